@@ -1,0 +1,1 @@
+"""The tasks of a sweep: a cell in, rows and artifacts out."""
