@@ -1,0 +1,1 @@
+"""Grid → cells → workers → results folder and MLflow. This package knows no mathematics."""
