@@ -1,0 +1,3 @@
+_target_: harness.functions.ExpSquare
+c: -0.5
+direction: axis

@@ -1,0 +1,3 @@
+_target_: harness.functions.Expression
+formula: ???
+direction: axis

@@ -1,0 +1,3 @@
+_target_: harness.functions.Power
+n: 3
+direction: axis

@@ -1,0 +1,6 @@
+_target_: harness.measures.Beta
+a: 2.0
+b: 2.0
+loc: 0.0
+scale: 1.0
+dim: 1

@@ -1,0 +1,4 @@
+_target_: harness.measures.Gaussian
+loc: 0.0
+scale: 1.0
+dim: 1

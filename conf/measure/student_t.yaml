@@ -1,0 +1,5 @@
+_target_: harness.measures.StudentT
+df: 5.0
+loc: 0.0
+scale: 1.0
+dim: 1

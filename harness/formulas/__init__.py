@@ -1,0 +1,19 @@
+"""Users' formulas: parsed into a tree of known operations, and never run as Python."""
+
+from harness.formulas.evaluation import evaluate, evaluate_ball, evaluate_log
+from harness.formulas.features import find_breakpoints, switches
+from harness.formulas.piecewise import Piecewise, as_piecewise, polynomial_degree
+from harness.formulas.syntax import Node, parse
+
+__all__ = [
+    "Node",
+    "Piecewise",
+    "as_piecewise",
+    "evaluate",
+    "evaluate_ball",
+    "evaluate_log",
+    "find_breakpoints",
+    "parse",
+    "polynomial_degree",
+    "switches",
+]

@@ -1,0 +1,81 @@
+"""Where a formula has kinks, jumps, poles and narrow peaks."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from harness.formulas.evaluation import evaluate
+from harness.formulas.operations import OPERATIONS
+from harness.formulas.syntax import Node
+from harness.parameters import Floats
+from harness.search import around, local_maxima, roots
+
+# A subexpression with more roots and extrema than this oscillates, and marks no special place.
+MAX_LANDMARKS = 16
+
+
+def switches(node: Node) -> list[Callable[[Any], Floats]]:
+    """Functions of the variables, one of which is zero wherever the formula is not analytic."""
+    return [partial(_switch, each) for each in dict.fromkeys(node.walk()) if _can_break(each)]
+
+
+def find_breakpoints(node: Node, grid: Floats) -> Floats:
+    """The kinks, jumps and poles within a sorted grid, and the centres of narrow features.
+
+    A feature that no grid would meet, such as the peak of exp(-1e8·(x - 0.3)²), sits at a root or
+    an extremum of a simpler subexpression. So the search goes from the leaves up, and crowds the
+    grid around all that it has found before it tries the next subexpression.
+    """
+    low, high = grid[0], grid[-1]
+    grid = np.union1d(grid, [0.0] if low < 0 < high else [])
+    found = [np.empty(0)]
+    for each in dict.fromkeys(node.walk()):
+        if not each.variables:
+            continue
+        new = [np.empty(0)]
+        if _can_break(each):
+            new.append(roots(partial(_switch, each), grid))
+        if each.name not in ("+", "-", "*", "/", "negative"):
+            new.extend(_landmarks(argument, grid) for argument in each.arguments)
+        points = np.unique(np.concatenate(new))
+        found.append(points)
+        if 0 < points.size <= MAX_LANDMARKS:
+            points = around(points)
+        grid = np.union1d(grid, points[(low <= points) & (points <= high)])
+    return np.unique(np.concatenate(found))
+
+
+def _can_break(node: Node) -> bool:
+    if not node.arguments or OPERATIONS[node.name].switch is None:
+        return False
+    if node.name == "**":
+        base, exponent = node.arguments
+        return bool(base.variables) and not (
+            exponent.name == "number" and exponent.value.is_integer()
+        )
+    return bool(node.arguments[1].variables if node.name == "/" else node.variables)
+
+
+def _switch(node: Node, x: Any) -> Floats:
+    switch = OPERATIONS[node.name].switch
+    assert switch is not None
+    with np.errstate(all="ignore"):
+        return switch(*(evaluate(argument, x) for argument in node.arguments))
+
+
+def _landmarks(node: Node, grid: Floats) -> Floats:
+    if not node.variables:
+        return np.empty(0)
+    value = partial(evaluate, node)
+    zeros = roots(value, grid, most=MAX_LANDMARKS)
+    extrema = np.concatenate(
+        [
+            local_maxima(value, grid, most=MAX_LANDMARKS),
+            local_maxima(lambda x: -value(x), grid, most=MAX_LANDMARKS),
+        ]
+    )
+    # An extremum is located to half the digits, so one beside a root is that root.
+    is_root = np.isclose(extrema[:, None], zeros, rtol=1e-7, atol=1e-100).any(axis=1)
+    return np.concatenate([zeros, extrema[~is_root]])

@@ -1,0 +1,136 @@
+"""From a formula's text to its tree. Python's parser reads the text; nothing is compiled or run."""
+
+import ast
+import difflib
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from itertools import pairwise
+
+from harness.formulas.operations import ALIASES, CONSTANTS, FUNCTIONS
+
+MAX_LENGTH = 10_000
+MAX_DEPTH = 150
+
+_SYMBOLS: dict[type, str] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.Pow: "**",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+}
+
+
+@dataclass(frozen=True)
+class Node:
+    """An operation on its arguments, or a leaf.
+
+    A `number` holds its value. A `variable` holds its index: 0 for `x`, and j for `xj`.
+    """
+
+    name: str
+    arguments: tuple["Node", ...] = ()
+    value: float = 0.0
+
+    def walk(self) -> Iterator["Node"]:
+        """Every node of the tree, arguments before the operation on them."""
+        for argument in self.arguments:
+            yield from argument.walk()
+        yield self
+
+    @cached_property
+    def variables(self) -> frozenset[int]:
+        if self.name == "variable":
+            return frozenset([int(self.value)])
+        return frozenset().union(*(argument.variables for argument in self.arguments))
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Node:
+    """The tree of a formula; a `ValueError` names whatever is not allowed in one."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text.strip().replace("−", "-"), mode="eval")
+    except SyntaxError as error:
+        raise ValueError(
+            f"cannot read the formula {text!r}: {error.msg} (write products with *, as in 2*x)"
+        ) from None
+    except (RecursionError, MemoryError):
+        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep") from None
+    node = _convert(tree.body, 0)
+    if 0 in node.variables and len(node.variables) > 1:
+        raise ValueError(f"the formula {text!r} mixes x with x1, x2…; use one or the other")
+    return node
+
+
+def _convert(tree: ast.expr, depth: int) -> Node:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep")
+
+    def convert(*trees: ast.expr) -> tuple[Node, ...]:
+        return tuple(_convert(each, depth + 1) for each in trees)
+
+    match tree:
+        case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+            if abs(value) > sys.float_info.max:
+                raise ValueError("a number in the formula is above 1.8e308")
+            return Node("number", value=float(value))
+        case ast.Name(id=name):
+            return _leaf(name)
+        case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+            return convert(operand)[0]
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            return Node("negative", convert(operand))
+        case ast.BinOp(op=ast.BitXor()):
+            raise ValueError("write powers with **, as in x**2, not with ^")
+        case ast.BinOp(left=left, op=symbol, right=right) if type(symbol) in _SYMBOLS:
+            return Node(_SYMBOLS[type(symbol)], convert(left, right))
+        case ast.Compare(left=left, ops=symbols, comparators=others) if all(
+            type(symbol) in _SYMBOLS for symbol in symbols
+        ):
+            pairs = zip(symbols, pairwise(convert(left, *others)), strict=True)
+            return _chain("*", tuple(Node(_SYMBOLS[type(each)], pair) for each, pair in pairs))
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            return _call(name, convert(*arguments))
+    raise ValueError(
+        f"{ast.unparse(tree)[:60]!r} is not allowed in a formula, which has numbers, x, "
+        "+ - * / **, comparisons, and calls such as exp(x)"
+    )
+
+
+def _leaf(name: str) -> Node:
+    if match := re.fullmatch(r"x([1-9][0-9]{0,6})?", name.lower()):
+        return Node("variable", value=int(match[1] or 0))
+    if (constant := name.lower().replace("π", "pi")) in CONSTANTS:
+        return Node(constant)
+    raise ValueError(f"unknown name {name!r} in the formula; it may use x, or x1, x2…, pi and e")
+
+
+def _call(typed: str, arguments: tuple[Node, ...]) -> Node:
+    name = ALIASES.get(typed.lower(), typed.lower())
+    if name not in FUNCTIONS:
+        nearest = difflib.get_close_matches(name, FUNCTIONS, n=1)
+        hint = f"did you mean {nearest[0]}?" if nearest else f"known: {', '.join(FUNCTIONS)}"
+        raise ValueError(f"unknown function {typed!r} in the formula; {hint}")
+    if FUNCTIONS[name].arity == 2:
+        if len(arguments) < 2:
+            raise ValueError(f"{typed} takes two arguments or more")
+        return _chain(name, arguments)
+    if len(arguments) != 1:
+        raise ValueError(f"{typed} takes one argument, not {len(arguments)}")
+    return Node(name, arguments)
+
+
+def _chain(name: str, arguments: tuple[Node, ...]) -> Node:
+    if len(arguments) > MAX_DEPTH:
+        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep")
+    return reduce(lambda left, right: Node(name, (left, right)), arguments)

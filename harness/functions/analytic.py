@@ -1,0 +1,126 @@
+"""Entire functions: waves, powers, and indicators smoothed by a Gaussian."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from flint import arb
+from pydantic import Field, PositiveFloat, model_validator
+from scipy import special
+
+from harness.formulas import Piecewise, operations
+from harness.functions.base import Function
+from harness.parameters import Floats
+
+
+class Cos(Function):
+    """cos(omega·x)."""
+
+    omega: float = 1.0
+
+    parity = "even"
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.cos(self.omega * x)
+
+    def ball(self, x: arb) -> arb:
+        return (x * self.omega).cos()
+
+    def polynomial_degree(self) -> int | None:
+        return None if self.omega else 0
+
+    def frequency(self) -> float:
+        return self.omega
+
+
+class Sinc(Function):
+    """sin(omega·x)/(omega·x)."""
+
+    omega: float = 1.0
+
+    parity = "even"
+
+    def __call__(self, x: Floats) -> Floats:
+        return operations.sinc(self.omega * x)
+
+    def ball(self, x: arb) -> arb:
+        return (x * self.omega).sinc()
+
+    def polynomial_degree(self) -> int | None:
+        return None if self.omega else 0
+
+
+class ExpSquare(Function):
+    """exp(c·x²)."""
+
+    c: float = -0.5
+
+    parity = "even"
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.exp(self.log_abs(x))
+
+    def ball(self, x: arb) -> arb:
+        return (x * x * self.c).exp()
+
+    def log_abs(self, x: Floats) -> Floats:
+        return self.c * np.square(x)
+
+    def polynomial_degree(self) -> int | None:
+        return None if self.c else 0
+
+
+class Power(Function):
+    """x to the power n."""
+
+    n: Annotated[int, Field(ge=0, le=10_000)] = 3
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.power(x, float(self.n))
+
+    def ball(self, x: arb) -> arb:
+        return x**self.n
+
+    def log_abs(self, x: Floats) -> Floats:
+        return special.xlogy(self.n, np.abs(x))
+
+    def pieces(self) -> Piecewise:
+        return Piecewise.polynomial(*[0] * self.n, 1)
+
+
+class SmoothedSign(Function):
+    """erf(x/(sigma·√2)), which is E sign(x + sigma·Z) for a standard normal Z."""
+
+    sigma: PositiveFloat = 1.0
+
+    parity = "odd"
+
+    def __call__(self, x: Floats) -> Floats:
+        return special.erf(x / (self.sigma * np.sqrt(2)))
+
+    def ball(self, x: arb) -> arb:
+        return (x / (arb(2).sqrt() * self.sigma)).erf()
+
+
+class SmoothedInterval(Function):
+    """The indicator that is 1 on [low, high] and -1 outside, smoothed by a Gaussian of width sigma."""
+
+    sigma: PositiveFloat = 1.0
+    low: float = -1.0
+    high: float = 1.0
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g})")
+        return self
+
+    def __call__(self, x: Floats) -> Floats:
+        step = SmoothedSign(sigma=self.sigma)
+        return step(x - self.low) - step(x - self.high) - 1
+
+    def ball(self, x: arb) -> arb:
+        width = arb(2).sqrt() * self.sigma
+        return ((x - self.low) / width).erf() - ((x - self.high) / width).erf() - 1
+
+    def breakpoints(self, grid: Floats) -> tuple[float, ...]:
+        return (self.low, self.high)

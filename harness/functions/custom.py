@@ -1,0 +1,119 @@
+"""A user's own function: a formula, a Python callable, or a column of the data."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+from flint import arb
+from pydantic import Field as Constraint
+from pydantic import field_validator
+
+from harness import formulas
+from harness.functions.base import Field, Function
+from harness.parameters import Floats
+
+
+class Expression(Function):
+    """A formula in x, or in x1, x2…, such as max(x, 0)**2 + sin(x)."""
+
+    formula: Annotated[str, Constraint(coerce_numbers_to_str=True)]
+
+    @field_validator("formula")
+    @classmethod
+    def _check_syntax(cls, formula: str) -> str:
+        formulas.parse(formula)
+        return formula.strip()
+
+    @property
+    def tree(self) -> formulas.Node:
+        return formulas.parse(self.formula)
+
+    def __call__(self, x: Floats) -> Floats:
+        if len(self.tree.variables) > 1:
+            raise ValueError(f"{self.formula!r} has several variables; use .field(d).evaluate")
+        x = np.asarray(x, dtype=float)
+        values = formulas.evaluate(self.tree, x)
+        if np.all(np.isfinite(values)):
+            return values
+        # An overflow on the way, as in log(1 + exp(x)), need not be one of the result.
+        return np.where(np.isfinite(values), values, formulas.evaluate_log(self.tree, x).value)
+
+    def ball(self, x: arb) -> arb:
+        return formulas.evaluate_ball(self.tree, x)
+
+    def log_abs(self, x: Floats) -> Floats:
+        return formulas.evaluate_log(self.tree, x).log
+
+    def signs(self, x: Floats) -> Floats:
+        return formulas.evaluate_log(self.tree, x).sign
+
+    def breakpoints(self, grid: Floats) -> Floats:
+        return formulas.find_breakpoints(self.tree, grid)
+
+    def pieces(self) -> formulas.Piecewise | None:
+        return formulas.as_piecewise(self.tree) if len(self.tree.variables) <= 1 else None
+
+    def polynomial_degree(self) -> int | None:
+        exact = super().polynomial_degree()
+        return formulas.polynomial_degree(self.tree) if exact is None else exact
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        indices = sorted(self.tree.variables - {0})
+        if not indices:
+            return super().field(dimension, seed)
+        if indices[-1] > dimension:
+            raise ValueError(
+                f"the formula uses x{indices[-1]}, but the measure has {dimension} "
+                f"dimension{'s' * (dimension > 1)}; set measure.dim={indices[-1]}"
+            )
+        if len(indices) == 1:
+            return self.along(np.eye(1, dimension, indices[0] - 1)[0])
+
+        def on_points(function: Callable[[Any], Floats]) -> Callable[[Floats], Floats]:
+            return lambda points: function({j: points[..., j - 1] for j in indices})
+
+        return Field(
+            evaluate=on_points(partial(formulas.evaluate, self.tree)),
+            variables=[j - 1 for j in indices],
+            switches=[on_points(switch) for switch in formulas.switches(self.tree)],
+            polynomial_degree=formulas.polynomial_degree(self.tree),
+        )
+
+
+class Vectorised(Function):
+    """A Python callable, known in double precision alone.
+
+    It gets n numbers, or in d dimensions an n by d array, and returns n numbers.
+    """
+
+    function: Callable[[Floats], Any]
+
+    def __call__(self, x: Floats) -> Floats:
+        return self._apply(np.ravel(x)).reshape(np.shape(x))
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        if dimension == 1:
+            return super().field(dimension, seed)
+        return Field(evaluate=self._apply, variables=range(dimension))
+
+    def _apply(self, points: Floats) -> Floats:
+        # A copy, since the callable may write into its argument.
+        values = np.asarray(self.function(np.array(points, dtype=float)))
+        if np.iscomplexobj(values):
+            raise ValueError("the callable returned complex numbers; it must be real")
+        if values.shape not in ((), (len(points),), (len(points), 1)):
+            raise ValueError(
+                f"the callable returned shape {values.shape} for points of shape {points.shape}; "
+                "it must return one number for each point"
+            )
+        return values.astype(float).ravel() * np.ones(len(points))
+
+
+class Column(Function):
+    """A column of the data file, as labels: rows with equal x may differ."""
+
+    name: Annotated[str, Constraint(min_length=1, coerce_numbers_to_str=True)]
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        raise ValueError("function=column reads a data file; use it with measure=data")

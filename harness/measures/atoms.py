@@ -1,0 +1,178 @@
+"""Measures made of point masses."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf
+from typing import Annotated, Any, Self
+
+import numpy as np
+from flint import acb, arb
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+from scipy import special
+
+from harness.balls import factorials, taylor_coefficients
+from harness.measures.base import Measure
+from harness.measures.parts import Atoms, Component, Spread
+from harness.parameters import Floats
+
+
+def check_weights(weights: Sequence[float] | None, count: int, of: str) -> None:
+    if weights is not None and len(weights) != count:
+        raise ValueError(f"there are {len(weights)} weights for {count} {of}")
+    if weights is not None and not any(weights):
+        raise ValueError("the weights are all 0")
+
+
+class Finite(Measure):
+    """Finitely many points."""
+
+    def atoms(self) -> Atoms:
+        """Of one coordinate of Z."""
+        raise NotImplementedError
+
+    @property
+    def symmetric(self) -> bool:
+        atoms = self.atoms()
+        return np.array_equal(atoms.points, -atoms.points[::-1]) and np.array_equal(
+            atoms.weights, atoms.weights[::-1]
+        )
+
+    def decompose(self) -> Sequence[Component]:
+        return [Component((self.atoms(),))]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        atoms = self.atoms()
+        return rng.choice(atoms.points, count, p=atoms.weights / atoms.weights.sum())
+
+    def moments(self, count: int) -> list[arb]:
+        atoms = self.atoms()
+        points, terms = list(map(arb, atoms.points)), list(map(arb, atoms.weights))
+        sums = []
+        for _ in range(count):
+            sums.append(sum(terms))
+            terms = [term * point for term, point in zip(terms, points, strict=True)]
+        return [total / sums[0] for total in sums]
+
+
+class Rademacher(Finite):
+    """-1 or 1, with equal chance."""
+
+    def atoms(self) -> Atoms:
+        return Atoms(points=np.array([-1.0, 1.0]), weights=np.ones(2))
+
+
+class Discrete(Finite):
+    """The given points, with the given weights (equal by default, and normalised)."""
+
+    points: Annotated[tuple[float, ...], Field(min_length=1)]
+    weights: tuple[NonNegativeFloat, ...] | None = None
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        check_weights(self.weights, len(self.points), "points")
+        return self
+
+    def atoms(self) -> Atoms:
+        points, index = np.unique(self.points, return_inverse=True)
+        weights = np.bincount(index, self.weights).astype(float)
+        return Atoms(points=points[weights > 0], weights=weights[weights > 0])
+
+
+class Rows(Finite):
+    """Equal weights on the rows of a table. With one column, `dim` makes independent copies."""
+
+    def standard_rows(self) -> Floats:
+        """The values of Z, n by d."""
+        raise NotImplementedError
+
+    def rows(self) -> Floats:
+        """The values of X, n by d."""
+        return self.loc + self.scale * self.standard_rows()
+
+    @property
+    def dimension(self) -> int:
+        columns = self.standard_rows().shape[1]
+        if columns > 1 and self.dim not in (1, columns):
+            raise ValueError(f"the data has {columns} columns, so dim cannot be {self.dim}")
+        return max(columns, self.dim)
+
+    @property
+    def is_product(self) -> bool:
+        return self.standard_rows().shape[1] == 1
+
+    def atoms(self) -> Atoms:
+        if not self.is_product:
+            raise ValueError("the data has several columns; choose one, or flatten them")
+        points, counts = np.unique(self.standard_rows(), return_counts=True)
+        return Atoms(points=points, weights=counts.astype(float))
+
+    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
+        if self.is_product:
+            return super().sample(count, rng)
+        return np.random.default_rng(rng).choice(self.rows(), count)
+
+
+class Empirical(Rows):
+    """Equal weights on n numbers, or on the rows of an n by d array."""
+
+    points: Any
+
+    @field_validator("points")
+    @classmethod
+    def _as_rows(cls, points: Any) -> Floats:
+        rows = np.array(points, dtype=float)
+        if rows.ndim not in (1, 2) or not rows.size:
+            raise ValueError(f"points must be n numbers or an n by d array, not {rows.shape}")
+        rows = rows.reshape(len(rows), -1)
+        if (bad := np.argwhere(~np.isfinite(rows))).size:
+            raise ValueError(f"points[{bad[0, 0]}, {bad[0, 1]}] is not a finite number")
+        rows.flags.writeable = False
+        return rows
+
+    def standard_rows(self) -> Floats:
+        return self.points
+
+    @cached_property
+    def _atoms(self) -> Atoms:
+        return super().atoms()
+
+    def atoms(self) -> Atoms:
+        return self._atoms
+
+
+class Poisson(Measure):
+    """The Poisson law with mean rate."""
+
+    rate: Annotated[float, Field(gt=0, le=1e7)] = 1.0
+
+    def log_mass(self, k: Floats) -> Floats:
+        """Stirling's series takes the large terms out, which would otherwise cancel."""
+        direct = special.xlogy(k, self.rate) - self.rate - special.gammaln(k + 1)
+        large = np.maximum(k, 30)
+        series = np.polyval([-1 / 1680, 1 / 1260, -1 / 360, 1 / 12], large**-2) / large
+        excess = large - self.rate
+        deviance = large * np.log1p(excess / self.rate) - excess
+        return np.where(k < 30, direct, -deviance - series - np.log(2 * np.pi * large) / 2)
+
+    def decompose(self) -> Sequence[Component]:
+        part = Spread(
+            log_density=self.log_mass,
+            ends=(0.0, inf),
+            centre=float(round(self.rate)),
+            width=max(self.rate**0.5, 1.0),
+            on_integers=True,
+            weight_error=1e-15 * self.rate**0.5,
+        )
+        return [Component((part,))]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return rng.poisson(self.rate, count).astype(float)
+
+    def moments(self, count: int) -> list[arb]:
+        series = taylor_coefficients(lambda t: ((t.exp() - 1) * self.rate).exp(), arb(0), count)
+        return [c.real * f for c, f in zip(series, factorials(count), strict=True)]
+
+    def characteristic(self, at: arb, count: int) -> list[acb]:
+        return taylor_coefficients(
+            lambda t: (((t * acb(1j)).exp() - 1) * self.rate).exp(), at, count
+        )

@@ -1,0 +1,198 @@
+"""Delimited text as people save it: any separator, decimal commas, titles and empty rows."""
+
+import csv
+import io
+from collections import Counter
+from itertools import zip_longest
+from pathlib import Path
+
+import charset_normalizer
+import clevercsv
+import numpy as np
+import pandas as pd
+
+from harness.measures.tables import Table, TableColumn, plain
+from harness.parameters import Floats
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf"}
+_TOP_ROWS = 200
+
+
+def _number_pattern(decimal: str, group: str) -> str:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)"
+    return rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
+
+
+_WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
+
+
+def read_delimited(path: Path, wanted: tuple[str, ...]) -> Table:
+    """Rows are numbered as a spreadsheet shows them, from the top of the file."""
+    rows, delimiter = _split(path)
+    filled = [(number, row) for number, row in enumerate(rows, 1) if _has_content(row)]
+    if not filled:
+        raise ValueError("it is empty")
+    header_index = _find_header([row for _, row in filled[:_TOP_ROWS]], wanted)
+    start = _count_titles(filled) if header_index is None else header_index + 1
+    if start == len(filled):
+        raise ValueError("it has no rows of numbers")
+    numbers, body = zip(*filled[start:], strict=True)
+    header = None if header_index is None else [cell.strip() for cell in filled[header_index][1]]
+    _check_width(numbers, body, header, delimiter)
+    cells = [_tidy(column) for column in zip_longest(*body, fillvalue="")]
+    decimal_comma = _has_decimal_commas(cells, numbers, delimiter)
+
+    notes = []
+    if titles := start - (header is not None):
+        notes.append(f"{titles} title row{'s' * (titles > 1)} passed over")
+    if empty := numbers[-1] - numbers[0] + 1 - len(numbers):
+        notes.append(f"{empty} empty row{'s' * (empty > 1)} passed over")
+    if header is None:
+        notes.append("no header")
+        header = ["x"] if len(cells) == 1 else [f"x{j + 1}" for j in range(len(cells))]
+    columns: dict[str, TableColumn] = {}
+    for index, (given, texts) in enumerate(zip_longest(header, cells)):
+        texts = _tidy(("",) * len(body)) if texts is None else texts
+        if not given and (texts == "").all():
+            continue
+        name = given or f"column {index + 1}"
+        if name in columns:
+            raise ValueError(f"two columns are named {name!r}")
+        values = _to_numbers(texts, decimal_comma)
+        # pandas and R write the row numbers first, under no name.
+        is_index = not given and index == 0
+        columns[name] = _column(name, texts, values, numbers, is_index)
+        if not columns[name].is_default:
+            notes.append(f"{name} passed over as {'row names' if is_index else 'text'}")
+    return Table(path.name, columns, notes)
+
+
+def _split(path: Path) -> tuple[list[list[str]], str]:
+    decoded = charset_normalizer.from_path(path).best()
+    if decoded is None:
+        raise ValueError("it is not text")
+    text = str(decoded)
+    dialect = clevercsv.Detector().detect(text[:20_000], delimiters=[",", ";", "\t", "|", " "])
+    if dialect is None:
+        raise ValueError("its separator is unclear; save it with commas between the columns")
+    delimiter = dialect.delimiter or "\x1f"
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=delimiter,
+        quotechar=dialect.quotechar or '"',
+        skipinitialspace=True,
+    )
+    try:
+        return list(reader), dialect.delimiter or ""
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num}: {error}") from None
+
+
+def _has_content(row: list[str]) -> bool:
+    return bool("".join(row).strip())
+
+
+def _tidy(cells: tuple[str, ...] | list[str]) -> pd.Series:
+    texts = pd.Series(cells, dtype="string[pyarrow]").str.replace("−", "-")
+    return texts.str.replace("[\u00a0\u202f]", " ", regex=True).str.strip()
+
+
+def _kinds(row: list[str]) -> list[str]:
+    """For each cell: number, missing or text."""
+    texts = _tidy(row)
+    is_number = texts.str.fullmatch(f"{_WITH_POINT}|{_WITH_COMMA}")
+    return [
+        "number" if number else "missing" if text.lower() in _MISSING else "text"
+        for text, number in zip(texts, is_number, strict=True)
+    ]
+
+
+def _find_header(rows: list[list[str]], wanted: tuple[str, ...]) -> int | None:
+    """The row that has the wanted names, or else the last row of names above the numbers."""
+    for index, row in enumerate(rows):
+        if wanted and {plain(name) for name in wanted} <= {plain(cell) for cell in row}:
+            return index
+    kinds = [_kinds(row) for row in rows]
+    patterns = [tuple(j for j, kind in enumerate(row) if kind == "number") for row in kinds]
+    usual = Counter(filter(None, patterns)).most_common(1)
+    if not usual:
+        return 0
+    numeric = usual[0][0]
+    for index in reversed(range(patterns.index(numeric))):
+        own = [kinds[index][j] for j in numeric if j < len(kinds[index])]
+        if "number" not in own and own.count("text") >= max(len(numeric) - 1, 1):
+            return index
+    if len(numeric) > 1 and rows[0] == [str(j) for j in range(len(rows[0]))]:
+        if any("." in cell for row in rows for cell in row):
+            raise ValueError("row 1 (0, 1, …) could be a header or data; give the columns names")
+    return None
+
+
+def _count_titles(filled: list[tuple[int, list[str]]]) -> int:
+    """Rows of text alone, above numbers that have no header."""
+    count = 0
+    while "number" not in (kinds := _kinds(filled[count][1])) and "text" in kinds:
+        count += 1
+    return count
+
+
+def _check_width(
+    numbers: tuple[int, ...], body: tuple[list[str], ...], header: list[str] | None, delimiter: str
+) -> None:
+    width = len(header or body[0])
+    if max(map(len, body)) <= width:
+        return
+    for number, row in zip(numbers, body, strict=True):
+        if _has_content(row[width:]):
+            hint = "; if these are decimal commas, write points" if delimiter == "," else ""
+            raise ValueError(
+                f"row {number} has {len(row)} cells where the "
+                f"{'header' if header else 'first row'} has {width}{hint}"
+            )
+
+
+def _has_decimal_commas(cells: list[pd.Series], numbers: tuple[int, ...], delimiter: str) -> bool:
+    """A cell such as 0,5 or 0.5 settles it. Cells such as 1,234 alone settle nothing."""
+    if not any(texts.str.contains(",", regex=False).any() for texts in cells):
+        return False
+    only_comma = only_point = 0
+    ambiguous = None
+    for texts in cells:
+        point, comma = texts.str.fullmatch(_WITH_POINT), texts.str.fullmatch(_WITH_COMMA)
+        only_comma += int((comma & ~point).sum())
+        only_point += int((point & ~comma).sum())
+        if (either := comma & point & texts.str.contains(",", regex=False)).any():
+            ambiguous = f"row {numbers[either.argmax()]}: {texts[either.argmax()]!r}"
+    if only_comma or only_point:
+        if ambiguous and only_comma and only_point:
+            raise ValueError(f"{ambiguous} is ambiguous, as decimal points and commas both occur")
+        return only_comma > only_point
+    if ambiguous and delimiter != ";":
+        raise ValueError(
+            f"{ambiguous} could have a decimal comma or a thousands separator; "
+            "write decimal points and no separators"
+        )
+    return delimiter == ";"
+
+
+def _to_numbers(texts: pd.Series, decimal_comma: bool) -> Floats:
+    valid = texts.str.fullmatch(_WITH_COMMA if decimal_comma else _WITH_POINT)
+    digits = texts.where(valid, "nan").str.replace(
+        "[. ']" if decimal_comma else "[, ']", "", regex=True
+    )
+    return np.array(digits.str.replace(",", ".").tolist(), dtype=float)
+
+
+def _column(
+    name: str, texts: pd.Series, values: Floats, numbers: tuple[int, ...], is_index: bool
+) -> TableColumn:
+    bad = ~np.isfinite(values)
+    if not bad.any():
+        return TableColumn(values, None, is_default=not is_index)
+    first = int(bad.argmax())
+    problem = f"{texts[first][:40]!r} is not a number" if texts[first] else "the cell is empty"
+    # Numbers with a unit, or with the other decimal mark, are a fault and not a column of text.
+    numeric = texts.str.fullmatch(r"[(+\-$€£]*[\d.,' ]*\d[\d.,' ]*(?:[eE][+-]?\d+)?\D{0,4}")
+    words = ~numeric & ~texts.str.lower().isin(_MISSING)
+    is_default = not is_index and bool(numeric.sum() >= max(words.sum(), 1))
+    return TableColumn(values, f"row {numbers[first]}, column {name}: {problem}", is_default)

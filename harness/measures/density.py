@@ -1,0 +1,168 @@
+"""A user's own density, given as a formula."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from math import inf
+from typing import Annotated, Self
+
+import numpy as np
+from flint import arb, ctx
+from pydantic import Field, model_validator
+
+from harness import formulas
+from harness.measures import tails
+from harness.measures.base import Measure
+from harness.measures.parts import Component, Spread
+from harness.measures.sampling import draw_from_density
+from harness.parameters import Floats
+from harness.search import PROBE, around, local_maxima
+
+End = Annotated[float, Field(allow_inf_nan=True)]
+
+MAX_PARTS = 64
+# Two peaks are separate parts when the density between them stays this far down, in logarithms.
+_VALLEY_DEPTH = 60
+
+
+class Density(Measure):
+    """A density given as a formula in x, which need not be normalised, on the interval support."""
+
+    formula: Annotated[str, Field(coerce_numbers_to_str=True)]
+    support: tuple[End, End] = (-inf, inf)
+
+    @model_validator(mode="after")
+    def _check_density(self) -> Self:
+        if not self.support[0] < self.support[1]:
+            raise ValueError(f"support must be [low, high] with low < high: {list(self.support)}")
+        if formulas.parse(self.formula).variables - {0}:
+            raise ValueError("a density is a formula in x alone; dim makes independent copies")
+        if self.moment_limit <= 0:
+            raise ValueError(f"the density {self.formula!r} has infinite mass in its tails")
+        return self
+
+    @property
+    def moment_limit(self) -> float:
+        return min(
+            tails.moment_limit(part)
+            for part in self.decompose()[0].parts
+            if isinstance(part, Spread)
+        )
+
+    def decompose(self) -> Sequence[Component]:
+        return [_analyse(self.formula, self.support)]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return draw_from_density(self.decompose()[0], rng, count)
+
+
+class _LogDensity:
+    """The logarithm of the formula at loc + z."""
+
+    def __init__(self, formula: str, loc: float = 0.0) -> None:
+        self.formula, self.loc = formula, loc
+
+    def __call__(self, z: Floats) -> Floats:
+        tree = formulas.parse(self.formula)
+        x = self.loc + z
+        result = formulas.evaluate_log(tree, x)
+        log = np.where(result.sign < 0, -inf, result.log)
+        if self.loc:
+            # The sum loc + z has lost digits of z that a narrow peak needs. Balls keep them.
+            near = np.abs(z) < abs(self.loc) / 4
+            with ctx.workprec(192):
+                values = [formulas.evaluate_ball(tree, arb(self.loc) + t).log() for t in z[near]]
+            exact = np.array([float(v) if v.rad() < 1e-16 else np.nan for v in values])
+            log[near] = np.where(np.isnan(exact), log[near], exact)
+        return log
+
+
+@lru_cache(maxsize=64)
+def _analyse(formula: str, support: tuple[float, float]) -> Component:
+    """The density as one part for each separate peak."""
+    low, high = support
+    tree, log_density = formulas.parse(formula), _LogDensity(formula)
+    ends = np.array([end for end in support if np.isfinite(end)])
+
+    def inside(*grids: Floats) -> Floats:
+        points = np.unique(np.concatenate(grids))
+        return points[(low < points) & (points < high)]
+
+    even = np.linspace(low, high, 2001) if ends.size == 2 else np.empty(0)
+    grid = inside(-PROBE, np.zeros(1), PROBE, around(ends), even)
+    kinks = inside(formulas.find_breakpoints(tree, grid))
+    grid = inside(grid, around(kinks[np.argsort(np.abs(kinks))[:256]]))
+    peaks = local_maxima(log_density, grid)
+    grid = inside(grid, around(peaks[np.argsort(-log_density(peaks))[:256]]))
+    _check_values(formula, support, grid, kinks)
+    values = log_density(grid)
+    grid, values = grid[values < inf], values[values < inf]
+    cuts = [low, *_valleys(grid, values), high]
+    parts = []
+    for start, stop in pairwise(cuts):
+        own = (start <= grid) & (grid <= stop)
+        own_kinks = kinks[(start < kinks) & (kinks < stop)]
+        parts.append(_part(formula, (start, stop), grid[own], values[own], own_kinks))
+    return Component(tuple(parts))
+
+
+def _check_values(formula: str, support: tuple[float, float], grid: Floats, kinks: Floats) -> None:
+    result = formulas.evaluate_log(formulas.parse(formula), grid)
+    if not np.any(result.log > -inf):
+        raise ValueError(f"the density {formula!r} is 0 or undefined on all of its support")
+    ordinary = (np.abs(grid) < 1e100) & ~np.isin(grid, np.r_[kinks, 0])
+    # Beside a zero of the density, rounding alone can make it negative.
+    largest = np.max(result.log[np.isfinite(result.log)])
+    negative = (result.sign < 0) & (result.log > largest - 30)
+    for fault, where in (("undefined", np.isnan(result.log) & ordinary), ("negative", negative)):
+        if where.any():
+            x = grid[where][np.argmin(np.abs(np.abs(grid[where]) - 1))]
+            raise ValueError(
+                f"the density {formula!r} is {fault} at x = {x:.6g}; "
+                "set measure.support to the interval where it holds"
+            )
+    low, high = support
+    points = np.r_[kinks, kinks, low, high]
+    sides = np.r_[-np.ones(kinks.size), np.ones(kinks.size), 1, -1]
+    points, sides = points[np.isfinite(points)], sides[np.isfinite(points)]
+    exponents = tails.local_exponents(_LogDensity(formula), points, sides, 1.0)
+    if np.any(exponents <= -1 + 1e-9):
+        x = points[np.argmin(exponents)]
+        raise ValueError(f"the density {formula!r} has infinite mass near x = {x:.6g}")
+
+
+def _valleys(grid: Floats, values: Floats) -> list[float]:
+    """The lowest point of each deep and wide valley."""
+    surroundings = np.minimum(
+        np.maximum.accumulate(values), np.maximum.accumulate(values[::-1])[::-1]
+    )
+    deep = np.r_[False, values < surroundings - _VALLEY_DEPTH, False]
+    cuts = []
+    for start, stop in np.flatnonzero(deep[1:] != deep[:-1]).reshape(-1, 2):
+        first, last = grid[start], grid[stop - 1]
+        # An isolated zero, as of x²·exp(-x²), is deep but has no width.
+        if last - first > 1e-9 * max(abs(first), abs(last), 1e-3):
+            lowest = np.flatnonzero(values[start:stop] == values[start:stop].min())
+            cuts.append(float(grid[start + lowest[lowest.size // 2]]))
+    return cuts if len(cuts) < MAX_PARTS else []
+
+
+def _part(
+    formula: str, ends: tuple[float, float], grid: Floats, values: Floats, kinks: Floats
+) -> Spread:
+    log_masses = values + np.log(np.gradient(grid))
+    cumulative = np.cumsum(np.exp(log_masses - log_masses.max()))
+    quartiles = np.searchsorted(cumulative, cumulative[-1] * np.array([0.25, 0.5, 0.75]))
+    lower, centre, upper = grid[quartiles]
+    width = max(upper - lower, 1e-15 * abs(centre), 1e-100)
+    if abs(centre) > 1e100:  # the mass has run off to infinity, which moment_limit will report
+        centre, width = float(np.clip(0, *ends)), 1.0
+    loc = float(centre) if abs(centre) > 64 * width else 0.0
+    return Spread(
+        log_density=_LogDensity(formula, loc),
+        ends=(ends[0] - loc, ends[1] - loc),
+        centre=centre - loc,
+        width=width,
+        breakpoints=tuple(kinks - loc),
+        loc=loc,
+    )

@@ -1,0 +1,76 @@
+"""Roots and peaks of a vectorised function, from the values on a grid."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from harness.parameters import Floats
+
+HORIZON = 2.0**498
+"""The furthest that any tail is followed: squares of larger numbers overflow."""
+
+PROBE = np.exp2(np.r_[-60:-12, np.arange(-12, 24, 1 / 8), 24:499])
+"""Distances at which a tail is looked at, finest where tails usually end."""
+
+_CROWD = np.exp2(np.arange(-48.0, 8.0))
+_ZOOM = np.linspace(0, 1, 33)
+
+
+def around(points: Floats) -> Floats:
+    """The points, with neighbours on both sides at distances that halve down to rounding."""
+    reach = np.where(points == 0, 1.0, np.abs(points))[:, None]
+    return np.unique(points[:, None] + reach * np.r_[-_CROWD, 0, _CROWD])
+
+
+def roots(function: Callable[[Floats], Floats], grid: Floats, most: int | None = None) -> Floats:
+    """Zeros and changes of sign along a sorted grid, to the last bit; none if over `most`."""
+    with np.errstate(all="ignore"):
+        sign = np.sign(function(grid))
+        change = np.flatnonzero(sign[:-1] * sign[1:] < 0)
+        # A run of zeros is underflow or a flat stretch, and not a root.
+        nonzero = np.r_[True, sign != 0, True]
+        on_grid = grid[~nonzero[1:-1] & nonzero[:-2] & nonzero[2:]]
+        if most is not None and change.size + on_grid.size > most:
+            return np.empty(0)
+        low, high, side = grid[change], grid[change + 1], sign[change, None]
+        rows = np.arange(change.size)
+        for _ in range(20 if change.size else 0):
+            points = _subdivide(low, high)
+            crossed = np.sign(function(points)) != side
+            first = np.maximum(crossed.argmax(axis=1), 1)
+            low, high = points[rows, first - 1], points[rows, first]
+            if np.all(np.nextafter(low, high) == high):
+                break
+        best = np.where(np.abs(function(low)) < np.abs(function(high)), low, high)
+    return np.union1d(on_grid, best)
+
+
+def local_maxima(
+    function: Callable[[Floats], Floats], grid: Floats, most: int | None = None
+) -> Floats:
+    """The peaks inside a sorted grid, each refined within its bracket; none if over `most`."""
+    with np.errstate(all="ignore"):
+        values = function(grid)
+        steps = np.diff(values)
+        # Steps at the level of rounding would make peaks of noise.
+        size = np.minimum(np.abs(values[1:]), np.abs(values[:-1]))
+        moving = np.flatnonzero(np.abs(steps) > 1e-13 * size)
+        turn = (steps[moving[:-1]] > 0) & (steps[moving[1:]] < 0)
+        low, high = grid[moving[:-1][turn]], grid[moving[1:][turn] + 1]
+        best = grid[moving[:-1][turn] + 1]
+        if not best.size or (most is not None and best.size > most):
+            return np.empty(0)
+        rows = np.arange(best.size)
+        for _ in range(14):
+            points = np.column_stack([best, _subdivide(low, high)])
+            heights = np.nan_to_num(function(points), nan=-np.inf)
+            best = points[rows, heights.argmax(axis=1)]
+            step = (high - low) / 32
+            low, high = np.maximum(best - step, low), np.minimum(best + step, high)
+    return np.unique(best)
+
+
+def _subdivide(low: Floats, high: Floats) -> Floats:
+    points = low[:, None] + (high - low)[:, None] * _ZOOM
+    points[:, -1] = high
+    return points
