@@ -1,0 +1,6 @@
+"""Sum-of-Squares certificates for the moments of a measure, and their exact checker."""
+
+from harness.sos.certificate import Certificate, certify
+from harness.sos.checker import InvalidCertificate, verify
+
+__all__ = ["Certificate", "InvalidCertificate", "certify", "verify"]
