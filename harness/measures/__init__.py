@@ -2,6 +2,7 @@
 
 from harness.measures.atoms import Discrete, Empirical, Poisson, Rademacher
 from harness.measures.base import Continuous, Measure
+from harness.measures.contaminated import Contaminated
 from harness.measures.data import Data
 from harness.measures.density import Density
 from harness.measures.mixture import Mixture
@@ -22,6 +23,7 @@ from harness.measures.symmetric import (
 __all__ = [
     "Ball",
     "Beta",
+    "Contaminated",
     "Continuous",
     "Data",
     "Density",

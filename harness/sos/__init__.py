@@ -2,5 +2,6 @@
 
 from harness.sos.certificate import Certificate, certify
 from harness.sos.checker import InvalidCertificate, verify
+from harness.sos.limits import check_size
 
-__all__ = ["Certificate", "InvalidCertificate", "certify", "verify"]
+__all__ = ["Certificate", "InvalidCertificate", "certify", "check_size", "verify"]

@@ -21,16 +21,17 @@ class Bracket:
     `gram` is a Gram matrix of f with no eigenvalue above `upper`, and f(`witness`) = `lower`.
     """
 
-    def __init__(
-        self, basis: Basis, matrix: Floats, tolerance: float, threshold: float | None = None
-    ) -> None:
+    def __init__(self, basis: Basis, matrix: Floats, tolerance: float) -> None:
         self.basis, self.matrix = basis, matrix
-        self.tolerance, self.threshold = tolerance, threshold
+        self.tolerance = tolerance
+        self.threshold: float | None = None
         self.gram, self.upper = matrix, np.inf
         self.witness, self.lower = np.eye(basis.dimension, 1)[:, 0], 0.0
         self.dual = 0.0
         self.mean = float(np.vdot(matrix, basis.sphere) / np.trace(basis.sphere))
         """The average of f over the sphere."""
+        self.offer_starts(np.random.default_rng(0).standard_normal((basis.dimension, 16)))
+        self.offer_gram(self.mean * np.eye(basis.size))
 
     @property
     def floor(self) -> float:

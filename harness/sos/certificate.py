@@ -1,45 +1,170 @@
-"""From a law to a certificate."""
+"""From a measure or a sample to a certificate."""
 
-from dataclasses import dataclass
-from math import ldexp
+import io
+from dataclasses import dataclass, field, replace
+from math import ldexp, prod
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from harness.measures import Empirical
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.measures import Empirical, Measure
+from harness.measures.atoms import Rows
 from harness.parameters import Floats
-from harness.sos import splitting
+from harness.sos import checker, splitting
 from harness.sos.basis import Basis
 from harness.sos.bracket import Bracket
-from harness.sos.laws import law_of_points
+from harness.sos.laws import Law, Quadrature, law_of_measure, law_of_points
+from harness.sos.limits import check_size
+from harness.sos.moments import check_known
+
+MIN_TOLERANCE = 1e-8
+# Relative margins for rounding, which itself stays below 1e-13.
+_DEFINITE = 1e-10
+_ABOVE = 1e-9
+_BELOW = 1e-11
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Certificate:
+    """lower ≤ max over unit u of E⟨u,X⟩^degree ≤ upper, with the proof."""
+
+    degree: int
     upper: float
+    """upper·‖u‖^degree - E⟨u,X⟩^degree is a sum of squares, however early the solver stopped."""
     lower: float
+    """The moment along `witness`, rounded down."""
     gap: float
-    witness: Floats
+    """The least bound with such a proof is at least upper·(1 - gap). It may lie above `lower`."""
+    witness: Floats = field(repr=False)
+    """A unit vector, with its largest entry positive."""
     verified: bool
+    """Whether the exact check was run, and passed."""
+    message: str
+    """What a reader should know besides: a gap that is left, or that the moments were computed."""
+    _arrays: dict[str, Any] = field(repr=False)
+
+    @property
+    def subgaussian_scale(self) -> float:
+        """The least s with upper ≤ (degree - 1)!!·s^degree; a Gaussian's is its deviation."""
+        return self.upper ** (1 / self.degree) / prod(range(1, self.degree, 2)) ** (1 / self.degree)
+
+    def to_bytes(self) -> bytes:
+        """The npz file that `verify` checks."""
+        buffer = io.BytesIO()
+        np.savez(buffer, **self._arrays)
+        return buffer.getvalue()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(self.to_bytes())
 
 
 def certify(
-    points: Any,
+    points: ArrayLike | Measure,
     degree: int = 4,
     *,
     centered: bool = False,
     verify: bool = True,
-    threshold: float | None = None,
+    solver: str = "auto",
     tolerance: float = 1e-7,
+    max_iterations: int = 10_000,
+    threshold: float | None = None,
+    quadrature: Quadrature | None = None,
 ) -> Certificate:
-    """The least B for which B·‖u‖^degree - E⟨u,X⟩^degree is a sum of squares in u."""
-    rows = Empirical(points=points).rows()
-    basis = Basis(rows.shape[1], degree)
-    law = law_of_points(rows, basis, centered)
-    level = None if threshold is None else ldexp(threshold, -law.exponent)
-    bracket = Bracket(basis, law.matrix, tolerance, level)
-    splitting.solve(bracket, 2000)
-    upper, lower = (
-        ldexp(bracket.upper * (1 + 1e-9), law.exponent),
-        ldexp(bracket.lower, law.exponent),
+    """The least B for which B·‖u‖^degree - E⟨u,X⟩^degree is a sum of squares in u.
+
+    X is uniform on the rows of `points`, an n by d array, or has the law of a measure given in its
+    place; `centered` subtracts its mean. `solver` is "auto", or cvxpy's "scs" or "clarabel". It
+    stops at a `gap` of `tolerance`, after `max_iterations`, or once B is known to lie on one side
+    of `threshold`, which is then the side of `upper`. `verify` runs the exact check. A measure with
+    no closed-form moments needs `quadrature=harness.approximation.discretise`.
+
+    Raises `ValueError` for bad input, and `OverflowError` if B is outside the range of a float.
+    """
+    if not MIN_TOLERANCE <= tolerance < 1:
+        raise ValueError(f"tolerance must be at least {MIN_TOLERANCE} and below 1, not {tolerance}")
+    if threshold is not None and np.isnan(threshold):
+        raise ValueError("threshold is not a number")
+    measure = points if isinstance(points, Measure) else Empirical(points=points)
+    rows = check_problem(measure, degree, solver)
+    if degree >= measure.moment_limit:
+        raise ValueError(missing_moments(measure, degree))
+    basis = Basis(measure.dimension, int(degree))
+    if rows is None:
+        law = law_of_measure(measure, basis, bool(centered), quadrature)
+    else:
+        law = law_of_points(rows, basis, bool(centered))
+
+    bracket = Bracket(basis, law.matrix, tolerance - 2 * _ABOVE)
+    if threshold is not None:
+        with np.errstate(over="ignore"):
+            bracket.threshold = np.ldexp(threshold, -law.exponent) * (1 - 2 * _ABOVE) - law.radius
+    if not bracket.closed and solver == "auto":
+        splitting.solve(bracket, max_iterations)
+    elif not bracket.closed:
+        from harness.sos import model  # loads cvxpy, which takes a second
+
+        model.solve(bracket, max_iterations, solver)
+    certificate = _assemble(law, bracket, tolerance)
+    return _checked(certificate) if verify else certificate
+
+
+def check_problem(measure: Measure, degree: int, solver: str) -> Floats | None:
+    """Refuse what cannot be certified. Return the measure's rows, if it is a table of points."""
+    rows = measure.rows() if isinstance(measure, Rows) else None
+    if rows is not None and rows.shape[1] < measure.dimension:
+        rows = None  # independent copies of one column
+    check_size(measure.dimension, degree, solver, 0 if rows is None else len(rows))
+    check_known(measure)
+    return rows
+
+
+def missing_moments(measure: Measure, degree: int) -> str:
+    return (
+        f"degree {degree} needs a moment that is infinite here, as are all from order "
+        f"{measure.moment_limit:.4g} on; use a lower degree, or samples"
     )
-    gap = 1 - bracket.floor / bracket.upper if upper else 0.0
-    return Certificate(upper, lower, gap, bracket.witness, False)
+
+
+def _assemble(law: Law, bracket: Bracket, tolerance: float) -> Certificate:
+    basis, level = bracket.basis, bracket.upper * (1 + _DEFINITE)
+    factor = np.zeros((basis.size, 1))
+    if level > 0:
+        root = np.linalg.cholesky(level * np.eye(basis.size) - bracket.gram)
+        # Whole multiples of one small unit keep the checker's integers short.
+        unit = np.ldexp(1.0, np.frexp(np.sqrt(level))[1] - 56)
+        factor = np.round(basis.weights[:, None] * root / unit) * unit
+    radius = law.radius * (1 + _ABOVE)
+    upper = level * (1 + _ABOVE) + radius
+    lower = max(bracket.lower * (1 - _BELOW) - radius, 0.0)
+    gap = 1 - max(bracket.floor * (1 - _BELOW) - radius, 0.0) / upper if upper else 0.0
+    witness = bracket.witness * np.sign(bracket.witness[np.argmax(np.abs(bracket.witness))])
+
+    notes = []
+    if gap > tolerance:
+        notes.append(f"upper is valid, but may exceed the least bound by a share of {gap:.1e}")
+    if law.computed:
+        notes.append("the proof is of the computed moments, which come from quadrature")
+    upper, lower = ldexp(upper, law.exponent), ldexp(lower, law.exponent)
+    arrays = law.arrays | {
+        "version": checker.VERSION,
+        "degree": basis.degree,
+        "exponents": basis.exponents,
+        "L": np.ldexp(factor, law.exponent // 2),
+        "B": ldexp(level, law.exponent),
+        "bound": upper,
+        "lower": lower,
+        "witness": witness,
+    }
+    return Certificate(basis.degree, upper, lower, gap, witness, False, "; ".join(notes), arrays)
+
+
+def _checked(certificate: Certificate) -> Certificate:
+    try:
+        checker.verify(io.BytesIO(certificate.to_bytes()))
+    except checker.InvalidCertificate as error:
+        notes = filter(None, [f"the exact check failed: {error}", certificate.message])
+        return replace(certificate, message="; ".join(notes))
+    return replace(certificate, verified=True)

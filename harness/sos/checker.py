@@ -1,6 +1,202 @@
+"""The exact check of a certificate's file. It shares no code with the solvers, and has no floats
+but those that it reads, each as the rational number that it is.
+
+With v(u) the monomials of degree k = m/2, let r_g be the coefficients of
+
+    B·‖u‖^m - E⟨u,X⟩^m - ‖L'v(u)‖²,    and    ε² = Σ r_g² / (m!/g!).
+
+In the basis √(k!/a!)·u^a, whose squares add up to ‖u‖^m, that remainder has a Gram matrix of
+Frobenius norm ε. So adding ε·‖u‖^m makes it a sum of squares, and any bound ≥ B + ε is proved.
+"""
+
+import re
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import combinations_with_replacement
+from math import comb, factorial, prod
+from os import PathLike
+from typing import IO, Any
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+
+VERSION = 1
+MAX_BYTES = 2**31
+MAX_DEGREE = 128
+MAX_MONOMIALS = 4096
+
+Arrays = dict[str, Any]
+Monomial = tuple[int, ...]  # its variables in order: u₀²u₃ is (0, 0, 3)
+Moments = Iterator[tuple[fmpq, fmpq]]  # a value and its radius, for each monomial in turn
+
+
 class InvalidCertificate(ValueError):
-    """The file does not prove what it claims."""
+    """The file is malformed, or does not prove what it claims."""
 
 
-def verify(file: object) -> str:
-    raise NotImplementedError
+def verify(file: str | PathLike[str] | IO[bytes]) -> str:
+    """The statement that a certificate's file proves. Raises `InvalidCertificate` otherwise."""
+    arrays = _read(file)
+    version, degree = (int(_array(arrays, key, "i")) for key in ("version", "degree"))
+    _require(version == VERSION, f"it has version {version}, and this release reads {VERSION}")
+    _require(degree in range(2, MAX_DEGREE + 1, 2), f"degree must be even, from 2 to {MAX_DEGREE}")
+    exponents = _array(arrays, "exponents", "i", None, None)
+    rows, dimension = _monomials(exponents, degree // 2), exponents.shape[1]
+    factor = _array(arrays, "L", "f", len(rows), None)
+    level, bound, lower = (float(_array(arrays, key, "f")) for key in ("B", "bound", "lower"))
+    witness = [_exact(x) for x in _array(arrays, "witness", "f", dimension)]
+    _require(any(witness), "the witness is 0")
+    law, moments = _law(arrays, rows, dimension, degree)
+
+    unit = _unit(factor)
+    integers = fmpz_mat(_integers(factor, unit).tolist())
+    gram, squares = integers * integers.transpose(), defaultdict[Monomial, int](int)
+    for i, a in enumerate(rows):
+        for j, b in enumerate(rows[: i + 1]):
+            squares[tuple(sorted(a + b))] += gram[i, j] * (1 if i == j else 2)
+    sphere = {tuple(sorted(a + a)): _exact(level) * _multinomial(a) for a in rows}
+
+    remainder, attained, square_unit = fmpq(0), fmpq(0), fmpq(2) ** (2 * unit)
+    every = combinations_with_replacement(range(dimension), degree)
+    for g, (moment, radius) in zip(every, moments, strict=True):
+        count, power = _multinomial(g), prod(witness[i] for i in g)
+        coefficient = sphere.get(g, 0) - count * moment - squares[g] * square_unit
+        remainder += (abs(coefficient) + count * radius) ** 2 / count
+        attained += count * (moment * power - radius * abs(power))
+
+    room = _exact(bound) - _exact(level)
+    _require(room >= 0 and room**2 >= remainder, f"its squares do not prove the bound {bound!r}")
+    length = sum(x * x for x in witness) ** (degree // 2)
+    reached = lower <= 0 or attained >= _exact(lower) * length
+    _require(reached, f"its witness does not reach {lower!r}")
+    return (
+        f"Let X in R^{dimension} {law}.\n"
+        f"Then {bound!r}*|u|^{degree} - E<u,X>^{degree} is a sum of squares in u, and\n"
+        f"{lower!r} <= max over unit u of E<u,X>^{degree} <= {bound!r}."
+    )
+
+
+def _require(condition: object, failure: str) -> None:
+    if not condition:
+        raise InvalidCertificate(failure)
+
+
+def _read(file: str | PathLike[str] | IO[bytes]) -> Arrays:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            _require(size <= MAX_BYTES, f"it unpacks to {size:,} bytes, over {MAX_BYTES:,}")
+            read = np.lib.format.read_array
+            return {
+                name.removesuffix(".npy"): read(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        raise
+    except Exception as error:  # damage surfaces as zip, zlib, syntax, value and memory errors
+        raise InvalidCertificate(f"it is no readable npz file of plain arrays: {error}") from error
+
+
+def _array(arrays: Arrays, key: str, kind: str, *shape: int | None) -> Any:
+    """The array of that key, if it has that kind of entries and that shape (None: any length)."""
+    _require(key in arrays, f"it has no {key}")
+    array = arrays[key]
+    right_type = array.dtype.kind == kind and (kind != "f" or array.dtype.itemsize == 8)
+    _require(right_type, f"{key} has entries of the wrong type, {array.dtype.name}")
+    fits = all(n in (None, length) for n, length in zip(shape, array.shape, strict=False))
+    _require(array.ndim == len(shape) and array.size and fits, f"{key} has shape {array.shape}")
+    _require(kind != "f" or np.isfinite(array).all(), f"{key} is not finite")
+    return array
+
+
+def _monomials(exponents: Any, degree: int) -> list[Monomial]:
+    count, dimension = exponents.shape
+    _require(max(count, dimension) <= MAX_MONOMIALS, f"it has over {MAX_MONOMIALS} monomials")
+    failure = f"exponents must list each monomial of degree {degree} once"
+    _require(exponents.min() >= 0 and exponents.max() <= degree, failure)
+    _require((exponents.sum(axis=1) == degree).all(), failure)
+    rows = [tuple(np.repeat(np.arange(dimension), row).tolist()) for row in exponents]
+    _require(len(set(rows)) == count == comb(dimension + degree - 1, degree), failure)
+    return rows
+
+
+def _multinomial(monomial: Monomial) -> int:
+    return factorial(len(monomial)) // prod(factorial(monomial.count(i)) for i in set(monomial))
+
+
+def _exact(value: float) -> fmpq:
+    return fmpq(*float(value).as_integer_ratio())
+
+
+def _unit(array: Any) -> int:
+    """An e for which every entry is a whole multiple of 2^e."""
+    return int(np.frexp(array)[1].min()) - 53
+
+
+def _integers(array: Any, unit: int) -> Any:
+    """array / 2^unit, as Python's integers."""
+    fractions, exponents = np.frexp(array)
+    mantissas = np.ldexp(fractions, 53).astype(np.int64)
+    return mantissas.astype(object) << (exponents - 53 - unit).astype(object)
+
+
+def _law(arrays: Arrays, rows: list[Monomial], dimension: int, degree: int) -> tuple[str, Moments]:
+    """What the file says of X, in words and as its moments of the given degree."""
+    _require(len({"X", "moments", "table"} & set(arrays)) == 1, "it needs one of X, moments, table")
+    every = combinations_with_replacement(range(dimension), degree)
+    if "X" in arrays:
+        points = _array(arrays, "X", "f", None, dimension)
+        centered = bool(_array(arrays, "centered", "b"))
+        law = f"be uniform on the file's {len(points)} points" + ", less their mean" * centered
+        return law, _point_moments(points, centered, rows, every)
+
+    count = degree + 1 if "moments" in arrays else comb(dimension + degree - 1, degree)
+    radii = _array(arrays, "radii", "f", count)
+    _require(radii.min() >= 0, "a radius is negative")
+    within = f", each to within its radius (at most {radii.max():.1e})" if radii.any() else ""
+    if "table" in arrays:
+        table = _array(arrays, "table", "f", count)
+        law = f"have the file's {count} moments of degree {degree}{within}"
+        return law, zip(map(_exact, table), map(_exact, radii), strict=True)
+
+    texts = _array(arrays, "moments", "U", count).tolist()
+    fraction = re.compile(r"-?[0-9]{1,2000}(/[1-9][0-9]{0,2000})?")
+    _require(all(map(fraction.fullmatch, texts)), "moments must be fractions, p/q")
+    values = [fmpq(*map(int, text.split("/"))) for text in texts]
+    _require(values[0] == 1, "the moment of order 0 must be 1")
+    shown = [str(v) if len(str(v)) < 20 else f"{_digits(v)}..." for v in values[1:]]
+    law = f"have independent coordinates with the moments {', '.join(shown)}{within}"
+    return law, _product_moments(values, list(map(_exact, radii)), every)
+
+
+def _digits(value: fmpq) -> str:
+    return f"{Decimal(int(value.p)) / int(value.q):.15g}"
+
+
+def _product_moments(values: list[fmpq], radii: list[fmpq], every: Iterator[Monomial]) -> Moments:
+    for g in every:
+        powers = Counter(g).values()
+        moment = prod(values[k] for k in powers)
+        yield moment, prod(abs(values[k]) + radii[k] for k in powers) - abs(moment)
+
+
+def _point_moments(
+    points: Any, centered: bool, rows: list[Monomial], every: Iterator[Monomial]
+) -> Moments:
+    count, half, unit = len(points), len(rows[0]), _unit(points)
+    blocks = np.array_split(points, -(-count // 2048))
+    total = sum(_integers(block, unit).sum(axis=0) for block in blocks) if centered else 0
+    stretch = count if centered else 1  # count·x - total is whole, where x - mean is not
+    sums = fmpz_mat(len(rows), len(rows))
+    for block in blocks:
+        whole = _integers(block, unit) * stretch - total
+        lifted = fmpz_mat(
+            prod(whole.T[list(variables)] for variables in zip(*rows, strict=True)).tolist()
+        )
+        sums += lifted * lifted.transpose()
+    scale = (fmpq(2) ** unit / stretch) ** (2 * half) / count
+    place = {row: index for index, row in enumerate(rows)}
+    for g in every:
+        yield sums[place[g[:half]], place[g[half:]]] * scale, fmpq(0)

@@ -1,15 +1,25 @@
 """The law that a certificate is about: in floats for the solvers, and exactly for the file."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from flint import arb, ctx, fmpq
 from scipy.linalg import blas
 
+from harness.measures import Measure
 from harness.parameters import Floats
-from harness.sos.basis import Basis
+from harness.sos.basis import Basis, monomials
+from harness.sos.moments import coordinate_moments, moment_table, powers
+
+Quadrature = Callable[..., tuple[Floats, Floats]]
+"""(measure, degree, fine) → nodes and log-weights that integrate polynomials of twice the degree."""
 
 _BLOCK_ENTRIES = 2**18
+# Beyond these, a certificate's own remainder would overflow or lose its digits.
+_EXPONENTS = range(-940, 980)
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ def law_of_points(points: Floats, basis: Basis, centered: bool) -> Law:
     points = np.ldexp(points, -exponent)
     if centered:
         # Differences from one of the points are exact where the mean would swamp the spread.
-        points = points - points[0]
+        points -= points[0].copy()
         points -= points.mean(axis=0)
         exponent += (shift := _exponent(points))
         points = np.ldexp(points, -shift)
@@ -43,8 +53,107 @@ def law_of_points(points: Floats, basis: Basis, centered: bool) -> Law:
         total = blas.dsyrk(1 / len(points), lifted.T, 1.0, total, trans=1, overwrite_c=True)
     matrix = np.ascontiguousarray(total + np.triu(total, 1).T)
     shift = _exponent(matrix.diagonal()) // 2 * 2
-    return Law(np.ldexp(matrix, -shift), exponent * basis.degree + shift, arrays)
+    exponent = _in_range(exponent * basis.degree + shift) if matrix.any() else 0
+    return Law(np.ldexp(matrix, -shift), exponent, arrays)
+
+
+def law_of_measure(
+    measure: Measure, basis: Basis, centered: bool, quadrature: Quadrature | None
+) -> Law:
+    computed = False
+
+    def moments(fine: bool) -> Any:
+        def rule(line: Measure) -> tuple[Floats, Floats]:
+            nonlocal computed
+            computed = True
+            if quadrature is None:
+                raise ValueError(
+                    f"the moments of {type(line).__name__} have no closed form; "
+                    "pass quadrature=harness.approximation.discretise, or certify samples"
+                )
+            return quadrature(line, basis.degree // 2, fine)
+
+        if measure.is_product:
+            return coordinate_moments(measure, basis.degree + 1, centered, rule)
+        return moment_table(measure, basis, centered, rule)
+
+    # Centring cancels, for each power, the bits by which the mean exceeds the spread.
+    with ctx.workprec(128 + 64 * basis.degree):
+        balls = moments(fine=True)
+        if computed:
+            pairs = zip(balls, moments(fine=False), strict=True)
+            balls = [fine + (fine - coarse) * arb(0, 4) for fine, coarse in pairs]
+        law = _product_law(balls, basis) if measure.is_product else _table_law(balls, basis)
+    return replace(law, computed=computed)
+
+
+def _product_law(balls: list[arb], basis: Basis) -> Law:
+    degree = basis.degree
+    step = _magnitude(balls[-1]) // degree
+    exponent = _in_range(step * degree)
+    fractions = [fmpq(1), *map(_short_fraction, balls[1:])]
+    radii = np.array(
+        [0.0] + [_rounded_up(b - f) for b, f in zip(balls, fractions, strict=True)][1:]
+    )
+    scaled = np.array([float(arb(f) / arb(2) ** (step * k)) for k, f in enumerate(fractions)])
+    scaled_radii = np.ldexp(radii, -step * np.arange(degree + 1))
+    values, errors = np.ones(len(basis.norms)), np.zeros(len(basis.norms))
+    for k in powers(monomials(basis.dimension, degree)).T:
+        errors = errors * (np.abs(scaled) + scaled_radii)[k] + np.abs(values) * scaled_radii[k]
+        values *= scaled[k]
+    arrays = {"moments": np.array([f"{f.p}/{f.q}" for f in fractions]), "radii": radii}
+    return _law(values, errors, exponent, arrays, basis)
+
+
+def _table_law(balls: Any, basis: Basis) -> Law:
+    exponent = _in_range(_magnitude(max(ball.abs_upper() for ball in balls)) // 2 * 2)
+    table = np.array([float(ball) for ball in balls])
+    radii = np.array(
+        [_rounded_up(ball - mid) for ball, mid in zip(balls, table.tolist(), strict=True)]
+    )
+    arrays = {"table": table, "radii": radii}
+    return _law(np.ldexp(table, -exponent), np.ldexp(radii, -exponent), exponent, arrays, basis)
+
+
+def _law(
+    values: Floats, errors: Floats, exponent: int, arrays: dict[str, Any], basis: Basis
+) -> Law:
+    matrix = basis.matrix(values * basis.norms)
+    shift = _exponent(matrix.diagonal()) // 2 * 2
+    radius = float(np.linalg.norm(np.ldexp(errors, -shift) * basis.norms))
+    return Law(np.ldexp(matrix, -shift), _in_range(exponent + shift), arrays, radius)
+
+
+def _short_fraction(ball: arb) -> fmpq:
+    """A fraction in a tight ball or very near it, so that the moment 1/5 is stored as 1/5."""
+    if ball.contains(0):
+        return fmpq(0)
+    with ctx.workprec(128):
+        mantissa, exponent = (+ball.mid()).mid().man_exp()
+    middle = int(mantissa) * Fraction(2) ** int(exponent)
+    short = middle.limit_denominator(10**9)
+    near = abs(short - middle) * 10**30 < abs(middle)
+    return fmpq(*(short if near else middle).as_integer_ratio())
+
+
+def _rounded_up(ball: arb) -> float:
+    """A float that is no less than the absolute value of anything in the ball."""
+    return 0.0 if ball.is_zero() else float(np.nextafter(float(ball.abs_upper()), np.inf))
+
+
+def _magnitude(ball: arb) -> int:
+    mantissa, exponent = ball.abs_upper().man_exp()
+    return int(exponent) + mantissa.bit_length()
 
 
 def _exponent(values: Floats) -> int:
     return int(np.frexp(np.abs(values).max())[1])
+
+
+def _in_range(exponent: int) -> int:
+    if exponent not in _EXPONENTS:
+        raise OverflowError(
+            f"the moments are near 1e{round(exponent * np.log10(2))}, outside the range of a "
+            "certificate, 1e-283 to 1e295; rescale X or lower the degree"
+        )
+    return exponent

@@ -15,10 +15,6 @@ def solve(bracket: Bracket, max_iterations: int) -> None:
     basis = bracket.basis
     cost = bracket.matrix - bracket.mean * basis.sphere
     unit = 2 * np.linalg.norm(cost, 2)
-    bracket.offer_starts(np.random.default_rng(0).standard_normal((basis.dimension, 16)))
-    bracket.offer_gram(bracket.mean * np.eye(basis.size))
-    if bracket.closed:
-        return
     cost /= unit
     state = basis.sphere / np.trace(basis.sphere) + cost
     for iteration in range(1, max_iterations + 1):
