@@ -3,5 +3,5 @@ measure: gaussian
 function: relu
 degree: 32
 precision: auto
-epsilon: 0.01
+epsilon: 1e-3
 seed: 0

@@ -1,0 +1,75 @@
+"""Run a grid of cells, into a results folder and MLflow.
+
+examples:
+  carleman sweep measure=gaussian,laplace function=relu,cos degree=64
+  carleman sweep measure=freud 'measure.alpha=range(1,3,0.5)' --dry-run
+  carleman sweep suite=quick cluster=inline tracking.enabled=false out=results/quick
+
+The same command with the same `out` finishes what is missing. `carleman list` shows the keys.
+Exit codes: 0 done; 1 a cell failed or a check did not hold; 2 bad input; 130 interrupted.
+"""
+
+import argparse
+import contextlib
+import sys
+from typing import TYPE_CHECKING
+
+from harness.cli._options import add_config_dir
+
+if TYPE_CHECKING:
+    from harness.sweep.plan import Plan
+    from harness.sweep.settings import Settings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="a,b and range(...) and glob(*) sweep, as in Hydra",
+    )
+    add_config_dir(parser)
+    parser.add_argument("--dry-run", action="store_true", help="list the cells, and run nothing")
+    parser.add_argument(
+        "--fresh",
+        action="store_true",
+        help="compute afresh, and move what `out` holds to out/superseded/",
+    )
+    parser.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from harness.reports.closing import run_and_report
+    from harness.sweep.clusters import Job
+    from harness.sweep.plan import make_plan
+    from harness.sweep.processes import interrupt_on_signals
+    from harness.sweep.tracker import Tracker
+
+    interrupt_on_signals()
+    tracker = None
+    with contextlib.ExitStack() as stack:
+
+        def start_tracker(settings: "Settings") -> None:
+            nonlocal tracker
+            runs_here = not arguments.dry_run and not isinstance(settings.cluster, Job)
+            if settings.tracking.enabled and runs_here:
+                tracker = Tracker()  # it imports MLflow while the grid is checked
+                stack.callback(tracker.stop)
+
+        plan = make_plan(arguments.overrides, arguments.config_dir, start_tracker)
+        if arguments.dry_run:
+            return _list_cells(plan)
+        if isinstance(plan.settings.cluster, Job):
+            from harness.sweep.job import submit
+
+            return submit(plan, plan.settings.cluster, arguments.fresh, "harness.cli._job")
+        return run_and_report(plan, arguments.fresh, tracker).exit_code
+
+
+def _list_cells(plan: "Plan") -> int:
+    from harness.sweep.errors import counted
+
+    for cell in plan.cells:
+        print(cell.id, cell.name)
+    print(*plan.notes, counted(len(plan.cells), "cell"), sep="\n", file=sys.stderr)
+    return 0

@@ -1,0 +1,31 @@
+"""Open the MLflow UI on this store's runs, on 127.0.0.1. Ctrl-C stops it."""
+
+import argparse
+import webbrowser
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="tracking.uri, tracking.experiment"
+    )
+    parser.add_argument("--port", type=int, help="default: 5000, or a free one if that is taken")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from harness.sweep import overrides, settings
+    from harness.sweep.catalog import Catalog
+    from harness.sweep.errors import InputError, nearest
+    from harness.sweep.viewer import viewing
+
+    catalog, keys = Catalog(), ("tracking.uri", "tracking.experiment")
+    axes = overrides.parse(arguments.overrides, catalog)
+    for key in axes.keys() - keys:
+        raise InputError(f"unknown key '{key}'. {nearest(key, keys)}")
+    tracking = settings.split(axes, catalog)[0].tracking
+    with viewing(tracking, arguments.port, "tracking.experiment" in axes) as (page, wait):
+        print(f"Runs: {page}", flush=True)
+        if not arguments.no_browser:
+            webbrowser.open(page)
+        wait()
+    return 0

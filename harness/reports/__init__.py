@@ -1,0 +1,1 @@
+"""What is made from a results folder: tables, plots and reports."""

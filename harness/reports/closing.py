@@ -1,0 +1,160 @@
+"""The end of a sweep on the terminal: a short table, what went wrong, and where to look next."""
+
+import functools
+import re
+import shlex
+import sys
+from collections import defaultdict
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from harness.reports.labels import telling_keys
+from harness.sweep import store
+from harness.sweep.cell import label
+from harness.sweep.driver import Result, run_sweep
+from harness.sweep.errors import counted
+from harness.sweep.folder import TABLE, Folder
+from harness.sweep.plan import Plan
+from harness.sweep.record import Record
+from harness.sweep.redaction import redact
+from harness.sweep.settings import DEFAULT_STORE, Tracking, store_uri
+from harness.sweep.table import as_text
+from harness.sweep.tracker import Tracker
+
+_MOST_ROWS, _MOST_CAUSES = 24, 8
+
+
+def run_and_report(plan: Plan, fresh: bool = False, tracker: Tracker | None = None) -> Result:
+    """Run a sweep with its plots, and print how it ended."""
+    result = run_sweep(plan, fresh, functools.partial(_draw, plan), tracker)
+    folder = Folder(result.out)
+    if not (result.interrupted or result.stopped_by):
+        _print_tables(folder, plan, result)
+    _print_causes(folder, result)
+    _print_ending(result, plan)
+    return result
+
+
+def _draw(plan: Plan, folder: Folder) -> None:
+    from harness.reports.plots import draw_plots
+
+    targets = {cell.task.option: cell.task.target for cell in plan.cells}
+    for problem in draw_plots(folder, targets):
+        print(redact(problem), file=sys.stderr)
+
+
+def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
+    by_task = defaultdict(list)
+    for cell in plan.cells:
+        if cell.id not in result.failed:
+            by_task[cell.task.option].append(cell)
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 10_000
+    for task, cells in by_task.items():
+        records = list(filter(None, (folder.record(cell.id) for cell in cells[:_MOST_ROWS])))
+        step = records[0].step
+        names = telling_keys([cell.keys for cell in cells]) - {step}
+        columns = list(dict.fromkeys(filter(None, [step, *records[0].table])))
+        columns = [name for name in columns if any(_has(record, name) for record in records)]
+        table = Table(box=None, pad_edge=False)
+        for name in (task, *columns, "status", "seconds"):
+            is_text = name in (task, "status")
+            table.add_column(name, justify="left" if is_text else "right", overflow="fold")
+        for record in records:
+            row, status = _headline(record)
+            name = label(record.keys, {*names, *record.named_by} - {*columns}) or task
+            values = (short(row.get(column)) for column in columns)
+            table.add_row(name, *values, status, f"{record.seconds:.2f}")
+        console.print()
+        console.print(table)
+        if len(cells) > _MOST_ROWS:
+            print(f"... and {len(cells) - _MOST_ROWS:,} more in {TABLE}")
+
+
+def _has(record: Record, column: str) -> bool:
+    values = record.columns.get(column, [record.keys.get(column)])
+    return any(value is not None for value in values)
+
+
+def _headline(record: Record) -> tuple[dict[str, Any], str]:
+    """The cell's last `ok` row, and a status that tells of any rows after it."""
+    rows, statuses = list(record.rows()), record.statuses
+    last = max((i for i, status in enumerate(statuses) if status == "ok"), default=len(rows) - 1)
+    if last == len(rows) - 1:
+        return rows[last], statuses[last]
+    after = rows[last + 1]
+    where = f" from {record.step} {after.get(record.step)}" if record.step else " after it"
+    return rows[last], f"ok; {after['status']}{where}"
+
+
+def short(value: Any) -> str:
+    """A number, or decimal text however small, to six digits; anything else as it is."""
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, str) and re.search(r"[.e]", value):
+        try:
+            number = Decimal(value)
+        except InvalidOperation:
+            return value
+        return f"{float(number):.6g}" if abs(number.adjusted()) < 300 else f"{number:.6g}"
+    return as_text(value)
+
+
+def _print_causes(folder: Folder, result: Result) -> None:
+    for cells, title in ((result.failed, "failed"), (result.violated, "broke a check")):
+        causes: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for record in filter(None, (folder.record(cell) for cell in result.cells if cell in cells)):
+            cause = record.message if record.failed else record.violations[0]
+            kind = re.sub(r"\d[\d.e+-]*", "#", cause)  # causes that differ in numbers alone are one
+            causes[kind].append((cause, f"{record.name} ({record.cell})"))
+        if causes:
+            print(f"\n{counted(len(cells), 'cell')} {title}:")
+        for alike in sorted(causes.values(), key=len, reverse=True)[:_MOST_CAUSES]:
+            cause, example = alike[0]
+            print(f"  {len(alike):,} × {cause}\n      {'such as' if alike[1:] else 'in'} {example}")
+        if len(causes) > _MOST_CAUSES:
+            print(f"  ... and {counted(len(causes) - _MOST_CAUSES, 'other cause')} in {TABLE}")
+
+
+def _print_ending(result: Result, plan: Plan) -> None:
+    out, total = _near(result.out), len(result.cells)
+    again = "the same command" + ("" if plan.settings.out else f" with {shlex.quote(f'out={out}')}")
+    done = len(result.stored) - len(result.failed)
+    print()
+    if result.interrupted or result.stopped_by:
+        reason = redact(f"Stopped: {result.stopped_by}.") if result.stopped_by else "Interrupted."
+        print(f"{reason} {done:,} of {total:,} cells are stored; {again} finishes the rest.")
+        return
+    kept = len(result.stored) - result.computed
+    earlier = f" ({kept:,} from earlier)" if kept else ""
+    print(f"{counted(total, 'cell')}: {done:,} done{earlier}, {len(result.failed):,} failed.")
+    print(f"Results: {out / TABLE}")
+    if plots := sorted((out / "plots").glob("*.png")):
+        print(f"Plots:   {plots[0] if len(plots) == 1 else plots[0].parent}")
+    if result.tracking_error:
+        what = counted(result.not_uploaded, "cell") if result.not_uploaded else "The sweep's files"
+        print(f"{what} not uploaded to MLflow ({result.tracking_error}); {again} uploads them.")
+    elif result.parent_run_id:
+        print(f"Runs:    {_how_to_open(result, plan.settings.tracking)}")
+        print(f"Run id:  {result.parent_run_id}")
+
+
+def _how_to_open(result: Result, tracking: Tracking) -> str:
+    uri = redact(tracking.uri)
+    if uri.startswith("http"):
+        return store.runs_page(uri, str(result.experiment_id), result.parent_run_id)
+    words = ["carleman", "ui"]
+    if not tracking.uri == store_uri(None) == store_uri(DEFAULT_STORE):
+        words.append(f"tracking.uri={uri}")
+    if tracking.experiment != "carleman":
+        words.append(f"tracking.experiment={tracking.experiment}")
+    return shlex.join(words)
+
+
+def _near(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -1,0 +1,37 @@
+"""The packages that carry the harness, plug-ins and data files to nodes with no shared disk."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+from harness.sweep.errors import InputError
+from harness.sweep.fingerprint import Fingerprint, package_files
+from harness.sweep.workers import Site, shipped_name
+
+MOST_BYTES = 500 * 10**6  # Ray refuses a package of 512 MiB
+
+
+def pack(fingerprint: Fingerprint, folder: Path) -> tuple[list[str], Site]:
+    """Write the packages into `folder`, for Ray's `py_modules`.
+
+    Ray names a package by its content, so it uploads each once, and each node fetches it once.
+    """
+    files = {f"plugins/{name}": file for name, file in fingerprint.plugins.items()}
+    files |= {shipped_name(file): file.path for file in fingerprint.data}
+    if (size := sum(file.stat().st_size for file in files.values())) > MOST_BYTES:
+        raise InputError(
+            f"the data files hold {size / 1e6:,.0f} MB, and at most {MOST_BYTES / 1e6:.0f} MB can "
+            "be sent to a cluster; use Parquet, split the sweep, or use cluster=local"
+        )
+    name = "carleman_cargo_" + hashlib.sha256(repr(sorted(files)).encode()).hexdigest()[:12]
+    _copy(package_files(), folder / "harness")
+    _copy(files, folder / name)
+    (folder / name / "__init__.py").touch()
+    return [str(folder / "harness"), str(folder / name)], Site(cargo=name)
+
+
+def _copy(files: dict[str, Path], package: Path) -> None:
+    package.mkdir()
+    for name, file in files.items():
+        (package / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, package / name)

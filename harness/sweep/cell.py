@@ -1,0 +1,152 @@
+"""A cell as plain data. Nodes import this module, so it needs the standard library alone."""
+
+import hashlib
+import importlib
+import json
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.sweep.redaction import HIDDEN, names_a_secret, redact
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: Path
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An option of a group, with its parameters: plain values, data files and further choices."""
+
+    group: str
+    option: str
+    target: str
+    values: dict[str, Any]
+
+    def build(self, find: Callable[[DataFile], Path] = lambda file: file.path) -> Any:
+        """The instance that this choice describes; `find` says where a data file lies here."""
+
+        def built(value: Any) -> Any:
+            if isinstance(value, list):
+                return [built(item) for item in value]
+            if isinstance(value, Choice):
+                return value.build(find)
+            return find(value) if isinstance(value, DataFile) else value
+
+        return locate(self.target)(**{key: built(value) for key, value in self.values.items()})
+
+    def flat(self, ignored: Collection[str] = (), prefix: str = "") -> dict[str, Any]:
+        """Each parameter under its dotted key; a nested choice's own key holds its option."""
+        keys: dict[str, Any] = {}
+        for name, value in self.values.items():
+            if (key := prefix + name) in ignored:
+                continue
+            if isinstance(value, Choice):
+                keys |= {key: value.option, **value.flat(ignored, f"{key}.")}
+            else:
+                keys[key] = value
+        return keys
+
+    def parts(self) -> Iterator["Choice | DataFile"]:
+        """This choice, and every choice and data file within it."""
+        yield self
+        for value in self.values.values():
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, Choice):
+                    yield from item.parts()
+                elif isinstance(item, DataFile):
+                    yield item
+
+
+@dataclass(frozen=True)
+class Cell:
+    id: str
+    task: Choice
+    keys: dict[str, Any]
+    """The keys that it reads, as they are shown and stored."""
+    named_by: tuple[str, ...]
+    """The keys that make up its name: its choices, its axis and those that the user gave."""
+    cost: float = field(default=1.0, compare=False)
+    timeout: float | None = field(default=None, compare=False)
+
+    @property
+    def name(self) -> str:
+        return f"{self.task.option} {label(self.keys, self.named_by)}".strip()
+
+
+def locate(target: str) -> Any:
+    module, _, name = target.rpartition(".")
+    return getattr(importlib.import_module(module), name)
+
+
+def identity(task: str, keys: dict[str, Any]) -> str:
+    """A hash of what a cell reads. A data file counts by its name and bytes, not its folder.
+
+    Stored sweeps are matched by it, so it must never change. The letter in front keeps a
+    spreadsheet from reading it as a number.
+    """
+
+    def canonical(value: Any) -> Any:
+        if isinstance(value, Choice):
+            return canonical({value.group: value.option, **value.values})
+        if isinstance(value, DataFile):
+            return [value.path.name, value.sha256]
+        if isinstance(value, dict):
+            return {str(key): canonical(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [canonical(item) for item in value]
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    text = json.dumps([task, canonical(keys)], sort_keys=True, default=str)
+    return "c" + hashlib.sha256(text.encode()).hexdigest()[:15]
+
+
+def shown(value: Any) -> Any:
+    """A value as it may be stored: JSON's types alone, and no secrets."""
+    if isinstance(value, Choice):
+        return shown({value.group: value.option, **value.values})
+    if isinstance(value, DataFile):
+        return str(value.path)
+    if isinstance(value, dict):
+        return {
+            str(key): HIDDEN if item and names_a_secret(str(key)) else shown(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [shown(item) for item in value]
+    if value is None or isinstance(value, int | float):
+        return value
+    return redact(str(value)) if "://" in str(value) else str(value)
+
+
+def label(keys: dict[str, Any], names: Collection[str]) -> str:
+    """A short name from some of a cell's keys, such as `freud(alpha=1.5) relu degree=64`."""
+    words = []
+    for root in (key for key in keys if "." not in key):
+        inner = [key for key in keys if key.startswith(f"{root}.")]
+        if inner or root in ("measure", "function", "learner"):
+            given = [
+                f"{key[len(root) + 1 :]}={brief(key, keys[key])}" for key in inner if key in names
+            ]
+            if given or root in names:
+                words.append(f"{keys[root]}({', '.join(given)})" if given else str(keys[root]))
+        elif root in names:
+            words.append(f"{root}={brief(root, keys[root])}")
+    return " ".join(words)
+
+
+def brief(key: str, value: Any) -> str:
+    """A value in few characters, for a name."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{name}:{brief(name, item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        text = ",".join(brief(key, item) for item in value)
+        if len(text) > 48:  # the digest keeps apart two long lists that start alike
+            text = f"{text[:36]}…{hashlib.sha256(text.encode()).hexdigest()[:4]}"
+        return f"[{text}]"
+    if isinstance(value, str):
+        return Path(value).name if key.endswith("path") else value
+    return json.dumps(value).removesuffix(".0").replace("Infinity", "inf")

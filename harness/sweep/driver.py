@@ -1,0 +1,238 @@
+"""One sweep from start to end. Results go to the folder first, and from there to MLflow."""
+
+import contextlib
+import errno
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.sweep import resume
+from harness.sweep.cell import Cell, locate
+from harness.sweep.errors import SweepError, counted
+from harness.sweep.folder import RUNS, Folder
+from harness.sweep.plan import Plan
+from harness.sweep.processes import interrupt_on_signals
+from harness.sweep.progress import Progress, TimeLeft
+from harness.sweep.record import Outcome, Record
+from harness.sweep.redaction import redact
+from harness.sweep.schedule import Schedule
+from harness.sweep.table import write_table
+from harness.sweep.tracker import Tracker
+
+_TABLE_EVERY = 30.0
+_OVERHEAD_OF_A_CELL = 0.002
+
+
+@dataclass
+class Result:
+    """How a sweep ended. The counts are of this command's cells, not of others in the folder."""
+
+    out: Path
+    cells: list[str]
+    computed: int = 0
+    stored: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+    violated: set[str] = field(default_factory=set)
+    interrupted: bool = False
+    stopped_by: str | None = None
+    """Why the sweep could not go on, such as a full disk."""
+    experiment_id: str | None = None
+    parent_run_id: str | None = None
+    not_uploaded: int = 0
+    tracking_error: str | None = None
+
+    @property
+    def exit_code(self) -> int:
+        if self.interrupted:
+            return 130
+        return 1 if self.failed or self.violated or self.stopped_by else 0
+
+
+def run_sweep(
+    plan: Plan,
+    fresh: bool = False,
+    draw: Callable[[Folder], None] = lambda _: None,
+    tracker: Tracker | None = None,
+) -> Result:
+    """Compute what the folder lacks. `draw` adds plots to it before they are uploaded.
+
+    Bad input raises `InputError`, before any cell runs. A `tracker` that was started ahead saves
+    two seconds.
+    """
+    out = plan.settings.out
+    folder = Folder(out) if out else Folder.new(Path.cwd() / "results")
+    interrupt_on_signals()
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(resume.locked(folder))
+        if plan.settings.tracking.enabled:
+            tracker = tracker or Tracker()
+            stack.callback(tracker.stop)
+        if not fresh:
+            resume.check(folder, plan)
+        sweep = _Sweep(plan, folder, tracker, stack.enter_context(Progress()))
+        try:
+            sweep.run(fresh, draw)
+        except KeyboardInterrupt:
+            sweep.result.interrupted = True
+        except SweepError as error:
+            sweep.result.stopped_by = str(error)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS):
+                raise
+            sweep.result.stopped_by = f"cannot write to {folder.path}: {error.strerror}"
+        if sweep.result.interrupted or sweep.result.stopped_by:
+            with contextlib.suppress(OSError):
+                sweep.write_table()
+        return sweep.result
+
+
+class _Sweep:
+    def __init__(
+        self, plan: Plan, folder: Folder, tracker: Tracker | None, progress: Progress
+    ) -> None:
+        self.plan, self.folder, self.tracker, self.progress = plan, folder, tracker, progress
+        self.result = Result(folder.path, [cell.id for cell in plan.cells])
+        self._planned = set(self.result.cells)
+        self._shapes: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {}
+        self._is_read = False
+        self._next_table = time.monotonic() + _TABLE_EVERY
+
+    def run(self, fresh: bool, draw: Callable[[Folder], None]) -> None:
+        for note in self.plan.notes:
+            self.progress.note(note)
+        manifest = resume.register(self.folder, self.plan, fresh)
+        self._invocation = len(manifest["invocations"]) - 1
+        if self.tracker:
+            self.tracker.open(self.plan.settings.tracking, self.folder)
+        for record in self.folder.records():
+            if record.cell in self._planned and not self._is_whole(record):
+                self._note_shape(record)
+            else:
+                self._account(record)
+        self._is_read = True
+        missing = [cell for cell in self.plan.cells if cell.id not in self.result.stored]
+        kept = f", {len(self.result.stored):,} of them finished" if self.result.stored else ""
+        self.progress.note(f"{counted(len(self._planned), 'cell')}{kept}, in {self.folder.path}")
+        if missing:
+            self._compute(missing)
+        draw(self.folder)
+        if self.tracker:
+            self._upload(self.tracker)
+        else:
+            self.write_table()
+
+    def _is_whole(self, record: Record) -> bool:
+        files = (self.folder.path / name for name in record.artifacts)
+        return not record.failed and all(file.exists() for file in files)
+
+    def _compute(self, cells: list[Cell]) -> None:
+        cluster, result = self.plan.settings.cluster, self.result
+        schedule = Schedule(cells, cluster.retries, self.progress.note)
+        with cluster.start(self.plan) as workers:
+            time_left = TimeLeft(sum(cell.cost + _OVERHEAD_OF_A_CELL for cell in cells))
+            for event in schedule.run(workers):
+                if event is not None:
+                    cell, outcome, attempts = event
+                    record = self._record(cell, outcome, attempts)
+                    self.folder.store(record, outcome.artifacts)
+                    self._account(record)
+                    result.computed += 1
+                    time_left.advance(cell.cost + _OVERHEAD_OF_A_CELL)
+                    continue
+                ended, failed, total = len(result.stored), len(result.failed), len(result.cells)
+                text = f"{ended - failed:,}/{total:,} done, {failed:,} failed, {time_left}"
+                self.progress.show(text, ended, total)
+                if self.tracker and self.tracker.error:
+                    self.progress.note("The tracking store is failing; the sweep goes on.")
+                if time.monotonic() > self._next_table:
+                    self.write_table()
+
+    def _record(self, cell: Cell, outcome: Outcome, attempts: int) -> Record:
+        task = locate(cell.task.target)
+        if outcome.failure is None:
+            rows = len(next(iter(outcome.columns.values()), [None]))
+            columns = {"status": ["ok"] * rows} | outcome.columns
+        else:
+            tries = f" ({attempts} attempts)" if outcome.died and attempts > 1 else ""
+            columns = {"status": ["failed"], "message": [redact(outcome.failure) + tries]}
+        return Record(
+            cell=cell.id,
+            task=cell.task.option,
+            keys=cell.keys,
+            named_by=list(cell.named_by),
+            columns=columns,
+            artifacts=list(outcome.artifacts),
+            violations=outcome.violations,
+            traceback=redact(outcome.traceback),
+            seconds=round(outcome.seconds, 6),
+            finished=time.time(),
+            host=outcome.host,
+            attempts=attempts,
+            invocation=self._invocation,
+            step=task.step,
+            metrics=list(task.metrics),
+            scalars=list(task.scalars),
+            table=list(task.table),
+        )
+
+    def _account(self, record: Record) -> None:
+        self._note_shape(record)
+        if self.tracker:
+            self.tracker.add(record.cell)
+        if record.cell in self._planned:
+            self.result.stored.add(record.cell)
+            if record.failed:
+                self.result.failed.add(record.cell)
+            if record.violations:
+                self.result.violated.add(record.cell)
+
+    def _note_shape(self, record: Record) -> None:
+        self._shapes[record.cell] = (tuple(record.keys), tuple(map(sys.intern, record.columns)))
+
+    def write_table(self) -> None:
+        """Bring `runs.json` and `results.csv` up to date, in at most 2% of the driver's time."""
+        if not self._is_read:
+            return
+        started = time.monotonic()
+        if self.tracker and self.tracker.parent_id:
+            self._write_runs(self.tracker)
+        order = (self.folder.manifest() or {})["cells"]
+        shapes = dict.fromkeys(self._shapes[cell] for cell in order if cell in self._shapes)
+        keys = sorted({key for keys, _ in shapes for key in keys})
+        columns = [column for _, columns in shapes for column in columns]
+        write_table(self.folder, self.folder.records(), [*keys, *columns])
+        self._next_table = time.monotonic() + max(_TABLE_EVERY, 50 * (time.monotonic() - started))
+
+    def _write_runs(self, tracker: Tracker) -> None:
+        earlier = self.folder.runs()
+        kept = earlier["cells"] if earlier.get("parent") == tracker.parent_id else {}
+        runs = {
+            "uri": redact(self.plan.settings.tracking.uri),
+            "experiment_id": tracker.experiment_id,
+            "parent": tracker.parent_id,
+            "cells": kept | tracker.run_ids.copy(),
+        }
+        self.folder.write_json(RUNS, runs)
+        self.result.experiment_id = tracker.experiment_id
+        self.result.parent_run_id = tracker.parent_id
+
+    def _upload(self, tracker: Tracker) -> None:
+        result, total = self.result, len(self._shapes)
+
+        def show() -> None:
+            if left := len(tracker.waiting):
+                self.progress.show(f"{total - left:,}/{total:,} uploaded", total - left, total)
+
+        if len(tracker.waiting) > 100:
+            self.write_table()  # the numbers need not wait for the store
+        tracker.flush(show)
+        self.write_table()
+        result.not_uploaded = len(tracker.waiting)
+        counts = {"cells": len(result.cells), "failed": len(result.failed)}
+        counts["violated"] = len(result.violated)
+        state = "KILLED" if result.not_uploaded else "FAILED" if result.exit_code else "FINISHED"
+        cause = tracker.error
+        if not tracker.close(state, counts) or result.not_uploaded:
+            result.tracking_error = cause or tracker.error

@@ -1,0 +1,30 @@
+"""The errors that the commands report in one line, and the wording of their messages."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input, found before anything is computed: exit code 2."""
+
+
+class SweepError(RuntimeError):
+    """The sweep cannot go on, though what it stored is intact: exit code 1."""
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid name closest to `name`, or else all of them."""
+    by_case = {choice.lower(): choice for choice in sorted(valid)}
+    if close := difflib.get_close_matches(name.lower(), by_case, n=1):
+        return f"Did you mean '{by_case[close[0]]}'?"
+    return f"Choose from: {', '.join(by_case.values())}." if by_case else "There are none."
+
+
+def one_line(error: BaseException, limit: int = 600) -> str:
+    """An exception's type and message, on one line."""
+    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,94 @@
+"""The results folder. Every file is replaced whole, so a kill or a full disk tears none."""
+
+import contextlib
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from harness.sweep.errors import InputError
+from harness.sweep.record import Record
+
+FORMAT = 1
+MANIFEST, TABLE, CONFIG, RUNS = "sweep.json", "results.csv", "config.yaml", "runs.json"
+CONTENTS = (TABLE, CONFIG, RUNS, "report.html", "plots", "artifacts", "cells", MANIFEST)
+_PARTIAL = ".partial"
+
+
+class Folder:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+
+    @classmethod
+    def new(cls, parent: Path) -> "Folder":
+        return cls(parent / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(2)}")
+
+    def manifest(self) -> dict[str, Any] | None:
+        """The content of `sweep.json`; None if no sweep has used this folder."""
+        try:
+            manifest = json.loads((self.path / MANIFEST).read_bytes())
+            version = manifest["format"]
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{self.path / MANIFEST} is damaged; --fresh sets it aside and computes afresh"
+            ) from None
+        if version > FORMAT:
+            raise InputError(f"{self.path} has format {version}: it needs a newer carleman")
+        return manifest
+
+    def record(self, cell: str) -> Record | None:
+        """A cell's record; None if it is missing, or unreadable after a power cut."""
+        try:
+            return Record.from_json(json.loads((self.path / f"cells/{cell}.json").read_bytes()))
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+
+    def records(self) -> Iterator[Record]:
+        """Every stored cell, in the order of `results.csv`, read one at a time."""
+        manifest = self.manifest()
+        if manifest is None:
+            raise InputError(f"{self.path} is not a results folder: it has no {MANIFEST}")
+        return filter(None, map(self.record, manifest["cells"]))
+
+    def runs(self) -> dict[str, Any]:
+        """The content of `runs.json`: the MLflow runs of the last tracked command."""
+        try:
+            return json.loads((self.path / RUNS).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return {"cells": {}}
+
+    def store(self, record: Record, artifacts: dict[str, bytes]) -> None:
+        for name, content in artifacts.items():
+            self.write(name, content)
+        # Last, since a cell counts as finished once its record is there.
+        stored = json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"))
+        self.write(f"cells/{record.cell}.json", stored.encode())
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.replacing(name, "wb") as file:
+            file.write(content)
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        with self.replacing(name, "w") as file:
+            json.dump({"format": FORMAT, **content}, file, indent=1)
+            file.flush()
+            os.fsync(file.fileno())
+
+    @contextlib.contextmanager
+    def replacing(self, name: str, mode: str) -> Iterator[IO[Any]]:
+        target = self.path / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name}{_PARTIAL}")
+        text: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+        try:
+            with partial.open(mode, **({} if "b" in mode else text)) as file:
+                yield file
+            partial.replace(target)
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise

@@ -1,0 +1,167 @@
+"""From grids to cells: expanded, validated, merged and checked, before anything starts."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args, get_origin
+
+from harness.sweep.catalog import Catalog, Option
+from harness.sweep.cell import Cell, Choice, identity, shown
+from harness.sweep.choices import Resolver, interpolated
+from harness.sweep.errors import InputError, nearest, one_line
+from harness.sweep.overrides import MOST_CELLS, Axes
+from harness.sweep.protocol import Task
+from harness.sweep.settings import SETTING_KEYS, Settings
+from harness.sweep.suites import Grid, grids
+
+
+@dataclass
+class _Group:
+    """The points of the grid that merge into one cell."""
+
+    choice: Choice
+    task: Task
+    origin: str
+    timeout: float | None
+    given: set[str] = field(default_factory=set)
+    along_axis: list[Any] = field(default_factory=list)
+
+
+def expand(axes: Axes, catalog: Catalog, settings: Settings) -> tuple[list[Cell], list[str]]:
+    """The cells of a command, in the grid's order, and notes for the user."""
+    expansion = _Expansion(catalog, settings)
+    for grid in grids(axes, catalog):
+        try:
+            expansion.add(grid)
+        except InputError as error:
+            raise InputError(f"{grid.origin}{error}") from error.__cause__
+    if not expansion.groups:
+        raise InputError("the suite has no grid of that task, so there is nothing to run")
+    expansion.account_for(axes.keys() - expansion.used - {"task", "suite"}, expansion.known)
+    cells: dict[str, Cell] = {}
+    for group in expansion.groups.values():
+        cell = expansion.cell(group)
+        cells.setdefault(cell.id, cell)
+    return list(cells.values()), list(expansion.notes)
+
+
+class _Expansion:
+    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+        self.catalog, self.settings = catalog, settings
+        self.resolver = Resolver(catalog)
+        self.groups: dict[tuple[str, bool], _Group] = {}
+        self.notes: dict[str, None] = {}
+        self.used: set[str] = set()
+        self.known: set[str] = set()
+        self.points = 0
+
+    def add(self, grid: Grid) -> None:
+        axes = dict(grid.axes)
+        timeout = self._timeout(axes.pop("timeout", [None]))
+        names = axes.pop("task", [self.settings.task])
+        self.resolver.used, self.resolver.known = set(), set()
+        for name in names:
+            option = self._task(str(name))
+            read = {
+                key: v for key, v in axes.items() if key.partition(".")[0] in option.annotations
+            }
+            self.points += math.prod(map(len, read.values()))
+            if self.points > MOST_CELLS:
+                raise InputError(
+                    f"the grid has {self.points:,} points; the limit is {MOST_CELLS:,}"
+                )
+            for values in itertools.product(*read.values()):
+                self._add_point(option, dict(zip(read, values, strict=True)), grid.origin, timeout)
+        if names:
+            unused = grid.own - self.resolver.used - {"task", "timeout"}
+            self.account_for(unused, self.resolver.known)
+        self.used |= self.resolver.used
+        self.known |= self.resolver.known
+
+    def _timeout(self, values: list[Any]) -> float | None:
+        value = values[0]
+        if len(values) > 1 or not (value is None or (isinstance(value, int | float) and value > 0)):
+            raise InputError("timeout takes one positive number of seconds")
+        return self.settings.timeout or value
+
+    def _task(self, name: str) -> Option:
+        option = self.catalog.option("task", name)
+        if not (isinstance(option.factory, type) and issubclass(option.factory, Task)):
+            raise InputError(f"task '{name}': {option.target} is no harness.sweep.protocol.Task")
+        return option
+
+    def _add_point(
+        self, option: Option, given: dict[str, Any], origin: str, timeout: float | None
+    ) -> None:
+        draft = interpolated(self.resolver.draft(option, {}, given, ""))
+        axis = option.factory.axis
+        takes_list = axis is not None and _takes_list(option.annotations[axis])
+        if takes_list and not isinstance(draft.values.get(axis), list | None):
+            draft.values[axis] = [draft.values[axis]]
+        choice, task = self.resolver.validated(draft, "")
+        value = choice.values.get(axis)
+        others = choice.flat({*task.ignores(), axis})
+        group = self.groups.setdefault(
+            (identity(option.name, others), value is None), _Group(choice, task, origin, timeout)
+        )
+        group.given.update(given)
+        if value is not None:
+            group.along_axis.append(value)
+
+    def cell(self, group: _Group) -> Cell:
+        choice, task = group.choice, group.task
+        if task.axis is not None and group.along_axis:
+            merged = task.merge(group.along_axis)
+            if merged != choice.values[task.axis]:
+                choice = replace(choice, values=choice.values | {task.axis: merged})
+                task = choice.build()
+        read = choice.flat(set(task.ignores()))
+        chosen = {key for key, value in choice.values.items() if isinstance(value, Choice)}
+        # A parameter given inside braces, as in `measure={name:cos,omega:2}`, names the cell too.
+        named_by = tuple(
+            key
+            for key, value in read.items()
+            if value is not None
+            and (key in {*chosen, *group.given, task.axis} or self._is_changed(choice, key, value))
+        )
+        cell = Cell(identity(choice.option, read), choice, shown(read), named_by)
+        try:
+            notes = task.check() or ()
+            self.notes |= dict.fromkeys([notes] if isinstance(notes, str) else notes)
+            cost = float(task.cost())
+        except Exception as error:  # a plug-in may raise anything
+            cause = str(error) if isinstance(error, ValueError) else one_line(error)
+            raise InputError(f"{group.origin}{cell.name}: {cause}") from error
+        return replace(cell, cost=min(cost, 1e9) if cost > 1e-6 else 1e-6, timeout=group.timeout)
+
+    def _is_changed(self, choice: Choice, key: str, value: Any) -> bool:
+        """Whether a nested parameter differs from its option's default."""
+        *path, name = key.split(".")
+        for step in path:
+            choice = choice.values[step]
+        defaults = self.catalog.option(choice.group, choice.option).defaults
+        default = defaults.get(name, value)
+        return bool(path) and not isinstance(default, dict) and default != value
+
+    def account_for(self, unused: Iterable[str], known: set[str]) -> None:
+        """Refuse each unused key, unless it is one that only other tasks read."""
+        for key in sorted(unused):
+            root = key.partition(".")[0]
+            if root in SETTING_KEYS:
+                raise InputError(f"{key} holds for the whole sweep: give it on the command line")
+            if root in known:
+                siblings = [other for other in known if other.startswith(f"{root}.")]
+                hint = nearest(key, siblings) if siblings else f"{root} has no parameters."
+                raise InputError(f"unknown key '{key}': no {root} in this grid has it. {hint}")
+            tasks = [self.catalog.option("task", name) for name in self.catalog.options("task")]
+            valid = {name for task in tasks for name in task.defaults}
+            if root not in valid:
+                hint = nearest(key, {*valid, *known, *SETTING_KEYS, "task", "suite"})
+                raise InputError(f"unknown key '{key}'. {hint}")
+            self.notes[f"{key} is left out, since no task in this grid reads it."] = None
+
+
+def _takes_list(annotation: Any) -> bool:
+    origin = get_origin(annotation) or annotation
+    return origin in (list, tuple) or any(map(_takes_list, get_args(annotation)))

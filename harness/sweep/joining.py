@@ -1,0 +1,110 @@
+"""Joining a running Ray cluster, with a quick and clear refusal where that cannot work."""
+
+import contextlib
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from harness.sweep import cargo
+from harness.sweep.errors import InputError, one_line
+from harness.sweep.workers import Site, Workers
+
+if TYPE_CHECKING:
+    from harness.sweep.clusters import Existing
+    from harness.sweep.plan import Plan
+
+_ANSWER_SECONDS = 5
+SHIPPED = "CARLEMAN_CARGO"
+"""Set inside a job, whose submitter has sent the code and data already."""
+
+
+@contextlib.contextmanager
+def joined(cluster: "Existing", plan: "Plan") -> Iterator[Workers]:
+    quieten_ray()
+    address = _find_cluster() if cluster.address == "auto" else cluster.address
+    if address.startswith(("http://", "https://")):
+        raise InputError(f"{address} is a dashboard's address: use it with cluster=job")
+    _require_grpc(address, require_listener(address, 10001 if "://" in address else 6379))
+    from harness.sweep.ray_workers import RayWorkers, connection
+
+    with contextlib.ExitStack() as stack:
+        if name := os.environ.get(SHIPPED):
+            site, options = Site(cargo=name), {}
+        else:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="carleman-"))
+            packages, site = cargo.pack(plan.fingerprint, Path(folder))
+            options = {"runtime_env": {"py_modules": packages}}
+        try:
+            stack.enter_context(connection(address, **options))
+        except Exception as error:  # Ray's errors here have no common base
+            raise refusal(address, error) from error
+        yield RayWorkers(site, cluster.limits, cluster.wait)
+
+
+def quieten_ray() -> None:
+    os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"  # else `uv run` uploads the working folder
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+
+
+def require_listener(address: str, default_port: int) -> str:
+    """The address's `host:port`, if something listens there. Ray would wait for minutes."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        host, port = parts.hostname, parts.port or default_port
+    except ValueError:
+        host = None
+    if not host:
+        raise InputError(f"cluster.address={address} is not of the form host:port")
+    try:
+        socket.create_connection((host, port), _ANSWER_SECONDS).close()
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"nothing listens at cluster.address={address} ({cause})") from None
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def refusal(address: str, error: Exception) -> InputError:
+    text = one_line(error)
+    if "authenticat" in text.lower() or "Unauthorized" in text or "Forbidden" in text:
+        return InputError(
+            f"the cluster at {address} refused this machine's token, or there is none. Put the "
+            "cluster's token in RAY_AUTH_TOKEN or in the file RAY_AUTH_TOKEN_PATH; for a cluster "
+            "without authentication, set RAY_AUTH_MODE=disabled"
+        )
+    if "mismatch" in text.lower():
+        detail = text.partition(": ")[2]
+        return InputError(f"Ray and Python must match the cluster's at {address}. {detail}")
+    return InputError(
+        f"cannot join the cluster at {address} ({text}). From a machine that is not one of its "
+        "nodes, use cluster=job or an address that starts with ray://"
+    )
+
+
+def _find_cluster() -> str:
+    from ray._private.services import canonicalize_bootstrap_address
+
+    try:
+        return os.environ.get("RAY_ADDRESS") or str(canonicalize_bootstrap_address("auto"))
+    except ConnectionError:
+        raise InputError("cluster.address=auto: no Ray runs on this machine") from None
+
+
+def _require_grpc(address: str, endpoint: str) -> None:
+    if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
+        return
+    import grpc
+
+    with grpc.insecure_channel(endpoint, [("grpc.enable_http_proxy", 0)]) as channel:
+        ready = grpc.channel_ready_future(channel)
+        try:
+            ready.result(_ANSWER_SECONDS)
+        except grpc.FutureTimeoutError:
+            ready.cancel()
+            raise InputError(
+                f"what listens at {address} is not a Ray head. Its port is usually 6379; the "
+                "dashboard's, 8265, goes with cluster=job"
+            ) from None

@@ -1,0 +1,144 @@
+"""From `key=value` arguments to the values that each key takes, in Hydra's sweep grammar."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
+from hydra.errors import HydraException
+
+from harness.sweep.catalog import Catalog
+from harness.sweep.errors import InputError, nearest
+
+MOST_CELLS = 1_000_000
+Axes = dict[str, list[Any]]
+
+_TEXT_KEY = re.compile(r".*(path|formula|uri|address)|out|function\.name|tracking\.experiment")
+_TEXT_FIELD = re.compile(r"[{,]\s*\w*(?:path|formula)\s*:\s*(?=[^\s'\"])")
+
+
+class Text(str):
+    """A value taken as typed, in which `${...}` is no interpolation."""
+
+
+def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
+    """The values of each key, in the order of the arguments."""
+    axes: Axes = {}
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        key = key.strip().lstrip("+")
+        if key.startswith("~"):
+            raise InputError(f"{argument}: a key cannot be deleted; leave it out, or give it null")
+        if not equals or not re.fullmatch(r"\w+(\.\w+)*", key):
+            raise InputError(f"'{argument}' is not of the form key=value, such as degree=8,16")
+        if len(axes.get(key, ())) > 1:
+            raise InputError(f"{key} is given twice; list all its values at once: {key}=a,b,c")
+        axes[key] = _values(key, text.strip(), catalog)
+        if not axes[key]:
+            raise InputError(f"{argument} gives no value, so the grid is empty")
+    return axes
+
+
+def _values(key: str, text: str, catalog: Catalog) -> list[Any]:
+    if not text:
+        return []
+    if _TEXT_KEY.fullmatch(key) or key in ("cluster.folder", "suite"):
+        if not (key == "suite" and text.startswith("glob(")):
+            return [_as_typed(key, piece) for piece in _split(text)]
+    elif key.endswith(".columns"):
+        return [_names(key, piece) for piece in _split(text)]
+    try:
+        parser = OverridesParser.create(config_loader=catalog.loader)
+        (override,) = parser.parse_overrides([f"{key}={_quote_text_fields(text)}"])
+        values = list(itertools.islice(_sweep(override), MOST_CELLS + 1))
+    except HydraException as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"cannot read {key}={text}: {cause}") from None
+    if len(values) > MOST_CELLS:
+        raise InputError(f"{key}={text} has more than {MOST_CELLS:,} values, the limit")
+    if not values and text.startswith("glob("):
+        hint = nearest(text[5:].strip(")*"), catalog.options(key))
+        raise InputError(f"{key}={text} matches nothing, so the grid is empty. {hint}")
+    return values
+
+
+def _sweep(override: Override) -> Iterator[Any]:
+    value = override.value()
+    if not override.is_sweep_override():
+        return iter([value])
+    if override.is_interval_sweep():
+        raise HydraException("an interval has no list of values; use range(start,stop,step)")
+    if isinstance(value, RangeSweep):
+        return _range(value)
+    return map(_unquoted, override.sweep_iterator())
+
+
+def _range(sweep: RangeSweep) -> Iterator[float]:
+    """Steps in decimal, where Hydra's floats give 0.30000000000000004 and may include `stop`."""
+    ends = (sweep.start, sweep.stop, sweep.step)
+    start, stop, step = (Decimal(str(end)) for end in ends)
+    if step == 0 or not all(end.is_finite() for end in (start, stop, step)):
+        raise HydraException("a range needs finite ends and a step other than 0")
+    kind = int if all(isinstance(end, int) for end in ends) else float
+    return (kind(start + index * step) for index in range(math.ceil((stop - start) / step)))
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    if isinstance(value, dict):
+        return {_unquoted(key): _unquoted(item) for key, item in value.items()}
+    return value.text if isinstance(value, QuotedString) else value
+
+
+def _end_of_value(text: str, start: int, stops: str) -> int:
+    """The position of the first of `stops` outside brackets and quotes, or the text's length."""
+    depth, position = 0, start
+    while position < len(text):
+        character = text[position]
+        # A quote opens only at the start of a value, so "Ann's data.csv" holds none.
+        if character in "'\"" and text[start:position].rstrip()[-1:] in ("", "[", ","):
+            position = max(position, text.find(character, position + 1))
+        elif character in stops and depth == 0:
+            break
+        elif character in "([{":
+            depth += 1
+        elif character in ")]}":
+            depth = max(depth - 1, 0)
+        position += 1
+    return position
+
+
+def _split(text: str) -> Iterator[str]:
+    start = 0
+    while start <= len(text):
+        end = _end_of_value(text, start, ",")
+        yield text[start:end].strip()
+        start = end + 1
+
+
+def _as_typed(key: str, piece: str) -> Text | None:
+    if not piece:
+        raise InputError(f"{key} has an empty value between its commas")
+    if len(piece) > 1 and piece[0] == piece[-1] and piece[0] in "'\"":
+        return Text(piece[1:-1])
+    return None if piece == "null" else Text(piece)
+
+
+def _names(key: str, piece: str) -> Text | list[Text | None] | None:
+    if piece.startswith("[") and piece.endswith("]"):
+        return [_as_typed(key, name) for name in _split(piece[1:-1])]
+    return _as_typed(key, piece)
+
+
+def _quote_text_fields(text: str) -> str:
+    """Quote the paths and formulas in nested values, as in `{name:density,formula:exp(-x)}`."""
+    for field in reversed(list(_TEXT_FIELD.finditer(text))):
+        end = _end_of_value(text, field.end(), ",}")
+        quoted = text[field.end() : end].strip().replace("'", r"\'")
+        text = f"{text[: field.end()]}'{quoted}'{text[end:]}"
+    return text

@@ -1,0 +1,72 @@
+"""What a cell gave: as it leaves a worker, and as it is stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from harness.sweep.cell import label
+
+
+@dataclass
+class Outcome:
+    """One attempt at a cell."""
+
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+    artifacts: dict[str, bytes] = field(default_factory=dict)
+    violations: list[str] = field(default_factory=list)
+    failure: str | None = None
+    traceback: str = ""
+    died: bool = False
+    """Its process or node ended, perhaps through no fault of the cell, so it may be tried again."""
+    seconds: float = 0.0
+    host: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A finished or failed cell, as in `OUT/cells/<cell>.json`: see docs/results.md."""
+
+    cell: str
+    task: str
+    keys: dict[str, Any]
+    named_by: list[str]
+    columns: dict[str, list[Any]]
+    artifacts: list[str]
+    violations: list[str]
+    traceback: str
+    seconds: float
+    finished: float
+    host: str
+    attempts: int
+    invocation: int
+    step: str | None
+    metrics: list[str]
+    scalars: list[str]
+    table: list[str]
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Record":
+        return cls(**{field.name: stored[field.name] for field in fields(cls)})
+
+    @property
+    def name(self) -> str:
+        return f"{self.task} {label(self.keys, self.named_by)}".strip()
+
+    @property
+    def statuses(self) -> list[str]:
+        return self.columns["status"]
+
+    @property
+    def failed(self) -> bool:
+        return self.statuses == ["failed"]
+
+    @property
+    def message(self) -> str:
+        """The first message among its rows."""
+        return next(filter(None, self.columns.get("message", ())), "")
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Its rows as in `results.csv`, but typed, and without `run_id`."""
+        shared = {"cell": self.cell, "task": self.task, "seconds": self.seconds, **self.keys}
+        for values in zip(*self.columns.values(), strict=True):
+            yield shared | dict(zip(self.columns, values, strict=True))

@@ -1,0 +1,88 @@
+"""The process in which cells run, apart from whoever watches their time and memory."""
+
+import contextlib
+import faulthandler
+import sys
+import time
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.sweep.cell import Cell
+from harness.sweep.errors import one_line
+from harness.sweep.processes import owner
+from harness.sweep.protocol import Artifact, Task
+from harness.sweep.record import Outcome
+
+STATUSES = ("ok", "unresolved", "undefined")
+_RESERVED = {"cell", "task", "seconds", "run_id"}
+
+
+def serve() -> None:
+    connection = owner()
+    faulthandler.enable()
+    with contextlib.suppress(OSError):  # when memory runs out, Linux should pick this process
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    with contextlib.suppress(EOFError, ConnectionError):
+        site = connection.recv()
+        sys.path.extend(map(str, site.plugin_folders()))
+        while True:
+            cell = connection.recv()
+            started = time.perf_counter()
+            try:
+                task = cell.task.build(site.find)
+                connection.send(None)  # imports are done, and the cell's time starts
+                started = time.perf_counter()
+                outcome = compute(cell, task)
+            except (Exception, SystemExit) as error:
+                cause = "out of memory: " if isinstance(error, MemoryError) else ""
+                outcome = Outcome(failure=cause + one_line(error), traceback=traceback.format_exc())
+            outcome.seconds = time.perf_counter() - started
+            sys.stdout.flush()
+            connection.send(outcome)
+
+
+def compute(cell: Cell, task: Task) -> Outcome:
+    """Run a task, and lay its rows out by column, as plain values."""
+    outcome = Outcome()
+    rows = list(task.run())
+    if not rows:
+        raise ValueError("the task gave no rows")
+    for index, row in enumerate(rows):
+        if not isinstance(row, Mapping):
+            raise TypeError(f"run() must give rows, each a dict of columns; it gave {row!r:.60}")
+        if row.get("status", "ok") not in STATUSES:
+            raise ValueError(f"a row's status is {row['status']!r}, not one of {STATUSES}")
+        for name, value in row.items():
+            if name not in outcome.columns:
+                if name in _RESERVED or not isinstance(name, str):
+                    raise ValueError(f"a task cannot have a column named {name!r}")
+                outcome.columns[name] = ["ok" if name == "status" else None] * len(rows)
+            outcome.columns[name][index] = _stored(value, cell, outcome.artifacts)
+        if violation := task.violation(row):
+            outcome.violations.append(str(violation))
+    return outcome
+
+
+def _stored(value: Any, cell: Cell, artifacts: dict[str, bytes]) -> Any:
+    if value is None or type(value) in (float, int, str, bool):
+        return value
+    if isinstance(value, Artifact):
+        if Path(value.name).name != value.name or value.name in ("", ".."):
+            raise ValueError(f"an artifact needs a plain file name, not {value.name!r}")
+        path = f"artifacts/{cell.id}/{value.name}"
+        if artifacts.setdefault(path, bytes(value.content)) != value.content:
+            raise ValueError(f"two different artifacts are named {value.name!r}")
+        return path
+    if hasattr(value, "tolist") and type(value.tolist()) is not type(value):  # numpy's types
+        return _stored(value.tolist(), cell, artifacts)
+    if isinstance(value, list | tuple):
+        return [_stored(item, cell, artifacts) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _stored(item, cell, artifacts) for key, item in value.items()}
+    return str(value)  # a Decimal or another wide number keeps its digits
+
+
+if __name__ == "__main__":
+    serve()

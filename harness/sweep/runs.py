@@ -1,0 +1,212 @@
+"""A results folder as MLflow runs: one parent, and one child for each cell.
+
+The store is the truth about what was uploaded, and every step can be repeated, so an upload may
+stop anywhere and start again.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal, InvalidOperation
+from typing import Any, NamedTuple
+
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from harness.sweep import store
+from harness.sweep.folder import CONFIG, FORMAT, MANIFEST, TABLE, Folder
+from harness.sweep.record import Record
+from harness.sweep.table import as_text
+
+MOST_POINTS = 320  # what MLflow's charts show
+_LONGEST_VALUE = 6000
+
+
+class _Child(NamedTuple):
+    run_id: str
+    state: str
+    attempt: str | None
+    status: str | None
+
+
+class Runs:
+    def __init__(self, uri: str, experiment: str, folder: Folder, beat: Callable[[], None]) -> None:
+        """Find or create the folder's parent run. `beat` is called during long searches."""
+        self._folder, self._beat = folder, beat
+        self._manifest = folder.manifest() or {}
+        self._client = store.client(uri)
+        self.experiment_id = store.experiment_id(self._client, uri, experiment)
+        self._children: dict[str, _Child] = {}
+        for old in self._manifest["supersedes"]:
+            for run in self._search(f"tags.carleman.sweep = '{old}' and status = 'RUNNING'"):
+                self._client.set_terminated(run.info.run_id, "KILLED")
+        self.parent_id = self._open_parent()
+
+    def upload(self, record: Record) -> str:
+        """Make the cell's one run match its record, and return the run's id."""
+        state, attempt = "FAILED" if record.failed else "FINISHED", repr(record.finished)
+        child = self._children.get(record.cell)
+        if child and (child.state, child.attempt) == (state, attempt):
+            return child.run_id
+        if child and child.attempt != attempt and child.status != "failed":
+            self._discard(child.run_id)  # its metrics are another attempt's, and cannot be removed
+            child = None
+        tags, end = self._cell_tags(record), round(record.finished * 1000)
+        if child is None:
+            start = end - round(record.seconds * 1000)
+            run = self._client.create_run(self.experiment_id, start, tags, record.name[:250])
+            run_id, tags = run.info.run_id, {}
+        else:
+            run_id = child.run_id
+            self._client.update_run(run_id, "RUNNING")
+        self._children[record.cell] = _Child(run_id, "RUNNING", attempt, "")
+        keys = {"task": record.task, **record.keys}
+        self._client.log_batch(
+            run_id,
+            # With a fixed time, a point that is logged twice is stored once.
+            [Metric(_key(name), value, end, step) for name, value, step in metric_points(record)],
+            [] if child and self._has_parameters(run_id) else _parameters(keys),
+            [RunTag(key, value) for key, value in tags.items()],
+        )
+        for name in record.artifacts:
+            self._client.log_artifact(run_id, str(self._folder.path / name))
+        self._client.set_terminated(run_id, state, end)
+        self._children[record.cell] = _Child(run_id, state, attempt, "")
+        return run_id
+
+    def close(self, state: str, counts: dict[str, int]) -> None:
+        """End the parent, with the folder's files unless the sweep was cut short."""
+        for cell, child in self._children.items():
+            if child.state == "RUNNING":
+                self._client.set_terminated(child.run_id, "KILLED")
+                self._children[cell] = child._replace(state="KILLED")
+        if state != "KILLED":
+            plots = sorted((self._folder.path / "plots").glob("[!.]*"))
+            for file in (self._folder.path / name for name in (TABLE, MANIFEST, CONFIG)):
+                self._client.log_artifact(self.parent_id, str(file))
+                self._beat()
+            for file in plots:
+                self._client.log_artifact(self.parent_id, str(file), "plots")
+        for name, value in counts.items():
+            step = len(self._manifest["invocations"]) - 1
+            self._client.log_metric(self.parent_id, name, value, step=step)
+        self._client.set_terminated(self.parent_id, state)
+
+    def _open_parent(self) -> str:
+        last = self._manifest["invocations"][-1]
+        tags = self._provenance(last) | {
+            "carleman.kind": "sweep",
+            "carleman.command": last["command"][:_LONGEST_VALUE],
+            "carleman.out": str(self._folder.path),
+        }
+        ours = f"tags.carleman.sweep = '{self._manifest['id']}' and tags.carleman.kind = 'sweep'"
+        parents = sorted(self._search(ours), key=lambda run: run.info.start_time)
+        if not parents:
+            words = last["command"].removeprefix("carleman sweep").split()
+            settings = ("out=", "tracking.", "cluster", "timeout=", "--", "/")
+            grid = " ".join(word for word in words if not word.lstrip("'").startswith(settings))
+            name = f"sweep {self._folder.path.name}: {grid}".removesuffix(": ")[:250]
+            return self._client.create_run(self.experiment_id, None, tags, name).info.run_id
+        parent = parents[0].info.run_id
+        for twin in parents[1:]:
+            self._discard(twin.info.run_id)
+        self._client.update_run(parent, "RUNNING")
+        self._client.log_batch(parent, tags=[RunTag(key, value) for key, value in tags.items()])
+        twins = []
+        for run in self._search(f"tags.mlflow.parentRunId = '{parent}'"):
+            tag = run.data.tags.get
+            child = _Child(
+                run.info.run_id, run.info.status, tag("carleman.attempt"), tag("carleman.status")
+            )
+            if (cell := tag("carleman.cell")) and self._children.setdefault(cell, child) != child:
+                twins.append(child.run_id)
+        for run_id in twins:
+            self._discard(run_id)
+        return parent
+
+    def _search(self, condition: str) -> Iterator[Run]:
+        token = None
+        while True:
+            page = self._client.search_runs([self.experiment_id], condition, page_token=token)
+            self._beat()
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _discard(self, run_id: str) -> None:
+        self._client.set_terminated(run_id, "KILLED")
+        self._client.delete_run(run_id)
+
+    def _has_parameters(self, run_id: str) -> bool:
+        """Parameters cannot be changed, and a data file's path may have."""
+        return bool(self._client.get_run(run_id).data.params)
+
+    def _provenance(self, invocation: dict[str, Any]) -> dict[str, str]:
+        return {
+            "carleman.format": str(FORMAT),
+            "carleman.sweep": self._manifest["id"],
+            "mlflow.source.name": "carleman",
+            "mlflow.source.git.commit": invocation["commit"],
+            "commit": invocation["commit"],
+            "host": invocation["host"],
+            **{f"version.{name}": version for name, version in invocation["versions"].items()},
+        }
+
+    def _cell_tags(self, record: Record) -> dict[str, str]:
+        worst = next(s for s in ("failed", "undefined", "unresolved", "ok") if s in record.statuses)
+        return self._provenance(self._manifest["invocations"][record.invocation]) | {
+            "mlflow.parentRunId": self.parent_id,
+            "host": record.host,
+            "carleman.kind": "cell",
+            "carleman.cell": record.cell,
+            "carleman.attempt": repr(record.finished),
+            "carleman.status": worst,
+            "carleman.message": " ".join([*record.violations[:1], record.message]).strip()[:1000],
+        }
+
+
+def metric_points(record: Record) -> Iterator[tuple[str, float, int]]:
+    """The name, value and step of each point that goes to MLflow."""
+    if record.failed:
+        return
+    yield "seconds", record.seconds, 0
+    steps = record.columns.get(record.step or "") or range(len(record.statuses))
+    for column in record.metrics:
+        curves: dict[str, list[tuple[float, int]]] = {"ok": [], "unresolved": []}
+        values = record.columns.get(column, ())
+        for value, step, status in zip(values, steps, record.statuses, strict=False):
+            if status in curves and (number := _as_float(value)) is not None:
+                curves[status].append((number, int(_as_float(step) or 0)))
+        for name, curve in zip((column, f"{column}_unresolved"), curves.values(), strict=True):
+            yield from ((name, value, step) for value, step in thinned(curve))
+    for column in record.scalars:
+        numbers = map(_as_float, reversed(record.columns.get(column, ())))
+        if (number := next((n for n in numbers if n is not None), None)) is not None:
+            yield column, number, 0
+
+
+def thinned(curve: list[Any]) -> list[Any]:
+    """At most `MOST_POINTS` evenly spaced points, with both ends."""
+    if len(curve) <= MOST_POINTS:
+        return curve
+    return [curve[index * (len(curve) - 1) // (MOST_POINTS - 1)] for index in range(MOST_POINTS)]
+
+
+def _as_float(value: Any) -> float | None:
+    """None where a float would be a wrong number: 0 for 1e-400, or MLflow's 1.8e308 for inf."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    try:
+        exact = Decimal(value)
+    except (InvalidOperation, TypeError, ValueError):
+        return None
+    return (
+        float(exact) if exact.is_finite() and (not exact or abs(exact.adjusted()) < 308) else None
+    )
+
+
+def _parameters(keys: dict[str, Any]) -> list[Param]:
+    return [Param(_key(key), as_text(value)[:_LONGEST_VALUE]) for key, value in keys.items()]
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[^\w.\- ]", "_", name)[:250]

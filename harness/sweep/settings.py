@@ -1,0 +1,83 @@
+"""The keys that say where and how a sweep runs. None is part of a cell's identity."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from harness.sweep.catalog import Catalog
+from harness.sweep.choices import construct
+from harness.sweep.clusters import Cluster
+from harness.sweep.errors import InputError, nearest
+from harness.sweep.overrides import Axes
+
+SETTING_KEYS = ("cluster", "out", "timeout", "tracking")
+DEFAULT_STORE = "sqlite:///mlflow.db"
+
+
+class Tracking(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    uri: str
+    experiment: str = Field(min_length=1, max_length=256)
+    enabled: bool
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    task: str
+    """The task of a grid that names none."""
+    cluster_name: str
+    cluster: Cluster
+    out: Path | None
+    timeout: float | None = Field(gt=0)
+    tracking: Tracking
+
+
+def split(axes: Axes, catalog: Catalog) -> tuple[Settings, Axes]:
+    """The settings among `axes`, and the axes that are left."""
+    given = {}
+    for key in axes:
+        if key.partition(".")[0] in SETTING_KEYS:
+            if len(axes[key]) > 1:
+                raise InputError(f"{key} takes one value; quote it if it holds a comma")
+            given[key] = axes[key][0]
+    rest = {key: values for key, values in axes.items() if key not in given}
+
+    root = catalog.root()
+    option = catalog.option("cluster", str(given.pop("cluster", root["cluster"])))
+    cluster = option.defaults | _take(given, "cluster.", option.annotations)
+    cluster = {name: value for name, value in cluster.items() if value != "???"}
+    tracking = root["tracking"] | _take(given, "tracking.", root["tracking"])
+    tracking["uri"] = store_uri(tracking["uri"])
+    tracking["experiment"] = str(tracking["experiment"] or "")
+    values = {name: given.pop(name, root[name]) for name in ("out", "timeout")}
+    for key in given:
+        valid = [f"cluster.{name}" for name in option.annotations]
+        valid += [f"tracking.{name}" for name in root["tracking"]]
+        where = f" for cluster={option.name}" if key.startswith("cluster.") else ""
+        raise InputError(f"unknown key '{key}'{where}. {nearest(key, valid)}")
+    if values["out"] is not None:
+        values["out"] = Path(values["out"]).expanduser().resolve()
+    values |= {
+        "task": root["task"],
+        "cluster_name": option.name,
+        "cluster": construct(option.factory, cluster, "cluster.", f"cluster={option.name}"),
+        "tracking": construct(Tracking, tracking, "tracking.", "tracking"),
+    }
+    return construct(Settings, values, "", "settings"), rest
+
+
+def store_uri(given: str | None) -> str:
+    """The tracking store's URI, with a SQLite file's path made absolute."""
+    uri = str(given or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_STORE)
+    if uri.startswith("sqlite:///"):
+        path, mark, query = uri.removeprefix("sqlite:///").partition("?")
+        return f"sqlite:///{Path(path).expanduser().resolve()}{mark}{query}"
+    return uri
+
+
+def _take(given: dict[str, Any], prefix: str, names: dict[str, Any]) -> dict[str, Any]:
+    return {name: given.pop(prefix + name) for name in names if prefix + name in given}

@@ -1,0 +1,103 @@
+"""Opening an MLflow store: without telemetry, without long retries, and safely when it is new."""
+
+import contextlib
+import os
+import sqlite3
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import filelock
+
+from harness.sweep.errors import InputError
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+PRIVATE = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+_UNLESS_SET = {
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    # MLflow's own retries take four minutes, and a repeated request can create a run twice.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "60",
+    "PGCONNECT_TIMEOUT": "10",
+}
+
+
+def import_mlflow() -> None:
+    os.environ.update(_UNLESS_SET | dict(os.environ) | PRIVATE)
+    import mlflow  # noqa: F401
+
+
+def client(uri: str) -> "MlflowClient":
+    """A client of the store at `uri`. A SQLite file is created if it is missing."""
+    import_mlflow()
+    from mlflow import MlflowClient
+
+    if "://" not in uri and not uri.startswith(("databricks", "file:")):
+        raise InputError("expected sqlite:///FILE, http(s)://HOST:PORT or a database's URI")
+    if file := sqlite_file(uri):
+        _create_once(file)
+    elif not uri.startswith(("http", "databricks", "file:")):
+        import sqlalchemy
+
+        sqlalchemy.create_engine(uri).connect().close()  # MLflow would retry for minutes
+    return MlflowClient(uri)
+
+
+def sqlite_file(uri: str) -> Path | None:
+    is_sqlite = uri.startswith("sqlite:///")
+    return Path(uri.removeprefix("sqlite:///").partition("?")[0]) if is_sqlite else None
+
+
+def experiment_id(mlflow: "MlflowClient", uri: str, name: str) -> str:
+    """The experiment's id. It is created if it is missing, with its files beside a SQLite store."""
+    from mlflow.exceptions import MlflowException
+
+    experiment = mlflow.get_experiment_by_name(name)
+    if experiment is None:
+        file = sqlite_file(uri)
+        try:
+            return mlflow.create_experiment(
+                name, (file.parent / "mlruns").as_uri() if file else None
+            )
+        except MlflowException:  # another sweep may have been quicker
+            if (experiment := mlflow.get_experiment_by_name(name)) is None:
+                raise
+    if experiment.lifecycle_stage != "active":
+        raise InputError(f"the experiment '{name}' is deleted; restore it, or name another")
+    return experiment.experiment_id
+
+
+def runs_page(server: str, experiment: str, parent: str | None = None) -> str:
+    """The UI's table of an experiment's runs, or of one sweep's cells. Its home page shows none."""
+    page = f"{server.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+    only = f"tags.mlflow.parentRunId = '{parent}'"
+    return f"{page}&searchFilter={quote(only)}" if parent else page
+
+
+def _create_once(file: Path) -> None:
+    """Build the schema under another name, since one that is half made stays broken for good."""
+    if file.exists() and file.stat().st_size:
+        return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(f"{file}.lock"):
+        if file.exists() and file.stat().st_size:
+            return
+        from mlflow.store.db.utils import _initialize_tables
+        from sqlalchemy import NullPool, create_engine, event
+
+        draft = file.with_name(f"{file.name}.new")
+        for leftover in (draft, draft.with_name(f"{draft.name}-journal")):
+            leftover.unlink(missing_ok=True)
+        engine = create_engine(f"sqlite:///{draft}", poolclass=NullPool)
+        event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA synchronous=OFF"))
+        _initialize_tables(engine)
+        with contextlib.closing(sqlite3.connect(draft)) as database:
+            database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at once
+        draft.replace(file)

@@ -1,0 +1,74 @@
+"""Suites: YAML lists of grids, each a list of overrides. A grid may name another suite."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from harness.sweep.catalog import Catalog
+from harness.sweep.errors import InputError, one_line
+from harness.sweep.overrides import Axes, parse
+
+
+@dataclass(frozen=True)
+class Grid:
+    axes: Axes
+    own: frozenset[str] = frozenset()
+    """The keys that a suite's file gave for this very grid, each of which must find a use."""
+    origin: str = ""
+
+
+def grids(axes: Axes, catalog: Catalog, within: tuple[Path, ...] = ()) -> Iterator[Grid]:
+    """The grids that `axes` stands for: itself, or those of its suites under its other keys."""
+    outer = {key: values for key, values in axes.items() if key != "suite"}
+    names = [str(name) for name in axes.get("suite", ()) if name is not None]
+    if not names:
+        yield Grid(outer)
+    for name in names:
+        file = Path(name) if name.endswith((".yaml", ".yml")) else catalog.file("suite", name)
+        if file.resolve() in within:
+            raise InputError(f"suite '{name}' includes itself")
+        for number, arguments in enumerate(_read(file), 1):
+            origin = f"suite '{name}', grid {number}: "
+            try:
+                given = parse(arguments, catalog)
+            except InputError as error:
+                raise InputError(f"{origin}{error}") from None
+            for grid in grids(given, catalog, (*within, file.resolve())):
+                own = grid.own if "suite" in given else frozenset(given)
+                merged = grid.axes | outer
+                if "task" in outer and "task" in grid.axes:  # `task` picks among a suite's grids
+                    merged["task"] = [task for task in grid.axes["task"] if task in outer["task"]]
+                own = frozenset(key for key in own if key.partition(".")[0] not in outer)
+                yield Grid(merged, own, grid.origin or origin)
+
+
+def description(file: Path) -> str:
+    """A suite's opening comment."""
+    first = file.read_text(encoding="utf-8-sig").partition("\n")[0]
+    return first.lstrip("# ").strip() if first.startswith("#") else ""
+
+
+def _read(file: Path) -> list[list[str]]:
+    try:
+        entries = yaml.load(file.read_bytes(), yaml.BaseLoader)  # every value stays text
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read {file}: {one_line(error)}") from None
+    shape = f"{file} must be a list of grids, each a list of overrides such as degree=8"
+    if not isinstance(entries, list) or not entries:
+        raise InputError(shape)
+    all_grids = []
+    for entry in entries:
+        items = shlex.split(entry) if isinstance(entry, str) else entry
+        if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+            raise InputError(f"{shape}. Quote an override that holds ': ' or a bracket")
+        arguments: list[str] = []
+        for item in items:
+            if arguments and "=" not in item:  # YAML splits [measure=a,b] at the comma
+                arguments[-1] += f",{item}"
+            else:
+                arguments.append(item)
+        all_grids.append(arguments)
+    return all_grids

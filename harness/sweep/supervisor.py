@@ -1,0 +1,139 @@
+"""Runs cells in a child process, so that a crash, a hang or a leak costs that cell alone."""
+
+import atexit
+import functools
+import os
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from harness.sweep import provenance
+from harness.sweep.cell import Cell
+from harness.sweep.processes import Helper
+from harness.sweep.record import Outcome
+
+if TYPE_CHECKING:
+    from harness.sweep.workers import Limits, Site
+
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+_LOOK_EVERY = 0.05
+_IMPORT_SECONDS = 300.0
+_BATCH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Report:
+    """The outcomes of a batch's first cells. The rest were not started."""
+
+    outcomes: list[Outcome]
+    versions: dict[str, str]
+
+
+class Supervisor:
+    def __init__(self, site: "Site", limits: "Limits") -> None:
+        self.site, self.limits = site, limits
+        self._runner: Helper | None = None
+
+    def run(self, cells: list[Cell]) -> Report:
+        """Run cells until one second has passed, so that a wrong cost holds nothing back long."""
+        outcomes: list[Outcome] = []
+        for cell in cells:
+            outcomes.append(self._attempt(cell))
+            outcomes[-1].host = provenance.host()
+            if sum(outcome.seconds for outcome in outcomes) > _BATCH_SECONDS:
+                break
+        return Report(outcomes, provenance.versions())
+
+    def start(self) -> Helper:
+        if self._runner is not None and self._runner.process.poll() is not None:
+            self.stop()
+        if self._runner is None:
+            threads = dict.fromkeys(_THREAD_VARIABLES, str(self.limits.cpus))
+            # A fixed hash seed makes the order of a set the same on every node.
+            self._runner = Helper("harness.sweep.runner", threads | {"PYTHONHASHSEED": "0"})
+            self._runner.connection.send(self.site)
+        return self._runner
+
+    def stop(self) -> None:
+        if self._runner is not None:
+            self._runner.kill()
+            self._runner.connection.close()
+            self._runner = None
+
+    def _attempt(self, cell: Cell) -> Outcome:
+        runner, started = self.start(), time.monotonic()
+        try:
+            runner.connection.send(cell)
+            outcome = self._await(runner, max(cell.timeout or 0, _IMPORT_SECONDS))
+            if outcome is None:
+                started = time.monotonic()
+                outcome = self._await(runner, cell.timeout)
+        except (EOFError, OSError, psutil.Error):
+            outcome = Outcome(failure=_cause_of_death(runner.process), died=True)
+            self.stop()
+        except BaseException:
+            self.stop()  # else its answer would be taken for the next cell's
+            raise
+        outcome.seconds = outcome.seconds or time.monotonic() - started
+        return outcome
+
+    def _await(self, runner: Helper, seconds: float | None) -> Any:
+        started = time.monotonic()
+        while not runner.connection.poll(_LOOK_EVERY):
+            if runner.process.poll() is not None and not runner.connection.poll():
+                raise EOFError
+            if seconds is not None and time.monotonic() - started > seconds:
+                failure: str | None = f"timeout: the cell took more than {seconds:g} s"
+            else:
+                failure = self._memory_failure(runner.process.pid)
+            if failure:
+                self.stop()
+                return Outcome(failure=failure)
+        return runner.connection.recv()
+
+    def _memory_failure(self, pid: int) -> str | None:
+        held = psutil.Process(pid).memory_info().rss
+        if self.limits.memory is not None and held > self.limits.memory:
+            limit = f"{self.limits.memory / 1e9:.3g} GB"
+            return f"out of memory: the cell took more than cluster.memory_per_cell, {limit}"
+        # Act before Ray does, at 95%: it would pick its victim without seeing who is at fault.
+        node = psutil.virtual_memory()
+        share = node.total * self.limits.cpus / (os.cpu_count() or 1)
+        if node.available < 0.07 * node.total and held > share / 2:
+            return "out of memory: the node was nearly full, and this cell held a large part"
+        return None
+
+
+def run_on_node(cells: list[Cell], site: "Site", limits: "Limits") -> Report:
+    """A Ray task. Each Ray worker keeps its runner, with the imports done, between batches."""
+    return _supervisor(site, limits).run(cells)
+
+
+@functools.cache
+def _supervisor(site: "Site", limits: "Limits") -> Supervisor:
+    supervisor = Supervisor(site, limits)
+    atexit.register(supervisor.stop)
+    return supervisor
+
+
+def _cause_of_death(process: "subprocess.Popen[bytes]") -> str:
+    try:
+        code = process.wait(5)
+    except subprocess.TimeoutExpired:
+        return "crash: the cell's process stopped answering"
+    if code == -signal.SIGKILL:
+        return "crash: the cell's process was killed (SIGKILL), as when memory runs out"
+    if code < 0:
+        names = {int(known): known.name for known in signal.Signals}
+        return f"crash: the cell's process died of {names.get(-code, f'signal {-code}')}"
+    return f"crash: the cell's process exited with code {code}"

@@ -1,0 +1,73 @@
+"""Writing and reading `results.csv`."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.sweep.errors import InputError
+from harness.sweep.folder import TABLE, Folder
+from harness.sweep.record import Record
+
+FIRST_COLUMNS = (
+    *("cell", "task", "measure", "function", "degree"),
+    *("status", "message", "seconds", "run_id"),
+)
+# A spreadsheet takes text that starts with one of these for a formula. An apostrophe in front
+# stops it; escaping the apostrophe too makes that reversible.
+_ESCAPED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)", re.IGNORECASE)
+
+
+def as_text(value: Any) -> str:
+    """A value as it stands in the table, before any escape."""
+    if value is None:
+        return ""
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return str(value)
+
+
+def write_table(folder: Folder, records: Iterable[Record], header: Iterable[str]) -> None:
+    """Write the rows of `records`, whose keys and columns are among `header`."""
+    names = list(dict.fromkeys([*FIRST_COLUMNS, *header]))
+    run_ids = folder.runs()["cells"]
+    with folder.replacing(TABLE, "w") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_field, names))
+        for record in records:
+            shared = record.keys | {
+                "cell": record.cell,
+                "task": record.task,
+                "seconds": record.seconds,
+                "run_id": run_ids.get(record.cell),
+            }
+            columns = [
+                map(_field, record.columns[name])
+                if name in record.columns
+                else [_field(shared.get(name))] * len(record.statuses)
+                for name in names
+            ]
+            writer.writerows(zip(*columns, strict=True))
+
+
+def read_rows(out: Path | str) -> Iterator[dict[str, str]]:
+    """The rows of a results folder, or of a `results.csv`, as text with the escapes undone."""
+    path = Path(out) if Path(out).is_file() else Path(out) / TABLE
+    if not path.is_file():
+        raise InputError(f"{out} is not a results folder: it has no {TABLE}")
+    csv.field_size_limit(sys.maxsize)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        for row in csv.DictReader(file, restval=""):
+            yield {name: text.removeprefix("'") for name, text in row.items() if name}
+
+
+def _field(value: Any) -> Any:
+    if value is None or type(value) in (float, int):
+        return value
+    text = as_text(value)
+    is_formula = text.startswith(_ESCAPED) or text.lstrip().startswith(_ESCAPED)
+    return f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else text

@@ -1,0 +1,112 @@
+"""The driver's side of tracking: it tells the uploader what is stored, and need not wait."""
+
+import contextlib
+import queue
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from harness.sweep import store
+from harness.sweep.errors import InputError
+from harness.sweep.folder import Folder
+from harness.sweep.processes import Helper
+from harness.sweep.redaction import redact
+
+if TYPE_CHECKING:
+    from harness.sweep.settings import Tracking
+
+_SILENCE_SECONDS = 90.0
+_SERVER_START_SECONDS = 15.0
+
+
+class Tracker:
+    def __init__(self) -> None:
+        """Start the uploader, which takes two seconds to import MLflow."""
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self._uploader = Helper("harness.sweep.uploader", store.PRIVATE, 4, **quiet)
+        self._outbox: queue.SimpleQueue[tuple[Any, ...] | None] = queue.SimpleQueue()
+        self._heard = threading.Condition()
+        self._kinds: set[str] = set()
+        self.experiment_id: str | None = None
+        self.parent_id: str | None = None
+        self.run_ids: dict[str, str] = {}
+        self.waiting: set[str] = set()
+        self.error: str | None = None
+        for work in (self._listen, self._speak):
+            threading.Thread(target=work, daemon=True).start()
+
+    def open(self, tracking: "Tracking", folder: Folder) -> None:
+        """Find or create the parent run. A store that cannot be used raises `InputError`."""
+        self._outbox.put(("open", tracking.uri, tracking.experiment, folder.path))
+        is_server = tracking.uri.startswith("http")
+        patience = _SERVER_START_SECONDS if is_server else _SILENCE_SECONDS
+        if not (self._await("beat", _SILENCE_SECONDS) and self._await("opened", patience)):
+            raise InputError(
+                f"cannot use the tracking store {redact(tracking.uri)} ({self.error}). With "
+                "tracking.enabled=false the sweep runs without it, and can be uploaded later"
+            )
+
+    def add(self, cell: str) -> None:
+        self.waiting.add(cell)
+        self._outbox.put(("cell", cell))
+
+    def flush(self, on_progress: Callable[[], None]) -> None:
+        """Wait until every cell is uploaded, or the uploader has given up."""
+        self._outbox.put(("flush",))
+        self._await("flushed", _SILENCE_SECONDS, on_progress)
+
+    def close(self, state: str, counts: dict[str, int]) -> bool:
+        """End the parent run, and say whether that worked."""
+        self._outbox.put(("close", state, counts))
+        return self._await("closed", self._uploader.grace if state == "KILLED" else 600)
+
+    def stop(self) -> None:
+        """End the uploader. It marks a parent run that is still open as KILLED."""
+        if self.parent_id is not None:
+            self._outbox.put(("close", "KILLED", {}))
+            self._uploader.finish()
+        self._outbox.put(None)
+        self._uploader.kill()
+
+    def _await(
+        self, kind: str, silence: float, on_progress: Callable[[], None] = lambda: None
+    ) -> bool:
+        with self._heard:
+            self._last_heard = time.monotonic()
+            while not {kind, "gone"} & self._kinds:
+                if time.monotonic() - self._last_heard > silence:
+                    self.error = f"no answer for {silence:.0f} s"
+                    self._uploader.kill()
+                    break
+                self._heard.wait(0.5)
+                on_progress()
+            return kind in self._kinds
+
+    def _listen(self) -> None:
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                kind, *message = self._uploader.connection.recv()
+                if kind == "opened":
+                    self.experiment_id, self.parent_id = message
+                elif kind == "run":
+                    self.run_ids[message[0]], self.error = message[1], None
+                    self.waiting.discard(message[0])
+                elif kind == "error":
+                    self.error = redact(message[0])
+                self._hear(kind)
+        if "closed" not in self._kinds:
+            self.error = self.error or "the uploading process ended"
+        self._hear("gone")
+
+    def _hear(self, kind: str) -> None:
+        with self._heard:
+            self._kinds.add(kind)
+            self._last_heard = time.monotonic()
+            self._heard.notify_all()
+
+    def _speak(self) -> None:
+        with contextlib.suppress(OSError):
+            for message in iter(self._outbox.get, None):
+                self._uploader.connection.send(message)

@@ -1,0 +1,97 @@
+"""The MLflow UI on a store: on loopback alone, light, and gone when we are."""
+
+import contextlib
+import os
+import socket
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from harness.sweep import store
+from harness.sweep.errors import InputError, SweepError, nearest, one_line
+from harness.sweep.processes import PYTHON, Tethered, interrupt_on_signals
+from harness.sweep.redaction import redact
+from harness.sweep.settings import Tracking
+
+_HOST, _USUAL_PORT = "127.0.0.1", 5000
+_START_SECONDS = 180
+
+
+@contextlib.contextmanager
+def viewing(
+    tracking: Tracking, port: int | None, exact_experiment: bool
+) -> Iterator[tuple[str, Callable[[], None]]]:
+    """The address of the page of runs, and a function that waits until the user stops the UI."""
+    interrupt_on_signals()
+    if (file := store.sqlite_file(tracking.uri)) and not file.exists():
+        raise InputError(f"there is no store at {file}; run a sweep here, or give tracking.uri=...")
+    if tracking.uri.startswith("http"):  # a server is its own UI
+        yield _page(redact(tracking.uri), tracking, exact_experiment), lambda: None
+        return
+    port = _free_port(port)
+    address = f"http://{_HOST}:{port}"
+    page = _page(address, tracking, exact_experiment)
+    environment = os.environ | store.PRIVATE
+    environment |= {
+        "MLFLOW_BACKEND_STORE_URI": tracking.uri,  # an argument would show a password in `ps`
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # else eight more processes
+        "MLFLOW_MODEL_CATALOG_URI": "",  # else it fetches a list of language models
+        "PYTHONSAFEPATH": "1",
+    }
+    command = [*PYTHON, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
+    with tempfile.TemporaryFile("w+") as log:
+        server = Tethered([*command, "--workers", "1"], env=environment, stdout=log, stderr=log)
+
+        def wait() -> None:
+            with contextlib.suppress(KeyboardInterrupt):
+                print("Ctrl-C stops the UI.", file=sys.stderr)
+                server.process.wait()
+                raise _ended(log)
+
+        try:
+            _await_health(server, address, log)
+            yield page, wait
+        finally:
+            server.kill()
+
+
+def _page(address: str, tracking: Tracking, exact: bool) -> str:
+    """The page of the named experiment, or else of the store's newest."""
+    try:
+        found = store.client(tracking.uri).search_experiments(order_by=["creation_time DESC"])
+    except Exception as error:  # from MLflow, HTTP or a database's driver
+        raise InputError(f"cannot open the store {tracking.uri} ({one_line(error, 300)})") from None
+    ids = {experiment.name: experiment.experiment_id for experiment in found}
+    if exact and tracking.experiment not in ids:
+        hint = nearest(tracking.experiment, ids)
+        raise InputError(f"the store has no experiment '{tracking.experiment}'. {hint}")
+    others = [number for name, number in ids.items() if name != "Default"]
+    return store.runs_page(address, ids.get(tracking.experiment) or [*others, "0"][0])
+
+
+def _free_port(asked: int | None) -> int:
+    for port in [_USUAL_PORT, 0] if asked is None else [asked]:
+        with (
+            contextlib.suppress(OSError, OverflowError),
+            socket.create_server((_HOST, port)) as free,
+        ):
+            return free.getsockname()[1]
+    raise InputError(f"port {asked} is taken or not allowed; choose another with --port")
+
+
+def _await_health(server: Tethered, address: str, log: IO[str]) -> None:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline = time.monotonic() + _START_SECONDS
+    while server.process.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(OSError), direct.open(f"{address}/health", timeout=5):
+            return
+        time.sleep(0.2)
+    raise _ended(log)
+
+
+def _ended(log: IO[str]) -> SweepError:
+    log.seek(0)
+    return SweepError(f"the MLflow UI stopped: {' '.join(log.read().splitlines()[-3:])}")

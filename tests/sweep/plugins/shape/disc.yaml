@@ -1,0 +1,2 @@
+_target_: toys.Disc
+scale: 1

@@ -1,0 +1,2 @@
+defaults: [polygon, _self_]
+sides: 6

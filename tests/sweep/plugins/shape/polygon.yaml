@@ -1,0 +1,3 @@
+_target_: toys.Polygon
+scale: 1
+sides: 3

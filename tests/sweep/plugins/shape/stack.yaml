@@ -1,0 +1,3 @@
+_target_: toys.Stack
+base: {name: disc, scale: 2}
+layers: []

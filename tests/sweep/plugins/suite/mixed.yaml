@@ -1,0 +1,4 @@
+- [suite=small, degree=4]
+- - task=counts
+  - counts=10,20
+  - timeout=30

@@ -1,0 +1,2 @@
+# Two shapes.
+- [task=powers, shape=disc,polygon, shape.sides=5]

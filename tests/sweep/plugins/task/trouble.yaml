@@ -1,0 +1,4 @@
+_target_: toys.Trouble
+act: behave
+seed: 0
+nap: 0
