@@ -25,6 +25,8 @@ MIN_TOLERANCE = 1e-8
 _DEFINITE = 1e-10
 _ABOVE = 1e-9
 _BELOW = 1e-11
+# Where the witness has not met the bound, it may be at a local maximum.
+_LAST_SEARCHES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,7 @@ def certify(
     verify: bool = True,
     solver: str = "auto",
     tolerance: float = 1e-7,
-    max_iterations: int = 10_000,
+    max_iterations: int = 2000,
     threshold: float | None = None,
     quadrature: Quadrature | None = None,
 ) -> Certificate:
@@ -97,16 +99,12 @@ def certify(
     else:
         law = law_of_points(rows, basis, bool(centered))
 
-    bracket = Bracket(basis, law.matrix, tolerance - 2 * _ABOVE)
     if threshold is not None:
         with np.errstate(over="ignore"):
-            bracket.threshold = np.ldexp(threshold, -law.exponent) * (1 - 2 * _ABOVE) - law.radius
-    if not bracket.closed and solver == "auto":
-        splitting.solve(bracket, max_iterations)
-    elif not bracket.closed:
-        from harness.sos import model  # loads cvxpy, which takes a second
-
-        model.solve(bracket, max_iterations, solver)
+            threshold = np.ldexp(float(threshold), -law.exponent) * (1 - 2 * _ABOVE) - law.radius
+    bracket = Bracket(basis, law.matrix, tolerance - 2 * _ABOVE, threshold)
+    if not bracket.closed:
+        _solve(bracket, solver, max_iterations)
     certificate = _assemble(law, bracket, tolerance)
     return _checked(certificate) if verify else certificate
 
@@ -128,14 +126,27 @@ def missing_moments(measure: Measure, degree: int) -> str:
     )
 
 
+def _solve(bracket: Bracket, solver: str, max_iterations: int) -> None:
+    if solver == "auto":
+        splitting.solve(bracket, max_iterations)
+    else:
+        from harness.sos import model  # loads cvxpy, which takes a second
+
+        model.solve(bracket, max_iterations, solver)
+    for _ in range(_LAST_SEARCHES):
+        if bracket.threshold is None and bracket.lower < bracket.upper * (1 - bracket.tolerance):
+            bracket.search()
+
+
 def _assemble(law: Law, bracket: Bracket, tolerance: float) -> Certificate:
     basis, level = bracket.basis, bracket.upper * (1 + _DEFINITE)
     factor = np.zeros((basis.size, 1))
     if level > 0:
-        root = np.linalg.cholesky(level * np.eye(basis.size) - bracket.gram)
-        # Whole multiples of one small unit keep the checker's integers short.
-        unit = np.ldexp(1.0, np.frexp(np.sqrt(level))[1] - 56)
-        factor = np.round(basis.weights[:, None] * root / unit) * unit
+        factor = basis.weights[:, None] * np.linalg.cholesky(
+            level * np.eye(basis.size) - bracket.gram
+        )
+        # Entries that cannot matter would only lengthen the checker's integers.
+        factor[np.abs(factor) < 2.0**-60 * np.sqrt(level)] = 0
     radius = law.radius * (1 + _ABOVE)
     upper = level * (1 + _ABOVE) + radius
     lower = max(bracket.lower * (1 - _BELOW) - radius, 0.0)

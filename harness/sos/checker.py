@@ -1,5 +1,5 @@
-"""The exact check of a certificate's file. It shares no code with the solvers, and has no floats
-but those that it reads, each as the rational number that it is.
+"""The exact check of a certificate's file. It shares no code with the solvers and rounds nothing:
+each float in the file is read as the rational number that it is.
 
 With v(u) the monomials of degree k = m/2, let r_g be the coefficients of
 
@@ -14,13 +14,13 @@ import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, repeat
 from math import comb, factorial, prod
 from os import PathLike
 from typing import IO, Any
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpz
 
 VERSION = 1
 MAX_BYTES = 2**31
@@ -50,15 +50,13 @@ def verify(file: str | PathLike[str] | IO[bytes]) -> str:
     _require(any(witness), "the witness is 0")
     law, moments = _law(arrays, rows, dimension, degree)
 
-    unit = _unit(factor)
-    integers = fmpz_mat(_integers(factor, unit).tolist())
-    gram, squares = integers * integers.transpose(), defaultdict[Monomial, int](int)
-    for i, a in enumerate(rows):
-        for j, b in enumerate(rows[: i + 1]):
-            squares[tuple(sorted(a + b))] += gram[i, j] * (1 if i == j else 2)
+    pairs, squares = np.tril_indices(len(rows)), defaultdict[Monomial, int](int)
+    entries, square_unit = _gram(factor.T, [(i,) for i in range(len(rows))], pairs)
+    for i, j, entry in zip(*pairs, entries, strict=True):
+        squares[tuple(sorted(rows[i] + rows[j]))] += entry if i == j else 2 * entry
     sphere = {tuple(sorted(a + a)): _exact(level) * _multinomial(a) for a in rows}
 
-    remainder, attained, square_unit = fmpq(0), fmpq(0), fmpq(2) ** (2 * unit)
+    remainder = attained = fmpq(0)
     every = combinations_with_replacement(range(dimension), degree)
     for g, (moment, radius) in zip(every, moments, strict=True):
         count, power = _multinomial(g), prod(witness[i] for i in g)
@@ -130,18 +128,6 @@ def _exact(value: float) -> fmpq:
     return fmpq(*float(value).as_integer_ratio())
 
 
-def _unit(array: Any) -> int:
-    """An e for which every entry is a whole multiple of 2^e."""
-    return int(np.frexp(array)[1].min()) - 53
-
-
-def _integers(array: Any, unit: int) -> Any:
-    """array / 2^unit, as Python's integers."""
-    fractions, exponents = np.frexp(array)
-    mantissas = np.ldexp(fractions, 53).astype(np.int64)
-    return mantissas.astype(object) << (exponents - 53 - unit).astype(object)
-
-
 def _law(arrays: Arrays, rows: list[Monomial], dimension: int, degree: int) -> tuple[str, Moments]:
     """What the file says of X, in words and as its moments of the given degree."""
     _require(len({"X", "moments", "table"} & set(arrays)) == 1, "it needs one of X, moments, table")
@@ -185,18 +171,47 @@ def _product_moments(values: list[fmpq], radii: list[fmpq], every: Iterator[Mono
 def _point_moments(
     points: Any, centered: bool, rows: list[Monomial], every: Iterator[Monomial]
 ) -> Moments:
-    count, half, unit = len(points), len(rows[0]), _unit(points)
-    blocks = np.array_split(points, -(-count // 2048))
-    total = sum(_integers(block, unit).sum(axis=0) for block in blocks) if centered else 0
-    stretch = count if centered else 1  # count·x - total is whole, where x - mean is not
-    sums = fmpz_mat(len(rows), len(rows))
-    for block in blocks:
-        whole = _integers(block, unit) * stretch - total
-        lifted = fmpz_mat(
-            prod(whole.T[list(variables)] for variables in zip(*rows, strict=True)).tolist()
-        )
-        sums += lifted * lifted.transpose()
-    scale = (fmpq(2) ** unit / stretch) ** (2 * half) / count
-    place = {row: index for index, row in enumerate(rows)}
-    for g in every:
-        yield sums[place[g[:half]], place[g[half:]]] * scale, fmpq(0)
+    half, place = len(rows[0]), {row: index for index, row in enumerate(rows)}
+    pairs = np.fromiter(((place[g[:half]], place[g[half:]]) for g in every), (int, 2))
+    sums, unit = _gram(points, rows, tuple(pairs.T), centered)
+    return zip(map((unit / len(points)).__mul__, sums), repeat(fmpq(0)))
+
+
+def _gram(
+    points: Any, rows: list[Monomial], pairs: tuple[Any, ...], centered: bool = False
+) -> tuple[Any, fmpq]:
+    """Those entries of Σ v(x)·v(x)' over the points, as integers, and the unit that they count.
+
+    They are found modulo primes below 2^21 and joined by the Chinese remainder theorem. A sum of
+    2^11 products of such residues is an integer below 2^53, so a matrix product rounds nothing.
+    """
+    fractions, exponents = np.frexp(points)
+    mantissas = np.ldexp(fractions, 53).astype(np.int64)
+    used = exponents[mantissas != 0] if mantissas.any() else exponents
+    shifts = np.where(mantissas, exponents - used.min(), 0)  # x = mantissa·2^shift units
+    count, degree = len(points), 2 * len(rows[0])
+    stretch = count if centered else 1  # count·x - Σx is whole, where x - mean is not
+    limit = count * (stretch << (54 + int(shifts.max()))) ** degree
+    first, *others = np.array(rows).T
+    entries, modulus = np.zeros(len(pairs[0]), dtype=object), 1
+    for prime in (p for p in range(2**21, 1, -1) if fmpz(p).is_prime()):
+        twos = np.array([pow(2, shift, prime) for shift in range(shifts.max() + 1)])
+        residues = mantissas % prime * twos[shifts] % prime
+        if centered:
+            residues = (count * residues - residues.sum(axis=0)) % prime
+        sums = 0
+        for start in range(0, count, 2**11):
+            block = np.ascontiguousarray(residues[start : start + 2**11].T)
+            lifted = block[first]
+            for variables in others:
+                lifted *= block[variables]
+                lifted -= lifted // prime * prime
+            lifted = lifted.astype(float)
+            sums += (lifted @ lifted.T)[pairs].astype(np.int64) % prime
+        digits = (sums - (entries % prime).astype(np.int64)) % prime * pow(modulus, -1, prime)
+        entries += (digits % prime).astype(object) * modulus
+        modulus *= prime
+        if modulus > 2 * limit:
+            break
+    entries[entries > limit] -= modulus
+    return entries, (fmpq(2) ** (int(used.min()) - 53) / stretch) ** degree

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from harness.parameters import Floats
 from harness.sos.basis import Basis
-from harness.sos.bracket import Bracket, top_eigenpairs
+from harness.sos.bracket import Bracket
+from harness.sos.eigen import top_eigenpairs
 
 # Each solver's names for its accuracy and for its most iterations.
 _OPTIONS = {
