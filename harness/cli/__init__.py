@@ -23,7 +23,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return exit_code_of(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
+    return exit_code_of(lambda: _dispatch(sys.argv[1:] if argv is None else [*argv]))
 
 
 def exit_code_of(command: Callable[[], int]) -> int:

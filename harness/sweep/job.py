@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import importlib.resources
 import logging
 import os
 import pickle
@@ -25,7 +26,7 @@ from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact
 from harness.sweep.workers import Site
 
-_ORDER, _ARCHIVE, _MARKER = "order.pickle", "folder.zip", ".job"
+_ORDER, _ARCHIVE, _MARKER = "carleman_order", "folder.zip", ".job"
 _POLL_SECONDS, _SILENCE_SECONDS = 0.5, 60.0
 
 
@@ -147,17 +148,15 @@ def _send(jobs: Any, order: _Order, metadata: dict[str, str], entry_module: str)
     order = replace(order, plan=replace(order.plan, settings=settings))
     with tempfile.TemporaryDirectory(prefix="carleman-") as scratch:
         packages, site = cargo.pack(order.plan.fingerprint, Path(scratch))
-        Folder(scratch).write(f"job/{_ORDER}", pickle.dumps(order))
+        # A package too, as Ray would unpack a `working_dir` again under nodes that share a disk.
+        Folder(scratch).write(f"{_ORDER}/__init__.py", b"")
+        Folder(scratch).write(f"{_ORDER}/pickle", pickle.dumps(order))
         environment = {SHIPPED: site.cargo, "PYTHONUNBUFFERED": "1", **store.PRIVATE}
         job = jobs.submit_job(
-            entrypoint=f"exec python -m {entry_module}",
+            entrypoint=f"exec python -P -m {entry_module}",
             submission_id=f"carleman-{secrets.token_hex(4)}",
             metadata=metadata,
-            runtime_env={
-                "working_dir": f"{scratch}/job",
-                "py_modules": packages,
-                "env_vars": environment,
-            },
+            runtime_env={"py_modules": [*packages, f"{scratch}/{_ORDER}"], "env_vars": environment},
         )
     return str(job)
 
@@ -223,7 +222,7 @@ def _fetch(log: str, plan: Plan, out: Path) -> None:
 
 def drive(run: Callable[[Plan, bool], Result]) -> int:
     """On the head: run the sweep that `submit` sent."""
-    order: _Order = pickle.loads(Path(_ORDER).read_bytes())
+    order: _Order = pickle.loads(importlib.resources.files(_ORDER).joinpath("pickle").read_bytes())
     sys.path.extend(map(str, Site(cargo=os.environ[SHIPPED]).plugin_folders()))
     settings, job = order.plan.settings, order.plan.settings.cluster
     assert isinstance(job, Job)

@@ -93,7 +93,6 @@ class Powers(Task):
                 "tiny": f"1e-{100 * k}",
                 "status": "unresolved" if k == 6 else "ok",
                 "file": file,
-                "code": Path(__file__).parent.name,
             }
 
     def violation(self, row):

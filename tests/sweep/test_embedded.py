@@ -1,0 +1,78 @@
+"""The embedded Ray: private, tolerant of faults, and gone with its driver."""
+
+import contextlib
+import ipaddress
+import os
+from pathlib import Path
+
+import psutil
+
+LOCAL = ("cluster=local", "cluster.cpus=2")
+
+
+def is_loopback(text):
+    address = ipaddress.ip_address(text)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def test_it_stays_on_loopback_and_no_process_outlives_a_killed_driver(tracked_desk, wait_until):
+    desk = tracked_desk
+    (desk.path / "harness.py").write_text("raise ImportError('the user has a harness.py too')")
+    home = set(Path.home().rglob("*"))
+    driver = desk.start_sweep("task=trouble", "act=hang", "tracking.enabled=true", *LOCAL)
+    family = set()
+
+    def cell_is_running():
+        family.update(psutil.Process(driver.pid).children(recursive=True))
+        for process in family:
+            with contextlib.suppress(psutil.Error):  # the process that asks cloud metadata
+                assert not any(word.endswith("dashboard.py") for word in process.cmdline())
+        return desk.diary()
+
+    wait_until(cell_is_running)
+    cell_is_running()
+    running = [process for process in family if process.is_running()]
+    (raylet,) = (process for process in running if process.name() == "raylet")
+    (flag,) = (word for word in raylet.cmdline() if word.startswith("--session_dir="))
+    session = Path(flag.partition("=")[2])
+    assert (session / "logs/raylet.out").exists()
+    assert not (session / "logs/dashboard.log").exists()
+    links = []
+    for process in (psutil.Process(driver.pid), *running):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            links += process.net_connections()
+    assert len(links) > 3
+    assert all(is_loopback(end.ip) for link in links for end in (link.laddr, link.raddr) if end)
+
+    driver.kill()
+    desk.await_the_end_of(family)
+    assert not session.exists()
+    assert not {file for file in set(Path.home().rglob("*")) - home if ".ray" in file.parts}
+    assert [run.info.status for run in desk.runs()[0]] == ["KILLED"]
+
+
+def test_the_product_turns_off_reporting_by_itself():
+    from harness.sweep import embedded, store
+
+    guards = embedded.PRIVATE | store.PRIVATE
+    for name in (
+        *("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"),
+        *("MLFLOW_DISABLE_TELEMETRY", "DO_NOT_TRACK"),
+    ):
+        assert guards[name] == os.environ[name]
+
+
+def test_a_lost_worker_is_retried_and_a_hang_is_timed_out(desk):
+    long_folder = desk.path / ("long" * 20)
+    long_folder.mkdir()
+    desk.sweep(
+        *("task=trouble", "act=lose_worker,hang,behave", "timeout=2", *LOCAL),
+        code=1,
+        OMP_NUM_THREADS="2",
+        OPENBLAS_NUM_THREADS="2",
+        TMPDIR=str(long_folder),
+    )
+    assert [(row["status"], row["threads"]) for row in desk.rows()] == [
+        *(("ok", "1"), ("failed", ""), ("ok", "1"))
+    ]
+    assert sorted(act for act, *_ in desk.diary()) == ["behave", "hang", *["lose_worker"] * 2]
