@@ -1,0 +1,40 @@
+"""Polynomial approximation and learning under any probability measure.
+
+Names load on first use, so that `import harness` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness import functions, measures
+    from harness.approximation import load_polynomial, residual_curve, save_polynomial
+    from harness.sos import certify
+
+__all__ = [
+    "certify",
+    "functions",
+    "load_polynomial",
+    "measures",
+    "residual_curve",
+    "save_polynomial",
+]
+
+_HOMES = {
+    "certify": "harness.sos",
+    "load_polynomial": "harness.approximation",
+    "residual_curve": "harness.approximation",
+    "save_polynomial": "harness.approximation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in __all__:
+        return import_module(f"harness.{name}")
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

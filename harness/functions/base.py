@@ -36,6 +36,12 @@ class Function(Parameters):
     direction: Literal["axis", "diagonal", "random"] = "axis"
 
     parity: ClassVar[Literal["even", "odd"] | None] = None
+    knows_breakpoints: ClassVar[bool] = True
+    """False if `breakpoints` searches its grid, so that a denser one may show more."""
+    has_neighbours: ClassVar[bool] = True
+    """False if f exists only at the measure's atoms, as labels do."""
+    is_random: ClassVar[bool] = False
+    """True if `field` draws from its seed whatever the direction is."""
 
     def __call__(self, x: Floats) -> Floats:
         """f at every entry of an array of any shape."""

@@ -19,6 +19,8 @@ class Expression(Function):
 
     formula: Annotated[str, Constraint(coerce_numbers_to_str=True)]
 
+    knows_breakpoints = False
+
     @field_validator("formula")
     @classmethod
     def _check_syntax(cls, formula: str) -> str:

@@ -1,0 +1,75 @@
+"""Moments in closed form, from which residuals are proved and not only estimated."""
+
+from collections.abc import Sequence
+
+from flint import acb, arb, fmpq_poly
+
+from harness.approximation.moments import Moments
+from harness.balls import factorials, rational
+from harness.formulas import Piecewise
+from harness.functions import Function
+from harness.measures import Measure
+
+
+def closed_form_moments(
+    measure: Measure, functions: Sequence[Function], degree: int
+) -> Moments | None:
+    """The moments in the variable Z, if the measure and every function state enough facts."""
+    mixed, energies = [], []
+    for function in functions:
+        if (pieces := function.pieces()) is not None:
+            found = _piecewise(measure, pieces, degree)
+        elif frequency := function.frequency():
+            found = _wave(measure, frequency, degree)
+        else:
+            found = None
+        if found is None:
+            return None
+        mixed.append(found[0])
+        energies.append(found[1])
+    powers = measure.moments(2 * degree + 1)
+    return None if powers is None else Moments(powers, mixed, energies)
+
+
+def wave_moments(measure: Measure, frequency: arb, count: int) -> list[acb] | None:
+    """E Z^k·exp(i·frequency·X): the derivatives of the characteristic function, over i^k."""
+    series = measure.characteristic(frequency * measure.scale, count)
+    if series is None:
+        return None
+    phase = acb(0, frequency * measure.loc).exp()
+    turns = [phase * unit for unit in (acb(1), acb(0, -1), acb(-1), acb(0, 1))]
+    return [
+        c * f * turns[k % 4] for k, (c, f) in enumerate(zip(series, factorials(count), strict=True))
+    ]
+
+
+def _wave(measure: Measure, frequency: float, degree: int) -> tuple[list[arb], arb] | None:
+    single = wave_moments(measure, arb(frequency), degree + 1)
+    double = wave_moments(measure, 2 * arb(frequency), 1)
+    if single is None or double is None:
+        return None
+    return [moment.real for moment in single], (1 + double[0].real) / 2
+
+
+def _piecewise(measure: Measure, pieces: Piecewise, degree: int) -> tuple[list[arb], arb] | None:
+    """f is its first polynomial, plus at each break the change of polynomial above that break."""
+    loc, scale = rational(measure.loc), rational(measure.scale)
+    count = max(degree, pieces.degree) + pieces.degree + 1
+    mixed, energy, before = [arb(0)] * (degree + 1), arb(0), fmpq_poly()
+    for start, in_x in zip((None, *pieces.breaks), pieces.polynomials, strict=True):
+        moments = (
+            measure.moments(count)
+            if start is None
+            else measure.upper_moments(count, (start - loc) / scale)
+        )
+        if moments is None:
+            return None
+        polynomial = in_x(fmpq_poly([loc, scale]))
+        for j, coefficient in enumerate((polynomial - before).coeffs()):
+            if coefficient:
+                factor = arb(coefficient)
+                mixed = [total + factor * moments[j + k] for k, total in enumerate(mixed)]
+        squares = (polynomial**2 - before**2).coeffs()
+        energy += sum(arb(coefficient) * moments[j] for j, coefficient in enumerate(squares))
+        before = polynomial
+    return mixed, energy

@@ -1,0 +1,94 @@
+"""Residual curves in double precision, each point with its error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
+from harness.approximation.mesh import Mesh
+from harness.approximation.recurrence import Projection, project_stably
+from harness.approximation.rule import EPSILON, Rule
+from harness.parameters import Floats
+
+_MAX_ROUNDS = 24
+
+
+@dataclass(frozen=True)
+class DoubleFit:
+    """The projection of every function on one rule. Values are in units of 2^exponent."""
+
+    rule: Rule
+    projection: Projection
+    values: Floats
+    exponents: list[int]
+
+    @classmethod
+    def on(cls, mesh: Mesh, fine: bool) -> "DoubleFit":
+        rule = mesh.rule(fine)
+        weighed = [rule.weigh(function) for function in mesh.functions]
+        shape = (len(weighed), *rule.x.shape)
+        values = np.array([values for values, _ in weighed]).reshape(shape)
+        projection = project_stably(rule.y, rule.log_roots, values, mesh.degree)
+        return cls(rule, projection, values, [exponent for _, exponent in weighed])
+
+
+def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
+    """Refine the mesh until its two rules agree, or nothing more can be done.
+
+    The error has four parts: the rules' disagreement; what the panels' highest coefficients and
+    the window's edges say is unresolved; the mass outside the window; and the rounding floor.
+    """
+    best = np.inf
+    stalls = 0
+    for attempt in range(_MAX_ROUNDS):
+        coarse, fine = DoubleFit.on(mesh, False), DoubleFit.on(mesh, True)
+        residuals = fine.projection.residuals()
+        to_fine = np.exp2(np.subtract(coarse.exponents, fine.exponents, dtype=float))[:, None]
+        differences = np.abs(coarse.projection.residuals() * to_fine - residuals)
+        norms = np.sqrt(np.square(fine.values).sum(axis=(1, 2)))[:, None]
+        floors = _rounding_floors(mesh, fine, norms)
+        scales = np.maximum(residuals[:, -1:], floors[:, -1:])
+
+        parities, size = coarse.projection.mix.shape
+        remainders = coarse.projection.remainders * (to_fine / scales)[:, :, None]
+        vectors = np.concatenate([coarse.projection.mix, remainders.reshape(-1, size)])
+        doubts = mesh.doubt(vectors).reshape(-1, parities).sum(axis=1)
+        unseen = doubts[1:, None] * scales**2
+        outside = np.exp(mesh.energy_outside())[:, None] * norms**2
+        relative = np.array([disagreement(row) for row in differences / (residuals + floors)])
+        errors = (relative + doubts[0]) * (residuals + floors) + _through_root(unseen, residuals)
+
+        excess = np.max(
+            errors / (0.1 * TARGET_ERROR * residuals + 4 * floors), initial=doubts[0] * 1e12
+        )
+        stalls, best = (0, excess) if excess < 0.7 * best else (stalls + 1, best)
+        noise = np.repeat([1e-14, *(floors[:, -1] / scales[:, 0])], parities)
+        if (
+            excess <= 1
+            or stalls > 3
+            or attempt == _MAX_ROUNDS - 1
+            or not mesh.refine(vectors, noise)
+        ):
+            break
+    errors += floors + _through_root(outside, residuals)
+    shared = mesh.weight_error + np.where(fine.projection.loss > 1e-5, np.inf, 0)
+    method = "double precision" if mesh.is_exact else "quadrature"
+    estimates = [
+        Estimates.of_absolute(values, error, method, exponent).with_errors(shared)
+        for values, error, exponent in zip(residuals, errors, fine.exponents, strict=True)
+    ]
+    return estimates, fine
+
+
+def _rounding_floors(mesh: Mesh, fit: DoubleFit, norms: Floats) -> Floats:
+    """By function and degree, the absolute error that rounding can cause."""
+    noise = [
+        fit.rule.rounding_noise(*each)
+        for each in zip(mesh.functions, fit.values, fit.exponents, strict=True)
+    ]
+    growth = 3 + np.sqrt(np.arange(mesh.degree + 1))
+    return EPSILON * norms * growth + np.array(noise)[:, None] + 1e-300
+
+
+def _through_root(error_of_square: Floats, values: Floats) -> Floats:
+    return error_of_square / (values + np.sqrt(error_of_square) + 1e-300)

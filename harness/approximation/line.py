@@ -1,0 +1,142 @@
+"""Residual curves on the line: doubles first, then more bits for the degrees that need them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from math import ceil, inf
+
+import numpy as np
+
+from harness.approximation import deep
+from harness.approximation.double import DoubleFit, solve_in_doubles
+from harness.approximation.errors import OutOfReachError
+from harness.approximation.estimates import TARGET_ERROR, Estimates
+from harness.approximation.mesh import MAX_NODES, Mesh
+from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.approximation.polynomial import Polynomial
+from harness.approximation.zeros import interpolates, known_zero_degree
+from harness.functions import Function
+from harness.measures import Measure
+
+
+def highest_defined_degree(measure: Measure, degree: int) -> int:
+    """Polynomials of degree k are in L²(μ) if the moment of order 2k is finite."""
+    limit = measure.moment_limit
+    return degree if limit == inf else min(degree, ceil(limit / 2) - 1)
+
+
+def solve_on_line(
+    measure: Measure, functions: Sequence[Function], degree: int, deepen: bool, spread: float = 0.0
+) -> list[Outcome]:
+    """The curves of several functions, which share one mesh and one basis.
+
+    `spread` is that of labels about the function; its square adds to each squared residual.
+    """
+    zeros = [known_zero_degree(measure, function) for function in functions]
+    needed = max(degree if zero is None else min(zero, degree) for zero in zeros)
+    deepen = deepen and all(function.has_balls for function in functions)
+    tolerance = TARGET_ERROR if deepen else LOOSE_TOLERANCE
+    outcomes = [Outcome(Estimates.unknown(degree + 1), tolerance) for _ in functions]
+    mesh, unstable = None, False
+    try:
+        mesh = Mesh(measure, functions, needed)
+        estimates, fit = solve_in_doubles(mesh)
+        unstable = fit.projection.reorthogonalised
+        obstacle = _obstacle(mesh, needed, deepen)
+        for index, outcome in enumerate(outcomes):
+            outcome.estimates = estimates[index].padded(degree + 1)
+            outcome.polynomial = partial(_from_doubles, fit, index)
+    except OutOfReachError as error:
+        mesh, obstacle = None, str(error)
+    for outcome, zero in zip(outcomes, zeros, strict=True):
+        outcome.estimates, outcome.obstacle = outcome.estimates.zero_from(zero), obstacle
+        outcome.complete_at = zero
+    if deepen:
+        _deepen(measure, functions, mesh, outcomes, spread)
+    recurrence = cache(partial(_exact_recurrence, mesh)) if mesh and unstable else None
+    for index, outcome in enumerate(outcomes):
+        outcome.estimates = outcome.estimates.in_quadrature_with(spread)
+        if mesh and recurrence:
+            outcome.polynomial = partial(_from_wide_balls, recurrence, mesh, index)
+        outcome.polynomial = partial(_with_interval, outcome.polynomial, mesh)
+    return outcomes
+
+
+def _with_interval(build: Callable[[], Polynomial | None], mesh: Mesh | None) -> Polynomial | None:
+    with np.errstate(all="ignore"):
+        polynomial = build()
+        return polynomial and replace(polynomial, interval=mesh and mesh.usual_interval())
+
+
+def _obstacle(mesh: Mesh, degree: int, deepen: bool) -> str:
+    if mesh.exhausted:
+        return f"f or μ varies too fast, too far out or too noisily for {MAX_NODES:,} nodes"
+    if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > TARGET_ERROR:
+        return "the measure's tail runs on beyond where it can be followed"
+    if deepen:
+        return "more bits and nodes, up to their limits, did not settle it; it may be exactly 0"
+    return "double precision cannot resolve it"
+
+
+def _open_degree(outcomes: Sequence[Outcome], spread: float) -> int:
+    """The highest degree that misses the target, or -1."""
+    missed = np.any(
+        [each.estimates.in_quadrature_with(spread).errors > TARGET_ERROR for each in outcomes],
+        axis=0,
+    )
+    return int(np.flatnonzero(missed).max(initial=-1))
+
+
+def _deepen(
+    measure: Measure,
+    functions: Sequence[Function],
+    mesh: Mesh | None,
+    outcomes: list[Outcome],
+    spread: float,
+) -> None:
+    if (degree := _open_degree(outcomes, spread)) < 0:
+        return
+    # On atoms, the first degree that doubles cannot tell from 0 may be an exact fit.
+    for function, outcome in zip(functions, outcomes, strict=True):
+        for lost in np.flatnonzero(np.isinf(outcome.estimates.errors))[:1]:
+            if interpolates(measure, function, int(lost)):
+                outcome.estimates = outcome.estimates.zero_from(int(lost))
+    if (degree := _open_degree(outcomes, spread)) < 0:
+        return
+    fit = None if mesh and mesh.is_exact else deep.prove(measure, functions, degree)
+    if fit is None and mesh and not mesh.exhausted:
+        degree = deep.affordable_degree(min(degree, mesh.degree), 0 if mesh.is_exact else 4)
+        try:
+            fit = deep.solve_deeply(
+                mesh if 2 * degree >= mesh.degree else Mesh(measure, functions, degree), degree
+            )
+        except OutOfReachError as error:
+            for outcome in outcomes:
+                outcome.obstacle = str(error)
+    for index, outcome in enumerate(outcomes if fit else ()):
+        assert fit is not None
+        outcome.estimates = outcome.estimates.improved_by(fit.estimates[index])
+        if len(fit.projection.betas) >= (mesh.degree if mesh else 0) and fit.is_tight:
+            outcome.polynomial = partial(
+                Polynomial.from_balls, fit.projection, index, fit.shift, fit.unit
+            )
+
+
+def _from_doubles(fit: DoubleFit, index: int) -> Polynomial:
+    projection = fit.projection
+    coefficients = np.ldexp(projection.coefficients[index], fit.exponents[index])
+    polynomial = Polynomial(
+        fit.rule.shift, fit.rule.unit, projection.alphas, projection.betas, coefficients
+    )
+    return polynomial.truncated(int(np.count_nonzero(projection.loss <= 1e-5)) - 1)
+
+
+def _exact_recurrence(mesh: Mesh) -> deep.BallProjection | None:
+    return deep.exact_recurrence(mesh, deep.affordable_degree(mesh.degree, 4))
+
+
+def _from_wide_balls(
+    recurrence: Callable[[], deep.BallProjection | None], mesh: Mesh, index: int
+) -> Polynomial | None:
+    projection = recurrence()
+    return projection and Polynomial.from_balls(projection, index, mesh.shift, mesh.unit, wide=True)

@@ -1,0 +1,170 @@
+"""Two different rules for a whole measure on the line, which can be refined together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.approximation.atoms import AtomMesh, BinMesh, LatticeMesh
+from harness.approximation.errors import OutOfReachError, UndefinedError
+from harness.approximation.panels import PanelMesh
+from harness.approximation.rule import Nodes, Rule
+from harness.approximation.window import Survey
+from harness.functions import Function
+from harness.measures import Measure
+from harness.measures.parts import Atoms, Part, Spread
+from harness.parameters import Floats
+
+MAX_NODES = 2**20
+MAX_NODE_STEPS = 2**32
+"""Nodes times degree: about ten seconds of the recurrence."""
+
+_DOUBLE_DEPTH = 80.0
+"""How far f²·μ is followed, in logarithms, for residuals down to 1e-16·‖f‖."""
+_WORST_TRUNCATION = 1e-3
+
+PartMesh = PanelMesh | LatticeMesh | AtomMesh
+
+
+class Mesh:
+    """Rules for one coordinate of X that integrate (f - p)², for each f and any p up to a degree.
+
+    `degree` is the highest that can be had: finitely many atoms, or a tail that runs past the
+    range of doubles, may keep it below the degree asked for.
+    """
+
+    def __init__(
+        self, measure: Measure, functions: Sequence[Function], degree: int, fold: bool = True
+    ) -> None:
+        self.functions = functions
+        self.components = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
+        parts = [part for component in self.components for part in component.parts]
+        first = parts[0]
+        self.folded = fold and len(parts) == 1 and isinstance(first, Spread) and first.symmetric
+        surveys = {
+            part: Survey(part, functions, self.folded) for part in parts if isinstance(part, Spread)
+        }
+        if not surveys:
+            degree = min(degree, count_atoms(parts) - 1)
+        truncation = sum(
+            (each.truncation(degree) for each in surveys.values()), np.zeros(degree + 1)
+        )
+        self.degree = int(np.count_nonzero(truncation < _WORST_TRUNCATION)) - 1
+        if self.degree < 0:
+            raise OutOfReachError("the measure's tail runs on beyond where it can be followed")
+        self.weight_error = truncation[: self.degree + 1] + max(
+            (part.weight_error for part in surveys), default=0.0
+        )
+        """By degree: a relative error of the weights that both rules share."""
+        max_nodes = min(MAX_NODES, MAX_NODE_STEPS // (self.degree + 1))
+        self.meshes = [
+            self._mesh(part, surveys, max(max_nodes // len(parts), 2**15)) for part in parts
+        ]
+        self.shift, self.unit = _frame(first)
+        self._sizes: list[int] = []
+
+    def _mesh(self, part: Part, surveys: dict[Spread, Survey], max_nodes: int) -> PartMesh:
+        if isinstance(part, Atoms):
+            if BinMesh.suits(part, self.functions, self.degree):
+                return BinMesh(part, self.functions, self.degree)
+            return AtomMesh(part, self.functions)
+        if part.on_integers:
+            return LatticeMesh(surveys[part], self.degree, _DOUBLE_DEPTH)
+        return PanelMesh(surveys[part], self.degree, _DOUBLE_DEPTH, max_nodes)
+
+    @property
+    def is_exact(self) -> bool:
+        return all(mesh.is_exact for mesh in self.meshes)
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether the limit on nodes has stopped a refinement."""
+        return any(mesh.exhausted for mesh in self.meshes)
+
+    def rule(self, fine: bool) -> Rule:
+        meshes = iter(self.meshes)
+        parts: list[Nodes] = []
+        for component in self.components:
+            own = [next(meshes).nodes(fine) for _ in component.parts]
+            log_weights = np.concatenate([nodes.log_weights for nodes in own])
+            top = log_weights.max()
+            log_mass = top + np.log(np.exp(log_weights - top).sum())
+            missed = abs(np.expm1(log_mass))
+            if component.normalised and not missed < 1e-7 + self.weight_error[0] and fine:
+                raise OutOfReachError(
+                    f"the density should have mass 1, but quadrature finds {np.exp(log_mass):.9g}"
+                )
+            correction = np.log(component.share) - log_mass
+            parts += [replace(nodes, log_weights=nodes.log_weights + correction) for nodes in own]
+        if not fine:
+            self._sizes = [nodes.offsets.size for nodes in parts]
+        # The coarse rule has another unit, so that even on the same atoms it rounds differently.
+        return Rule(parts, self.folded, self.shift, self.unit * (1 if fine else 0.9))
+
+    def _by_part(self, vectors: Floats) -> list[tuple[PartMesh, Floats]]:
+        if len(self.meshes) == 1:
+            return [(self.meshes[0], vectors)]
+        pieces = np.split(vectors, np.cumsum(self._sizes)[:-1], axis=1)
+        return list(zip(self.meshes, pieces, strict=True))
+
+    def doubt(self, vectors: Floats) -> Floats:
+        """For each vector on the last coarse rule, an estimate of the error of its squared norm."""
+        return np.sum([mesh.doubt(own) for mesh, own in self._by_part(vectors)], axis=0)
+
+    def refine(self, vectors: Floats, noise: Floats) -> bool:
+        """Refine where the vectors show more than their noise; False if nothing changed."""
+        changes = [mesh.refine(own, noise) for mesh, own in self._by_part(vectors)]
+        return any(changes)
+
+    def cover(self, depth: float) -> bool:
+        """Follow f²·μ until it has fallen by `depth` in logarithms; False if it already has."""
+        changes = [mesh.widen(depth, 1.0) for mesh in self.meshes]
+        return any(changes)
+
+    def usual_interval(self) -> tuple[float, float]:
+        """The support where it ends, and otherwise round limits for all but 1e-6 of the mass."""
+        rule = self.rule(True)
+        order = np.argsort(rule.x, axis=None)
+        mass = np.cumsum(np.tile(np.exp(2 * rule.log_roots), len(rule.x))[order])
+        bulk = rule.x.ravel()[order][np.searchsorted(mass, mass[-1] * np.array([5e-7, 1 - 5e-7]))]
+        digits = 1 - int(np.floor(np.log10(np.ptp(bulk) or 1.0)))
+        ends = [m.part.loc + m.part.scale * end for m in self.meshes for end in m.part.ends]
+        low, high = np.where(
+            np.isfinite([min(ends), max(ends)]), [min(ends), max(ends)], bulk.round(digits)
+        )
+        return (float(low), float(high)) if low < high else (float(low) - 1, float(high) + 1)
+
+    def energy_outside(self) -> Floats:
+        """For each function, the log of the share of ‖f‖² that the rules leave out."""
+        return np.max([mesh.energy_outside() for mesh in self.meshes], axis=0)
+
+
+def count_atoms(parts: Sequence[Part]) -> int:
+    atoms = [part for part in parts if isinstance(part, Atoms)]
+    if len(atoms) == 1:
+        return atoms[0].points.size
+    return np.unique(np.concatenate([each.loc + each.scale * each.points for each in atoms])).size
+
+
+def _frame(part: Part) -> tuple[float, float]:
+    """The shift and unit of the polynomials' variable."""
+    if isinstance(part, Spread):
+        centre, width = part.centre, part.width
+    else:
+        centre, width = part.points[part.points.size // 2], np.ptp(part.points) or 1.0
+    return float(part.loc + part.scale * centre), float(part.scale * width)
+
+
+def discretise(measure: Measure, degree: int, fine: bool = True) -> tuple[Floats, Floats]:
+    """Points and log-weights that integrate polynomials of degree 2·degree, for a coordinate of X.
+
+    `fine=False` gives a second, different rule, so that the two show their error.
+    """
+    if 2 * degree >= measure.moment_limit:
+        raise UndefinedError(f"the moment of order {2 * degree} is infinite")
+    with np.errstate(all="ignore"):
+        mesh = Mesh(measure.coordinate(), (), degree, fold=False)
+        if mesh.degree < degree and not mesh.is_exact or mesh.weight_error[-1] > 1e-10:
+            raise OutOfReachError(f"the moment of order {2 * degree} lies too far out in the tail")
+        rule = mesh.rule(fine)
+    return rule.x[0], 2 * rule.log_roots

@@ -1,0 +1,23 @@
+"""What an engine hands over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.approximation.estimates import Estimates
+
+LOOSE_TOLERANCE = 0.01
+"""Where more bits are not to be had, a value with a larger error than this is `unresolved`."""
+
+
+@dataclass
+class Outcome:
+    estimates: Estimates
+    tolerance: float
+    """The largest relative error of an `ok` value."""
+    obstacle: str = ""
+    """Why the values that miss the tolerance do."""
+    polynomial: Callable[[], Any] = field(default=lambda: None)
+    """Builds the best polynomial of the highest degree that it can, when first asked."""
+    complete_at: int | None = None
+    """A degree beyond which no polynomial is any different on μ's support."""

@@ -1,0 +1,341 @@
+"""Composite Gauss panels on a density: laid out by theory, then split where they fall short."""
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.approximation.errors import OutOfReachError, UndefinedError
+from harness.approximation.gauss import TAIL, gauss_rule
+from harness.approximation.rule import EPSILON, Nodes, weighted_values
+from harness.approximation.window import Survey
+from harness.measures.tails import local_exponents
+from harness.parameters import Floats
+
+COARSE, FINE = 40, 48
+"""Nodes in each panel of the two rules."""
+
+# What one panel of 40 nodes holds to rounding, with room to spare.
+_ZEROS_PER_PANEL = 11.0
+_LOG_DENSITY_PER_PANEL = 90.0
+_LOG_DISTANCE_PER_PANEL = 4.0
+
+_LEVELS = np.array([1, 0.85, 0.7, 0.55, 0.4, 0.28, 0.18, 0.1, 0.05, 0.02, 0.006, 0.001, 0])
+_MAX_KINKS = 10_000
+_SMALLEST = 1e-280
+
+# Chebyshev points reach a panel's ends, so a jump cannot hide outside them as it can outside
+# Gauss nodes.
+_ANGLES = np.linspace(np.pi, 0, COARSE)
+_LOBATTO = (1 + np.cos(_ANGLES)) / 2
+_LOBATTO_TAIL = np.cos(np.outer(_ANGLES, np.arange(COARSE - TAIL, COARSE))) * 2 / (COARSE - 1)
+_LOBATTO_TAIL[[0, -1]] /= 2
+
+
+class Panels(NamedTuple):
+    """Each panel is z = origin + side·t for t in (near, far); every field is a column.
+
+    The origin is the nearest special point, where the density is like t^exponent. A panel that
+    spans more than a factor of 8 in t has its nodes spread in log t.
+    """
+
+    origin: Floats
+    side: Floats
+    exponent: Floats
+    near: Floats
+    far: Floats
+
+    def take(self, which: Floats) -> "Panels":
+        return Panels(*(column[which] for column in self))
+
+    @property
+    def count(self) -> int:
+        return self.origin.size
+
+    @property
+    def end_exponent(self) -> Floats:
+        """The exponent of the panel's own Gauss–Jacobi rule."""
+        return np.where(self.near == 0, self.exponent, 0.0)[:, 0]
+
+
+def _join(groups: list[Panels]) -> Panels:
+    return (
+        groups[0] if len(groups) == 1 else Panels(*map(np.concatenate, zip(*groups, strict=True)))
+    )
+
+
+class PanelMesh:
+    """The two rules of one density, on the same panels."""
+
+    is_exact = False
+
+    def __init__(self, survey: Survey, degree: int, depth: float, max_nodes: int) -> None:
+        self.survey, self.part, self.degree, self.depth = survey, survey.part, degree, depth
+        self.max_panels = max_nodes // FINE
+        self.margin = 1.0
+        self.exhausted = False
+        self.window = survey.window(degree, depth, self.margin)
+        self._build()
+
+    def _build(self) -> None:
+        self.panels = self._lay_out()
+        self._resolve_integrands()
+
+    def widen(self, depth: float, margin: float) -> bool:
+        self.depth, self.margin = max(depth, self.depth), max(margin, self.margin)
+        window = self.survey.window(self.degree, self.depth, self.margin)
+        if window == self.window:
+            return False
+        self.window = window
+        self._build()
+        return True
+
+    def energy_outside(self) -> Floats:
+        return self.survey.energy_outside(self.window)
+
+    def _anchors(self) -> Floats:
+        part, (low, high) = self.part, self.window
+        kinks = self.survey.kinks
+        if not all(function.knows_breakpoints for function in self.survey.functions):
+            reach = np.arcsinh((np.array(self.window) - part.centre) / part.width)
+            dense = part.centre + part.width * np.sinh(np.linspace(*reach, 40_001))
+            kinks = np.r_[kinks, self.survey.find_kinks(dense)[:_MAX_KINKS]]
+        anchors = {z for z in (*kinks.tolist(), *part.breakpoints, *part.ends) if low <= z <= high}
+        if self.survey.folded or all(abs(z - part.centre) > part.width / 8 for z in anchors):
+            anchors.add(part.centre)
+        return np.array(sorted(anchors))
+
+    def _phase(self) -> tuple[Floats, Floats]:
+        """A grid over the window, and the number of panels needed up to each of its points.
+
+        The zeros of the orthogonal polynomial of degree D are spread like a sum of D arcsine
+        laws, one on the bulk of each lower degree (Rakhmanov's formula).
+        """
+        part, (low, high) = self.part, self.window
+        z = np.concatenate([side.z[:: side.sign] for side in self.survey.sides])
+        log_density = np.concatenate([side.log_density[:: side.sign] for side in self.survey.sides])
+        start, stop = np.searchsorted(z, self.window)
+        z = np.concatenate([[low], z[start:stop], [high]])
+        # One probe beyond each end of the window stands in for the end itself.
+        log_density = log_density.take(np.arange(start - 1, stop + 1), mode="clip")
+        levels = _LEVELS * (self.degree + 1)
+        left, right = self.survey.bulk((levels[:-1] + levels[1:]) / 2, self.window)
+        cosines = (2 * z[:, None] - left - right) / (right - left + _SMALLEST)
+        zeros = np.arccos(np.clip(cosines, -1, 1)) @ np.diff(levels) / np.pi
+        distance = np.arcsinh((z - part.centre) / part.width)
+        steps = np.diff([zeros / _ZEROS_PER_PANEL, distance / _LOG_DISTANCE_PER_PANEL]) ** 2
+        # A fall to zero, or far beyond anything that counts, needs no more than one panel.
+        fall = np.abs(np.diff(log_density)) / _LOG_DENSITY_PER_PANEL
+        fall = np.where(fall < 4 + (self.degree + self.depth) / 8, fall, 1.0)
+        fall[np.maximum(log_density[1:], log_density[:-1]) == -inf] = 0
+        return z, np.concatenate([[0], np.cumsum(np.sqrt(steps[0] + steps[1] + fall**2))])
+
+    def _lay_out(self) -> Panels:
+        anchors, (z, phase) = self._anchors(), self._phase()
+        # Two arms leave each anchor, and end halfway to the next one or at the window's edge.
+        limits = np.concatenate(
+            [self.window[:1], (anchors[1:] + anchors[:-1]) / 2, self.window[1:]]
+        )
+        origins, ends = (
+            np.concatenate([anchors, anchors]),
+            np.concatenate([limits[:-1], limits[1:]]),
+        )
+        origins, ends = origins[origins != ends], ends[origins != ends]
+        sides = np.sign(ends - origins)
+        exponents = local_exponents(self.part.log_density, origins, sides, self.part.width)
+        first, last = np.interp([origins, ends], z, phase)
+        counts = np.maximum(np.ceil(np.abs(last - first)), 1).astype(int)
+        if counts.sum() > self.max_panels:
+            raise OutOfReachError(f"the measure needs {counts.sum() * FINE:,} quadrature nodes")
+        arm = np.repeat(np.arange(counts.size), counts)
+        index = np.arange(1, arm.size + 1) - (np.cumsum(counts) - counts)[arm]
+        edges = np.interp(first[arm] + (last - first)[arm] * index / counts[arm], phase, z)
+        far = np.abs(np.where(index == counts[arm], ends[arm], edges) - origins[arm])
+        near = np.where(index == 1, 0, np.concatenate([[0], far[:-1]]))
+        columns = np.array([origins[arm], sides[arm], exponents[arm], near, far])
+        return Panels(*columns[:, far > near, None])
+
+    def _place(self, panels: Panels, u: Floats) -> tuple[Floats, Floats]:
+        """Offsets for u in [0, 1], and the log of the density times dz/du there."""
+        origin, side, exponent, near, far = panels
+        t = near + (far - near) * u
+        log_slope = np.log(far - near)
+        if (spread := (far > 8 * near) & (near > 0)).any():
+            span = np.log(far / near)
+            t = np.where(spread, near * np.exp(span * u), t)
+            log_slope = np.where(spread, np.log(span * t), log_slope)
+        offsets = side * t
+        z = origin + offsets
+        if origin.any():
+            # Rounding has moved z, which matters beside a singularity; the power law moves it back.
+            z = np.where(z == origin, np.nextafter(origin, side * inf), z)
+            log_slope = log_slope + exponent * np.log(t / np.abs(z - origin))
+        log_weights = self.part.log_density(z) + log_slope
+        if not log_weights.max() < inf:
+            x = self.part.loc + self.part.scale * z[~(log_weights < inf)][0]
+            raise OutOfReachError(f"the density is not a finite number at x = {x:.17g}")
+        return offsets, log_weights
+
+    def gauss_nodes(self, panels: Panels, order: int) -> tuple[Floats, Floats]:
+        """Offsets and log-weights, a row for each panel."""
+        u, log_unit = gauss_rule(order).nodes, gauss_rule(order).log_weights
+        if panels.exponent.any():
+            exponents, index = np.unique(panels.end_exponent, return_inverse=True)
+            rules = [gauss_rule(order, exponent) for exponent in exponents.tolist()]
+            u = np.array([rule.nodes for rule in rules])[index]
+            log_unit = np.array([rule.log_weights for rule in rules])[index]
+        offsets, log_weights = self._place(panels, u)
+        return offsets, log_weights + log_unit
+
+    def nodes(self, fine: bool) -> Nodes:
+        order = FINE if fine else COARSE
+        offsets, log_weights = self.gauss_nodes(self.panels, order)
+        origins = np.repeat(self.panels.origin, order)
+        return Nodes(self.part.loc, self.part.scale, origins, offsets.ravel(), log_weights.ravel())
+
+    def _resolution(self, panels: Panels) -> Floats:
+        """The distance in z below which rounding hides the variation of x, for each panel."""
+        return EPSILON * (np.abs(panels.origin) + abs(self.part.loc / self.part.scale))
+
+    def noise(self, panels: Panels) -> Floats:
+        """The relative size of the coefficients that rounding alone gives."""
+        grain = (self._resolution(panels) + EPSILON * panels.far) / (panels.far - panels.near)
+        return np.where(panels.far < _SMALLEST * self.part.width, inf, 20 * grain)[:, 0]
+
+    def _resolve_integrands(self) -> None:
+        """Split until √w and f·√w are resolved. This needs no polynomials, so it is cheap."""
+        pending, done = self.panels, []
+        log_settled = np.full((1 + len(self.survey.functions), 1), -inf)
+        for attempt in range(400):
+            if attempt == 4:
+                self._check_poles()
+            log_tails, log_norms, noise = self._measure_integrands(pending)
+            log_total = np.maximum(log_settled, log_norms.max(axis=1, keepdims=True))
+            tails, norms = np.exp(log_tails - log_total), np.exp(log_norms - log_total)
+            errors = np.where((tails > 1e-12) & (tails > noise * norms), tails * norms, 0).max(
+                axis=0
+            )
+            room = self.max_panels - sum(group.count for group in done) - pending.count
+            chosen = self._choose(errors, 1e-17, room)
+            if not chosen.any():
+                break
+            done.append(pending.take(~chosen))
+            settled = log_norms[:, ~chosen].max(axis=1, keepdims=True, initial=-inf)
+            log_settled, pending = (
+                np.maximum(log_settled, settled),
+                self.split(pending.take(chosen)),
+            )
+        if attempt and (stuck := (noise > 1e-3) & (norms[1:] > 0.5).any(axis=0)).any():
+            if (norms[0, stuck] < 1e-3).all():
+                z = (pending.origin + pending.side * pending.far)[stuck][0]
+                raise UndefinedError(
+                    f"f does not seem to be in L²(μ): f²·μ piles up at x = {self._x(z):.6g}"
+                )
+        self.panels = _join([*done, pending])
+
+    def _x(self, z: Floats) -> float:
+        """The point, or its mirror image, at which f is larger."""
+        x = self.survey.x(z).ravel()
+        return x[np.argmax(sum(function.log_abs(x) for function in self.survey.functions))]
+
+    def _measure_integrands(self, panels: Panels) -> tuple[Floats, Floats, Floats]:
+        """Logs of the tail and of the norm of each integrand on each panel, and the noise."""
+        nudge = np.minimum(4 * self._resolution(panels) / (panels.far - panels.near) + 1e-15, 1e-3)
+        u = np.clip(_LOBATTO, nudge, 1 - nudge)
+        offsets, log_weights = self._place(panels, u)
+        if panels.exponent.any():
+            exponent = panels.end_exponent[:, None]
+            log_weights = log_weights - exponent * np.log(u) - np.log1p(exponent)
+        top = max(log_weights.max(), -1e300)
+        x = self.survey.x((panels.origin + offsets).ravel())
+        log_roots = (log_weights.ravel() - top) / 2
+        groups = [(np.exp(log_roots)[None], 0)]
+        groups += [weighted_values(function, x, log_roots) for function in self.survey.functions]
+        sizes = []
+        for values, _ in groups:
+            values = values.reshape(len(values), panels.count, COARSE)
+            tails = np.square(values @ _LOBATTO_TAIL).sum(axis=(0, 2))
+            sizes.append([tails, np.square(values).sum(axis=(0, 2)) / COARSE])
+        log_scales = np.array([top / 2 + exponent * np.log(2) for _, exponent in groups])
+        logs = np.log(sizes) / 2 + log_scales[:, None, None]
+        log_size = np.minimum(np.abs(log_weights.max(axis=1)), 1e6)
+        return logs[:, 0], logs[:, 1], self.noise(panels) + 4 * EPSILON * log_size
+
+    def _check_poles(self) -> None:
+        """f²·w·t must fall as the distance t to a special point does."""
+        panels = self.panels.take(self.panels.near[:, 0] == 0)
+        t = np.maximum(self._resolution(panels), 1e-100 * self.part.width) * [2.0**14, 2.0**24]
+        z = panels.origin + panels.side * t
+        log_mass = self.part.log_density(z) + np.log(t)
+        for function in self.survey.functions:
+            log_size = function.log_abs(self.survey.x(z.ravel())).max(axis=0).reshape(z.shape)
+            energy = 2 * log_size + log_mass
+            grows = (energy[:, 0] > energy[:, 1] - 1e-3) & (log_size[:, 0] > log_size[:, 1] + 1e-3)
+            if (grows := grows & (t[:, 1] < panels.far[:, 0])).any():
+                x = self._x(z[grows][0, :1])
+                raise UndefinedError(
+                    f"f is not in L²(μ): it has a pole at x = {round(x, 9) + 0:.6g}"
+                )
+
+    def _choose(self, errors: Floats, threshold: float, room: int) -> Floats:
+        chosen = errors > threshold
+        if np.count_nonzero(chosen) > room:
+            self.exhausted = True
+            chosen[np.argsort(-errors)[max(room, 0) :]] = False
+        return chosen
+
+    def split(self, panels: Panels) -> Panels:
+        _, _, _, near, far = panels
+        # Toward an origin the cuts come ever faster, as only a singularity calls for small panels.
+        graded = far * np.clip(far / self.part.width, 2.0**-12, 0.25)
+        graded = np.maximum(graded, np.minimum(2.0**12 * self._resolution(panels), far / 2))
+        middle = np.where(far > 8 * near, np.sqrt(near) * np.sqrt(far), (near + far) / 2)
+        middle = np.where(near == 0, graded, middle)
+        return _join([panels._replace(far=middle), panels._replace(near=middle)])
+
+    def _tails(self, vectors: Floats) -> tuple[Floats, Floats]:
+        values = vectors.reshape(len(vectors), self.panels.count, COARSE)
+        coefficients = values @ gauss_rule(COARSE).tail
+        if self.panels.exponent.any():
+            exponents = self.panels.end_exponent
+            for index in np.flatnonzero(exponents):
+                coefficients[:, index] = (
+                    values[:, index] @ gauss_rule(COARSE, exponents[index]).tail
+                )
+        return np.sqrt(np.square(coefficients).sum(axis=2)), np.sqrt(np.square(values).sum(axis=2))
+
+    def at_cut_edge(self, panels: Panels) -> Floats:
+        """Which panels end where the window cuts the support."""
+        origin, side, _, _, far = (column[:, 0] for column in panels)
+        (low, high), ends = self.window, self.part.ends
+        limit = np.where(
+            side > 0, high if high != ends[1] else inf, low if low != ends[0] else -inf
+        )
+        return (far == side * (limit - origin)) & ((side > 0) | (not self.survey.folded))
+
+    def _edge_mass(self, vectors: Floats) -> Floats:
+        """The vectors' squares at the last nodes before the window cuts the support."""
+        values = vectors.reshape(len(vectors), -1, COARSE)[:, self.at_cut_edge(self.panels), -4:]
+        return np.square(values).sum(axis=(1, 2))
+
+    def doubt(self, vectors: Floats) -> Floats:
+        """For each vector on the coarse nodes, an estimate of the error of its squared norm."""
+        tails, norms = self._tails(vectors)
+        # On a panel too small to split, convergence is not geometric, and the error is first order.
+        factor = np.where(tails < self.noise(self.panels) * norms, 0, 10 * tails)
+        factor = np.where(self.noise(self.panels) > 1e-4, 10 * norms, factor)
+        return (tails * factor).sum(axis=1) + 100 * self._edge_mass(vectors)
+
+    def refine(self, vectors: Floats, noise: Floats) -> bool:
+        """Widen the window or split panels where vectors of norm about 1 need it."""
+        if np.any(self._edge_mass(vectors) > 1e-17 + noise**2):
+            for _ in range(6):
+                if self.widen(self.depth + 20, self.margin * 1.5):
+                    return True
+        tails, norms = self._tails(vectors)
+        real = (tails > noise[:, None]) & (tails > self.noise(self.panels) * norms)
+        errors = np.where(real, tails * np.maximum(norms, tails), 0).max(axis=0)
+        threshold = max(min(1e-3 * errors.max(), 1e-9), 1e-14)
+        chosen = self._choose(errors, threshold, self.max_panels - self.panels.count)
+        self.panels = _join([self.panels.take(~chosen), self.split(self.panels.take(chosen))])
+        return bool(chosen.any())

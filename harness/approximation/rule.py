@@ -1,0 +1,110 @@
+"""A discretised measure on the line, and a function's values on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+
+import numpy as np
+
+from harness.approximation.errors import UndefinedError
+from harness.functions import Function
+from harness.parameters import Floats
+
+EPSILON = float(np.finfo(float).eps)
+
+NEGLIGIBLE_LOG_MASS = -400.0
+"""Where μ has less mass than this, f may overflow or be undefined without harm."""
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """One part's nodes, at x = loc + scale·(origin + offset). Deep precision adds these exactly."""
+
+    loc: float
+    scale: float
+    origins: Floats
+    offsets: Floats
+    log_weights: Floats
+
+    def x(self, sign: int = 1) -> Floats:
+        return (self.loc + sign * self.scale * self.origins) + sign * self.scale * self.offsets
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Nodes whose weights add up to 1. Polynomials are in y = (x - shift)/unit.
+
+    A folded rule has only the right half of a symmetric measure's nodes. Even and odd functions
+    are orthogonal there, so each is approximated on its own, at half the cost.
+    """
+
+    parts: Sequence[Nodes]
+    folded: bool
+    shift: float
+    unit: float
+
+    @cached_property
+    def log_roots(self) -> Floats:
+        """log √weight."""
+        return np.concatenate([part.log_weights for part in self.parts]) / 2
+
+    @cached_property
+    def x(self) -> Floats:
+        """The nodes as one row, and their mirror images as a second if the rule is folded."""
+        signs = (1, -1) if self.folded else (1,)
+        return np.array([np.concatenate([part.x(sign) for part in self.parts]) for sign in signs])
+
+    @cached_property
+    def y(self) -> Floats:
+        return np.concatenate(
+            [
+                (((part.loc - self.shift) / part.scale + part.origins) + part.offsets)
+                * (part.scale / self.unit)
+                for part in self.parts
+            ]
+        )
+
+    @property
+    def size(self) -> int:
+        return sum(part.offsets.size for part in self.parts)
+
+    def weigh(self, function: Function) -> tuple[Floats, int]:
+        """√weight·f over 2^exponent, and that exponent. If folded: f's even and odd parts."""
+        values, exponent = weighted_values(function, self.x, self.log_roots)
+        return (_FOLD @ values if self.folded else values), exponent
+
+    def rounding_noise(self, function: Function, values: Floats, exponent: int) -> float:
+        """The norm, in the units of `values`, of what rounding x and evaluating f do to them."""
+        if not function.has_neighbours:
+            return 0.0
+        step = 2.0**-36
+        spread = np.abs(self.x) + max(abs(part.loc) for part in self.parts)
+        moved, moved_exponent = weighted_values(function, self.x + step * spread, self.log_roots)
+        moved = np.ldexp(_FOLD @ moved if self.folded else moved, moved_exponent - exponent)
+        noise = np.linalg.norm(moved - values) / step
+        if exponent:
+            noise += 2 * np.linalg.norm(values * (abs(exponent) + np.abs(self.log_roots)))
+        return float(EPSILON * noise)
+
+
+_FOLD = np.array([[0.5, 0.5], [0.5, -0.5]])
+
+
+def weighted_values(function: Function, x: Floats, log_roots: Floats) -> tuple[Floats, int]:
+    """exp(log_roots)·f(x) over 2^exponent, through logarithms if doubles cannot hold it."""
+    values = function(x)
+    if np.abs(values).max() < 1e100:
+        values = values * np.exp(log_roots)
+        if np.abs(values).max() > 1e-100:
+            return values, 0
+    logs = function.log_abs(x) + log_roots
+    broken = ~(logs < np.inf)
+    if (fatal := broken & (2 * log_roots > NEGLIGIBLE_LOG_MASS)).any():
+        heaviest = np.argmax(np.where(fatal, log_roots, -np.inf))
+        raise UndefinedError(f"f is not a finite number at x = {x.flat[heaviest]:.6g}")
+    logs[broken] = -np.inf
+    if logs.max() == -np.inf:
+        return np.zeros(x.shape), 0
+    exponent = int(np.clip(logs.max() / log(2), -(2**30), 2**30)) or 1
+    return np.where(broken, 0, function.signs(x)) * np.exp(logs - exponent * log(2)), exponent

@@ -1,0 +1,69 @@
+"""One coordinate of a quadrature in several dimensions."""
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal
+
+from harness.approximation.errors import OutOfReachError
+from harness.approximation.mesh import Mesh
+from harness.approximation.panels import PanelMesh
+from harness.approximation.recurrence import project_stably
+from harness.approximation.several.bases import ProductBasis, graded_exponents, orthonormal_values
+from harness.measures import Measure
+from harness.parameters import Floats
+
+
+class Axis:
+    """A measure on the line: its orthonormal polynomials, its panels and its atoms."""
+
+    def __init__(self, measure: Measure, degree: int, margin: float = 1.0, splits: int = 0) -> None:
+        mesh = Mesh(measure, (), degree, fold=False)
+        if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > 1e-9:
+            raise OutOfReachError("the measure's tail runs on beyond where it can be followed")
+        for part in mesh.meshes:
+            part.widen(0, margin)
+            for _ in range(splits if isinstance(part, PanelMesh) else 0):
+                part.panels = part.split(part.panels)
+        self.degree, self.rule = mesh.degree, mesh.rule(True)
+        rule = self.rule
+        fit = project_stably(rule.y, rule.log_roots, np.empty((0, 1, rule.size)), self.degree)
+        self.alphas, self.betas, self.is_stable = fit.alphas, fit.betas, not fit.reorthogonalised
+        self.x, self.roots = rule.x[0], np.exp(rule.log_roots)
+        self.vectors = self.basis(self.x, self.roots) if fit.basis is None else fit.basis
+        """√w·p_k at the nodes of the fine rule."""
+
+        self.panel_meshes: list[tuple[PanelMesh, float]] = []
+        """Each with the logarithm that normalises its weights."""
+        on_atoms, special = [], []
+        for part, nodes in zip(mesh.meshes, rule.parts, strict=True):
+            on_atoms.append(np.full(nodes.offsets.size, not isinstance(part, PanelMesh)))
+            if isinstance(part, PanelMesh):
+                heaviest = np.argmax(nodes.log_weights)
+                correction = nodes.log_weights[heaviest] - part.nodes(True).log_weights[heaviest]
+                self.panel_meshes.append((part, correction))
+                special.append(nodes.loc + nodes.scale * np.unique(nodes.origins))
+            else:
+                special.append(nodes.x()[np.argsort(-nodes.log_weights)[:4]])
+        self.atoms = np.flatnonzero(np.concatenate(on_atoms))
+        self.special_points = np.unique(np.concatenate(special))[:8]
+        """Where the measure is not smooth, so that an integral along it may not be either."""
+
+    def basis(self, x: Floats, roots: Floats) -> Floats:
+        y = (x - self.rule.shift) / self.rule.unit
+        return orthonormal_values(y, roots, self.alphas, self.betas)
+
+    def product_basis(self, variables: list[int], degree: int) -> ProductBasis:
+        exponents = graded_exponents(len(variables), degree, self.degree)
+        shift, unit = self.rule.shift, self.rule.unit
+        return ProductBasis(variables, shift, unit, self.alphas, self.betas, exponents)
+
+    def small_rule(self) -> tuple[Floats, Floats]:
+        """degree + 1 nodes that integrate degree 2·degree exactly, and √w·p_k at them.
+
+        That holds whatever the Jacobi matrix's last diagonal entry is, so no higher moment is needed.
+        """
+        last = self.alphas[-1:] if self.degree else [0.0]
+        y, vectors = eigh_tridiagonal(np.r_[self.alphas, last], self.betas)
+        if self.is_stable:
+            vectors = orthonormal_values(y, np.ones(y.size), self.alphas, self.betas)
+        vectors = vectors * np.sign(vectors[0]) / np.linalg.norm(vectors, axis=0)
+        return self.rule.shift + self.rule.unit * y, vectors

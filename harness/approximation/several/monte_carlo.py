@@ -1,0 +1,152 @@
+"""Residual curves by Monte Carlo, with an interval.
+
+Least squares on one sample gives a polynomial. Its loss on that sample is biased low, since it is
+the least there; its loss on fresh points is biased high, since no polynomial beats the best one.
+The interval runs from under the first to over the second, each by 3.3 standard errors.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import linalg
+
+from harness.approximation.errors import OutOfReachError, UndefinedError
+from harness.approximation.estimates import Estimates
+from harness.approximation.outcome import Outcome
+from harness.approximation.several.axis import Axis
+from harness.approximation.several.bases import (
+    ArnoldiBasis,
+    MultivariatePolynomial,
+    ProductBasis,
+    count_polynomials,
+    describe_basis,
+    products,
+)
+from harness.functions import Field
+from harness.measures import Measure
+from harness.parameters import Floats
+
+MAX_POLYNOMIALS = 5000
+MAX_SKEWED_POLYNOMIALS = 2000
+"""For a measure that is not a product, whose basis must itself be fitted to a sample."""
+
+_TOLERANCE = 0.25
+_STANDARD_ERRORS = 3.3
+_LARGEST_SHARE = 0.05
+"""If one point carries more of a loss than this, the normal approximation is not to be trusted."""
+
+Draw = Callable[[np.random.Generator, int], tuple[Floats, Floats, Floats]]
+"""Gives points, the basis at them (polynomial by point), and the roots of their weights."""
+
+
+def check_monte_carlo(dimension: int, degree: int, is_product: bool) -> None:
+    limit = MAX_POLYNOMIALS if is_product else MAX_SKEWED_POLYNOMIALS
+    if count_polynomials(dimension, degree) > limit:
+        highest = (
+            next(k for k in range(degree) if count_polynomials(dimension, k + 1) > limit)
+            if degree
+            else 0
+        )
+        raise ValueError(
+            f"{describe_basis(dimension, degree)}; the limit for Monte Carlo is {limit:,}, "
+            f"so use degree {highest} or less"
+        )
+
+
+def _product_sampler(
+    coordinate: Measure, variables: list[int], degree: int
+) -> tuple[ProductBasis, Draw, bool]:
+    """Draws from mean_α p_α²·μ, which makes the weighted basis bounded however heavy the tails are
+    (Cohen and Migliorati's optimal sampling). Coordinates come from a very fine Gauss rule."""
+    axis = Axis(coordinate, degree, splits=5)
+    basis = axis.product_basis(variables, degree)
+    cumulative = np.cumsum(axis.vectors**2, axis=1)
+    table = axis.vectors / axis.vectors[0]
+
+    def draw(rng: np.random.Generator, count: int) -> tuple[Floats, Floats, Floats]:
+        degrees = rng.choice(basis.exponents, count).T
+        uniform, index = rng.random(degrees.shape), np.empty(degrees.shape, dtype=int)
+        for k, own in enumerate(cumulative):
+            index[degrees == k] = np.searchsorted(
+                own, uniform[degrees == k] * own[-1], side="right"
+            )
+        values = products(table[:, index], basis.exponents)
+        return axis.x[index].T, values, np.sqrt(len(values) / np.einsum("pn,pn->n", values, values))
+
+    return basis, draw, axis.is_stable
+
+
+def _plain_sampler(
+    measure: Measure, degree: int, rng: np.random.Generator
+) -> tuple[ArnoldiBasis, Draw, bool]:
+    count = max(4 * count_polynomials(measure.dimension, degree), 8000)
+    basis, _ = ArnoldiBasis.fit(measure.sample(count, rng), np.full(count, count**-0.5), degree)
+
+    def draw(rng: np.random.Generator, count: int) -> tuple[Floats, Floats, Floats]:
+        points = measure.sample(count, rng)
+        return points, basis(points), np.ones(count)
+
+    return basis, draw, True
+
+
+def solve_by_monte_carlo(
+    measure: Measure, field: Field, degree: int, variables: list[int] | None, unit: float, seed: int
+) -> Outcome:
+    """With `variables`, the measure is a product and `field` takes those coordinates alone."""
+    pilot, training, fresh = np.random.SeedSequence([seed, 1]).spawn(3)
+    basis, draw, is_stable = (
+        _plain_sampler(measure, degree, np.random.default_rng(pilot))
+        if variables is None
+        else _product_sampler(measure.coordinate(), variables, degree)
+    )
+    size = basis.degrees.size
+    chunk = int(np.clip(2**22 // (size + len(field.variables) * (degree + 1)), 64, 2**15))
+    chunks = -(-int(np.clip(min(2e11 / size**2, 1e8 / size), 10 * size, 2**20)) // chunk)
+
+    def sample(stream: np.random.SeedSequence) -> Iterator[tuple[Floats, Floats]]:
+        rng = np.random.default_rng(stream)
+        for _ in range(chunks):
+            points, values, roots = draw(rng, chunk)
+            labels = field.evaluate(points) / unit
+            if not np.all(np.isfinite(labels)):
+                raise UndefinedError("f is not a finite number at some of the sampled points")
+            yield values * roots, labels * roots
+
+    gram, right = np.zeros((size, size)), np.zeros(size)
+    for values, labels in sample(training):
+        gram += values @ values.T
+        right += values @ labels
+    try:
+        factor = linalg.cholesky(gram)
+    except linalg.LinAlgError:
+        raise OutOfReachError("the sample does not determine a polynomial of this degree") from None
+    # The leading block of the factor serves each lower degree.
+    reduced = linalg.solve_triangular(factor, right, trans="T")
+    masks = basis.degrees[:, None] <= np.arange(degree + 1)
+    fits = linalg.solve_triangular(factor, reduced[:, None] * masks).T
+
+    low, _, _ = _interval(sample(training), fits)
+    _, high, trusted = _interval(sample(fresh), fits)
+    low, high = np.sqrt(np.clip([np.minimum(low, high), np.maximum(low, high)], 0, None))
+    floor = 1e-11 * np.linalg.norm(reduced) / np.sqrt(chunk * chunks) + 1e-300
+    middle, errors = (low + high) / 2, (high - low) / 2 + floor
+    middle, errors = np.where(trusted, middle, np.nan), np.where(trusted, errors, np.inf)
+    polynomial = MultivariatePolynomial(basis, unit * fits[-1]) if is_stable else None
+    return Outcome(
+        Estimates.of_absolute(middle, errors, "Monte Carlo, 99.9% interval", int(np.log2(unit))),
+        _TOLERANCE,
+        f"{chunk * chunks:,} samples do not pin it down: it is tiny, or lies in rare points",
+        lambda: polynomial,
+    )
+
+
+def _interval(
+    sample: Iterator[tuple[Floats, Floats]], fits: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each fit, the ends of an interval for its mean loss, and whether to trust them."""
+    losses = np.concatenate(
+        [np.square(labels - fits @ values) for values, labels in sample], axis=1
+    )
+    margin = _STANDARD_ERRORS * losses.std(axis=1) / np.sqrt(losses.shape[1])
+    mean = losses.mean(axis=1)
+    return mean - margin, mean + margin, losses.max(axis=1) <= _LARGEST_SHARE * losses.sum(axis=1)

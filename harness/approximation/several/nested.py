@@ -1,0 +1,205 @@
+"""Adaptive quadrature, one coordinate inside another, that expands f in products of polynomials.
+
+Each line of the innermost coordinate gets its own panels, cut where f has a kink. The line is
+expanded in that coordinate's polynomials, and the coefficients become the function that the next
+coordinate expands. What each level leaves over is measured directly, so nothing cancels.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from harness.approximation.errors import UndefinedError
+from harness.approximation.gauss import gauss_rule
+from harness.approximation.panels import PanelMesh, Panels
+from harness.approximation.several.axis import Axis
+from harness.parameters import Floats, Integers
+
+_CHUNK_ENTRIES = 2**20
+_MAX_SPLITS = 44
+_CUT_SAMPLES = np.linspace(0, 1, 17)
+
+OfPoints = Callable[[Floats], Floats]
+
+
+class OverBudgetError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Groups of nodes, each on one line. Axes: group, then degree or component, then node."""
+
+    lines: Integers
+    basis: Floats
+    values: Floats
+    rests: Floats
+
+
+class NestedQuadrature:
+    """Expands f once. Errors and tolerances are in the units of f."""
+
+    def __init__(
+        self,
+        axes: Sequence[Axis],
+        function: OfPoints,
+        switches: Sequence[OfPoints],
+        order: int,
+        tolerance: float,
+        budget: float,
+    ) -> None:
+        self.axes, self.function, self.switches = axes, function, switches
+        self.order, self.tolerance, self.budget = order, tolerance, budget
+        self.evaluations = 0
+        self.worst_panel = 0.0
+        """The largest error estimate among the panels that were accepted."""
+        self.doubt_square = 0.0
+        self.edge_energy = 0.0
+        """f²·μ at the last nodes before a window cuts a tail."""
+        coefficients, rest = self._expand(0, np.empty((1, 0)), np.ones(1))
+        self.coefficients = coefficients.reshape([axis.degree + 1 for axis in axes])
+        self.rest = float(rest[0])
+        """The squared norm of what no product of these degrees reaches."""
+
+    def _expand(self, level: int, fixed: Floats, importance: Floats) -> tuple[Floats, Floats]:
+        """For each line: the coefficients in the coordinates from `level` on, and the rest.
+
+        `fixed` holds the line's outer coordinates, and `importance` the root of its weight.
+        """
+        if level == len(self.axes):
+            return self._evaluate(fixed, importance)[:, None], np.zeros(len(fixed))
+        axis = self.axes[level]
+        inner = prod(each.degree + 1 for each in self.axes[level + 1 :])
+        step = max(_CHUNK_ENTRIES // (axis.x.size * (inner + axis.degree + level)), 1)
+        if len(fixed) > step:
+            parts = [
+                self._expand(level, fixed[start : start + step], importance[start : start + step])
+                for start in range(0, len(fixed), step)
+            ]
+            return np.concatenate([c for c, _ in parts]), np.concatenate([r for _, r in parts])
+        batches = []
+        if axis.atoms.size:
+            lines, shape = np.arange(len(fixed)), (len(fixed), axis.atoms.size)
+            x, roots = (np.broadcast_to(each[axis.atoms], shape) for each in (axis.x, axis.roots))
+            values, rests = self._inner(level, fixed, importance, x, roots)
+            batches.append(_Batch(lines, axis.vectors[None][..., axis.atoms], values, rests))
+        for mesh, correction in axis.panel_meshes:
+            batches += self._integrate(level, fixed, importance, mesh, correction)
+        coefficients, rest = np.zeros((len(fixed), axis.degree + 1, inner)), np.zeros(len(fixed))
+        for batch in batches:
+            np.add.at(coefficients, batch.lines, batch.basis @ batch.values.swapaxes(1, 2))
+        for batch in batches:
+            left = batch.values - coefficients[batch.lines].swapaxes(1, 2) @ batch.basis
+            energy = np.einsum("gcn,gcn->g", left, left) + batch.rests.sum(axis=1)
+            rest += np.bincount(batch.lines, energy, len(fixed))
+        return coefficients.reshape(len(fixed), -1), rest
+
+    def _evaluate(self, points: Floats, importance: Floats) -> Floats:
+        self.evaluations += len(points)
+        if self.evaluations > self.budget:
+            raise OverBudgetError
+        values = self.function(points)
+        if (broken := ~(np.abs(values) < 1e150)).any():
+            if (fatal := broken & (importance > 1e-87)).any():
+                where = ", ".join(f"{x:.6g}" for x in points[np.argmax(fatal * importance)])
+                raise UndefinedError(f"f is not a finite number at the coordinates ({where})")
+            values = np.where(broken, 0, values)
+        return values
+
+    def _inner(
+        self, level: int, fixed: Floats, importance: Floats, x: Floats, roots: Floats
+    ) -> tuple[Floats, Floats]:
+        """The inner coefficients times √w, and the inner rests times w, at groups of nodes."""
+        points = np.empty((level + 1, *x.shape))
+        points[:level], points[level] = fixed.T[:, :, None], x
+        values, rests = self._expand(
+            level + 1, points.reshape(level + 1, -1).T, (importance[:, None] * roots).ravel()
+        )
+        values = values.reshape(*x.shape, -1).swapaxes(1, 2)
+        return values * roots[:, None], rests.reshape(x.shape) * roots**2
+
+    def _integrate(
+        self, level: int, fixed: Floats, importance: Floats, mesh: PanelMesh, correction: float
+    ) -> list[_Batch]:
+        count = mesh.panels.count
+        panels = mesh.panels.take(np.tile(np.arange(count), len(fixed)))
+        panels, lines = self._cut(level, fixed, mesh, panels, np.repeat(range(len(fixed)), count))
+        batches, line_errors = [], np.zeros(len(fixed))
+        for attempt in range(_MAX_SPLITS + 1):
+            offsets, log_weights = mesh.gauss_nodes(panels, self.order)
+            x = mesh.part.loc + mesh.part.scale * (panels.origin + offsets)
+            roots = np.exp((log_weights + correction) / 2)
+            values, rests = self._inner(level, fixed[lines], importance[lines], x, roots)
+            basis = self.axes[level].basis(x, roots).swapaxes(0, 1)
+            energies = np.einsum("gcn,gcn->gn", values, values) + rests
+            shown = values if level + 1 == len(self.axes) else _with(values, np.sqrt(energies))
+            tails = shown @ gauss_rule(self.order).tail
+            for exponent in np.unique(panels.end_exponent[panels.end_exponent != 0]):
+                own = panels.end_exponent == exponent
+                tails[own] = shown[own] @ gauss_rule(self.order, exponent).tail
+            tail = np.sqrt(np.einsum("gct,gct->g", tails, tails))
+            tail[tail < (mesh.noise(panels) + 1e-14) * np.sqrt(energies.sum(axis=1))] = 0
+            reach = np.sqrt(np.einsum("gkn,gkn->gk", basis, basis).max(axis=1))
+            errors = tail * reach * importance[lines]
+            good = (errors <= self.tolerance) | (attempt == _MAX_SPLITS)
+            kept = slice(None) if good.all() else good
+            batches.append(_Batch(lines[kept], basis[kept], values[kept], rests[kept]))
+            line_errors += np.bincount(lines[good], errors[good], len(fixed))
+            self.worst_panel = max(self.worst_panel, errors[good].max(initial=0))
+            at_edge = good & mesh.at_cut_edge(panels)
+            self.edge_energy += energies[at_edge, -4:].sum(axis=1) @ importance[lines[at_edge]] ** 2
+            if good.all():
+                break
+            panels, lines = mesh.split(panels.take(~good)), np.tile(lines[~good], 2)
+        self.doubt_square += line_errors @ line_errors
+        return batches
+
+    def _cut(
+        self, level: int, fixed: Floats, mesh: PanelMesh, panels: Panels, lines: Integers
+    ) -> tuple[Panels, Integers]:
+        """Cut the panels where a kink crosses the line, or meets a special point further in."""
+        width = panels.far - panels.near
+        owners, cuts = [np.arange(panels.count)], [panels.near[:, 0]]
+        corners = product(*(axis.special_points for axis in self.axes[level + 1 :]))
+        for corner, switch in product(corners, self.switches):
+
+            def sign(
+                which: Integers, t: Floats, at: tuple[float, ...] = corner, of: OfPoints = switch
+            ) -> Floats:
+                points = np.empty((len(self.axes), *t.shape))
+                points[:level] = fixed[lines[which]].T[:, :, None]
+                z = panels.origin[which] + panels.side[which] * t
+                points[level] = mesh.part.loc + mesh.part.scale * z
+                points[level + 1 :] = np.reshape(at, (-1, 1, 1))
+                return (of(points.reshape(len(points), -1).T) > 0).reshape(t.shape)
+
+            samples = panels.near + width * _CUT_SAMPLES
+            signs = sign(owners[0], samples)
+            which, place = np.nonzero(signs[:, 1:] != signs[:, :-1])
+            low, high = samples[which, place, None], samples[which, place + 1, None]
+            for _ in range(50 if which.size else 0):
+                middle = (low + high) / 2
+                same = sign(which, middle) == signs[which, place, None]
+                low, high = np.where(same, middle, low), np.where(same, high, middle)
+            inside = (
+                np.minimum(low - panels.near[which], panels.far[which] - high)
+                > 1e-14 * width[which]
+            )[:, 0]
+            owners.append(which[inside])
+            cuts.append(low[inside, 0])
+        owner, near = np.concatenate(owners), np.concatenate(cuts)
+        order = np.lexsort((near, owner))
+        owner, near = owner[order], near[order]
+        far = np.where(
+            np.r_[owner[1:] == owner[:-1], False], np.roll(near, -1), panels.far[owner, 0]
+        )
+        kept = far > near
+        result = panels.take(owner[kept])._replace(near=near[kept, None], far=far[kept, None])
+        return result, lines[owner[kept]]
+
+
+def _with(values: Floats, extra: Floats) -> Floats:
+    return np.concatenate([values, extra[:, None]], axis=1)

@@ -1,0 +1,93 @@
+"""Residual curves on finitely many weighted points in R^d: least squares in an Arnoldi basis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.approximation.recurrence import MAX_BASIS_ENTRIES
+from harness.approximation.rule import EPSILON
+from harness.approximation.several.bases import (
+    ArnoldiBasis,
+    MultivariatePolynomial,
+    count_polynomials,
+    describe_basis,
+)
+from harness.parameters import Floats
+
+
+def check_rows(count: int, dimension: int, degree: int) -> None:
+    entries = 3 * count * min(count_polynomials(dimension, degree), count)
+    if entries > MAX_BASIS_ENTRIES:
+        raise ValueError(
+            f"{describe_basis(dimension, degree)}, which on {count:,} points needs "
+            f"{entries / 2**27:,.1f} GiB; the limit is {MAX_BASIS_ENTRIES >> 27} GiB, "
+            "so lower the degree"
+        )
+
+
+@dataclass(frozen=True)
+class RowFit:
+    polynomial: MultivariatePolynomial
+    residuals: Floats
+    """For degrees 0..D."""
+    is_complete: bool
+    """Whether the basis spans every function on the points."""
+
+    @classmethod
+    def of(
+        cls, points: Floats, roots: Floats, values: Floats, degree: int, threshold: float = 1e-10
+    ) -> "RowFit":
+        """`values` holds roots·f."""
+        basis, vectors = ArnoldiBasis.fit(points, roots, degree, threshold)
+        coefficients = vectors @ values
+        remainder = values - coefficients @ vectors
+        correction = vectors @ remainder
+        remainder -= correction @ vectors
+        coefficients += correction
+        energies = np.bincount(basis.degrees, coefficients**2, minlength=degree + 1)
+        squares = np.cumsum(np.r_[remainder @ remainder, energies[:0:-1]])[::-1]
+        polynomial = MultivariatePolynomial(basis, coefficients)
+        return cls(polynomial, np.sqrt(squares), len(vectors) == len(points))
+
+    def replayable(self, points: Floats, roots: Floats, values: Floats) -> MultivariatePolynomial:
+        """The polynomial up to the degree at which its stored recurrence still gives the fit."""
+        basis, coefficients = self.polynomial.basis, self.polynomial.coefficients
+        terms, remainder = basis(points) * roots * coefficients[:, None], values
+        for degree in range(self.polynomial.degree + 1):
+            remainder = remainder - terms[basis.degrees == degree].sum(axis=0)
+            allowed = self.residuals[degree] * (1 + 1e-6) + 1e-10 * np.linalg.norm(values)
+            if not np.linalg.norm(remainder) <= allowed:
+                return self.polynomial.truncated(max(degree - 1, 0))
+        return self.polynomial
+
+
+def solve_on_rows(points: Floats, weights: Floats, labels: Floats, degree: int) -> Outcome:
+    """The points are distinct. A second fit takes the columns in reverse, and a stricter test of
+    dependence, so that both rounding and a doubtful rank show in the error."""
+    check_rows(*points.shape, degree)
+    roots = np.sqrt(weights / weights.sum())
+    exponent = int(np.frexp(np.abs(labels).max())[1])
+    values = roots * np.ldexp(labels, -exponent)
+    fit = RowFit.of(points, roots, values, degree)
+    other = RowFit.of(points[::-1, ::-1], roots[::-1], values[::-1], degree, threshold=1e-8)
+    floor = EPSILON * np.linalg.norm(values) * (3 + np.sqrt(fit.polynomial.coefficients.size))
+    sizes = fit.residuals + floor + 1e-300
+    errors = disagreement(np.abs(fit.residuals - other.residuals) / sizes) * sizes + floor
+    estimates = Estimates.of_absolute(fit.residuals, errors, "least squares", exponent)
+    top = max(fit.polynomial.degree, other.polynomial.degree)
+    constant = 0 if np.ptp(labels) == 0 else None
+    estimates = estimates.zero_from(top if fit.is_complete and other.is_complete else None)
+
+    def polynomial() -> MultivariatePolynomial:
+        found = fit.replayable(points, roots, values)
+        return MultivariatePolynomial(found.basis, np.ldexp(found.coefficients, exponent))
+
+    return Outcome(
+        estimates.zero_from(constant),
+        LOOSE_TOLERANCE,
+        "it is under the rounding floor, or the columns are too close to dependent",
+        polynomial,
+        complete_at=fit.polynomial.degree,
+    )

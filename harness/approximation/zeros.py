@@ -1,0 +1,87 @@
+"""Residuals that are exactly zero, which no amount of precision can show."""
+
+from collections.abc import Sequence
+from math import isinf
+
+from flint import arb, ctx, fmpq, fmpq_poly
+
+from harness.approximation.mesh import count_atoms
+from harness.balls import rational
+from harness.formulas import Piecewise
+from harness.functions import Function
+from harness.measures import Measure
+from harness.measures.parts import Atoms, Part
+
+_MAX_INTERPOLATED_DEGREE = 200
+
+
+def _parts(measure: Measure) -> list[Part]:
+    moved = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
+    return [part for component in moved for part in component.parts]
+
+
+def atoms_of(measure: Measure) -> list[Atoms]:
+    """The parts of a coordinate that takes finitely many values; otherwise none."""
+    parts = _parts(measure)
+    atoms = [part for part in parts if isinstance(part, Atoms)]
+    return atoms if len(atoms) == len(parts) else []
+
+
+def known_zero_degree(measure: Measure, function: Function) -> int | None:
+    """A degree from which the residual is 0, going by what μ and f state."""
+    parts = _parts(measure)
+    degrees = [function.polynomial_degree()]
+    if (pieces := function.pieces()) is not None and pieces.breaks:
+        degrees.append(_degree_on_support(pieces, function, parts))
+    if all(isinstance(part, Atoms) for part in parts):
+        count = count_atoms(parts)
+        degrees.append(count - 1)
+        if function.parity and measure.symmetric and measure.loc == 0:
+            # The interpolant has f's parity, so its top coefficient may vanish.
+            vanishes = (count - 1) % 2 == (function.parity == "even")
+            degrees.append(max(count - 1 - vanishes, 0))
+    return min((degree for degree in degrees if degree is not None), default=None)
+
+
+def _degree_on_support(pieces: Piecewise, function: Function, parts: Sequence[Part]) -> int | None:
+    """The degree of the one polynomial that f is wherever μ lives, if there is one."""
+    found: list[fmpq_poly] = []
+    for part in parts:
+        low, high = (
+            None if isinf(end) else rational(part.loc) + rational(part.scale) * rational(end)
+            for end in part.ends
+        )
+        met = [
+            b for b in pieces.breaks if (low is None or low <= b) and (high is None or b <= high)
+        ]
+        found += [pieces.right_of(start) for start in (low, *met) if start is None or start != high]
+        if not found or any(polynomial != found[0] for polynomial in found):
+            return None
+        if isinstance(part, Atoms) or part.on_integers:
+            with ctx.workprec(256):
+                if not all(function.ball(arb(b)) == arb(found[0](b)) for b in met):
+                    return None
+    return max(found[0].degree(), 0)
+
+
+def interpolates(measure: Measure, function: Function, degree: int) -> bool:
+    """Whether, in exact arithmetic, one polynomial of this degree meets f at every atom."""
+    atoms = atoms_of(measure)
+    if not atoms or not function.has_balls or degree > _MAX_INTERPOLATED_DEGREE:
+        return False
+    newton, basis = fmpq_poly(), fmpq_poly([1])
+    with ctx.workprec(4096):
+        for part in atoms:
+            for point in part.points.tolist():
+                ball = arb(part.loc) + arb(part.scale) * point
+                value = function.ball(ball)
+                if not (value.is_exact() and value.is_finite()):
+                    return False
+                x: fmpq = ball.fmpq()
+                miss = value.fmpq() - newton(x)
+                if basis.degree() <= degree and basis(x):
+                    newton += basis * (miss / basis(x))
+                    basis *= fmpq_poly([-x, 1])
+                elif miss:
+                    return False
+    return True
