@@ -6,6 +6,7 @@ from scipy import special
 
 from harness.formulas import Piecewise, operations
 from harness.functions.base import Function
+from harness.functions.spectra import Spectrum, gaussian_band, sinh_band
 from harness.parameters import Floats
 
 
@@ -21,6 +22,12 @@ class Sigmoid(Function):
     def log_abs(self, x: Floats) -> Floats:
         return special.log_expit(x)
 
+    def spectrum(self) -> Spectrum:
+        return Spectrum([sinh_band(np.pi)])
+
+    def derivative_bound(self) -> tuple[int, float]:
+        return 1, 0.25
+
 
 class Tanh(Function):
     """tanh(x)."""
@@ -32,6 +39,12 @@ class Tanh(Function):
 
     def ball(self, x: arb) -> arb:
         return x.tanh()
+
+    def spectrum(self) -> Spectrum:
+        return Spectrum([sinh_band(np.pi / 2)])
+
+    def derivative_bound(self) -> tuple[int, float]:
+        return 1, 1.0
 
 
 class Softplus(Function):
@@ -46,6 +59,12 @@ class Softplus(Function):
     def log_abs(self, x: Floats) -> Floats:
         return np.where(x < -40, x, np.log(self(x)))
 
+    def spectrum(self) -> Spectrum:
+        return Spectrum([sinh_band(np.pi, pole=1)], least_degree=1)
+
+    def derivative_bound(self) -> tuple[int, float]:
+        return 1, 1.0
+
 
 class GELU(Function):
     """x·Φ(x), with Φ the standard normal distribution function."""
@@ -58,6 +77,12 @@ class GELU(Function):
 
     def log_abs(self, x: Floats) -> Floats:
         return np.log(np.abs(x)) + special.log_ndtr(x)
+
+    def spectrum(self) -> Spectrum:
+        return Spectrum([gaussian_band(1 / np.pi, 1.0, pole) for pole in (0, 2)], least_degree=1)
+
+    def derivative_bound(self) -> tuple[int, float]:
+        return 1, special.ndtr(2**0.5) + np.exp(-1) / np.sqrt(np.pi)  # the slope at √2
 
 
 class ReLU(Function):

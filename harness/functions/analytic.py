@@ -9,6 +9,7 @@ from scipy import special
 
 from harness.formulas import Piecewise, operations
 from harness.functions.base import Function
+from harness.functions.spectra import Band, Spectrum, gaussian_band
 from harness.parameters import Floats
 
 
@@ -31,6 +32,9 @@ class Cos(Function):
     def frequency(self) -> float:
         return self.omega
 
+    def spectrum(self) -> Spectrum:
+        return Spectrum(lines=[(1.0, 1.0)]).moved(stretch=self.omega)
+
 
 class Sinc(Function):
     """sin(omega·x)/(omega·x)."""
@@ -47,6 +51,9 @@ class Sinc(Function):
 
     def polynomial_degree(self) -> int | None:
         return None if self.omega else 0
+
+    def spectrum(self) -> Spectrum:
+        return Spectrum([Band(np.zeros_like, "band-limited", 1.0)]).moved(stretch=self.omega)
 
 
 class ExpSquare(Function):
@@ -67,6 +74,13 @@ class ExpSquare(Function):
 
     def polynomial_degree(self) -> int | None:
         return None if self.c else 0
+
+    def spectrum(self) -> Spectrum | None:
+        if self.c > 0:
+            return None  # it grows too fast to have a Fourier transform
+        return Spectrum([gaussian_band((2 / np.pi) ** 0.5, 1.0)]).moved(
+            stretch=(-2 * self.c) ** 0.5
+        )
 
 
 class Power(Function):
@@ -100,6 +114,15 @@ class SmoothedSign(Function):
     def ball(self, x: arb) -> arb:
         return (x / (arb(2).sqrt() * self.sigma)).erf()
 
+    def spectrum(self) -> Spectrum:
+        return Spectrum([gaussian_band(2 / np.pi, self.sigma, pole=1)])
+
+    def derivative_bound(self) -> tuple[int, float]:
+        return 1, (2 / np.pi) ** 0.5 / self.sigma
+
+    def smoothing(self) -> float:
+        return self.sigma
+
 
 class SmoothedInterval(Function):
     """The indicator that is 1 on [low, high] and -1 outside, smoothed by a Gaussian of width sigma."""
@@ -124,3 +147,17 @@ class SmoothedInterval(Function):
 
     def breakpoints(self, grid: Floats) -> tuple[float, ...]:
         return (self.low, self.high)
+
+    def spectrum(self) -> Spectrum:
+        half, step = (self.high - self.low) / 2, gaussian_band(4 / np.pi, self.sigma, pole=1)
+
+        def log_weight(xi: Floats) -> Floats:
+            return step.log_weight(xi) + np.log(np.minimum(1, half * xi))
+
+        return Spectrum([Band(log_weight, "gaussian", self.sigma, ripple=half)])
+
+    def derivative_bound(self) -> tuple[int, float]:
+        return 1, (2 / np.pi) ** 0.5 / self.sigma
+
+    def smoothing(self) -> float:
+        return self.sigma

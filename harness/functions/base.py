@@ -8,6 +8,7 @@ import numpy as np
 from flint import arb
 
 from harness.formulas import Piecewise
+from harness.functions.spectra import Spectrum, piecewise_derivative_bound, piecewise_spectrum
 from harness.parameters import Floats, Parameters
 
 
@@ -79,6 +80,33 @@ class Function(Parameters):
     def frequency(self) -> float | None:
         """ω, if f is cos(ωx)."""
         return None
+
+    def spectrum(self) -> Spectrum | None:
+        """The size of f's Fourier transform. Most bounds need it."""
+        pieces = self._plain_pieces()
+        return pieces and piecewise_spectrum(pieces)
+
+    def derivative_bound(self) -> tuple[int, float] | None:
+        """(k, L), if the k-th derivative is at most L in size everywhere."""
+        pieces = self._plain_pieces()
+        return pieces and piecewise_derivative_bound(pieces)
+
+    def smoothing(self) -> float | None:
+        """σ, if f(x) = E g(x + σZ) for a standard normal Z and some g with |g| ≤ 1."""
+        return None
+
+    def _plain_pieces(self) -> Piecewise | None:
+        """`pieces`, unless f leaves them at a single point, as sign(x)² does, or they are huge."""
+        pieces = self.pieces()
+        if pieces is None or not pieces.breaks:
+            return pieces
+        if not self.has_balls or pieces.degree > 16:
+            return None
+        for at, left in zip(pieces.breaks, pieces.polynomials, strict=False):
+            is_continuous = left(at) == pieces.right_of(at)(at)
+            if is_continuous and not self.ball(arb(at)).overlaps(arb(left(at))):
+                return None
+        return pieces
 
     def unit_vector(self, dimension: int, seed: int = 0) -> Floats:
         if dimension == 1 or self.direction == "axis":

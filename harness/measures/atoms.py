@@ -12,6 +12,7 @@ from scipy import special
 
 from harness.balls import factorials, taylor_coefficients
 from harness.measures.base import Measure
+from harness.measures.growth import Growth, Tails
 from harness.measures.parts import Atoms, Component, Spread
 from harness.parameters import Floats
 
@@ -53,12 +54,21 @@ class Finite(Measure):
             terms = [term * point for term, point in zip(terms, points, strict=True)]
         return [total / sums[0] for total in sums]
 
+    def largest_density(self) -> float:
+        return inf
+
 
 class Rademacher(Finite):
     """-1 or 1, with equal chance."""
 
     def atoms(self) -> Atoms:
         return Atoms(points=np.array([-1.0, 1.0]), weights=np.ones(2))
+
+    def stated_tails(self) -> Tails:
+        return Tails("bounded", inf, [Growth(0.0, 1.0, 1.0), Growth(0.0, 1.0, 2.0)])
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return np.logaddexp(s, -s) - np.log(2)
 
 
 class Discrete(Finite):
@@ -176,3 +186,13 @@ class Poisson(Measure):
         return taylor_coefficients(
             lambda t: (((t * acb(1j)).exp() - 1) * self.rate).exp(), at, count
         )
+
+    def stated_tails(self) -> Tails:
+        # M(t) is finite everywhere, but of no finite order.
+        return Tails("sub-exponential", inf)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return self.rate * np.expm1(s)
+
+    def largest_density(self) -> float:
+        return inf

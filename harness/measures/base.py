@@ -10,6 +10,7 @@ from flint import acb, arb, fmpq
 from pydantic import Field
 
 from harness.balls import affine_moments
+from harness.measures.growth import Tails, WaveResidual
 from harness.measures.parts import Component, Spread
 from harness.measures.sampling import draw_from_density
 from harness.parameters import Floats, Parameters
@@ -79,6 +80,21 @@ class Measure(Parameters):
 
     def characteristic(self, at: arb, count: int) -> list[acb] | None:
         """The first Taylor coefficients of t ↦ E exp(itZ) at a nonzero point, in closed form."""
+        return None
+
+    def stated_tails(self) -> Tails | None:
+        """The tail class and its constants. A bounded support is seen without being stated."""
+        return None
+
+    def log_mgf(self, s: Floats) -> Floats | None:
+        """log E exp(sZ), where there is a closed form. It is asked only where it is finite."""
+        return None
+
+    def largest_density(self) -> float | None:
+        """An upper bound on the density: infinite if there is none, and None if none is known."""
+        return None
+
+    def wave_residual(self) -> WaveResidual | None:
         return None
 
     def raw_moments(self, count: int) -> list[arb] | None:

@@ -120,6 +120,14 @@ class Blend(Measure):
             charts.extend(moved(chart, share) for chart in own)
         return charts
 
+    def largest_density(self) -> float | None:
+        total = 0.0
+        for share, member in self._shares():
+            if (height := member.largest_density()) is None:
+                return None
+            total += share * height / member.scale
+        return total
+
 
 class Mixture(Blend):
     """A mixture of the components, with the given weights (equal by default, and normalised)."""

@@ -9,6 +9,7 @@ from pydantic import Field
 from scipy import special
 
 from harness.measures.base import Continuous
+from harness.measures.growth import Tails, WaveResidual
 from harness.parameters import Floats
 
 Shape = Annotated[float, Field(ge=1e-4, le=1e8)]
@@ -56,6 +57,23 @@ class _GammaFamily(Continuous):
             coefficients.append(value * binomial * ratio**k)
             binomial *= (shape + k) / (k + 1)
         return coefficients
+
+    def stated_tails(self) -> Tails:
+        return Tails("sub-exponential", 0.5)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return -self._shape * np.log1p(-s)
+
+    def largest_density(self) -> float:
+        mode = self._shape - 1
+        if mode < 0:
+            return inf
+        return float(np.exp(special.xlogy(mode, mode) - mode - special.gammaln(self._shape)))
+
+    def wave_residual(self) -> WaveResidual | None:
+        if self._shape != 1:
+            return None
+        return WaveResidual(lambda n, xi: -n * np.log1p(xi**-2.0) / 2)
 
 
 class Exponential(_GammaFamily):
@@ -126,6 +144,16 @@ class Beta(Continuous):
             boundary *= t
         return moments
 
+    def stated_tails(self) -> Tails:
+        return Tails.within(0.0, 1.0, kappa=0.25)
+
+    def largest_density(self) -> float:
+        a, b = self.a - 1, self.b - 1
+        if min(a, b) < 0:
+            return inf
+        log_height = special.xlogy(a, a) + special.xlogy(b, b) - special.xlogy(a + b, a + b)
+        return float(np.exp(log_height - special.betaln(self.a, self.b)))
+
 
 class Lognormal(Continuous):
     """exp(sigma·G) for a standard normal G. Carleman's condition fails."""
@@ -156,3 +184,9 @@ class Lognormal(Continuous):
             moment * ((t.log() / sigma - k * sigma) / arb(2).sqrt()).erfc() / 2
             for k, moment in enumerate(self.moments(count))
         ]
+
+    def stated_tails(self) -> Tails:
+        return Tails("fails")
+
+    def largest_density(self) -> float:
+        return float(np.exp(self.sigma**2 / 2) / (self.sigma * np.sqrt(2 * np.pi)))

@@ -9,6 +9,7 @@ from scipy import special
 
 from harness.measures.atoms import Rademacher
 from harness.measures.base import Chart, Continuous, Measure
+from harness.measures.growth import Tails
 from harness.measures.one_sided import Beta
 from harness.measures.parts import Component
 from harness.measures.symmetric import Symmetric, Uniform
@@ -38,6 +39,12 @@ class _SphereCoordinate(Symmetric):
 
     def even_moment(self, k: int) -> arb:
         return arb(0.5).rising(k // 2) / (arb(self.ambient) / 2).rising(k // 2)
+
+    def stated_tails(self) -> Tails:
+        return Tails.within(-1.0, 1.0, kappa=0.5)
+
+    def largest_density(self) -> float:
+        return 1 / special.beta(0.5, (self.ambient - 1) / 2) if self.ambient >= 3 else np.inf
 
 
 class _Latitude(Continuous):
@@ -110,6 +117,12 @@ class Spherical(Measure):
             return self.loc + self.scale * (unit * t[:, :1] if solid else unit)
 
         return [Chart(axes, to_points, degrees)]
+
+    def stated_tails(self) -> Tails | None:
+        return self._line().stated_tails()
+
+    def largest_density(self) -> float | None:
+        return self._line().largest_density()
 
 
 def _degree_for_wave(frequency: float) -> int:

@@ -11,6 +11,14 @@ from scipy import special
 
 from harness.balls import taylor_coefficients
 from harness.measures.base import Continuous, Measure
+from harness.measures.growth import (
+    DOMINATED_BY_SECH,
+    Growth,
+    Tails,
+    WaveResidual,
+    log_poisson_tail,
+    log_tanh,
+)
 from harness.measures.one_sided import gamma_tail_moments
 from harness.parameters import Floats
 
@@ -58,6 +66,18 @@ class Gaussian(Symmetric):
     def projection(self, direction: Floats) -> Measure:
         return Gaussian(loc=self.loc * direction.sum(), scale=self.scale)
 
+    def stated_tails(self) -> Tails:
+        return Tails("strictly sub-exponential", np.inf, [Growth(0.0, 1.0, 2.0)], kappa=1.0)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return s * s / 2
+
+    def largest_density(self) -> float:
+        return (2 * np.pi) ** -0.5
+
+    def wave_residual(self) -> WaveResidual:
+        return WaveResidual(lambda n, xi: log_poisson_tail(n, xi * xi) / 2)
+
 
 class Uniform(Symmetric):
     """Uniform on [-1, 1]."""
@@ -80,6 +100,15 @@ class Uniform(Symmetric):
 
     def characteristic(self, at: arb, count: int) -> list[acb]:
         return taylor_coefficients(lambda t: t.sin() / t, at, count)
+
+    def stated_tails(self) -> Tails:
+        return Tails("bounded", np.inf, [Growth(0.0, 1.0, 1.0), Growth(0.0, 3**-0.5, 2.0)], 0.5)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return np.abs(s) + np.log(special.exprel(-2 * np.abs(s)))
+
+    def largest_density(self) -> float:
+        return 0.5
 
 
 class Freud(Symmetric):
@@ -106,6 +135,26 @@ class Freud(Symmetric):
         start = t ** arb(self.alpha)
         return [start.gamma_upper(arb(k + 1) / self.alpha) / total for k in range(count)]
 
+    def stated_tails(self) -> Tails:
+        alpha = self.alpha
+        if alpha <= 1:
+            return Tails("sub-exponential", 0.5) if alpha == 1 else Tails("fails")
+        # Young's inequality spends the share theta of |x|^alpha on the tilt.
+        r, theta = alpha / (alpha - 1), 0.9
+        k = 2 / alpha * ((alpha - 1) / 2) ** (1 / r) * theta ** (-1 / alpha)
+        growth = Growth(-np.log(1 - theta) / (2 * alpha), k, r)
+        kappa = special.beta(alpha / 2, 0.5) ** (1 / alpha) / 2
+        return Tails("strictly sub-exponential", np.inf, [growth], kappa)
+
+    def log_mgf(self, s: Floats) -> Floats | None:
+        return -np.log1p(-s * s) if self.alpha == 1 else None
+
+    def largest_density(self) -> float:
+        return float(np.exp(self.log_density(np.zeros(1))[0]))
+
+    def wave_residual(self) -> WaveResidual | None:
+        return DOMINATED_BY_SECH if self.alpha == 1 else None
+
 
 class Laplace(Symmetric):
     """The density exp(-|x|)/2."""
@@ -131,6 +180,18 @@ class Laplace(Symmetric):
         pole = 1 / acb(1, -at)
         return [acb((pole * (pole * 1j) ** k).real) for k in range(count)]
 
+    def stated_tails(self) -> Tails:
+        return Tails("sub-exponential", 0.5)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return -np.log1p(-s * s)
+
+    def largest_density(self) -> float:
+        return 0.5
+
+    def wave_residual(self) -> WaveResidual:
+        return DOMINATED_BY_SECH
+
 
 class Logistic(Symmetric):
     """The standard logistic law, whose distribution function is the sigmoid."""
@@ -150,6 +211,18 @@ class Logistic(Symmetric):
             lambda t: t * (2 * pi) / ((t * pi).exp() - (-t * pi).exp()), at, count
         )
 
+    def stated_tails(self) -> Tails:
+        return Tails("sub-exponential", 0.5)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return -np.log(np.sinc(s))
+
+    def largest_density(self) -> float:
+        return 0.25
+
+    def wave_residual(self) -> WaveResidual:
+        return DOMINATED_BY_SECH
+
 
 class Sech(Symmetric):
     """The density 1/(2 cosh(πx/2))."""
@@ -166,6 +239,18 @@ class Sech(Symmetric):
     def characteristic(self, at: arb, count: int) -> list[acb]:
         return taylor_coefficients(lambda t: 2 / (t.exp() + (-t).exp()), at, count)
 
+    def stated_tails(self) -> Tails:
+        return Tails("sub-exponential", np.pi / 4)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        return -np.log(np.cos(s))
+
+    def largest_density(self) -> float:
+        return 0.5
+
+    def wave_residual(self) -> WaveResidual:
+        return WaveResidual(lambda n, xi: n * log_tanh(xi))
+
 
 class Quasianalytic(Symmetric):
     """The density proportional to exp(-|x|/log(e + |x|)).
@@ -179,6 +264,12 @@ class Quasianalytic(Symmetric):
 
     def log_density(self, z: Floats) -> Floats:
         return -np.abs(z) / np.log(np.e + np.abs(z)) - _quasianalytic_log_mass()
+
+    def stated_tails(self) -> Tails:
+        return Tails("Carleman only")
+
+    def largest_density(self) -> float:
+        return float(np.exp(self.log_density(np.zeros(1))[0]))
 
 
 @cache
@@ -230,3 +321,9 @@ class StudentT(Symmetric):
             right = df * (at * c[k] + (c[k - 1] if k else 0)) - (k + 1) * (k + 1 - df) * c[k + 1]
             c.append(right / (at * (k + 1) * (k + 2)))
         return [acb(coefficient) for coefficient in c[:count]]
+
+    def stated_tails(self) -> Tails:
+        return Tails("fails")
+
+    def largest_density(self) -> float:
+        return float(np.exp(self.log_density(np.zeros(1))[0]))
