@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -21,7 +21,7 @@ from harness.sweep.folder import Folder
 from harness.sweep.protocol import Plot, Task
 from harness.sweep.record import Record
 
-MOST_CELLS, MOST_PANELS, MOST_LINES = 2000, 20, 30
+MOST_CELLS, MOST_ROWS, MOST_PANELS, MOST_LINES = 2000, 200_000, 20, 30
 _COLOURS = matplotlib.color_sequences["tab10"]
 _MARKERS = "os^"
 _DASHES: tuple[Any, ...] = ("--", ":", "-.")
@@ -33,15 +33,15 @@ def draw_plots(folder: Folder, targets: Mapping[str, str]) -> list[str]:
     records: dict[str, list[Record]] = defaultdict(list)
     tasks = {name: locate(target) for name, target in targets.items()}
     drawing = {name for name, task in tasks.items() if task.plots or _draws_its_own(task)}
-    problems = {}
+    problems, rows = {}, Counter[str]()
     for record in folder.records() if drawing else ():
         if record.task in drawing and not record.failed:
-            if len(records[record.task]) < MOST_CELLS:
+            if len(records[record.task]) < MOST_CELLS and rows[record.task] < MOST_ROWS:
                 records[record.task].append(record)
+                rows[record.task] += len(record.statuses)
             else:
-                problems[record.task] = (
-                    f"Plots of {record.task} show its first {MOST_CELLS:,} cells."
-                )
+                first = f"{len(records[record.task]):,}"
+                problems[record.task] = f"Plots of {record.task} show its first {first} cells."
     for task, cells in records.items():
         try:
             for name, figure in figures(tasks[task], cells, folder.path):
@@ -113,6 +113,7 @@ def _lines_by_panel(plot: Plot, records: Sequence[Record], x: str) -> dict[str, 
     telling = telling_keys(record.keys for record in records) - {x}
     in_title = {key for key in telling if key.startswith(f"{plot.panels}.")} | {str(plot.panels)}
     chosen = {key for record in records for key in record.named_by if key in ("measure", "learner")}
+    drawn = ("status", x, plot.y, *(plot.band or ()), *plot.dashed)
     panels: dict[str, dict[str, Rows]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         name = label(record.keys, (telling | chosen) - in_title)
@@ -124,7 +125,7 @@ def _lines_by_panel(plot: Plot, records: Sequence[Record], x: str) -> dict[str, 
                 # Along another key than the step, each step has a line of its own.
                 by_step = record.step not in (None, x, *telling) and len(record.statuses) > 1
                 step = f" {record.step}={row.get(str(record.step))}" if by_step else ""
-                panels[title][name + step].append(row)
+                panels[title][name + step].append({key: row.get(key) for key in drawn})
     return panels
 
 
@@ -164,10 +165,12 @@ def _dress(axes: Axes, plot: Plot, x: str, title: str) -> None:
         # The heights are logarithms on a linear axis, since a log axis ends at 1e-308.
         low, high = axes.get_ylim()
         if high - low < 2.5:
-            axes.set_yticks(_round_values(low, high))
+            heights = _round_values(low, high)
+            is_plain = low > -4 and high < 5
+            axes.set_yticks(heights, [f"{10**h:.4g}" if is_plain else _power(h) for h in heights])
         else:
             axes.yaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda height, _: _power(height)))
+            axes.yaxis.set_major_formatter(FuncFormatter(lambda height, _: _power(height)))
 
 
 def _round_values(low: float, high: float) -> list[float]:
@@ -183,9 +186,8 @@ def _round_values(low: float, high: float) -> list[float]:
 def _power(height: float) -> str:
     exponent = math.floor(height + 1e-9)
     mantissa = f"{10 ** (height - exponent):.4g}"
-    if mantissa == "1":
-        return f"$10^{{{exponent}}}$"
-    return f"{10**height:.4g}" if abs(exponent) < 4 else rf"${mantissa}\times10^{{{exponent}}}$"
+    factor = "" if mantissa == "1" else rf"{mantissa}\times"
+    return f"${factor}10^{{{exponent}}}$"
 
 
 def _legend(

@@ -1,9 +1,10 @@
 """The options of the `cluster` group: where cells run, and with what resources."""
 
+import os
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
-from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator, model_validator
 
 from harness.sweep.workers import InlineWorkers, Limits, Site, Workers
 
@@ -29,6 +30,9 @@ class Cluster(BaseModel):
     def limits(self) -> Limits:
         return Limits(self.cpus_per_cell, int(self.memory_per_cell or 0) or None)
 
+    def check(self) -> None:
+        """Raise `InputError` if it is plain at once that `start` cannot work."""
+
     def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
         raise NotImplementedError
 
@@ -45,6 +49,13 @@ class Local(Cluster):
 
     cpus: int | None = Field(default=None, ge=1)
 
+    @model_validator(mode="after")
+    def _fits_a_cell(self) -> Self:
+        if self.cpus_per_cell > (cpus := self.cpus or os.cpu_count() or 1):
+            asked = f"cluster.cpus_per_cell={self.cpus_per_cell}"
+            raise ValueError(f"no node can fit a cell with {asked}: there are {cpus} CPUs")
+        return self
+
     def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
         from harness.sweep.embedded import embedded
 
@@ -56,6 +67,11 @@ class Existing(Cluster):
 
     address: str
     wait: float = Field(default=0, ge=0)
+
+    def check(self) -> None:
+        from harness.sweep.joining import reachable
+
+        reachable(self.address)
 
     def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
         from harness.sweep.joining import joined

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -10,8 +11,8 @@ from pathlib import Path
 
 from harness.sweep import resume
 from harness.sweep.cell import Cell, locate
-from harness.sweep.errors import SweepError, counted
-from harness.sweep.folder import RUNS, Folder
+from harness.sweep.errors import InputError, SweepError, counted
+from harness.sweep.folder import MANIFEST, RUNS, Folder
 from harness.sweep.plan import Plan
 from harness.sweep.processes import interrupt_on_signals
 from harness.sweep.progress import Progress, TimeLeft
@@ -64,6 +65,8 @@ def run_sweep(
     out = plan.settings.out
     folder = Folder(out) if out else Folder.new(Path.cwd() / "results")
     interrupt_on_signals()
+    if not (folder.path / MANIFEST).exists():  # else there may be nothing left to compute
+        plan.settings.cluster.check()
     with contextlib.ExitStack() as stack:
         stack.enter_context(resume.locked(folder))
         if plan.settings.tracking.enabled:
@@ -76,6 +79,10 @@ def run_sweep(
             sweep.run(fresh, draw)
         except KeyboardInterrupt:
             sweep.result.interrupted = True
+        except InputError:
+            if out is None and not sweep.result.stored:
+                shutil.rmtree(folder.path)  # made for this command, and still empty
+            raise
         except SweepError as error:
             sweep.result.stopped_by = str(error)
         except OSError as error:

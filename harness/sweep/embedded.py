@@ -18,7 +18,7 @@ from unittest import mock
 
 import psutil
 
-from harness.sweep.errors import InputError, SweepError, one_line
+from harness.sweep.errors import SweepError, one_line
 from harness.sweep.processes import Helper, end_group, owner
 
 if TYPE_CHECKING:
@@ -40,10 +40,6 @@ _START_SECONDS = 180
 
 @contextlib.contextmanager
 def embedded(cluster: "Local", plan: "Plan") -> Iterator["Workers"]:
-    cpus = cluster.cpus or psutil.cpu_count() or 1
-    if cluster.cpus_per_cell > cpus:
-        asked = f"cluster.cpus_per_cell={cluster.cpus_per_cell}"
-        raise InputError(f"no node can fit a cell with {asked}: there are {cpus} CPUs")
     with mock.patch.dict(os.environ, PRIVATE):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         keeper = Helper(__name__, {}, 5, **quiet)

@@ -24,11 +24,7 @@ SHIPPED = "CARLEMAN_CARGO"
 
 @contextlib.contextmanager
 def joined(cluster: "Existing", plan: "Plan") -> Iterator[Workers]:
-    quieten_ray()
-    address = _find_cluster() if cluster.address == "auto" else cluster.address
-    if address.startswith(("http://", "https://")):
-        raise InputError(f"{address} is a dashboard's address: use it with cluster=job")
-    _require_grpc(address, require_listener(address, 10001 if "://" in address else 6379))
+    address = reachable(cluster.address)
     from harness.sweep.ray_workers import RayWorkers, connection
 
     with contextlib.ExitStack() as stack:
@@ -43,6 +39,18 @@ def joined(cluster: "Existing", plan: "Plan") -> Iterator[Workers]:
         except Exception as error:  # Ray's errors here have no common base
             raise refusal(address, error) from error
         yield RayWorkers(site, cluster.limits, cluster.wait)
+
+
+def reachable(address: str) -> str:
+    """The address of a head that answers, with its port."""
+    quieten_ray()
+    address = _find_cluster() if address == "auto" else address
+    if address.startswith(("http://", "https://")):
+        raise InputError(f"{address} is a dashboard's address: use it with cluster=job")
+    is_client = address.startswith("ray://")
+    endpoint = require_listener(address, 10001 if is_client else 6379)
+    _require_grpc(address, endpoint)
+    return f"ray://{endpoint}" if is_client else endpoint
 
 
 def quieten_ray() -> None:

@@ -40,6 +40,7 @@ class Progress:
         """Print a line, once."""
         if text not in self._said:
             self._said.add(text)
+            self._last_line_at = time.monotonic()
             self._console.print(redact(text), soft_wrap=True)
 
     def show(self, text: str, completed: int, total: int) -> None:

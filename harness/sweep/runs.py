@@ -11,8 +11,10 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from harness.sweep import store
+from harness.sweep.cell import label
 from harness.sweep.folder import CONFIG, FORMAT, MANIFEST, TABLE, Folder
 from harness.sweep.record import Record
 from harness.sweep.table import as_text
@@ -53,22 +55,27 @@ class Runs:
         tags, end = self._cell_tags(record), round(record.finished * 1000)
         if child is None:
             start = end - round(record.seconds * 1000)
-            run = self._client.create_run(self.experiment_id, start, tags, record.name[:250])
-            run_id, tags = run.info.run_id, {}
+            # The task comes last, since the UI shows only the start of a name.
+            name = f"{label(record.keys, record.named_by)[:200]} ({record.task})".strip()
+            run = self._client.create_run(self.experiment_id, start, tags, name)
+            tags = {}
         else:
-            run_id = child.run_id
-            self._client.update_run(run_id, "RUNNING")
+            self._client.update_run(child.run_id, "RUNNING")
+            run = self._client.get_run(child.run_id)
+        run_id = run.info.run_id
         self._children[record.cell] = _Child(run_id, "RUNNING", attempt, "")
         keys = {"task": record.task, **record.keys}
         self._client.log_batch(
             run_id,
             # With a fixed time, a point that is logged twice is stored once.
             [Metric(_key(name), value, end, step) for name, value, step in metric_points(record)],
-            [] if child and self._has_parameters(run_id) else _parameters(keys),
+            [] if run.data.params else _parameters(keys),  # they cannot be logged anew
             [RunTag(key, value) for key, value in tags.items()],
         )
         for name in record.artifacts:
-            self._client.log_artifact(run_id, str(self._folder.path / name))
+            # The client's `log_artifact` would read the whole run back first: a fifth of the time.
+            files = get_artifact_repository(run.info.artifact_uri, self._client.tracking_uri)
+            files.log_artifact(str(self._folder.path / name))
         self._client.set_terminated(run_id, state, end)
         self._children[record.cell] = _Child(run_id, state, attempt, "")
         return run_id
@@ -104,7 +111,7 @@ class Runs:
             words = last["command"].removeprefix("carleman sweep").split()
             settings = ("out=", "tracking.", "cluster", "timeout=", "--", "/")
             grid = " ".join(word for word in words if not word.lstrip("'").startswith(settings))
-            name = f"sweep {self._folder.path.name}: {grid}".removesuffix(": ")[:250]
+            name = f"{grid[:200]} (sweep {self._folder.path.name})".strip()
             return self._client.create_run(self.experiment_id, None, tags, name).info.run_id
         parent = parents[0].info.run_id
         for twin in parents[1:]:
@@ -135,10 +142,6 @@ class Runs:
     def _discard(self, run_id: str) -> None:
         self._client.set_terminated(run_id, "KILLED")
         self._client.delete_run(run_id)
-
-    def _has_parameters(self, run_id: str) -> bool:
-        """Parameters cannot be changed, and a data file's path may have."""
-        return bool(self._client.get_run(run_id).data.params)
 
     def _provenance(self, invocation: dict[str, Any]) -> dict[str, str]:
         return {

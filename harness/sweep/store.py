@@ -19,6 +19,13 @@ PRIVATE = {
     "DO_NOT_TRACK": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
+SERVER = PRIVATE | {
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # else eight more processes
+    "MLFLOW_MODEL_CATALOG_URI": "",  # else it fetches a list of language models
+    "PATH": os.devnull,  # if it finds `docker`, it connects to the engine to remove containers
+    "PYTHONSAFEPATH": "1",
+}
+"""The environment of an `mlflow server` that talks to its store and its clients alone."""
 _UNLESS_SET = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -32,6 +39,22 @@ _UNLESS_SET = {
 def import_mlflow() -> None:
     os.environ.update(_UNLESS_SET | dict(os.environ) | PRIVATE)
     import mlflow  # noqa: F401
+
+
+def sync_less_often() -> None:
+    """In this process, let SQLite stores in WAL mode skip the wait for the disk at each commit.
+
+    A power cut can then lose the last runs, which are uploaded again, but cannot corrupt the file.
+    """
+    from sqlalchemy import Engine, event
+
+    def configure(link: object, _: object) -> None:
+        if isinstance(link, sqlite3.Connection) and link.execute(
+            "PRAGMA journal_mode"
+        ).fetchone() == ("wal",):
+            link.execute("PRAGMA synchronous=NORMAL")
+
+    event.listen(Engine, "connect", configure)
 
 
 def client(uri: str) -> "MlflowClient":
@@ -77,8 +100,11 @@ def experiment_id(mlflow: "MlflowClient", uri: str, name: str) -> str:
 def runs_page(server: str, experiment: str, parent: str | None = None) -> str:
     """The UI's table of an experiment's runs, or of one sweep's cells. Its home page shows none."""
     page = f"{server.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning"
-    only = f"tags.mlflow.parentRunId = '{parent}'"
-    return f"{page}&searchFilter={quote(only)}" if parent else page
+    if parent is None:
+        return page
+    # In any order but by date, the UI lists the cells, and does not fold them under their parent.
+    only = f"tags.mlflow.parentRunId='{parent}'"
+    return f"{page}&orderByKey=tags.%60mlflow.runName%60&orderByAsc=true&searchFilter={quote(only)}"
 
 
 def _create_once(file: Path) -> None:

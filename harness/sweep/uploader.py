@@ -7,6 +7,7 @@ It runs apart from the driver, so a slow or dead store holds up no worker. The d
 """
 
 import contextlib
+import gc
 import queue
 import threading
 from collections import deque
@@ -38,6 +39,7 @@ class _Uploader:
 
     def serve(self) -> None:
         store.import_mlflow()
+        store.sync_less_often()
         kind, *message = self._inbox.get()
         if kind != "open":
             return
@@ -47,6 +49,7 @@ class _Uploader:
         with filelock.FileLock(self._folder.path / ".upload.lock"):
             self._send("beat")
             if self._tried(self._open):
+                gc.freeze()  # else each collection walks all that MLflow imported
                 self._work()
 
     def _work(self) -> None:

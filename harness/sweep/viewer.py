@@ -34,13 +34,8 @@ def viewing(
     port = _free_port(port)
     address = f"http://{_HOST}:{port}"
     page = _page(address, tracking, exact_experiment)
-    environment = os.environ | store.PRIVATE
-    environment |= {
-        "MLFLOW_BACKEND_STORE_URI": tracking.uri,  # an argument would show a password in `ps`
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # else eight more processes
-        "MLFLOW_MODEL_CATALOG_URI": "",  # else it fetches a list of language models
-        "PYTHONSAFEPATH": "1",
-    }
+    # As an argument, the URI would show its password in `ps`.
+    environment = os.environ | store.SERVER | {"MLFLOW_BACKEND_STORE_URI": tracking.uri}
     command = [*PYTHON, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
     with tempfile.TemporaryFile("w+") as log:
         server = Tethered([*command, "--workers", "1"], env=environment, stdout=log, stderr=log)
@@ -59,9 +54,10 @@ def viewing(
 
 
 def _page(address: str, tracking: Tracking, exact: bool) -> str:
-    """The page of the named experiment, or else of the store's newest."""
+    """The newest sweep's cells, in the named experiment or else in the store's newest."""
     try:
-        found = store.client(tracking.uri).search_experiments(order_by=["creation_time DESC"])
+        client = store.client(tracking.uri)
+        found = client.search_experiments(order_by=["creation_time DESC"])
     except Exception as error:  # from MLflow, HTTP or a database's driver
         raise InputError(f"cannot open the store {tracking.uri} ({one_line(error, 300)})") from None
     ids = {experiment.name: experiment.experiment_id for experiment in found}
@@ -69,7 +65,10 @@ def _page(address: str, tracking: Tracking, exact: bool) -> str:
         hint = nearest(tracking.experiment, ids)
         raise InputError(f"the store has no experiment '{tracking.experiment}'. {hint}")
     others = [number for name, number in ids.items() if name != "Default"]
-    return store.runs_page(address, ids.get(tracking.experiment) or [*others, "0"][0])
+    experiment = ids.get(tracking.experiment) or [*others, "0"][0]
+    cells = client.search_runs([experiment], "tags.carleman.kind = 'cell'", max_results=1)
+    newest = cells[0].data.tags.get("mlflow.parentRunId") if cells else None
+    return store.runs_page(address, experiment, newest)
 
 
 def _free_port(asked: int | None) -> int:

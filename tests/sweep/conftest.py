@@ -107,8 +107,7 @@ class Server:
         command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
         command += ["--host", "127.0.0.1", "--port", str(self.port)]
         command += ["--backend-store-uri", "sqlite:///mlflow.db"]
-        light = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
-        self.process = Tethered(command, cwd=self.folder, env=os.environ | light)
+        self.process = Tethered(command, cwd=self.folder, env=os.environ | store.SERVER)
 
     def is_up(self):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -1,6 +1,7 @@
 """Sweeps in real MLflow stores."""
 
 import json
+import shutil
 import signal
 import urllib.request
 
@@ -22,7 +23,7 @@ def test_an_untracked_folder_is_uploaded_later_with_curves_files_and_provenance(
     desk.sweep(*command)
     assert "Runs:    carleman ui\n" in desk.sweep(*command, TRACKED)
     (parent,), (child,) = desk.runs()
-    assert child.info.run_name == "powers polygon degree=500"
+    assert child.info.run_name == "polygon degree=500 (powers)"
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
     assert {"commit", "host", "version.numpy"} <= child.data.tags.keys()
     assert (child.data.params["shape.sides"], child.data.params["degree"]) == ("3", "500")
@@ -98,6 +99,8 @@ def test_the_ui_opens_on_the_runs_on_loopback_and_stops_cleanly(tracked_desk):
     assert json.load(direct.open(query))["experiment"]["name"] == "carleman"
     family = psutil.Process(ui.pid).children(recursive=True)
     assert {link.laddr.ip for one in family for link in one.net_connections()} == {"127.0.0.1"}
+    (serving,) = (one for one in family if "uvicorn" in one.cmdline())
+    assert shutil.which("docker", path=serving.environ()["PATH"]) is None
     ui.send_signal(signal.SIGINT)
     desk.finish(ui)
     desk.await_the_end_of(family)
