@@ -125,7 +125,7 @@ class SmoothedSign(Function):
 
 
 class SmoothedInterval(Function):
-    """The indicator that is 1 on [low, high] and -1 outside, smoothed by a Gaussian of width sigma."""
+    """1 on [low, high] and -1 outside, smoothed by a Gaussian of width sigma."""
 
     sigma: PositiveFloat = 1.0
     low: float = -1.0
