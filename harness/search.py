@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from harness.parameters import Floats
 
@@ -68,6 +69,23 @@ def local_maxima(
             step = (high - low) / 32
             low, high = np.maximum(best - step, low), np.minimum(best + step, high)
     return np.unique(best)
+
+
+def spikes(values: Floats, grid: Floats, most: int = 32) -> Floats:
+    """Grid points at and beside isolated places where smooth, finely spaced values are rough."""
+    found = []
+    for stride in (1, 8):
+        sampled = values[::stride]
+        rough = np.nan_to_num(np.abs(np.diff(sampled, 8)), posinf=0)
+        near, wide = (sliding_window_view(np.pad(rough, k, "edge"), 2 * k + 1) for k in (8, 72))
+        peaks = np.flatnonzero(
+            (rough > 1e-11 * np.abs(sampled[4:-4])) & (rough == near.max(axis=1))
+        )
+        around_peak = np.maximum(wide[peaks, :8].max(axis=1), wide[peaks, -8:].max(axis=1))
+        peaks = peaks[rough[peaks] > 100 * around_peak]
+        peaks = peaks[np.argsort(-rough[peaks])[:most]]
+        found.append(grid[::stride][np.add.outer(peaks, [3, 4, 5]).ravel()])
+    return np.unique(np.concatenate(found))
 
 
 def _subdivide(low: Floats, high: Floats) -> Floats:

@@ -17,12 +17,13 @@ from harness.functions import Function
 from harness.measures import Measure
 from harness.parameters import Floats
 
-MAX_DEEP_DEGREE = 2048
+MAX_DEEP_DEGREE = 2000
 MAX_BITS = 2**17
-MAX_PASS_SECONDS = 100.0
+MAX_PASS_SECONDS = 300.0
 """A limit on work, in the seconds of `_pass_seconds`, so that results never depend on a clock."""
 
-_PATIENCE_BITS = 8192
+_PATIENCE_BITS = 6144
+"""If this many bits tighten no further degree, the residual is 0 or under about 1e-900·‖f‖."""
 _MAX_ROUNDS = 24
 
 
@@ -51,12 +52,12 @@ class Bits:
 
     def raise_for(self, tight_degrees: int) -> bool:
         """False if all is tight, or more bits are of no use: a true zero is never tight."""
-        stalled = tight_degrees <= self._tight_before and self.value >= _PATIENCE_BITS
+        stalled = tight_degrees <= self._tight_before
         self._tight_before = tight_degrees
-        if tight_degrees > self.degree or stalled:
+        if tight_degrees > self.degree or (stalled and self.value >= _PATIENCE_BITS):
             return False
-        factor = min(max(1.15 * (self.degree + 1) / (tight_degrees + 1), 1.4), 3)
-        if not self.affordable(wanted := int(self.value * factor)):
+        wanted = int(self.value * min(max(1.15 * (self.degree + 1) / (tight_degrees + 1), 1.4), 3))
+        if not self.affordable(wanted := min(wanted, _PATIENCE_BITS) if stalled else wanted):
             return False
         self.value = wanted
         return True
@@ -65,12 +66,12 @@ class Bits:
 def _pass_seconds(degree: int, nodes: int, bits: int) -> float:
     """A rough model: a product of balls takes 0.1 µs, and 0.6 µs more at 2,000 bits."""
     product = 1e-7 + 6e-7 * (bits / 2000) ** 1.6
-    return product * (3 * degree**2 + nodes * (degree + 60))
+    return product * (1.5 * degree**2 + nodes * (degree + 60))
 
 
 def affordable_degree(degree: int, nodes_per_degree: int = 0) -> int:
     degree = min(degree, MAX_DEEP_DEGREE)
-    while not (bits := Bits(degree, nodes_per_degree * degree)).affordable(2 * bits.value):
+    while not (bits := Bits(degree, nodes_per_degree * degree)).affordable(3 * bits.value // 2):
         degree = degree * 7 // 8
     return degree
 
@@ -205,7 +206,7 @@ def exact_recurrence(mesh: Mesh, degree: int) -> BallProjection | None:
     bits = Bits(degree, rule.size)
     while bits.affordable(bits.value):
         with ctx.workprec(bits.value):
-            projection = project_moments(BallRule(rule, mesh.functions).moments(degree))
+            projection = project_moments(BallRule(rule, ()).moments(degree))
         betas: list[arb] = projection.betas
         if len(betas) == degree and all(b.rel_accuracy_bits() > bits.value / 2 + 32 for b in betas):
             return projection

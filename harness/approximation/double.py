@@ -80,6 +80,18 @@ def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
     return estimates, fine
 
 
+def settle_recurrence(mesh: Mesh) -> None:
+    """Refine a mesh that has no functions until its rules agree on the orthogonal polynomials."""
+    for _ in range(_MAX_ROUNDS):
+        coarse, fine = DoubleFit.on(mesh, False), DoubleFit.on(mesh, True)
+        betas = [fit.projection.betas * fit.rule.unit for fit in (coarse, fine)]
+        mix = coarse.projection.mix
+        if np.allclose(betas[0], betas[1], rtol=1e-12, atol=0) or not mesh.refine(
+            mix, np.full(len(mix), 1e-14)
+        ):
+            return
+
+
 def _rounding_floors(mesh: Mesh, fit: DoubleFit, norms: Floats) -> Floats:
     """By function and degree, the absolute error that rounding can cause."""
     noise = [

@@ -20,6 +20,8 @@ class GaussRule:
     """With the rule's own u^γ divided out, so that the whole density can be multiplied in."""
     tail: Floats
     """Maps √weight·g at the nodes to g's highest coefficients in the orthonormal polynomials."""
+    ends: Floats
+    """Maps the same to g(0) and g(1), if the exponent is 0."""
 
 
 @lru_cache(maxsize=256)
@@ -52,5 +54,9 @@ def gauss_rule(order: int, exponent: float = 0.0) -> GaussRule:
 
         nodes = [newton_step(arb(guess))[0] for guess in guesses]
         log_weights = [-newton_step(u)[1].log() - g * u.log() for u in nodes]
-    tail = (vectors * np.sign(vectors[0]))[-TAIL:].T
-    return GaussRule(np.array(nodes, dtype=float), np.array(log_weights, dtype=float), tail)
+    vectors *= np.sign(vectors[0])
+    k = np.arange(order)[:, None]
+    ends = vectors.T @ (np.sqrt(2 * k + 1) * np.array([-1, 1]) ** k)
+    return GaussRule(
+        np.array(nodes, dtype=float), np.array(log_weights, dtype=float), vectors[-TAIL:].T, ends
+    )

@@ -8,15 +8,18 @@ from math import ceil, inf
 import numpy as np
 
 from harness.approximation import deep
-from harness.approximation.double import DoubleFit, solve_in_doubles
+from harness.approximation.double import DoubleFit, settle_recurrence, solve_in_doubles
 from harness.approximation.errors import OutOfReachError
 from harness.approximation.estimates import TARGET_ERROR, Estimates
-from harness.approximation.mesh import MAX_NODES, Mesh
+from harness.approximation.mesh import Mesh
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.approximation.polynomial import Polynomial
+from harness.approximation.rounded import without_cancellation
 from harness.approximation.zeros import interpolates, known_zero_degree
 from harness.functions import Function
 from harness.measures import Measure
+
+_MAX_CAREFUL_NODES = 2**15
 
 
 def highest_defined_degree(measure: Measure, degree: int) -> int:
@@ -41,6 +44,10 @@ def solve_on_line(
     try:
         mesh = Mesh(measure, functions, needed)
         estimates, fit = solve_in_doubles(mesh)
+        careful = [without_cancellation(function, fit.rule) for function in functions]
+        if any(new is not old for new, old in zip(careful, functions, strict=True)):
+            mesh = Mesh(measure, careful, needed, max_nodes=_MAX_CAREFUL_NODES)
+            estimates, fit = solve_in_doubles(mesh)
         unstable = fit.projection.reorthogonalised
         obstacle = _obstacle(mesh, needed, deepen)
         for index, outcome in enumerate(outcomes):
@@ -53,11 +60,11 @@ def solve_on_line(
         outcome.complete_at = zero
     if deepen:
         _deepen(measure, functions, mesh, outcomes, spread)
-    recurrence = cache(partial(_exact_recurrence, mesh)) if mesh and unstable else None
+    recurrence = cache(partial(_wide_recurrence, measure, mesh)) if mesh and unstable else None
     for index, outcome in enumerate(outcomes):
         outcome.estimates = outcome.estimates.in_quadrature_with(spread)
-        if mesh and recurrence:
-            outcome.polynomial = partial(_from_wide_balls, recurrence, mesh, index)
+        if recurrence:
+            outcome.polynomial = partial(_with_wide_recurrence, outcome.polynomial, recurrence)
         outcome.polynomial = partial(_with_interval, outcome.polynomial, mesh)
     return outcomes
 
@@ -70,7 +77,7 @@ def _with_interval(build: Callable[[], Polynomial | None], mesh: Mesh | None) ->
 
 def _obstacle(mesh: Mesh, degree: int, deepen: bool) -> str:
     if mesh.exhausted:
-        return f"f or μ varies too fast, too far out or too noisily for {MAX_NODES:,} nodes"
+        return "f or μ varies too fast, too far out or too noisily for the limit on nodes"
     if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > TARGET_ERROR:
         return "the measure's tail runs on beyond where it can be followed"
     if deepen:
@@ -78,13 +85,13 @@ def _obstacle(mesh: Mesh, degree: int, deepen: bool) -> str:
     return "double precision cannot resolve it"
 
 
-def _open_degree(outcomes: Sequence[Outcome], spread: float) -> int:
-    """The highest degree that misses the target, or -1."""
+def _open_degree(outcomes: Sequence[Outcome], spread: float, reach: int | None = None) -> int:
+    """The highest degree, up to `reach`, that misses the target; or -1."""
     missed = np.any(
         [each.estimates.in_quadrature_with(spread).errors > TARGET_ERROR for each in outcomes],
         axis=0,
     )
-    return int(np.flatnonzero(missed).max(initial=-1))
+    return int(np.flatnonzero(missed[: None if reach is None else reach + 1]).max(initial=-1))
 
 
 def _deepen(
@@ -105,16 +112,20 @@ def _deepen(
         return
     fit = None if mesh and mesh.is_exact else deep.prove(measure, functions, degree)
     if fit is None and mesh and not mesh.exhausted:
-        degree = deep.affordable_degree(min(degree, mesh.degree), 0 if mesh.is_exact else 4)
+        # More bits are of no help where a cut tail is the obstacle.
+        reach = int(np.count_nonzero(mesh.weight_error <= TARGET_ERROR)) - 1
+        if (degree := _open_degree(outcomes, spread, reach)) < 0:
+            return
+        degree = deep.affordable_degree(degree, 0 if mesh.is_exact else 4)
         try:
-            fit = deep.solve_deeply(
-                mesh if 2 * degree >= mesh.degree else Mesh(measure, functions, degree), degree
-            )
+            own = mesh if 2 * degree >= mesh.degree else Mesh(measure, mesh.functions, degree)
+            fit = deep.solve_deeply(own, degree)
         except OutOfReachError as error:
             for outcome in outcomes:
                 outcome.obstacle = str(error)
-    for index, outcome in enumerate(outcomes if fit else ()):
-        assert fit is not None
+    if fit is None:
+        return
+    for index, outcome in enumerate(outcomes):
         outcome.estimates = outcome.estimates.improved_by(fit.estimates[index])
         if len(fit.projection.betas) >= (mesh.degree if mesh else 0) and fit.is_tight:
             outcome.polynomial = partial(
@@ -131,12 +142,21 @@ def _from_doubles(fit: DoubleFit, index: int) -> Polynomial:
     return polynomial.truncated(int(np.count_nonzero(projection.loss <= 1e-5)) - 1)
 
 
-def _exact_recurrence(mesh: Mesh) -> deep.BallProjection | None:
-    return deep.exact_recurrence(mesh, deep.affordable_degree(mesh.degree, 4))
-
-
-def _from_wide_balls(
-    recurrence: Callable[[], deep.BallProjection | None], mesh: Mesh, index: int
+def _with_wide_recurrence(
+    build: Callable[[], Polynomial], recurrence: Callable[[], Polynomial | None]
 ) -> Polynomial | None:
-    projection = recurrence()
-    return projection and Polynomial.from_balls(projection, index, mesh.shift, mesh.unit, wide=True)
+    """The coefficients belong to the orthonormal polynomials, however those are written."""
+    if (wide := recurrence()) is None:
+        return None
+    coefficients = [repr(float(each)) for each in build().coefficients]
+    degree = min(wide.degree, len(coefficients) - 1)
+    return replace(wide, coefficients=coefficients).truncated(degree)
+
+
+def _wide_recurrence(measure: Measure, mesh: Mesh) -> Polynomial | None:
+    if not all(function.has_neighbours for function in mesh.functions):
+        # The recurrence needs no labels, so their rows can be compressed.
+        mesh = Mesh(measure, (), mesh.degree)
+        settle_recurrence(mesh)
+    found = deep.exact_recurrence(mesh, deep.affordable_degree(mesh.degree, 4))
+    return found and Polynomial.from_wide_recurrence(found, mesh.shift, mesh.unit)

@@ -34,7 +34,12 @@ class Mesh:
     """
 
     def __init__(
-        self, measure: Measure, functions: Sequence[Function], degree: int, fold: bool = True
+        self,
+        measure: Measure,
+        functions: Sequence[Function],
+        degree: int,
+        fold: bool = True,
+        max_nodes: int = MAX_NODES,
     ) -> None:
         self.functions = functions
         self.components = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
@@ -56,7 +61,7 @@ class Mesh:
             (part.weight_error for part in surveys), default=0.0
         )
         """By degree: a relative error of the weights that both rules share."""
-        max_nodes = min(MAX_NODES, MAX_NODE_STEPS // (self.degree + 1))
+        max_nodes = min(max_nodes, MAX_NODE_STEPS // (self.degree + 1))
         self.meshes = [
             self._mesh(part, surveys, max(max_nodes // len(parts), 2**15)) for part in parts
         ]

@@ -155,7 +155,7 @@ class PanelMesh:
         columns = np.array([origins[arm], sides[arm], exponents[arm], near, far])
         return Panels(*columns[:, far > near, None])
 
-    def _place(self, panels: Panels, u: Floats) -> tuple[Floats, Floats]:
+    def place(self, panels: Panels, u: Floats) -> tuple[Floats, Floats]:
         """Offsets for u in [0, 1], and the log of the density times dz/du there."""
         origin, side, exponent, near, far = panels
         t = near + (far - near) * u
@@ -184,7 +184,7 @@ class PanelMesh:
             rules = [gauss_rule(order, exponent) for exponent in exponents.tolist()]
             u = np.array([rule.nodes for rule in rules])[index]
             log_unit = np.array([rule.log_weights for rule in rules])[index]
-        offsets, log_weights = self._place(panels, u)
+        offsets, log_weights = self.place(panels, u)
         return offsets, log_weights + log_unit
 
     def nodes(self, fine: bool) -> Nodes:
@@ -242,7 +242,7 @@ class PanelMesh:
         """Logs of the tail and of the norm of each integrand on each panel, and the noise."""
         nudge = np.minimum(4 * self._resolution(panels) / (panels.far - panels.near) + 1e-15, 1e-3)
         u = np.clip(_LOBATTO, nudge, 1 - nudge)
-        offsets, log_weights = self._place(panels, u)
+        offsets, log_weights = self.place(panels, u)
         if panels.exponent.any():
             exponent = panels.end_exponent[:, None]
             log_weights = log_weights - exponent * np.log(u) - np.log1p(exponent)

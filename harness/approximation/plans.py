@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from harness.approximation.errors import UndefinedError
+from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.labels import GroupMeans, Groups
 from harness.approximation.line import solve_on_line
-from harness.approximation.mesh import count_atoms
+from harness.approximation.mesh import Mesh, count_atoms
 from harness.approximation.outcome import Outcome
 from harness.approximation.polynomial import Polynomial
 from harness.approximation.several import monte_carlo, quadrature, rows, waves
@@ -22,6 +22,7 @@ from harness.measures.base import Chart
 from harness.parameters import Floats
 
 MAX_ENUMERATED = 2**22
+_MAX_SLICES = 8
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,9 @@ def plan_function(
     field = function.field(dimension, seed)
     if field.ridge and (line := measure if dimension == 1 else measure.projection(field.ridge[1])):
         return _plan_line(line, *field.ridge, degree, deepen)
+    # Beyond a polynomial's own degree there is nothing to compute.
+    count = degree + 1
+    degree = degree if field.polynomial_degree is None else min(degree, field.polynomial_degree)
     if isinstance(measure, Rows) and not measure.is_product:
         points = measure.rows()
         plan = _plan_rows(points, partial(field.evaluate, points), degree)
@@ -81,7 +85,7 @@ def plan_function(
         )
     else:
         plan = _plan_monte_carlo(measure, field, degree, None, seed)
-    return _with_zeros(plan, field.polynomial_degree)
+    return _with_zeros(plan, field.polynomial_degree, count)
 
 
 def _plan_line(line: Measure, function: Function, u: Floats, degree: int, deepen: bool) -> Plan:
@@ -140,9 +144,10 @@ def _plan_product(measure: Measure, field: Field, degree: int, deepen: bool, see
         plan = by_quadrature
     elif dimension <= 3:
         quadrature.check_quadrature(charts, dimension, degree, is_product=True)
-        plan = by_quadrature
+        plan = _with_slices_checked(by_quadrature, coordinate, own)
     else:
         plan = _plan_monte_carlo(measure, field, degree, variables, seed)
+        plan = _with_slices_checked(plan, coordinate, own)
     if count is None:
         return plan
     # On a finite grid every function is a polynomial, and has no term of the other parity.
@@ -150,7 +155,7 @@ def _plan_product(measure: Measure, field: Field, degree: int, deepen: bool, see
     parity = (
         field.ridge[0].parity if field.ridge and measure.symmetric and not measure.loc else None
     )
-    return _with_zeros(plan, max(top - (parity == ("even" if top % 2 else "odd")), 0))
+    return _with_zeros(plan, max(top - (parity == ("even" if top % 2 else "odd")), 0), degree + 1)
 
 
 def _plan_monte_carlo(
@@ -189,6 +194,33 @@ def _restricted(field: Field, dimension: int) -> Field:
     )
 
 
+def _with_slices_checked(plan: Plan, coordinate: Measure, field: Field) -> Plan:
+    """If f is in L²(μ), so is its restriction to almost every line along an axis (Tonelli)."""
+
+    def run() -> Outcome:
+        point = coordinate.sample(len(field.variables), 1).T
+        for axis in range(min(point.size, _MAX_SLICES)):
+
+            def along(x: Floats, axis: int = axis) -> Floats:
+                points = np.repeat(point, x.size, axis=0)
+                points[:, axis] = x
+                return field.evaluate(points)
+
+            try:
+                Mesh(coordinate, [_Slice(function=along)], 0, max_nodes=2**15)
+            except UndefinedError as error:
+                raise UndefinedError(f"along one coordinate, {error}") from None
+            except OutOfReachError:
+                continue
+        return plan.run()
+
+    return replace(plan, run=run)
+
+
+class _Slice(Vectorised):
+    knows_breakpoints = True
+
+
 def _unit(measure: Measure, field: Field) -> float:
     """A power of two of about the size of f."""
     sizes = np.abs(field.evaluate(measure.sample(16, 0)))
@@ -196,10 +228,10 @@ def _unit(measure: Measure, field: Field) -> float:
     return 2.0 ** int(np.frexp(size)[1]) if size else 1.0
 
 
-def _with_zeros(plan: Plan, degree: int | None) -> Plan:
+def _with_zeros(plan: Plan, degree: int | None, count: int) -> Plan:
     def run() -> Outcome:
         outcome = plan.run()
-        outcome.estimates = outcome.estimates.zero_from(degree)
+        outcome.estimates = outcome.estimates.padded(count).zero_from(degree)
         return outcome
 
     return replace(plan, run=run)

@@ -15,6 +15,8 @@ from harness.parameters import Floats
 
 DOUBLE_BITS = 53
 
+Entries = Floats | Sequence[str]
+
 
 @dataclass(frozen=True, eq=False)
 class Polynomial:
@@ -31,9 +33,9 @@ class Polynomial:
 
     shift: float
     unit: float
-    alphas: Sequence[Any]
-    betas: Sequence[Any]
-    coefficients: Sequence[Any]
+    alphas: Entries
+    betas: Entries
+    coefficients: Entries
     bits: int = DOUBLE_BITS
     direction: Sequence[float] | None = None
     interval: tuple[float, float] | None = None
@@ -44,19 +46,21 @@ class Polynomial:
     """What it approximates: a function, or the points and labels of data."""
 
     @classmethod
-    def from_balls(
-        cls, projection: BallProjection, index: int, shift: float, unit: float, wide: bool = False
-    ) -> Self:
+    def from_balls(cls, projection: BallProjection, index: int, shift: float, unit: float) -> Self:
         columns = projection.alphas, projection.betas, projection.coefficients[index]
-        if not wide:
-            return cls(shift, unit, *(np.array(column, dtype=float) for column in columns))
-        bits = min((beta.rel_accuracy_bits() for beta in projection.betas), default=64)
-        bits = int(np.clip(bits, 64, 4096 + 64 * len(projection.betas)))
-        texts = [
+        alphas, betas, coefficients = (np.array(column, dtype=float) for column in columns)
+        return cls(shift, unit, alphas, betas, coefficients)
+
+    @classmethod
+    def from_wide_recurrence(cls, projection: BallProjection, shift: float, unit: float) -> Self:
+        """The zero polynomial, on a recurrence with all the bits that are right."""
+        bits = max(min((beta.rel_accuracy_bits() for beta in projection.betas), default=0), 64)
+        bits = min(bits, 4096 + 64 * len(projection.betas))
+        alphas, betas = (
             [ball.mid().str(bits * 3 // 10 + 2, radius=False) for ball in column]
-            for column in columns
-        ]
-        return cls(shift, unit, texts[0], texts[1], texts[2], bits)
+            for column in (projection.alphas, projection.betas)
+        )
+        return cls(shift, unit, alphas, betas, ["0"] * (len(betas) + 1), bits)
 
     @property
     def degree(self) -> int:

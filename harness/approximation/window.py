@@ -109,6 +109,9 @@ class Survey:
         for function in self.functions if z.size else ():
             log_size = function.log_abs(self.x(z)).max(axis=0)
             energy = 2 * log_size + log_mass
+            if energy[-1] > 1e-13 * log_mass[-1]:
+                # f² and w cancel, as for exp(x/2) under Laplace, and rounding swamps what is left.
+                energy[(log_mass < -1e12) & (np.abs(energy) < -1e-13 * log_mass)] = np.nan
             if not energy.max() < inf:
                 energy[log_mass == -inf] = -inf
                 broken = ~(energy < inf)
@@ -141,7 +144,7 @@ class Survey:
                 continue
             # Eight probes at a time, so that a zero of an oscillating f does not pass for decay.
             outer, inner = energy[-8:].max(), energy[-24:-16].max()
-            if outer > top - 5 and outer > inner - 1e-6 and outer > -inf:
+            if outer >= top - 5 and outer >= inner - 1e-6 and outer > -inf:
                 where = f"|x| = {abs(self.x(side.z[last:])[0, 0]):.3g}"
                 if side.z[last] * side.sign < self.part.width * PROBE[-2] / 2 and not stopped:
                     raise OutOfReachError(f"f²·μ has not decayed at {where}, where μ is last known")

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.formulas.evaluation import evaluate
 from harness.formulas.operations import OPERATIONS
+from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
 from harness.parameters import Floats
 from harness.search import around, local_maxima, roots
@@ -15,10 +16,36 @@ from harness.search import around, local_maxima, roots
 # A subexpression with more roots and extrema than this oscillates, and marks no special place.
 MAX_LANDMARKS = 16
 
+_HAVE_A_CENTRE = {
+    "**",
+    "tanh",
+    "sech",
+    "atan",
+    "sinc",
+    "erf",
+    "erfc",
+    "ndtr",
+    "sigmoid",
+    "softplus",
+    "gelu",
+}
+
 
 def switches(node: Node) -> list[Callable[[Any], Floats]]:
-    """Functions of the variables, one of which is zero wherever the formula is not analytic."""
-    return [partial(_switch, each) for each in dict.fromkeys(node.walk()) if _can_break(each)]
+    """Functions of the variables, one of which is zero wherever the formula is not analytic.
+
+    The linear arguments of its functions and powers come too: a narrow feature sits at their zeros.
+    """
+    nodes = dict.fromkeys(node.walk())
+    linear = {
+        each.arguments[0]: None
+        for each in nodes
+        if each.name in _HAVE_A_CENTRE
+        and not _can_break(each)
+        and polynomial_degree(each.arguments[0]) == 1
+    }
+    breaks = [partial(_switch, each) for each in nodes if _can_break(each)]
+    return [*breaks, *(partial(evaluate, each) for each in linear)]
 
 
 def find_breakpoints(node: Node, grid: Floats) -> Floats:

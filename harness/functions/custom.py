@@ -12,6 +12,7 @@ from pydantic import field_validator
 from harness import formulas
 from harness.functions.base import Field, Function
 from harness.parameters import Floats
+from harness.search import spikes
 
 
 class Expression(Function):
@@ -90,6 +91,12 @@ class Vectorised(Function):
     """
 
     function: Callable[[Floats], Any]
+
+    knows_breakpoints = False
+
+    def breakpoints(self, grid: Floats) -> Floats:
+        """Panels find a kink by themselves, but might step over a narrow spike."""
+        return np.r_[0.0, spikes(self(grid), grid)] if grid.size > 10_000 else np.zeros(1)
 
     def __call__(self, x: Floats) -> Floats:
         return self._apply(np.ravel(x)).reshape(np.shape(x))

@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
+from scipy import linalg, sparse
+from scipy.linalg import blas
 
 from harness.approximation.recurrence import MAX_BASIS_ENTRIES
 from harness.approximation.rule import EPSILON
@@ -152,9 +153,7 @@ class ArnoldiBasis:
         values, known = np.ones((self.degrees.size, len(points))), 1
         for step in self.steps:
             rest = z[step.variables] * values[step.parents] - step.overlaps @ values[:known]
-            values[known : known + len(rest)] = linalg.solve_triangular(
-                step.triangle, rest, trans="T", check_finite=False
-            )
+            values[known : known + len(rest)] = _divided(step.triangle, rest)
             known += len(rest)
         return values
 
@@ -184,18 +183,43 @@ def _extend(
     norms = np.maximum(np.linalg.norm(candidates, axis=1), 1)
     overlaps = candidates @ basis.T
     candidates -= overlaps @ basis
-    small = np.linalg.qr(candidates.T, mode="r") / norms
+    small = np.linalg.qr(_sketch(candidates.T), mode="r") / norms
     pivots, order = linalg.qr(small, mode="r", pivoting=True)
     rank = min(np.count_nonzero(np.abs(np.diag(pivots)) > threshold), basis.shape[1] - len(basis))
     chosen = order[:rank]
-    new, first = linalg.qr(candidates[chosen].T, mode="economic")
+    first = pivots[:rank, :rank] * norms[chosen]
+    new = _divided(first, candidates[chosen])
     # Dividing by a small pivot brings back what the first pass removed, so orthogonalise again.
-    again = basis @ new
-    new, second = linalg.qr(new - basis.T @ again, mode="economic")
+    again = basis @ new.T
+    new -= again.T @ basis
+    second = np.eye(rank)
+    for _ in range(2):
+        factor = np.linalg.cholesky(new @ new.T).T
+        new, second = _divided(factor, new), factor @ second
     step = ArnoldiStep(
         variables[chosen], parents[chosen], overlaps[chosen] + (again @ first).T, second @ first
     )
-    return step, new.T
+    return step, new
+
+
+def _divided(triangle: Floats, rows: Floats) -> Floats:
+    """The solution of triangleᵀ·result = rows."""
+    return blas.dtrsm(1.0, triangle, rows.T, side=1).T if len(rows) else rows
+
+
+def _sketch(columns: Floats) -> Floats:
+    """A few random combinations of the rows, which keep every column space's geometry to within a
+    small factor. Choosing pivots needs no more, and a QR of all the rows would be most of the cost."""
+    count, height = len(columns), 6 * columns.shape[1] + 64
+    if count < 4 * height:
+        return columns
+    rng = np.random.default_rng(0)
+    entries = (
+        rng.choice([-0.5, 0.5], 4 * count),
+        rng.integers(height, size=4 * count),
+        np.arange(count + 1) * 4,
+    )
+    return sparse.csc_array(entries, shape=(height, count)) @ np.ascontiguousarray(columns)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ from harness.parameters import Floats, Integers
 
 _CHUNK_ENTRIES = 2**20
 _MAX_SPLITS = 44
+# A jump or a spike can hide between a panel's end and its first Gauss node, a gap of about 1e-3 of
+# the panel. So f is also taken at the ends, and compared with what the nodes predict there.
+_ENDS = np.array([1e-11, 1 - 1e-11])
+_END_GAP = 1e-3
 _CUT_SAMPLES = np.linspace(0, 1, 17)
 
 OfPoints = Callable[[Floats], Floats]
@@ -54,6 +58,7 @@ class NestedQuadrature:
         self.axes, self.function, self.switches = axes, function, switches
         self.order, self.tolerance, self.budget = order, tolerance, budget
         self.evaluations = 0
+        self.overflowed = False
         self.worst_panel = 0.0
         """The largest error estimate among the panels that were accepted."""
         self.doubt_square = 0.0
@@ -102,11 +107,11 @@ class NestedQuadrature:
         if self.evaluations > self.budget:
             raise OverBudgetError
         values = self.function(points)
-        if (broken := ~(np.abs(values) < 1e150)).any():
+        if (broken := ~np.isfinite(values)).any():
             if (fatal := broken & (importance > 1e-87)).any():
                 where = ", ".join(f"{x:.6g}" for x in points[np.argmax(fatal * importance)])
                 raise UndefinedError(f"f is not a finite number at the coordinates ({where})")
-            values = np.where(broken, 0, values)
+            values, self.overflowed = np.where(broken, 0, values), True
         return values
 
     def _inner(
@@ -130,9 +135,18 @@ class NestedQuadrature:
         batches, line_errors = [], np.zeros(len(fixed))
         for attempt in range(_MAX_SPLITS + 1):
             offsets, log_weights = mesh.gauss_nodes(panels, self.order)
-            x = mesh.part.loc + mesh.part.scale * (panels.origin + offsets)
-            roots = np.exp((log_weights + correction) / 2)
+            end_offsets, end_log_weights = mesh.place(panels, _ENDS)
+            x = mesh.part.loc + mesh.part.scale * (panels.origin + np.c_[offsets, end_offsets])
+            roots = np.exp(
+                (np.c_[log_weights, end_log_weights + np.log(_END_GAP)] + correction) / 2
+            )
+            roots[panels.end_exponent != 0, -2:] = 0
             values, rests = self._inner(level, fixed[lines], importance[lines], x, roots)
+            misses = (
+                values[..., :-2] @ gauss_rule(self.order).ends * _END_GAP**0.5 - values[..., -2:]
+            )
+            misses[panels.end_exponent != 0] = 0
+            x, roots, values, rests = (each[..., :-2] for each in (x, roots, values, rests))
             basis = self.axes[level].basis(x, roots).swapaxes(0, 1)
             energies = np.einsum("gcn,gcn->gn", values, values) + rests
             shown = values if level + 1 == len(self.axes) else _with(values, np.sqrt(energies))
@@ -140,7 +154,7 @@ class NestedQuadrature:
             for exponent in np.unique(panels.end_exponent[panels.end_exponent != 0]):
                 own = panels.end_exponent == exponent
                 tails[own] = shown[own] @ gauss_rule(self.order, exponent).tail
-            tail = np.sqrt(np.einsum("gct,gct->g", tails, tails))
+            tail = np.sqrt(np.square(tails).sum(axis=(1, 2)) + np.square(misses).sum(axis=(1, 2)))
             tail[tail < (mesh.noise(panels) + 1e-14) * np.sqrt(energies.sum(axis=1))] = 0
             reach = np.sqrt(np.einsum("gkn,gkn->gk", basis, basis).max(axis=1))
             errors = tail * reach * importance[lines]

@@ -7,7 +7,7 @@ from math import inf, prod
 
 import numpy as np
 
-from harness.approximation.errors import UndefinedError
+from harness.approximation.errors import OutOfReachError
 from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.approximation.panels import COARSE, FINE
@@ -21,7 +21,8 @@ from harness.measures.base import Chart
 from harness.parameters import Floats
 
 MAX_DEGREES = {2: 128, 3: 32}
-MAX_EVALUATIONS = 6e7
+MAX_WORK = 8e8
+"""Evaluations of f times (the innermost degree + 10), in one pass: about ten seconds."""
 
 _TOLERANCES = (1e-3, 1e-6, 1e-9, 1e-11)
 """For one panel, relative to ‖f‖. Each is tried in turn, while the evaluations stay in bounds."""
@@ -61,28 +62,37 @@ class _Expansion:
                 budget,
             )
 
-        shares = []
-        for margin in (1.0, 2.0, 4.0):
+        share = 0.0
+        for margin in (1.0, 2.0, 4.0, 8.0):
             pairs = list(zip(chart.axes, chart.degrees, strict=True))
             same = all(measure is chart.axes[0] for measure in chart.axes)
             axes = [Axis(*pair, margin) for pair in pairs[: 1 if same else None]]
             axes *= len(pairs) // len(axes)
             coarse = run(COARSE, inf, inf)
             norm = _norm(coarse)
-            shares.append(coarse.edge_energy / norm**2)
-            if shares[-1] < 1e-18:
+            # Where f has overflowed, the edge shows nothing, and the window before must speak.
+            overflowed = coarse.overflowed or not np.isfinite(norm)
+            share = share if overflowed else coarse.edge_energy / norm**2
+            if share < 1e-18 or overflowed:
                 break
-        if min(shares) > 0.2:
-            raise UndefinedError("f does not seem to be in L²(μ): f²·μ does not decay in the tails")
+        if not (share < 1e-12 and np.isfinite(norm)):
+            raise OutOfReachError("f²·μ does not decay in the tails; f may be outside L²(μ)")
+        budget = MAX_WORK / (axes[-1].degree + 10)
         for tolerance in _TOLERANCES:
             if coarse.worst_panel > tolerance * norm:
                 try:
-                    coarse = run(COARSE, tolerance * norm, MAX_EVALUATIONS)
+                    coarse = run(COARSE, tolerance * norm, budget)
                 except OverBudgetError:
                     break
-        return cls(
-            chart, axes, coarse, run(FINE, max(coarse.worst_panel, _TOLERANCES[-1] * norm), inf)
-        )
+        try:
+            fine = run(
+                FINE,
+                max(coarse.worst_panel, _TOLERANCES[-1] * norm),
+                4 * max(budget, coarse.evaluations),
+            )
+        except OverBudgetError:
+            raise OutOfReachError("f varies too fast for the limit on evaluations") from None
+        return cls(chart, axes, coarse, fine)
 
     def on_small_rule(self, quadrature: NestedQuadrature) -> tuple[Floats, Floats, Floats]:
         """Points, √weights and √weight·(the expansion): a rule that is exact for what is left."""
@@ -136,7 +146,7 @@ def solve_by_quadrature(
         errors += 0.2 * np.sqrt(each.chart.share * each.fine.doubt_square)
         errors += outside / (fine + np.sqrt(outside) + 1e-300)
     on_atoms = not any(axis.panel_meshes for each in expansions for axis in each.axes)
-    method = "enumeration" if on_atoms else f"quadrature in {len(first.axes)} dimensions"
+    method = "enumeration" if on_atoms else "nested quadrature"
     return Outcome(
         Estimates.of_absolute(fine, errors, method, int(np.log2(unit))),
         LOOSE_TOLERANCE,
