@@ -90,11 +90,13 @@ class Basis:
     def sphere(self) -> Floats:
         """P(I), the moment matrix of a law with the same moment, 1, in every direction."""
         diagonal = np.bincount(self.owner.diagonal(), self.shares.diagonal(), len(self.norms))
-        return self.matrix(diagonal)
+        return self.matrix(np.asarray(diagonal, dtype=float))
 
     def form(self, gram: Floats) -> Floats:
         """The coefficients of z'·gram·z, each divided by its monomial's norm."""
-        return np.bincount(self.owner.ravel(), (self.shares * gram).ravel())
+        return np.asarray(
+            np.bincount(self.owner.ravel(), (self.shares * gram).ravel()), dtype=float
+        )
 
     def matrix(self, form: Floats) -> Floats:
         """The least Gram matrix of a form: the adjoint of `form`."""

@@ -15,7 +15,7 @@ from harness.sos.basis import Basis, monomials
 from harness.sos.moments import coordinate_moments, moment_table, powers
 
 Quadrature = Callable[..., tuple[Floats, Floats]]
-"""(measure, degree, fine) → nodes and log-weights that integrate polynomials of twice the degree."""
+"""(measure, degree, fine) → nodes and log-weights for polynomials of twice the degree."""
 
 _BLOCK_ENTRIES = 2**18
 # Beyond these, a certificate's own remainder would overflow or lose its digits.
@@ -92,9 +92,8 @@ def _product_law(balls: list[arb], basis: Basis) -> Law:
     step = _magnitude(balls[-1]) // degree
     exponent = _in_range(step * degree)
     fractions = [fmpq(1), *map(_short_fraction, balls[1:])]
-    radii = np.array(
-        [0.0] + [_rounded_up(b - f) for b, f in zip(balls, fractions, strict=True)][1:]
-    )
+    radii = np.array([_rounded_up(b - f) for b, f in zip(balls, fractions, strict=True)])
+    radii[0] = 0
     scaled = np.array([float(arb(f) / arb(2) ** (step * k)) for k, f in enumerate(fractions)])
     scaled_radii = np.ldexp(radii, -step * np.arange(degree + 1))
     values, errors = np.ones(len(basis.norms)), np.zeros(len(basis.norms))

@@ -6,7 +6,7 @@ from numbers import Integral
 from harness.sos.basis import count_monomials
 from harness.sos.checker import MAX_DEGREE, MAX_MONOMIALS
 
-MAX_ENTRIES = 10**8
+MAX_ENTRIES = 5 * 10**7
 
 # For each solver, the most monomials N, and its peak memory as bytes·N^power: fitted to runs.
 _SOLVERS = {"auto": (MAX_MONOMIALS, 250, 2), "scs": (1600, 1600, 2), "clarabel": (130, 13, 4)}

@@ -25,7 +25,7 @@ def build(basis: Basis, matrix: Floats) -> tuple[Any, Any, Any]:
     form = sparse.csr_array((basis.shares.ravel(), (basis.owner.ravel(), entries)))
     bound, squares = cp.Variable(), cp.Variable((basis.size, basis.size), PSD=True)
     difference = bound * basis.form(basis.sphere) - basis.form(matrix)
-    identity = form @ cp.vec(squares, order="C") == difference
+    identity = form @ squares.flatten(order="C") == difference
     return cp.Problem(cp.Minimize(bound), [identity]), bound, squares
 
 

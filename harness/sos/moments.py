@@ -21,7 +21,7 @@ Rule = Callable[[Measure], tuple[Floats, Floats]]
 
 
 def powers(rows: Integers) -> Integers:
-    """Each variable's power at its last place in the row, and 0 elsewhere: (0, 0, 3) → (0, 2, 1)."""
+    """Each variable's power at its last place, and 0 elsewhere: (0, 0, 3) → (0, 2, 1)."""
     counts = repeats(rows)
     counts[:, :-1] *= rows[:, :-1] != rows[:, 1:]
     return counts
@@ -171,7 +171,7 @@ def _spherical_table(ambient: int, locs: Any, scale: arb, rows: Integers) -> Any
 def _rows_table(points: Any, basis: Basis) -> Any:
     sums = arb_mat(basis.size, basis.size)
     for block in np.array_split(points, -(-len(points) // 2048)):
-        lifted = arb_mat(prod(block.T[variables] for variables in basis.rows.T).tolist())
+        lifted = arb_mat(block.T[basis.rows].prod(axis=1).tolist())
         sums += lifted * lifted.transpose()
     first = np.unique(basis.owner, return_index=True)[1]
     return np.array([sums[divmod(place, basis.size)] / len(points) for place in first.tolist()])

@@ -1,0 +1,27 @@
+# Theorem E.1: the certified constant against the sample size, the dimension and the degree.
+- - task=certificate
+  - measure=gaussian,uniform,rademacher,laplace,student_t,contaminated
+  - measure.dim=2,4,8,16
+  - samples=[30,100,300,1000,3000,10000,30000]
+# Each measure itself, which its samples approach.
+- - task=certificate
+  - measure=gaussian,uniform,rademacher,laplace,student_t,contaminated
+  - measure.dim=2,4,8,16
+# One more doubling of the dimension.
+- - task=certificate
+  - measure=gaussian
+  - measure.dim=32
+  - samples=[30,100,300,1000,3000,10000,30000]
+- - task=certificate
+  - measure=gaussian
+  - measure.dim=32
+# Against the degree: the scale stays bounded exactly for sub-Gaussian measures.
+- - task=certificate
+  - measure=gaussian,uniform,rademacher,laplace,student_t,contaminated
+  - measure.dim=4
+  - degree=2,6,8,10,12
+  - samples=[100,1000,10000]
+- - task=certificate
+  - measure=gaussian,uniform,rademacher,laplace,student_t,contaminated
+  - measure.dim=4
+  - degree=2,6,8,10,12
