@@ -1,6 +1,6 @@
 """The sweep's throughput, as ratios of wall times in one run. Use an idle machine.
 
-Usage: python scripts/bench_sweep.py [parallel] [tracked] [scaling] [driver]
+Usage: python scripts/benchmark_sweep.py [parallel] [tracked] [scaling] [driver]
 """
 
 import os

@@ -1,6 +1,6 @@
 """Kills at random moments: no cell may be lost or doubled, and no value may change.
 
-Usage: python scripts/bench_kills.py [KILLS [SEED]]
+Usage: python scripts/benchmark_kills.py [KILLS [SEED]]
 
 One sweep runs on two raylets and an MLflow server, all on loopback. Its driver, a worker, a node
 or the server gets SIGKILL, and what died is started again, the driver by the same command.
