@@ -7,13 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness import functions, measures
+    from harness import functions, learning, measures
     from harness.approximation import load_polynomial, residual_curve, save_polynomial
+    from harness.learning import l1_regression
     from harness.sos import certify
 
 __all__ = [
     "certify",
     "functions",
+    "l1_regression",
+    "learning",
     "load_polynomial",
     "measures",
     "residual_curve",
@@ -22,6 +25,7 @@ __all__ = [
 
 _HOMES = {
     "certify": "harness.sos",
+    "l1_regression": "harness.learning",
     "load_polynomial": "harness.approximation",
     "residual_curve": "harness.approximation",
     "save_polynomial": "harness.approximation",

@@ -1,0 +1,5 @@
+_target_: harness.functions.CLWE
+gamma: 0.5
+beta: 0.05
+planted: true
+direction: axis

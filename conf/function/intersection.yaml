@@ -1,0 +1,4 @@
+_target_: harness.functions.Intersection
+k: 2
+margin: 0.1
+direction: axis

@@ -1,0 +1,4 @@
+_target_: harness.functions.Network
+activation: sigmoid
+width: 4
+direction: random

@@ -1,0 +1,3 @@
+_target_: harness.functions.Parity
+k: 3
+direction: axis

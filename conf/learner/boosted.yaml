@@ -1,0 +1,3 @@
+_target_: harness.learning.Boosted
+runs: 3
+validation: 0.25

@@ -1,0 +1,2 @@
+_target_: harness.learning.Projected
+dim: 10

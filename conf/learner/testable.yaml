@@ -1,0 +1,4 @@
+_target_: harness.learning.Testable
+order: 4
+scale: 1.0
+slack: 2.0

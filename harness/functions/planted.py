@@ -1,0 +1,254 @@
+"""The paper's learning targets. Each is the label's mean given x, before any noise is added."""
+
+from collections.abc import Callable
+from functools import partial
+from math import exp, pi, sqrt
+from typing import Annotated, Literal
+
+import numpy as np
+from flint import arb
+from pydantic import Field as Constraint
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
+from scipy import special
+
+from harness.functions.activations import Sigmoid, Sign
+from harness.functions.base import Field, Function
+from harness.functions.spectra import Spectrum
+from harness.parameters import Floats
+
+_MAX_WEIGHTS = 10**7
+
+
+def _unit_vectors(direction: str, count: int, dimension: int, seed: int) -> Floats:
+    """Rows: the axes, the cosine basis that starts with the diagonal, or independent random ones."""
+    if count * dimension > _MAX_WEIGHTS:
+        raise ValueError(
+            f"{count:,} directions in {dimension:,} dimensions are over {_MAX_WEIGHTS:,} weights"
+        )
+    index, place = np.arange(count)[:, None] % dimension, np.arange(dimension)
+    if direction == "axis":
+        vectors = (index == place).astype(float)
+    elif direction == "diagonal":
+        vectors = np.cos(pi * index * (place + 0.5) / dimension)
+    else:
+        vectors = np.random.default_rng(seed).standard_normal((count, dimension))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def _variables(vectors: Floats) -> list[int]:
+    return np.flatnonzero(vectors.any(axis=0)).tolist()
+
+
+class Concept(Function):
+    """A function with values ±1 that depends on the signs of k orthonormal forms ⟨w_i,x⟩."""
+
+    k: PositiveInt
+
+    def combine(self, signs: Floats) -> Floats:
+        """f from the n by k signs. It is affine in each, so mean signs give the mean of f."""
+        raise NotImplementedError
+
+    def forms(self, dimension: int, seed: int = 0) -> Floats:
+        """The w_i, as rows."""
+        if self.k > dimension:
+            raise ValueError(
+                f"k={self.k} needs as many dimensions, but the measure has {dimension}; "
+                f"set measure.dim={self.k} or more"
+            )
+        return self._forms(dimension, seed)
+
+    def _forms(self, dimension: int, seed: int) -> Floats:
+        raise NotImplementedError
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        forms = self.forms(dimension, seed)
+        return Field(
+            evaluate=lambda points: self.combine(np.where(points @ forms.T >= 0, 1.0, -1.0)),
+            variables=_variables(forms),
+            switches=[form.__rmatmul__ for form in forms],
+            ridge=(_Step(), forms[0]) if self.k == 1 else None,
+        )
+
+    def smoothed(self, sigma: float, dimension: int, seed: int = 0) -> Field:
+        """x ↦ E f(x + sigma·Z), for a standard normal Z."""
+        forms = self.forms(dimension, seed)
+        return Field(
+            lambda points: self.combine(special.erf(points @ forms.T / (sigma * sqrt(2)))),
+            _variables(forms),
+        )
+
+
+class _Step(Sign):
+    """sign(x), but 1 at 0."""
+
+    parity = None
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.where(x >= 0, 1.0, -1.0)
+
+    def ball(self, x: arb) -> arb:
+        return arb(1) if x.is_zero() else x.sgn()
+
+    def pieces(self) -> None:  # type: ignore[override]
+        return None
+
+    def spectrum(self) -> Spectrum | None:
+        return Sign().spectrum()
+
+
+class Parity(Concept):
+    """The product of the signs of k coordinates: the first k, or with direction=random any k."""
+
+    k: PositiveInt = 3
+
+    def combine(self, signs: Floats) -> Floats:
+        return signs.prod(axis=1)
+
+    def _forms(self, dimension: int, seed: int) -> Floats:
+        forms = _unit_vectors("axis", self.k, dimension, seed)
+        if self.direction == "random":
+            return forms[:, np.random.default_rng(seed).permutation(dimension)]
+        return forms
+
+
+class Intersection(Concept):
+    """1 where all of k orthogonal halfspaces ⟨w_i,x⟩ ≥ 0 hold, and -1 elsewhere.
+
+    The margin belongs to the data: learning draws x from the measure and then `separates` it.
+    """
+
+    k: PositiveInt = 2
+    margin: NonNegativeFloat = 0.1
+
+    def combine(self, signs: Floats) -> Floats:
+        return 2 * ((1 + signs) / 2).prod(axis=1) - 1
+
+    def _forms(self, dimension: int, seed: int) -> Floats:
+        forms = _unit_vectors(self.direction, self.k, dimension, seed)
+        if self.direction != "random":
+            return forms
+        orthonormal, triangle = np.linalg.qr(forms.T)
+        return (orthonormal * np.sign(np.diag(triangle))).T
+
+    def separates(self, dimension: int, seed: int = 0) -> Callable[[Floats], Floats]:
+        """A map that moves each negative point by `margin` against its most violated halfspace.
+
+        Leaving out the points in the margin would instead leave almost no negative one in high
+        dimension, where ⟨w,x⟩ is of order 1/√d on the unit sphere.
+        """
+        forms = self.forms(dimension, seed)
+
+        def move(points: Floats) -> Floats:
+            values = points @ forms.T
+            distances = self.margin * (values.min(axis=1, keepdims=True) < 0)
+            return points - distances * forms[values.argmin(axis=1)]
+
+        return move
+
+
+class Network(Function):
+    """The mean of width neurons activation(⟨w_j,x⟩), with unit vectors w_j (section 10)."""
+
+    activation: SerializeAsAny[Function] = Sigmoid()
+    width: Annotated[int, Constraint(ge=1, le=10_000)] = 4
+    direction: Literal["axis", "diagonal", "random"] = "random"
+
+    is_random = True
+
+    def weights(self, dimension: int, seed: int = 0) -> Floats:
+        """The w_j, as rows."""
+        return _unit_vectors(self.direction, self.width, dimension, seed)
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        ridge = self.activation.field(1).ridge
+        if ridge is None or ridge[0] is not self.activation:
+            raise ValueError("the activation must be a function of one variable")
+        weights = self.weights(dimension, seed)
+        if dimension == 1:
+            share = float(np.mean(weights > 0))
+            return _Mirrored(activation=self.activation, share=share).along(np.ones(1))
+        neurons = [self.activation.along(weight) for weight in weights]
+        if self.width == 1:
+            return neurons[0]
+        return Field(
+            evaluate=partial(self._evaluate, weights),
+            variables=_variables(weights),
+            switches=[switch for neuron in neurons for switch in neuron.switches],
+            polynomial_degree=self.activation.polynomial_degree(),
+        )
+
+    def _evaluate(self, weights: Floats, points: Floats) -> Floats:
+        parts = np.array_split(weights, 1 + self.width * len(points) // 2**22)
+        return sum(self.activation(part @ points.T).sum(axis=0) for part in parts) / self.width
+
+
+class _Mirrored(Function):
+    """A network on the line, where each weight is ±1: share·g(x) + (1 - share)·g(-x)."""
+
+    activation: Function
+    share: float
+
+    knows_breakpoints = False
+
+    def _sides(self) -> list[tuple[float, int]]:
+        return [side for side in ((self.share, 1), (1 - self.share, -1)) if side[0]]
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.sum([share * self.activation(sign * x) for share, sign in self._sides()], axis=0)
+
+    def ball(self, x: arb) -> arb:
+        return sum(share * self.activation.ball(sign * x) for share, sign in self._sides())
+
+    @property
+    def has_balls(self) -> bool:
+        return self.activation.has_balls
+
+    def breakpoints(self, grid: Floats) -> Floats:
+        kinks = np.asarray(self.activation.breakpoints(np.union1d(grid, -grid)))
+        return np.union1d(kinks, -kinks)
+
+    def polynomial_degree(self) -> int | None:
+        return self.activation.polynomial_degree()
+
+
+class CLWE(Function):
+    """Continuous LWE: the mean of y = cos(2πB), with B = (gamma·x + beta·Z) mod 1 (section 11.2).
+
+    That is exp(-2π²·beta²)·cos(2π·gamma·x). With planted=false it is the null: B is uniform.
+    """
+
+    gamma: PositiveFloat = 0.5
+    beta: Annotated[float, Constraint(ge=0, le=4)] = 0.05
+    planted: bool = True
+
+    parity = "even"
+
+    @property
+    def omega(self) -> float:
+        return 2 * pi * self.gamma
+
+    @property
+    def amplitude(self) -> float:
+        return exp(-2 * (pi * self.beta) ** 2) if self.planted else 0.0
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.amplitude * np.cos(self.omega * x)
+
+    def ball(self, x: arb) -> arb:
+        return self.amplitude * (x * self.omega).cos()
+
+    def polynomial_degree(self) -> int | None:
+        return None if self.planted else 0
+
+    def frequency(self) -> float | None:
+        return self.omega if self.amplitude == 1 else None
+
+    def variance(self, x: Floats) -> Floats:
+        """Of y, given x."""
+        return (1 + self.amplitude**4 * np.cos(2 * self.omega * x)) / 2 - self(x) ** 2
+
+    def draw(self, x: Floats, rng: np.random.Generator) -> Floats:
+        """A label y for each x."""
+        if not self.planted:
+            return np.cos(2 * pi * rng.random(x.shape))
+        return np.cos(self.omega * x + 2 * pi * self.beta * rng.standard_normal(x.shape))

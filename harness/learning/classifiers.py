@@ -1,0 +1,164 @@
+"""Algorithm 1, and the learners that the paper builds on it."""
+
+from dataclasses import dataclass, field, replace
+from math import e, log, prod, sqrt
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from harness import sos
+from harness.approximation.several.bases import count_polynomials
+from harness.learning.arrays import check_entries
+from harness.learning.base import Learner, Rejected, splits
+from harness.learning.features import FittedPolynomial, check_design, orthonormal_features
+from harness.learning.l1 import L1Fit, l1_regression
+from harness.parameters import Floats
+
+# Values closer than this differ by the solver's tolerance alone, so no threshold may part them.
+_LEAST_GAP = 1e-6
+
+
+@dataclass(frozen=True)
+class PolynomialThreshold:
+    """x ↦ P(x) - t, or P(Qx) - t with a projection Q."""
+
+    polynomial: FittedPolynomial = field(repr=False)
+    threshold: float
+    regression: L1Fit
+    projection: Floats | None = field(default=None, repr=False)
+
+    def __call__(self, points: Floats) -> Floats:
+        seen = points if self.projection is None else points @ self.projection.T
+        return self.polynomial(seen) - self.threshold
+
+
+def best_threshold(values: Floats, labels: Floats) -> float:
+    """The t in [-1, 1] at which sign(values - t) errs least; of several, the nearest to 0."""
+    order = np.argsort(values)
+    edges = np.r_[-1, np.clip(values[order], -1, 1), 1]
+    errors = np.r_[0, np.cumsum(labels[order])]  # up to a constant, with t past each edge
+    usable = np.diff(edges) > min(_LEAST_GAP, 1 / edges.size)
+    middles = ((edges[:-1] + edges[1:]) / 2)[usable & (errors == errors[usable].min())]
+    return float(middles[np.argmin(np.abs(middles))])
+
+
+class L1(Learner):
+    """Algorithm 1: L1 polynomial regression, and then the best threshold."""
+
+    is_classifier = True
+
+    def train(
+        self, points: Floats, labels: Floats, rng: np.random.Generator
+    ) -> PolynomialThreshold:
+        basis, features = orthonormal_features(points, self.degree)
+        fit = l1_regression(features, labels)
+        threshold = best_threshold(features @ fit.coefficients, labels)
+        return PolynomialThreshold(FittedPolynomial.of(basis, fit.coefficients), threshold, fit)
+
+    def guarantee(self, samples: int, dimension: int, opt: float, residual: float) -> float | None:
+        """opt + r/2 + (1 + r/2)·√(8/n) + √(2F·log(en/F)/n) + √(log(8)/2n), for n ≥ F features.
+
+        It holds with probability 3/4. This is Lemma 7.5, with constants that we derived.
+        """
+        features = count_polynomials(dimension, self.degree)
+        if samples < features:
+            return None
+        uniform = sqrt(2 * features * log(e * samples / features)) + sqrt(log(8) / 2)
+        return opt + residual / 2 + ((1 + residual / 2) * sqrt(8) + uniform) / sqrt(samples)
+
+    @property
+    def gap_(self) -> float:
+        """The duality gap of the L1 regression behind the predictor."""
+        return self.predictor_.regression.gap
+
+
+class Boosted(L1):
+    """The best of several runs of Algorithm 1, chosen on fresh validation data (appendix B.2).
+
+    `validation` is its share of the sample; the runs share the rest equally.
+    """
+
+    runs: Annotated[int, Field(ge=1, le=1000)] = 3
+    validation: Annotated[float, Field(gt=0, lt=1)] = 0.25
+
+    def train(
+        self, points: Floats, labels: Floats, rng: np.random.Generator
+    ) -> PolynomialThreshold:
+        parts, held = splits(len(points), self.runs, self.validation, rng)
+        runs = [L1.train(self, points[part], labels[part], rng) for part in parts]
+        if len(runs) == 1:
+            return runs[0]
+        return min(runs, key=lambda run: np.sum((run(points[held]) > 0) != (labels[held] > 0)))
+
+    def guarantee(self, samples: int, dimension: int, opt: float, residual: float) -> float | None:
+        """Algorithm 1's bound for one run, plus √(2·log(4u/δ)/m) for u runs and m held-out points.
+
+        It holds with probability 1 - δ, where δ = 2/4^u.
+        """
+        parts, held = splits(samples, self.runs, self.validation, np.random.default_rng(0))
+        bound = super().guarantee(len(parts[-1]), dimension, opt, residual)
+        if bound is None or (runs := len(parts)) == 1:
+            return bound
+        return bound + sqrt(2 * (log(2 * runs) + runs * log(4)) / len(held))
+
+
+class Projected(L1):
+    """A random projection to dim dimensions and a norm filter, then Algorithm 1 (section 8).
+
+    Q has entries ±1/√dim. Training points with |Qx| over twice the largest |x| are dropped: this
+    is the paper's |Qx| > 2, with the sample scaled into the unit ball.
+    """
+
+    dim: PositiveInt = 10
+
+    def check(self, samples: int, dimension: int) -> None:
+        check_entries(self.dim, dimension, "the projection")
+        check_design(samples, self.dim, self.degree)
+
+    def train(
+        self, points: Floats, labels: Floats, rng: np.random.Generator
+    ) -> PolynomialThreshold:
+        projection = rng.choice([-1.0, 1.0], (self.dim, points.shape[1])) / sqrt(self.dim)
+        images = points @ projection.T
+        norms = np.linalg.norm(images, axis=1)
+        kept = norms <= max(2 * np.linalg.norm(points, axis=1).max(), norms.min())
+        return replace(super().train(images[kept], labels[kept], rng), projection=projection)
+
+    def guarantee(self, samples: int, dimension: int, opt: float, residual: float) -> None:
+        """The concept and its residual are not those that the learner sees after the projection."""
+
+
+class Testable(L1):
+    """A Sum-of-Squares certificate of the moments first; then Algorithm 1, or reject (appendix E).
+
+    It accepts if the centred sample's moment of even order m = `order` is proved to be at most
+    slack·(m - 1)!!·scale^m in every direction: `slack` times a Gaussian's of deviation `scale`.
+    """
+
+    __test__ = False  # pytest collects classes by this name's prefix
+
+    order: Annotated[int, Field(ge=2, multiple_of=2)] = 4
+    scale: Annotated[float, Field(gt=0, le=1e30)] = 1.0
+    slack: PositiveFloat = 2.0
+
+    may_reject = True
+
+    def check(self, samples: int, dimension: int) -> None:
+        sos.check_size(dimension, self.order, points=samples)
+        super().check(samples, dimension)
+
+    def train(
+        self, points: Floats, labels: Floats, rng: np.random.Generator
+    ) -> PolynomialThreshold:
+        allowed = self.slack * prod(range(1, self.order, 2))
+        certificate = sos.certify(
+            points / self.scale, self.order, centered=True, verify=False, threshold=allowed
+        )
+        if certificate.upper > allowed:
+            raise Rejected(
+                f"the sample was rejected: its moment of order {self.order} has no certificate "
+                f"within {allowed:g}·scale^{self.order}, and reaches {certificate.lower:.3g} such "
+                "units in one direction; raise scale or slack, or remove the outliers"
+            )
+        return super().train(points, labels, rng)

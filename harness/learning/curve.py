@@ -1,0 +1,148 @@
+"""A learning curve, as one row for each sample size."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from harness.learning.base import Learner
+from harness.learning.intervals import Estimate, mean_risk, share
+from harness.learning.problem import NotFinite
+from harness.learning.references import References
+from harness.learning.trials import Trials, run_trials
+
+Row = dict[str, Any]
+
+# The share of all the excess loss past which one trial, or one test point, voids the interval.
+_LARGEST_TRIAL, _LARGEST_POINT = 0.5, 0.05
+
+
+def learning_curve(
+    references: References,
+    learner: Learner,
+    sizes: Sequence[int],
+    trials: int,
+    test_samples: int,
+    epsilon: float,
+) -> list[Row]:
+    try:
+        _check_defined(references, learner)
+        results = run_trials(references.problem, learner, sizes, trials, test_samples)
+        rows = [_row(references, learner, result, trials) for result in results]
+    except NotFinite as reason:
+        return [{"samples": size, "status": "undefined", "message": str(reason)} for size in sizes]
+    within = (
+        row["samples"]
+        for row in rows
+        if (row["excess"] or 0) <= epsilon and row["risk"] is not None
+    )
+    needed = None if references.baseline is None else next(within, None)
+    reached = None if references.baseline is None else needed is not None
+    return [row | {"samples_needed": needed, "epsilon_reached": reached} for row in rows]
+
+
+def _check_defined(references: References, learner: Learner) -> None:
+    """A sample always has a finite mean loss, even where the squared risk is infinite."""
+    if learner.is_classifier:
+        return
+    if (curve := references.curve) and curve.statuses[0] == "undefined":
+        raise NotFinite(f"the squared risk is infinite: {curve.messages[0]}")
+    limit = references.problem.source.moment_limit
+    if not learner.is_bounded and 2 * learner.degree >= limit:
+        raise NotFinite(
+            f"a polynomial of degree {learner.degree} has an infinite squared risk here, as the "
+            f"moments end at order {limit:.4g}; lower the degree, or use learner=truncated"
+        )
+
+
+def _row(references: References, learner: Learner, result: Trials, trials: int) -> Row:
+    row: Row = {"samples": result.samples, "status": "ok", "message": ""}
+    if not np.all(np.isfinite(np.square(result.risks))):
+        row |= {"status": "undefined", "message": "the losses are too large for floating point"}
+        result = replace(result, risks=[])
+    elif not result.risks:
+        row["message"] = f"no trial returned a predictor; in the last, {result.rejection}"
+    risk = _risk(references, result) if result.risks else None
+    if risk:
+        row["message"] = _caveat(references, result, risk)
+    baseline, smoothed = references.baseline, references.smoothed_baseline
+    row |= _with_interval("risk", risk) | {
+        "risk_se": risk and risk.standard_error,
+        "risk_trials": len(result.risks),
+        "baseline": baseline and baseline.value,
+        "baseline_se": baseline and baseline.standard_error,
+        "smoothed_baseline": smoothed and smoothed.value,
+        "smoothed_baseline_se": smoothed and smoothed.standard_error,
+        "excess": risk and baseline and risk.value - baseline.value,
+        "samples_needed": None,
+        "epsilon_reached": None,
+    }
+    row |= _with_interval(
+        "accepted", share(len(result.risks), trials) if learner.may_reject else None
+    )
+    row |= _with_interval(
+        "power", share(sum(result.detections), trials) if result.detections else None
+    )
+    floor, floor_error = references.floor or (None, None)
+    return row | {
+        "floor": floor,
+        "floor_error": floor_error,
+        "guarantee": _guarantee(references, learner, result.samples),
+        "duality_gap": max(result.gaps, default=None),
+        "loss": "0-1" if learner.is_classifier else "squared",
+    }
+
+
+def _with_interval(name: str, estimate: Estimate | None) -> Row:
+    return {
+        name: estimate and estimate.value,
+        f"{name}_low": estimate and estimate.low,
+        f"{name}_high": estimate and estimate.high,
+    }
+
+
+def _risk(references: References, result: Trials) -> Estimate:
+    problem, tested = references.problem, result.test_samples
+    shared = 0.0 if problem.rows is None else tested / (len(problem.rows) - tested)
+    most = 1.0 if problem.is_classifier else inf
+    risk = mean_risk(np.array(result.risks), references.least_risk, most, shared)
+    if risk.low is None or risk.high is None or not problem.is_classifier:
+        return risk
+    # Errors on less than 3.7/N of the mass can escape all N test points.
+    unseen = 3.7 / min(
+        tested * len(result.risks), inf if problem.rows is None else len(problem.rows)
+    )
+    low = min(risk.low, max(risk.value - unseen, references.least_risk))
+    return replace(risk, low=low, high=max(risk.high, min(risk.value + unseen, most)))
+
+
+def _caveat(references: References, result: Trials, risk: Estimate) -> str:
+    count = len(result.risks)
+    if count == 1:
+        return "one predictor gives no interval; raise trials"
+    total = count * (risk.value - references.least_risk)
+    if references.problem.is_classifier or total <= 1e-12 * count:
+        return ""
+    advice = "of the excess loss, so the true mean may lie above the interval"
+    if count > 4 and max(result.risks) - references.least_risk > _LARGEST_TRIAL * total:
+        return f"one trial has most {advice}"
+    point = (result.largest_loss - references.least_risk) / result.test_samples / total
+    if point > _LARGEST_POINT and result.test_samples * count > 2000:
+        return f"one test point has {min(point, 1):.0%} {advice}"
+    return ""
+
+
+def _guarantee(references: References, learner: Learner, samples: int) -> float | None:
+    """From the upper ends of what is estimated. A 0-1 risk is at most 1 in any case."""
+    opt, residual = references.smoothed_baseline, references.smoothed_residual
+    if opt is None or residual is None:
+        return None
+    bound = learner.guarantee(
+        samples,
+        references.problem.dimension,
+        opt.value + 3.3 * (opt.standard_error or 0),
+        residual.value + residual.error,
+    )
+    return bound and min(bound, 1.0)

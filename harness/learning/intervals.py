@@ -1,0 +1,48 @@
+"""95% intervals: for a mean risk over trials, and for a share of trials."""
+
+from dataclasses import dataclass
+from math import exp, inf, sqrt
+
+import numpy as np
+from scipy import special
+
+from harness.parameters import Floats
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    standard_error: float | None = 0.0
+    low: float | None = None
+    high: float | None = None
+
+
+def mean_risk(
+    risks: Floats, least: float = 0.0, most: float = inf, shared: float = 0.0
+) -> Estimate:
+    """Student's interval, stretched upward, for risks that lie between `least` and `most`.
+
+    Risks are skewed to the right, so a few trials that miss the rare bad one have both a low mean
+    and a low spread. The upper end is therefore Student's for log(mean - least).
+
+    `shared` is the ratio of held-out to other rows, where all trials split one file. It adds the
+    variance that no further split removes (Nadeau and Bengio, 2003).
+    """
+    mean, count = float(np.mean(risks)), len(risks)
+    if count < 2:
+        return Estimate(mean, None)
+    error = float(np.std(risks, ddof=1)) * sqrt(1 / count + shared)
+    reach = float(special.stdtrit(count - 1, 0.975)) * error
+    excess = mean - least
+    # With two or three trials the exponent says little, so the stretch is limited.
+    stretched = excess * (exp(min(reach / excess, 3)) - 1) if excess > 0 else 0.0
+    low, high = max(mean - reach, min(least, mean)), min(mean + max(reach, stretched), most)
+    return Estimate(mean, error, low, max(high, mean))
+
+
+def share(successes: int, count: int) -> Estimate:
+    """Clopper and Pearson's interval, which covers at least as often as it says."""
+    failures, value = count - successes, successes / count
+    low = special.betaincinv(successes, failures + 1, 0.025) if successes else 0.0
+    high = special.betaincinv(successes + 1, failures, 0.975) if failures else 1.0
+    return Estimate(value, sqrt(value * (1 - value) / count), float(low), float(high))

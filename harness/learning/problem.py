@@ -1,0 +1,270 @@
+"""A learning problem: where the points come from, and how they get their labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from harness.functions import CLWE, Column, Field, Function, Intersection
+from harness.functions.planted import Concept
+from harness.learning.arrays import check_entries
+from harness.learning.steps import Steps
+from harness.measures import Data, Measure
+from harness.measures.atoms import Rows
+from harness.parameters import Floats, Integers
+
+NoiseKind = Literal["random", "near", "far"]
+
+_PILOT_POINTS, _PILOT_ENTRIES, _CHUNK_ENTRIES = 2**18, 2**25, 2**22
+_TIE = 1e-13
+_TRAINING, _TEST, _SPLIT, _PILOT, _CUT, _LEARNER = range(6)
+
+
+@dataclass(frozen=True)
+class Examples:
+    points: Floats
+    labels: Floats
+    means: Floats
+    """With `variances`, the law of each label given its point, so that a loss needs no draw."""
+    variances: Floats | float
+    planted: Floats
+    """The planted function, before noise."""
+
+    def losses(self, predictions: Floats, is_classifier: bool) -> Floats:
+        """The 0-1 loss of predictions in [-1, 1], taken as mean signs, or the squared loss."""
+        if is_classifier:
+            return (1 - predictions * self.means) / 2
+        return (predictions - self.means) ** 2 + self.variances
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All its draws depend on `seed`, the trial and the sample's size, and never on the learner."""
+
+    measure: Measure
+    function: Function
+    is_classifier: bool
+    noise: float = 0.0
+    noise_kind: NoiseKind = "random"
+    seed: int = 0
+
+    @cached_property
+    def source(self) -> Measure:
+        if not isinstance(self.measure, Data):
+            return self.measure
+        return self.measure.loaded(self.function.name if self.is_column else None)  # type: ignore[attr-defined]
+
+    @property
+    def is_column(self) -> bool:
+        return isinstance(self.function, Column) and isinstance(self.measure, Data)
+
+    @cached_property
+    def dimension(self) -> int:
+        return self.source.dimension
+
+    @cached_property
+    def rows(self) -> Floats | None:
+        """A file's points, which are split into training and held-out rows and never redrawn."""
+        rows = self.source.rows() if isinstance(self.source, Rows) else None
+        return rows if rows is not None and rows.shape[1] == self.dimension else None
+
+    @cached_property
+    def field(self) -> Field:
+        return self.function.field(self.dimension, self.seed)
+
+    @property
+    def has_margin(self) -> bool:
+        return isinstance(self.function, Intersection) and self.function.margin > 0
+
+    @cached_property
+    def column(self) -> Floats:
+        assert isinstance(self.measure, Data)
+        assert isinstance(self.function, Column)
+        values = self.measure.labels(self.function.name)
+        if self.rows is None:
+            raise ValueError("a column labels the file's own rows; leave out measure.dim")
+        if not self.is_classifier:
+            return values
+        if (classes := np.unique(values).size) > 2:
+            raise ValueError(
+                f"a classifier takes two classes, but column {self.function.name} has {classes:,} "
+                "distinct values; use learner=least_squares or learner=truncated"
+            )
+        return np.where(values == values.max(), 1.0, -1.0)
+
+    @cached_property
+    def is_concept(self) -> bool:
+        """Whether the function's own values are ±1, whatever the measure."""
+        if self.is_column:
+            return bool(np.all(np.abs(self.column) == 1))
+        if isinstance(self.function, Concept):
+            return True
+        scales = np.geomspace(1e-6, 1e3, int(np.clip(_CHUNK_ENTRIES // self.dimension, 8, 2048)))
+        points = scales[:, None] * self.rng(_PILOT).standard_normal((scales.size, self.dimension))
+        with np.errstate(all="ignore"):
+            values = self.field.evaluate(points)
+        return bool(np.all(np.abs(values) == 1) and np.ptp(values) > 0)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the labels are ±1. A classifier learns the sign of a real function."""
+        return self.is_classifier or self.is_concept
+
+    def check(self) -> None:
+        _ = self.column if self.is_column else self.field
+        if self.is_binary and self.noise > 1:
+            raise ValueError(f"noise is the flip rate of ±1 labels, so it cannot be {self.noise:g}")
+        if self.noise_kind != "random" and self.noise and (self.is_column or not self.is_binary):
+            raise ValueError(
+                f"noise_kind={self.noise_kind} needs the boundary of a planted ±1 function, and "
+                "these labels have none; use noise_kind=random"
+            )
+
+    def rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
+
+    def learner_rng(self, trial: int, samples: int) -> np.random.Generator:
+        return self.rng(_LEARNER, trial, samples)
+
+    def training(self, trial: int, samples: int) -> Examples:
+        rng = self.rng(_TRAINING, trial, samples)
+        if self.rows is None:
+            check_entries(samples, self.dimension, "the sample")
+            return self._examples(self.source.sample(samples, rng), rng)
+        return self._of_rows(self._shuffled(trial)[:samples], rng)
+
+    def held_out(self, samples: int, most: int) -> int:
+        """The number of test points. Of a file, a quarter of the rows at most."""
+        if self.rows is None:
+            return most
+        return min(len(self.rows) - samples, max(len(self.rows) // 4, 1), most)
+
+    def test(self, trial: int, count: int) -> Iterator[Examples]:
+        """Points that no training set of this trial has, a few at a time."""
+        rng = self.rng(_TEST, trial)
+        if self.rows is None:
+            return self._fresh(count, rng)
+        return iter([self._of_rows(self._shuffled(trial)[-count:], rng)])
+
+    def pilot(self) -> Iterator[Examples]:
+        """A large sample of its own, for the facts that have no closed form."""
+        rng = self.rng(_PILOT, 0)
+        if self.rows is None:
+            return self._fresh(self._pilot_size, rng)
+        return iter([self._of_rows(np.arange(len(self.rows)), rng)])
+
+    @property
+    def _pilot_size(self) -> int:
+        return int(np.clip(_PILOT_ENTRIES // self.dimension, 2**12, _PILOT_POINTS))
+
+    def _shuffled(self, trial: int) -> Integers:
+        assert self.rows is not None
+        return self.rng(_SPLIT, trial).permutation(len(self.rows))
+
+    def _chunks(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+        size = max(_CHUNK_ENTRIES // self.dimension, 1)
+        for start in range(0, count, size):
+            yield self.source.sample(min(size, count - start), rng)
+
+    def _fresh(self, count: int, rng: np.random.Generator) -> Iterator[Examples]:
+        # Labels have a stream of their own, so that the noise changes no point.
+        [for_labels] = rng.spawn(1)
+        return (self._examples(points, for_labels) for points in self._chunks(count, rng))
+
+    def _of_rows(self, chosen: Integers, rng: np.random.Generator) -> Examples:
+        assert self.rows is not None
+        if self.is_column:
+            return self._with_noise(
+                self.rows[chosen], self.column[chosen], self.column[chosen], rng
+            )
+        return self._examples(self.rows[chosen], rng)
+
+    def _placed(self, points: Floats) -> Floats:
+        if isinstance(self.function, Intersection) and self.has_margin:
+            return self.function.separates(self.dimension, self.seed)(points)
+        return points
+
+    def _examples(self, drawn: Floats, rng: np.random.Generator) -> Examples:
+        points = self._placed(drawn)
+        with np.errstate(all="ignore"):
+            values = self.field.evaluate(points)
+        if np.any(np.isnan(values) if self.is_binary else ~np.isfinite(values)):
+            raise NotFinite("f is not a finite number at some of the sampled points")
+        if not isinstance(self.function, CLWE):
+            return self._with_noise(points, values, values, rng)
+        along = points @ self.function.unit_vector(self.dimension, self.seed)
+        clean = self.function.draw(along, rng)
+        if self.is_classifier:
+            return self._with_noise(points, values, clean, rng)
+        labels = clean + self.noise * rng.standard_normal(len(points))
+        return Examples(
+            points, labels, values, self.function.variance(along) + self.noise**2, values
+        )
+
+    def _with_noise(
+        self, points: Floats, planted: Floats, clean: Floats, rng: np.random.Generator
+    ) -> Examples:
+        if not self.is_binary:
+            labels = clean + self.noise * rng.standard_normal(len(points))
+            return Examples(points, labels, clean, self.noise**2, planted)
+        signs = signs_of(clean)
+        rates = self.noise if self.is_noise_uniform else self.flip_rates(self._margins(points))
+        labels = np.where(rng.random(len(points)) < rates, -signs, signs)
+        means = signs * (1 - 2 * rates)
+        return Examples(points, labels, means, 1 - means**2, signs_of(planted))
+
+    @property
+    def is_noise_uniform(self) -> bool:
+        return self.noise_kind == "random" or self.noise in (0, 1)
+
+    def flip_rates(self, margins: Floats) -> Floats:
+        """`near` flips every label in the share `noise` of the mass with the least margins."""
+        if self.is_noise_uniform:
+            return np.full(len(margins), self.noise)
+        (cut, rate_at_cut), ranks = self.cut, self._ranks(margins)
+        return np.where(np.abs(ranks - cut) <= _TIE * abs(cut), rate_at_cut, ranks < cut)
+
+    def _ranks(self, margins: Floats) -> Floats:
+        return margins if self.noise_kind == "near" else -margins
+
+    def _margins(self, points: Floats) -> Floats:
+        """The distance to the boundary, where the function states one, and otherwise |f|."""
+        if self.steps and self.field.ridge:
+            return self.steps.distances(points @ self.field.ridge[1])
+        if not (self.is_concept and self.field.switches):
+            return np.abs(self.field.evaluate(points))
+        forms = np.array([switch(points) for switch in self.field.switches])
+        if isinstance(self.function, Intersection):
+            return np.abs(forms.min(axis=0))
+        return np.abs(forms).min(axis=0)
+
+    @cached_property
+    def steps(self) -> Steps | None:
+        """The sign of f along its one direction, if it has one and changes sign only so often."""
+        if self.is_column or not self.field.ridge:
+            return None
+        profile, direction = self.field.ridge
+        return Steps.of(profile, np.concatenate([each @ direction for each in self._survey()]))
+
+    def _survey(self) -> Iterator[Floats]:
+        if self.rows is not None:
+            return iter([self._placed(self.rows)])
+        return map(self._placed, self._chunks(self._pilot_size, self.rng(_CUT)))
+
+    @cached_property
+    def cut(self) -> tuple[float, float]:
+        """The rank below which labels flip, and the rate on it, which matters where ranks tie."""
+        ranks = self._ranks(np.concatenate([self._margins(points) for points in self._survey()]))
+        cut = float(np.quantile(ranks, self.noise, method="inverted_cdf"))
+        tied = np.abs(ranks - cut) <= _TIE * abs(cut)
+        return cut, float((self.noise - np.mean((ranks < cut) & ~tied)) / np.mean(tied))
+
+
+class NotFinite(ValueError):
+    pass
+
+
+def signs_of(values: Floats) -> Floats:
+    return np.where(values > 0, 1.0, -1.0)

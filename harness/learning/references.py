@@ -1,0 +1,215 @@
+"""What a learning curve is read against: the planted function's risks, and what theory predicts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
+
+import numpy as np
+from pydantic import InstanceOf
+
+from harness.approximation import ResidualCurve, residual_curve
+from harness.approximation.residual import plan_curve
+from harness.functions import CLWE, Field, Function
+from harness.functions.planted import Concept
+from harness.learning.intervals import Estimate
+from harness.learning.problem import Examples, Problem, signs_of
+from harness.measures import Measure
+from harness.parameters import Floats
+
+
+class _OnLine(Function):
+    function: Callable[[Floats], Floats]
+    kinks: tuple[float, ...] = ()
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.function(np.ravel(x)).reshape(np.shape(x))
+
+    def breakpoints(self, grid: Floats) -> Sequence[float]:
+        return self.kinks
+
+
+class _InSpace(Function):
+    given: InstanceOf[Field]
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        return self.given
+
+
+@dataclass(frozen=True)
+class Residual:
+    """r_D lies within `error` of `value`."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
+class References:
+    """Each fact is exact where a closed form or one integral gives it, and otherwise sampled."""
+
+    problem: Problem
+    degree: int
+    sigma: float
+
+    @cached_property
+    def baseline(self) -> Estimate | None:
+        """The planted function's risk: an upper bound on the best in any class that holds it."""
+        problem, function = self.problem, self.problem.function
+        scale = 1 if problem.is_classifier else 4
+        if problem.is_column:
+            return None
+        if isinstance(function, CLWE):
+            if not function.planted:
+                return Estimate(0.5 if problem.is_classifier else 0.5 + problem.noise**2)
+            if not problem.is_classifier and (exact := self._on_line(function.variance)):
+                return Estimate(exact.value + problem.noise**2)
+        elif not problem.is_binary:
+            return Estimate(problem.noise**2)
+        elif problem.is_noise_uniform:
+            return Estimate(scale * problem.noise)
+        elif exact := self._of_steps(lambda t, means: scale * (1 - self._signs(t) * means) / 2):
+            return exact
+        return self._sampled(lambda some: some.losses(some.planted, problem.is_classifier))
+
+    @cached_property
+    def smoothed_baseline(self) -> Estimate | None:
+        """P(f(x + σZ) ≠ y) for the planted f: an upper bound on the paper's opt_σ."""
+        problem = self.problem
+        if problem.is_column or not problem.is_classifier:
+            return None
+        if not self.sigma:
+            return self.baseline
+        if (smoothed := self._smoothed) is not None:
+            ridge = smoothed.ridge
+            exact = ridge and self._of_steps(lambda t, means: (1 - means * ridge[0](t)) / 2)
+            return exact or self._sampled(
+                lambda some: some.losses(smoothed.evaluate(some.points), True)
+            )
+        rng = problem.rng()
+
+        def perturbed(some: Examples) -> Floats:
+            with np.errstate(all="ignore"):
+                moved = problem.field.evaluate(rng.normal(some.points, self.sigma))
+            return some.losses(signs_of(moved), True)
+
+        return self._sampled(perturbed)
+
+    @cached_property
+    def least_risk(self) -> float:
+        """No predictor does better."""
+        problem = self.problem
+        if not problem.is_binary:
+            is_exact = self.baseline and not self.baseline.standard_error
+            return self.baseline.value if self.baseline and is_exact else problem.noise**2
+        rate = problem.noise if problem.is_noise_uniform else 0.0
+        return min(rate, 1 - rate) if problem.is_classifier else 4 * rate * (1 - rate)
+
+    @cached_property
+    def floor(self) -> tuple[float, float] | None:
+        """The least squared risk of a polynomial, E Var(y|x) + r_D(E[y|x])², and its error."""
+        problem = self.problem
+        if problem.is_classifier or not (residual := _residual(self.curve, self.degree)):
+            return None
+        if not problem.is_binary:
+            base, factor = self.baseline or Estimate(problem.noise**2), 1.0
+        elif problem.is_noise_uniform and not self._has_ties():
+            base, factor = Estimate(self.least_risk), (1 - 2 * problem.noise) ** 2
+        else:
+            return None
+        error = factor * residual.error * (2 * residual.value + residual.error)
+        return base.value + factor * residual.value**2, error + 3.3 * (base.standard_error or 0)
+
+    @cached_property
+    def smoothed_residual(self) -> Residual | None:
+        """r_D of x ↦ E f(x + σZ), for a classifier's planted f."""
+        return _residual(self.curve, self.degree) if self.problem.is_classifier else None
+
+    @cached_property
+    def curve(self) -> ResidualCurve | None:
+        """Of what `floor` or `smoothed_residual` needs; None if the engine cannot take it on."""
+        if self.seconds is None:
+            return None
+        return residual_curve(*self._approximated(), self.degree, "double", self.problem.seed)
+
+    @cached_property
+    def seconds(self) -> float | None:
+        """The rough cost of `curve`."""
+        try:
+            arguments = (*self._approximated(), self.degree)
+            return plan_curve(*arguments, "double", self.problem.seed).seconds
+        except ValueError:
+            return None
+
+    def _approximated(self) -> tuple[Measure, Function]:
+        problem = self.problem
+        if problem.has_margin:
+            raise ValueError("the margin changes the measure")
+        if not problem.is_classifier:
+            return problem.measure, problem.function
+        if problem.is_column or self._smoothed is None:
+            raise ValueError("the smoothed concept has no closed form")
+        return problem.source, _InSpace(given=self._smoothed)
+
+    @cached_property
+    def _smoothed(self) -> Field | None:
+        problem, function = self.problem, self.problem.function
+        if problem.steps and problem.field.ridge:
+            smoothed = problem.steps.model_copy(update={"sigma": self.sigma})
+            return smoothed.along(problem.field.ridge[1])
+        if not isinstance(function, Concept):
+            return None
+        if not self.sigma:
+            return problem.field
+        return function.smoothed(self.sigma, problem.dimension, problem.seed)
+
+    def _signs(self, t: Floats) -> Floats:
+        assert self.problem.field.ridge is not None
+        return signs_of(self.problem.field.ridge[0](t))
+
+    def _has_ties(self) -> bool:
+        """Whether f is 0 on an atom, as sign may be. The label there is -1."""
+        if self.problem.is_column:
+            return False
+        return not self.problem.field.evaluate(next(self.problem.pilot()).points).all()
+
+    def _of_steps(self, value: Callable[[Floats, Floats], Floats]) -> Estimate | None:
+        """The mean of a function of t = ⟨u,x⟩ and of the label's mean there."""
+        problem = self.problem
+        if not problem.steps or isinstance(problem.function, CLWE):
+            return None
+        jumps, steps = np.array(problem.steps.jumps), problem.steps
+        cut = 0.0 if problem.is_noise_uniform else problem.cut[0]
+        kinks = np.unique([jumps, jumps - cut, jumps + cut])
+
+        def at(t: Floats) -> Floats:
+            return value(t, self._signs(t) * (1 - 2 * problem.flip_rates(steps.distances(t))))
+
+        return self._on_line(at, tuple(kinks))
+
+    def _on_line(
+        self, function: Callable[[Floats], Floats], kinks: tuple[float, ...] = ()
+    ) -> Estimate | None:
+        """E g(⟨u,X⟩), as the best polynomial of degree 0."""
+        problem, ridge = self.problem, self.problem.field.ridge
+        if ridge is None or problem.has_margin or problem.rows is not None:
+            return None
+        line = problem.source if problem.dimension == 1 else problem.source.projection(ridge[1])
+        if line is None:
+            return None
+        curve = residual_curve(line, _OnLine(function=function, kinks=kinks), 0, "double")
+        if curve.statuses[0] != "ok" or curve.polynomial_degree is None:
+            return None
+        return Estimate(float(curve.polynomial(0)(np.zeros(1))[0]))
+
+    def _sampled(self, losses: Callable[[Examples], Floats]) -> Estimate:
+        values = np.concatenate([losses(some) for some in self.problem.pilot()])
+        return Estimate(float(values.mean()), float(values.std()) / sqrt(values.size))
+
+
+def _residual(curve: ResidualCurve | None, degree: int) -> Residual | None:
+    if curve is None or not np.isfinite(value := float(curve.residuals[degree])):
+        return None
+    if curve.statuses[degree] == "ok":
+        return Residual(value, value * float(curve.errors[degree]))
+    return Residual(value / 2, value / 2)  # all that is known is an upper estimate

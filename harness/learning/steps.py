@@ -1,0 +1,61 @@
+"""The sign of a function of one variable, as a step function, whose smoothing has a closed form."""
+
+from collections.abc import Sequence
+from math import sqrt
+
+import numpy as np
+from scipy import special
+
+from harness.functions import Function
+from harness.parameters import Floats
+
+_MOST_JUMPS = 128
+_GRID = 2**14
+
+
+class Steps(Function):
+    """E s(x + sigma·Z), where s is `first` = ±1 on the far left and changes sign at each jump."""
+
+    jumps: tuple[float, ...]
+    first: float
+    sigma: float = 0.0
+
+    @classmethod
+    def of(cls, function: Function, survey: Floats) -> "Steps | None":
+        """From f on a grid well past the surveyed points; None if it may have missed a jump."""
+        low, high = np.min(survey), np.max(survey)
+        room = 2 * (high - low) + 40
+        grid = np.union1d(np.linspace(low - room, high + room, _GRID), survey[:_GRID])
+        with np.errstate(all="ignore"):
+            grid = np.union1d(grid, function.breakpoints(grid))
+            positive = function(grid) > 0
+            changes = np.flatnonzero(np.diff(positive))
+            if changes.size > _MOST_JUMPS:
+                return None
+            left, right = grid[changes], grid[changes + 1]
+            for _ in range(80):
+                middle = (left + right) / 2
+                is_left = (function(middle) > 0) == positive[changes]
+                left, right = np.where(is_left, middle, left), np.where(is_left, right, middle)
+            jumps = np.where(np.abs(left) < np.abs(right), left, right)
+            steps = cls(jumps=tuple(jumps), first=1.0 if positive[0] else -1.0)
+            differs = (steps(survey) > 0) != (function(survey) > 0)
+        return None if np.any(steps.distances(survey[differs]) > 1e-12) else steps
+
+    def __call__(self, x: Floats) -> Floats:
+        if not self.sigma:
+            return self.first * (-1.0) ** np.searchsorted(self.jumps, x)
+        values = np.full(np.shape(x), self.first)
+        for index, jump in enumerate(self.jumps):
+            passed = special.erfc((jump - x) / (self.sigma * sqrt(2)))
+            values -= self.first * (-1) ** index * passed
+        return values
+
+    def breakpoints(self, grid: Floats) -> Sequence[float]:
+        return self.jumps
+
+    def distances(self, x: Floats) -> Floats:
+        """To the nearest jump."""
+        edges = np.r_[-np.inf, self.jumps, np.inf]
+        above = np.searchsorted(self.jumps, x) + 1
+        return np.minimum(np.minimum(x - edges[above - 1], edges[above] - x), 1e30)
