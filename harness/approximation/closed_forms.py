@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flint import acb, arb, fmpq_poly
 
-from harness.approximation.moments import Moments
+from harness.approximation.moments import Moments, Recurrence, recurrence_from
 from harness.balls import factorials, rational
 from harness.formulas import Piecewise
 from harness.functions import Function
@@ -27,8 +27,15 @@ def closed_form_moments(
             return None
         mixed.append(found[0])
         energies.append(found[1])
+    recurrence = closed_form_recurrence(measure, degree)
+    return None if recurrence is None else Moments(recurrence, mixed, energies)
+
+
+def closed_form_recurrence(measure: Measure, degree: int) -> Recurrence | None:
+    if measure.recurrence(0) is not None:
+        return [step for k in range(degree) if (step := measure.recurrence(k))]
     powers = measure.moments(2 * degree + 1)
-    return None if powers is None else Moments(powers, mixed, energies)
+    return None if powers is None else recurrence_from(powers)
 
 
 def wave_moments(measure: Measure, frequency: arb, count: int) -> list[acb] | None:

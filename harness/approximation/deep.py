@@ -36,7 +36,7 @@ class DeepFit:
 
     @property
     def is_tight(self) -> bool:
-        return self.projection.tight_degrees > len(self.projection.betas)
+        return self.projection.tight_degrees > self.projection.degree
 
 
 class Bits:
@@ -44,7 +44,7 @@ class Bits:
 
     def __init__(self, degree: int, nodes: int = 0) -> None:
         self.degree, self.nodes = degree, nodes
-        self.value = 192 + 10 * degree
+        self.value = 160 + 8 * degree
         self._tight_before = -1
 
     def affordable(self, bits: int) -> bool:

@@ -127,7 +127,7 @@ def _deepen(
         return
     for index, outcome in enumerate(outcomes):
         outcome.estimates = outcome.estimates.improved_by(fit.estimates[index])
-        if len(fit.projection.betas) >= (mesh.degree if mesh else 0) and fit.is_tight:
+        if fit.projection.degree >= (mesh.degree if mesh else 0) and fit.is_tight:
             outcome.polynomial = partial(
                 Polynomial.from_balls, fit.projection, index, fit.shift, fit.unit
             )

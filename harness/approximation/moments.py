@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from operator import mul, sub
 
-from flint import arb, arb_poly
+from flint import arb, arb_poly, ctx
 
 TIGHT_BITS = 50
+
+Recurrence = Sequence[tuple[arb, arb]]
+"""(a_k, b_{k+1}) for the monic orthogonal polynomials: π_{k+1} = (y - a_k)·π_k - b_k·π_{k-1}."""
 
 
 @dataclass(frozen=True)
 class Moments:
     """The integrals that fix every best approximation up to a degree D, in a variable y."""
 
-    powers: Sequence[arb]
-    """E y^k for k ≤ 2D."""
+    recurrence: Recurrence
     mixed: Sequence[Sequence[arb]]
     """For each function, E f·y^k for k ≤ D."""
     energies: Sequence[arb]
@@ -25,10 +30,28 @@ class BallProjection:
     """The same recurrence and expansion as `Projection`, up to where the bits ran out."""
 
     alphas: list[arb]
-    betas: list[arb]
-    coefficients: list[list[arb]]
+    norms: list[arb]
+    """E π_k², for the monic orthogonal polynomials π_k."""
+    products: list[list[arb]]
+    """By function and degree, E f·π_k."""
     squares: list[list[arb]]
     """By function and degree, the squared residual."""
+    bits: int
+
+    @property
+    def degree(self) -> int:
+        return len(self.alphas)
+
+    @cached_property
+    def betas(self) -> list[arb]:
+        with ctx.workprec(self.bits):
+            return [(after / before).sqrt() for before, after in pairwise(self.norms)]
+
+    @cached_property
+    def coefficients(self) -> list[list[arb]]:
+        with ctx.workprec(self.bits):
+            factors = [norm.rsqrt() for norm in self.norms]
+            return [[p * f for p, f in zip(own, factors, strict=True)] for own in self.products]
 
     @property
     def tight_degrees(self) -> int:
@@ -48,41 +71,47 @@ def is_tight(ball: arb) -> bool:
     return ball.is_zero() or ball.rel_accuracy_bits() >= TIGHT_BITS
 
 
-def project_moments(moments: Moments) -> BallProjection:
-    """With π_k the monic orthogonal polynomials, row k holds E π_k·y^l for l ≥ k, and each mixed
-    row holds E f·π_k·y^l. Both obey the three-term recurrence. It loses some 4 to 20 bits a degree,
-    which the balls account for.
+def recurrence_from(powers: Sequence[arb]) -> Recurrence:
+    """Chebyshev's algorithm on E y^k for k ≤ 2D: row k holds E π_k·y^l for l ≥ k, and the rows
+    obey the recurrence itself. It loses some 5 to 15 bits a degree, which the balls account for,
+    and ends early if the bits run out.
     """
-    degree = len(moments.powers) // 2
-    row, row_before = arb_poly(list(moments.powers)), arb_poly()
-    mixed = [(arb_poly(list(each)), arb_poly()) for each in moments.mixed]
-    result = BallProjection([], [], [[] for _ in mixed], [[] for _ in mixed])
-    remaining = list(moments.energies)
-    ratio_before = b = arb(0)
-    for k in range(degree + 1):
-        norm = row[0].sqrt()
-        for i, (own, _) in enumerate(mixed):
-            coefficient = own[0] / norm
-            remaining[i] -= coefficient * coefficient
-            result.coefficients[i].append(coefficient)
-            result.squares[i].append(remaining[i])
-        if k == degree:
+    degree = len(powers) // 2
+    row, before = arb_poly(list(powers)), arb_poly()
+    norm, ratio_before, b = row[0], arb(0), arb(0)
+    steps = []
+    for k in range(degree):
+        ratio, length = row[1] / norm, 2 * (degree - k) - 1
+        a, shifted = ratio - ratio_before, row.right_shift(2)
+        new = shifted - before.truncate(length) * b
+        if not a.is_zero():
+            new -= row.right_shift(1).truncate(length) * a
+        if not (next_norm := new[0]) > 0:
             break
-        ratio = row[1] / row[0]
-        a, length = ratio - ratio_before, degree - k
-        new = _step(row.right_shift(1), row_before.right_shift(2), a, b, 2 * length - 1)
-        if not new[0] > 0:
-            break
-        mixed = [(_step(own, before, a, b, length), own) for own, before in mixed]
-        row, row_before, ratio_before, b = new, row, ratio, new[0] / row[0]
-        result.alphas.append(a)
-        result.betas.append(b.sqrt())
-    return result
+        row, before, norm, ratio_before, b = new, shifted, next_norm, ratio, next_norm / norm
+        steps.append((a, b))
+    return steps
 
 
-def _step(row: arb_poly, before: arb_poly, a: arb, b: arb, length: int) -> arb_poly:
-    new = row.right_shift(1) - before.truncate(length) * b
-    return (new if a.is_zero() else new - row.truncate(length) * a).truncate(length)
+def project_moments(moments: Moments) -> BallProjection:
+    """Row k holds E f·π_k·y^l, which obeys the recurrence too."""
+    norms = list(accumulate((b for _, b in moments.recurrence), mul, initial=arb(1)))
+    products, squares = [], []
+    for mixed, energy in zip(moments.mixed, moments.energies, strict=True):
+        row, before, b = arb_poly(list(mixed)), arb_poly(), arb(0)
+        own = [row[0]]
+        for length, (a, next_b) in zip(
+            range(len(mixed) - 1, 0, -1), moments.recurrence, strict=False
+        ):
+            new = row.right_shift(1) - before.truncate(length) * b
+            if not a.is_zero():
+                new -= row.truncate(length) * a
+            row, before, b = new, row, next_b
+            own.append(row[0])
+        terms = (product * product / norm for product, norm in zip(own, norms, strict=True))
+        products.append(own)
+        squares.append(list(accumulate(terms, sub, initial=energy))[1:])
+    return BallProjection([a for a, _ in moments.recurrence], norms, products, squares, ctx.prec)
 
 
 def to_monomials(

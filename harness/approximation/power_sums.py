@@ -10,7 +10,7 @@ from math import isqrt, log
 import numpy as np
 from flint import arb, arb_mat
 
-from harness.approximation.moments import Moments
+from harness.approximation.moments import Moments, recurrence_from
 from harness.approximation.rule import Rule
 from harness.functions import Function
 
@@ -87,7 +87,7 @@ class BallRule:
             series = [(self.weights, 2 * degree + 1), *((own[0], degree + 1) for own in weighted)]
             powers, *mixed = power_sums(self.y, series)
         return Moments(
-            [value / total for value in powers],
+            recurrence_from([value / total for value in powers]),
             [[value / total for value in each] for each in mixed],
             energies,
         )

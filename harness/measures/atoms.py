@@ -178,6 +178,9 @@ class Poisson(Measure):
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.poisson(self.rate, count).astype(float)
 
+    def recurrence(self, k: int) -> tuple[arb, arb]:
+        return arb(self.rate) + k, arb(self.rate) * (k + 1)
+
     def moments(self, count: int) -> list[arb]:
         series = taylor_coefficients(lambda t: ((t.exp() - 1) * self.rate).exp(), arb(0), count)
         return [c.real * f for c, f in zip(series, factorials(count), strict=True)]

@@ -74,6 +74,10 @@ class Measure(Parameters):
         """E Z^k for k < count, of one coordinate, where there is a closed form."""
         return None
 
+    def recurrence(self, k: int) -> tuple[arb, arb] | None:
+        """(a_k, b_{k+1}) in π_{k+1} = (z - a_k)·π_k - b_k·π_{k-1}, for a classical family."""
+        return None
+
     def upper_moments(self, count: int, threshold: fmpq) -> list[arb] | None:
         """E[Z^k; Z > threshold] for k < count, where there is a closed form."""
         return None

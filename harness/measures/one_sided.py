@@ -42,6 +42,9 @@ class _GammaFamily(Continuous):
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.standard_gamma(self._shape, count)
 
+    def recurrence(self, k: int) -> tuple[arb, arb]:
+        return arb(self._shape) + 2 * k, (arb(self._shape) + k) * (k + 1)
+
     def moments(self, count: int) -> list[arb]:
         return [arb(self._shape).rising(k) for k in range(count)]
 

@@ -49,6 +49,9 @@ class Gaussian(Symmetric):
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.standard_normal(count)
 
+    def recurrence(self, k: int) -> tuple[arb, arb]:
+        return arb(0), arb(k + 1)
+
     def even_moment(self, k: int) -> arb:
         return arb(fmpz.fac_ui(k) // (fmpz.fac_ui(k // 2) << (k // 2)))
 
@@ -91,6 +94,9 @@ class Uniform(Symmetric):
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.uniform(-1, 1, count)
+
+    def recurrence(self, k: int) -> tuple[arb, arb]:
+        return arb(0), arb((k + 1) ** 2) / (4 * (k + 1) ** 2 - 1)
 
     def even_moment(self, k: int) -> arb:
         return 1 / arb(k + 1)
@@ -202,6 +208,9 @@ class Logistic(Symmetric):
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.logistic(size=count)
 
+    def recurrence(self, k: int) -> tuple[arb, arb]:
+        return arb(0), arb.pi() ** 2 * (k + 1) ** 4 / (4 * (k + 1) ** 2 - 1)
+
     def even_moment(self, k: int) -> arb:
         return arb.pi() ** k * abs((2**k - 2) * arb.bernoulli(k))
 
@@ -232,6 +241,9 @@ class Sech(Symmetric):
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return 2 / np.pi * np.log(np.abs(rng.standard_cauchy(count)))
+
+    def recurrence(self, k: int) -> tuple[arb, arb]:
+        return arb(0), arb((k + 1) ** 2)
 
     def even_moment(self, k: int) -> arb:
         return arb(abs(fmpz.euler_number(k)))

@@ -158,7 +158,7 @@ class NestedQuadrature:
             tail[tail < (mesh.noise(panels) + 1e-14) * np.sqrt(energies.sum(axis=1))] = 0
             reach = np.sqrt(np.einsum("gkn,gkn->gk", basis, basis).max(axis=1))
             errors = tail * reach * importance[lines]
-            good = (errors <= self.tolerance) | (attempt == _MAX_SPLITS)
+            good = ~(errors > self.tolerance) | (attempt == _MAX_SPLITS)
             kept = slice(None) if good.all() else good
             batches.append(_Batch(lines[kept], basis[kept], values[kept], rests[kept]))
             line_errors += np.bincount(lines[good], errors[good], len(fixed))

@@ -62,7 +62,7 @@ class _Expansion:
                 budget,
             )
 
-        share = 0.0
+        share, growing, last_norm = 0.0, 0, 0.0
         for margin in (1.0, 2.0, 4.0, 8.0):
             pairs = list(zip(chart.axes, chart.degrees, strict=True))
             same = all(measure is chart.axes[0] for measure in chart.axes)
@@ -73,7 +73,9 @@ class _Expansion:
             # Where f has overflowed, the edge shows nothing, and the window before must speak.
             overflowed = coarse.overflowed or not np.isfinite(norm)
             share = share if overflowed else coarse.edge_energy / norm**2
-            if share < 1e-18 or overflowed:
+            # Wider windows cost ever more, and are of no use to an f²·μ that keeps growing.
+            growing, last_norm = (growing + 1) * (norm > 1e3 * last_norm), norm
+            if share < 1e-18 or overflowed or growing > 2:
                 break
         if not (share < 1e-12 and np.isfinite(norm)):
             raise OutOfReachError("f²·μ does not decay in the tails; f may be outside L²(μ)")

@@ -6,14 +6,14 @@ coordinates' coefficients. The cosine's is Re z_α, and (Re z)² = (|z|² + Re z
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log
 
 import numpy as np
 from flint import acb, acb_poly, arb, ctx
 
 from harness.approximation import deep
-from harness.approximation.closed_forms import wave_moments
+from harness.approximation.closed_forms import closed_form_recurrence, wave_moments
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
 from harness.approximation.line import highest_defined_degree
 from harness.approximation.mesh import Mesh
@@ -76,8 +76,9 @@ class _Waves:
                 return None
             mixed += [[value.real for value in single], [value.imag for value in single]]
             doubled.append(double[0])
-        powers = measure.moments(2 * self.degree + 1)
-        return powers and self._combine(Moments(powers, mixed, [arb(0)] * len(mixed)), doubled)
+        if (recurrence := closed_form_recurrence(measure, self.degree)) is None:
+            return None
+        return self._combine(Moments(recurrence, mixed, [arb(0)] * len(mixed)), doubled)
 
     def from_rule(self, rule: Rule, degree: int) -> BallProjection:
         functions = [kind(omega=each) for each in self.frequencies for kind in (Cos, _Sin)]
@@ -96,8 +97,8 @@ class _Waves:
         """The coordinates' projection, with the cosine's squared residuals as its only curve."""
         one = project_moments(moments)
         # With fewer atoms than degrees, the expansion is complete and not cut short.
-        complete = len(one.betas) == len(moments.powers) // 2
-        length = (self.degree if complete else len(one.betas)) + 1
+        complete = one.degree == len(moments.mixed[0]) - 1
+        length = (self.degree if complete else one.degree) + 1
         moduli, squares, at_double = acb_poly([1]), acb_poly([1]), acb(1)
         for index, count in enumerate(self.counts):
             z = list(map(acb, *one.coefficients[2 * index : 2 * index + 2]))
@@ -107,7 +108,7 @@ class _Waves:
         remaining = [(1 + at_double.real) / 2]
         for k in range(length):
             remaining.append(remaining[-1] - (moduli[k].real + squares[k].real) / 2)
-        return BallProjection(one.alphas, one.betas, one.coefficients, [remaining[1:]])
+        return replace(one, squares=[remaining[1:]])
 
 
 def _times_power(total: acb_poly, factor: acb_poly, power: int, length: int) -> acb_poly:
@@ -134,7 +135,7 @@ def solve_waves(coordinate: Measure, frequencies: Floats, degree: int) -> Outcom
     def polynomial() -> MultivariatePolynomial | None:
         if count_polynomials(variables.size, degree) > _MAX_COEFFICIENTS:
             return None
-        exponents = graded_exponents(variables.size, degree, len(projection.betas))
+        exponents = graded_exponents(variables.size, degree, projection.degree)
         table = np.array(projection.coefficients, dtype=float)
         coefficients = (table[::2] + 1j * table[1::2])[kinds, exponents].prod(axis=1).real
         alphas, betas = (np.array(c, dtype=float) for c in (projection.alphas, projection.betas))
