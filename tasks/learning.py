@@ -12,6 +12,7 @@ from harness.functions import Column, Function
 from harness.learning import Learner
 from harness.learning.base import MAX_DEGREE
 from harness.learning.curve import learning_curve
+from harness.learning.members import planted_member
 from harness.learning.problem import NoiseKind, Problem
 from harness.learning.references import References
 from harness.measures import Data, Measure
@@ -63,9 +64,9 @@ class Learning(Task):
 
     @cached_property
     def _problem(self) -> Problem:
-        is_classifier = self.learner.is_classifier
+        function, is_classifier = planted_member(self.function)[0], self.learner.is_classifier
         return Problem(
-            self.measure, self.function, is_classifier, self.noise, self.noise_kind, self.seed
+            self.measure, function, is_classifier, self.noise, self.noise_kind, self.seed
         )
 
     @cached_property
@@ -104,6 +105,8 @@ class Learning(Task):
         if isinstance(self.measure, Data):
             label = self.function.name if isinstance(self.function, Column) else None
             notes.append(self.measure.describe(label))
+        if member := planted_member(self.function)[1]:
+            notes.append(f"Of the class {type(self.function).__name__}, the target is {member}.")
         if problem.is_column:
             return [*notes, "A column has no planted function, so no baseline or samples_needed."]
         if problem.is_classifier and not problem.is_concept:
@@ -130,3 +133,9 @@ class Learning(Task):
             self.test_samples,
             self.epsilon,
         )
+
+    @classmethod
+    def figures(cls, rows: "DataFrame") -> Iterable[tuple[str, "Figure"]]:
+        from harness.learning.figures import learning_figures
+
+        return learning_figures(rows)

@@ -170,10 +170,12 @@ class Network(Function):
         neurons = [self.activation.along(weight) for weight in weights]
         if self.width == 1:
             return neurons[0]
+        # A smooth activation's breakpoint is only its centre, and each switch slows quadrature.
+        has_kinks = self.activation.pieces() is not None or not self.activation.knows_breakpoints
         return Field(
             evaluate=partial(self._evaluate, weights),
             variables=_variables(weights),
-            switches=[switch for neuron in neurons for switch in neuron.switches],
+            switches=[switch for neuron in neurons for switch in neuron.switches if has_kinks],
             polynomial_degree=self.activation.polynomial_degree(),
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -17,6 +18,8 @@ Row = dict[str, Any]
 
 # The share of all the excess loss past which one trial, or one test point, voids the interval.
 _LARGEST_TRIAL, _LARGEST_POINT = 0.5, 0.05
+# A failure that no trial showed is taken to err on the mass of this many samples: by experiment.
+_FAILURE_POINTS = 10
 
 
 def learning_curve(
@@ -114,8 +117,14 @@ def _risk(references: References, result: Trials) -> Estimate:
     unseen = 3.7 / min(
         tested * len(result.risks), inf if problem.rows is None else len(problem.rows)
     )
-    low = min(risk.low, max(risk.value - unseen, references.least_risk))
-    return replace(risk, low=low, high=max(risk.high, min(risk.value + unseen, most)))
+    least, count = references.least_risk, len(result.risks)
+    high = max(risk.high, risk.value + unseen)
+    failures = [value - least for value in result.risks if value > least + 1e-12]
+    if len(failures) <= count / 2:
+        # Most trials found the best predictor exactly, so the mean is that of rare failures.
+        size = max(np.mean(failures or 0), min(_FAILURE_POINTS / result.samples, 0.5 - least))
+        high = max(high, least + (share(len(failures), count).high or 0) * float(size))
+    return replace(risk, low=min(risk.low, max(risk.value - unseen, least)), high=min(high, most))
 
 
 def _caveat(references: References, result: Trials, risk: Estimate) -> str:
@@ -135,14 +144,13 @@ def _caveat(references: References, result: Trials, risk: Estimate) -> str:
 
 
 def _guarantee(references: References, learner: Learner, samples: int) -> float | None:
-    """From the upper ends of what is estimated. A 0-1 risk is at most 1 in any case."""
-    opt, residual = references.smoothed_baseline, references.smoothed_residual
-    if opt is None or residual is None:
+    """From the upper ends of what is estimated, and at most 1, as any 0-1 risk is."""
+    if (opt := references.smoothed_baseline) is None or not references.has_curve:
         return None
-    bound = learner.guarantee(
-        samples,
-        references.problem.dimension,
-        opt.value + 3.3 * (opt.standard_error or 0),
-        residual.value + residual.error,
-    )
+    highest = opt.value + 3.3 * (opt.standard_error or 0)
+    bound_with = partial(learner.guarantee, samples, references.problem.dimension, highest)
+    bound = bound_with(0.0)
+    if bound is not None and bound < 1:  # only now is the residual worth computing
+        residual = references.smoothed_residual
+        bound = residual and bound_with(residual.value + residual.error)
     return bound and min(bound, 1.0)

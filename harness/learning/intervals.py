@@ -1,7 +1,7 @@
 """95% intervals: for a mean risk over trials, and for a share of trials."""
 
 from dataclasses import dataclass
-from math import exp, inf, sqrt
+from math import cbrt, exp, inf, sqrt
 
 import numpy as np
 from scipy import special
@@ -23,7 +23,8 @@ def mean_risk(
     """Student's interval, stretched upward, for risks that lie between `least` and `most`.
 
     Risks are skewed to the right, so a few trials that miss the rare bad one have both a low mean
-    and a low spread. The upper end is therefore Student's for log(mean - least).
+    and a low spread. The upper end is therefore the highest of three: Student's, Student's for
+    log(mean - least), and that of Hall's (1992) correction for the skewness of the trials.
 
     `shared` is the ratio of held-out to other rows, where all trials split one file. It adds the
     variance that no further split removes (Nadeau and Bengio, 2003).
@@ -31,11 +32,15 @@ def mean_risk(
     mean, count = float(np.mean(risks)), len(risks)
     if count < 2:
         return Estimate(mean, None)
-    error = float(np.std(risks, ddof=1)) * sqrt(1 / count + shared)
-    reach = float(special.stdtrit(count - 1, 0.975)) * error
-    excess = mean - least
+    spread = float(np.std(risks, ddof=1))
+    error = spread * sqrt(1 / count + shared)
+    quantile = float(special.stdtrit(count - 1, 0.975))
+    reach, excess = quantile * error, mean - least
     # With two or three trials the exponent says little, so the stretch is limited.
-    stretched = excess * (exp(min(reach / excess, 3)) - 1) if excess > 0 else 0.0
+    by_logarithm = excess * (exp(min(reach / excess, 3)) - 1) if excess > 0 else 0.0
+    skew = float(np.mean(((risks - mean) / spread) ** 3)) / sqrt(count) if spread else 0.0
+    by_skew = 3 / skew * (1 - cbrt(1 - skew * (quantile + skew / 6))) if skew > 1e-6 else 0.0
+    stretched = max(by_logarithm, by_skew * error)
     low, high = max(mean - reach, min(least, mean)), min(mean + max(reach, stretched), most)
     return Estimate(mean, error, low, max(high, mean))
 

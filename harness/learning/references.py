@@ -128,18 +128,17 @@ class References:
     @cached_property
     def curve(self) -> ResidualCurve | None:
         """Of what `floor` or `smoothed_residual` needs; None if the engine cannot take it on."""
-        if self.seconds is None:
+        if not self.has_curve:
             return None
         return residual_curve(*self._approximated(), self.degree, "double", self.problem.seed)
 
     @cached_property
-    def seconds(self) -> float | None:
-        """The rough cost of `curve`."""
+    def has_curve(self) -> bool:
         try:
-            arguments = (*self._approximated(), self.degree)
-            return plan_curve(*arguments, "double", self.problem.seed).seconds
+            plan_curve(*self._approximated(), self.degree, "double", self.problem.seed)
         except ValueError:
-            return None
+            return False
+        return True
 
     def _approximated(self) -> tuple[Measure, Function]:
         problem = self.problem

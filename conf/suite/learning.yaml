@@ -1,0 +1,96 @@
+# The paper's learning results (sections 7, 8, 10 and 11, and appendix E), as curves.
+# Section 7: a halfspace under three kinds of tail, against its smoothed baseline.
+- - task=learning
+  - measure=gaussian,freud,laplace
+  - measure.alpha=1.5
+  - measure.dim=3
+  - function=sign
+  - degree=1,3,5
+  - noise=0.1
+  - sigma=0.25
+  - samples=[100,300,1000,3000,10000,30000]
+# The guarantee is agnostic: the same share of flips, far from the boundary.
+- - task=learning
+  - measure=gaussian
+  - measure.dim=2
+  - function=sign
+  - learner=l1,boosted
+  - noise=0.1
+  - noise_kind=near,far
+  - sigma=0.25
+  - samples=[100,300,1000,3000,10000]
+# Section 8: after the projection, the ambient dimension no longer matters.
+- - task=learning
+  - measure=sphere
+  - measure.dim=12,24,48,1000
+  - function=intersection
+  - function.margin=0.8
+  - function.direction=random
+  - learner=projected
+  - learner.dim=20
+  - degree=2
+  - noise=0.05
+  - samples=[300,1000,2000]
+  - trials=10
+  - test_samples=4000
+- - task=learning
+  - measure=sphere
+  - measure.dim=12,24,48
+  - function=intersection
+  - function.margin=0.8
+  - function.direction=random
+  - learner=l1
+  - degree=2
+  - noise=0.05
+  - samples=[300,1000,2000]
+  - trials=10
+  - test_samples=4000
+# Section 10: networks, with the floor that the residual predicts.
+- - task=learning
+  - measure=gaussian,laplace
+  - measure.dim=2
+  - function=network
+  - function.activation=sigmoid,relu
+  - learner=least_squares,truncated
+  - degree=2,4
+  - noise=0.05
+  - samples=[100,300,1000,3000,10000,30000]
+# Section 11.1: nothing is learned below degree k.
+- - task=learning
+  - measure=rademacher
+  - measure.dim=10
+  - function=parity
+  - function.k=2,3
+  - degree=1,2,3,4
+  - noise=0.1
+  - samples=[100,300,1000,3000]
+  - trials=10
+# Section 11.2: little is learned until the degree nears (2π·gamma)².
+- - task=learning
+  - measure.dim=2
+  - function=clwe
+  - function.gamma=0.4,0.55
+  - learner=truncated
+  - learner.runs=1
+  - degree=0,2,4,6,8,10,12,14
+  - samples=[1000,4000]
+  - test_samples=4000
+- - task=learning
+  - measure.dim=2
+  - function=clwe
+  - function.gamma=0.55
+  - function.planted=false
+  - learner=truncated
+  - learner.runs=1
+  - degree=0,2,4,6,8,10,12,14
+  - samples=[1000,4000]
+  - test_samples=4000
+# Appendix E: 1% of the points, moved far out, are enough for the tester to reject.
+- - task=learning
+  - measure=gaussian,contaminated
+  - measure.dim=8
+  - function=sign
+  - learner=testable
+  - degree=1
+  - noise=0.1
+  - samples=[30,100,300,1000,3000]
