@@ -7,8 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness import functions, learning, measures
-    from harness.approximation import load_polynomial, residual_curve, save_polynomial
+    from harness import functions, learning, measures, theory
+    from harness.approximation import load_polynomial, save_polynomial
+    from harness.curves import residual_curve
     from harness.learning import l1_regression
     from harness.sos import certify
 
@@ -21,13 +22,14 @@ __all__ = [
     "measures",
     "residual_curve",
     "save_polynomial",
+    "theory",
 ]
 
 _HOMES = {
     "certify": "harness.sos",
     "l1_regression": "harness.learning",
     "load_polynomial": "harness.approximation",
-    "residual_curve": "harness.approximation",
+    "residual_curve": "harness.curves",
     "save_polynomial": "harness.approximation",
 }
 

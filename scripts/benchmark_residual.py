@@ -114,7 +114,8 @@ def double() -> None:
 
 def large() -> None:
     code = (
-        "from harness import *; curve = residual_curve(measures.Laplace(), functions.ReLU(), 10000);"
+        "from harness import *; "
+        "curve = residual_curve(measures.Laplace(), functions.ReLU(), 10000);"
         "print(f'degree 10,000: {curve.residuals[-1]:.14f} ± {curve.errors[-1]:.0e}', end='')"
     )
     one_thread = "import threadpoolctl, scipy.linalg; threadpoolctl.threadpool_limits(1);"
@@ -124,7 +125,7 @@ def large() -> None:
 
 
 def mpmath_cholesky(degree: int) -> mpmath.mpf:
-    """cos under the Gaussian from exact moments. Only even powers matter, which saves it 8 times."""
+    """cos under the Gaussian from exact moments. Leaving out odd powers saves it 8 times."""
     count = degree // 2 + 1
     moments = [mpmath.fac2(2 * k - 1) for k in range(2 * count)]
     hermite = [mpmath.mpf(1), mpmath.mpf(1)]

@@ -5,3 +5,4 @@ degree: 32
 precision: auto
 epsilon: 1e-3
 seed: 0
+bounds: true

@@ -98,7 +98,7 @@ def prove(measure: Measure, functions: Sequence[Function], degree: int) -> DeepF
 
     def solve() -> BallProjection | None:
         moments = closed_form_moments(measure, functions, degree)
-        return moments and project_moments(moments)
+        return project_moments(moments) if moments else None
 
     if (found := tighten(solve, degree)) is None:
         return None

@@ -17,6 +17,8 @@ from harness.search import around
 if TYPE_CHECKING:
     from harness.approximation.polynomial import Polynomial
 
+EXPORT_FORMAT = "carleman-coefficients"
+EXPORT_VERSION = 1
 MAX_EXPORTED_DEGREE = 1024
 
 Basis = Literal["chebyshev", "monomial"]

@@ -61,7 +61,7 @@ def solve_on_line(
     if deepen:
         _deepen(measure, functions, mesh, outcomes, spread)
     recurrence = cache(partial(_wide_recurrence, measure, mesh)) if mesh and unstable else None
-    for index, outcome in enumerate(outcomes):
+    for outcome in outcomes:
         outcome.estimates = outcome.estimates.in_quadrature_with(spread)
         if recurrence:
             outcome.polynomial = partial(_with_wide_recurrence, outcome.polynomial, recurrence)
@@ -72,7 +72,7 @@ def solve_on_line(
 def _with_interval(build: Callable[[], Polynomial | None], mesh: Mesh | None) -> Polynomial | None:
     with np.errstate(all="ignore"):
         polynomial = build()
-        return polynomial and replace(polynomial, interval=mesh and mesh.usual_interval())
+        return polynomial and replace(polynomial, interval=mesh.usual_interval() if mesh else None)
 
 
 def _obstacle(mesh: Mesh, degree: int, deepen: bool) -> str:
@@ -159,4 +159,4 @@ def _wide_recurrence(measure: Measure, mesh: Mesh) -> Polynomial | None:
         mesh = Mesh(measure, (), mesh.degree)
         settle_recurrence(mesh)
     found = deep.exact_recurrence(mesh, deep.affordable_degree(mesh.degree, 4))
-    return found and Polynomial.from_wide_recurrence(found, mesh.shift, mesh.unit)
+    return Polynomial.from_wide_recurrence(found, mesh.shift, mesh.unit) if found else None

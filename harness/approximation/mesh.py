@@ -169,7 +169,7 @@ def discretise(measure: Measure, degree: int, fine: bool = True) -> tuple[Floats
         raise UndefinedError(f"the moment of order {2 * degree} is infinite")
     with np.errstate(all="ignore"):
         mesh = Mesh(measure.coordinate(), (), degree, fold=False)
-        if mesh.degree < degree and not mesh.is_exact or mesh.weight_error[-1] > 1e-10:
+        if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > 1e-10:
             raise OutOfReachError(f"the moment of order {2 * degree} lies too far out in the tail")
         rule = mesh.rule(fine)
     return rule.x[0], 2 * rule.log_roots

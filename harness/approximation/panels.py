@@ -1,27 +1,19 @@
-"""Composite Gauss panels on a density: laid out by theory, then split where they fall short."""
+"""Composite Gauss panels on a density: two rules, and splitting where they fall short."""
 
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
 from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.gauss import TAIL, gauss_rule
+from harness.approximation.layout import Panels, join, lay_out
 from harness.approximation.rule import EPSILON, Nodes, weighted_values
 from harness.approximation.window import Survey
-from harness.measures.tails import local_exponents
-from harness.parameters import Floats
+from harness.parameters import Floats, Mask
 
 COARSE, FINE = 40, 48
 """Nodes in each panel of the two rules."""
 
-# What one panel of 40 nodes holds to rounding, with room to spare.
-_ZEROS_PER_PANEL = 11.0
-_LOG_DENSITY_PER_PANEL = 90.0
-_LOG_DISTANCE_PER_PANEL = 4.0
-
-_LEVELS = np.array([1, 0.85, 0.7, 0.55, 0.4, 0.28, 0.18, 0.1, 0.05, 0.02, 0.006, 0.001, 0])
-_MAX_KINKS = 10_000
 _SMALLEST = 1e-280
 
 # Chebyshev points reach a panel's ends, so a jump cannot hide outside them as it can outside
@@ -30,38 +22,6 @@ _ANGLES = np.linspace(np.pi, 0, COARSE)
 _LOBATTO = (1 + np.cos(_ANGLES)) / 2
 _LOBATTO_TAIL = np.cos(np.outer(_ANGLES, np.arange(COARSE - TAIL, COARSE))) * 2 / (COARSE - 1)
 _LOBATTO_TAIL[[0, -1]] /= 2
-
-
-class Panels(NamedTuple):
-    """Each panel is z = origin + side·t for t in (near, far); every field is a column.
-
-    The origin is the nearest special point, where the density is like t^exponent. A panel that
-    spans more than a factor of 8 in t has its nodes spread in log t.
-    """
-
-    origin: Floats
-    side: Floats
-    exponent: Floats
-    near: Floats
-    far: Floats
-
-    def take(self, which: Floats) -> "Panels":
-        return Panels(*(column[which] for column in self))
-
-    @property
-    def count(self) -> int:
-        return self.origin.size
-
-    @property
-    def end_exponent(self) -> Floats:
-        """The exponent of the panel's own Gauss–Jacobi rule."""
-        return np.where(self.near == 0, self.exponent, 0.0)[:, 0]
-
-
-def _join(groups: list[Panels]) -> Panels:
-    return (
-        groups[0] if len(groups) == 1 else Panels(*map(np.concatenate, zip(*groups, strict=True)))
-    )
 
 
 class PanelMesh:
@@ -78,7 +38,7 @@ class PanelMesh:
         self._build()
 
     def _build(self) -> None:
-        self.panels = self._lay_out()
+        self.panels = lay_out(self.survey, self.window, self.degree, self.depth, self.max_panels)
         self._resolve_integrands()
 
     def widen(self, depth: float, margin: float) -> bool:
@@ -92,68 +52,6 @@ class PanelMesh:
 
     def energy_outside(self) -> Floats:
         return self.survey.energy_outside(self.window)
-
-    def _anchors(self) -> Floats:
-        part, (low, high) = self.part, self.window
-        kinks = self.survey.kinks
-        if not all(function.knows_breakpoints for function in self.survey.functions):
-            reach = np.arcsinh((np.array(self.window) - part.centre) / part.width)
-            dense = part.centre + part.width * np.sinh(np.linspace(*reach, 40_001))
-            kinks = np.r_[kinks, self.survey.find_kinks(dense)[:_MAX_KINKS]]
-        anchors = {z for z in (*kinks.tolist(), *part.breakpoints, *part.ends) if low <= z <= high}
-        if self.survey.folded or all(abs(z - part.centre) > part.width / 8 for z in anchors):
-            anchors.add(part.centre)
-        return np.array(sorted(anchors))
-
-    def _phase(self) -> tuple[Floats, Floats]:
-        """A grid over the window, and the number of panels needed up to each of its points.
-
-        The zeros of the orthogonal polynomial of degree D are spread like a sum of D arcsine
-        laws, one on the bulk of each lower degree (Rakhmanov's formula).
-        """
-        part, (low, high) = self.part, self.window
-        z = np.concatenate([side.z[:: side.sign] for side in self.survey.sides])
-        log_density = np.concatenate([side.log_density[:: side.sign] for side in self.survey.sides])
-        start, stop = np.searchsorted(z, self.window)
-        z = np.concatenate([[low], z[start:stop], [high]])
-        # One probe beyond each end of the window stands in for the end itself.
-        log_density = log_density.take(np.arange(start - 1, stop + 1), mode="clip")
-        levels = _LEVELS * (self.degree + 1)
-        left, right = self.survey.bulk((levels[:-1] + levels[1:]) / 2, self.window)
-        cosines = (2 * z[:, None] - left - right) / (right - left + _SMALLEST)
-        zeros = np.arccos(np.clip(cosines, -1, 1)) @ np.diff(levels) / np.pi
-        distance = np.arcsinh((z - part.centre) / part.width)
-        steps = np.diff([zeros / _ZEROS_PER_PANEL, distance / _LOG_DISTANCE_PER_PANEL]) ** 2
-        # A fall to zero, or far beyond anything that counts, needs no more than one panel.
-        fall = np.abs(np.diff(log_density)) / _LOG_DENSITY_PER_PANEL
-        fall = np.where(fall < 4 + (self.degree + self.depth) / 8, fall, 1.0)
-        fall[np.maximum(log_density[1:], log_density[:-1]) == -inf] = 0
-        return z, np.concatenate([[0], np.cumsum(np.sqrt(steps[0] + steps[1] + fall**2))])
-
-    def _lay_out(self) -> Panels:
-        anchors, (z, phase) = self._anchors(), self._phase()
-        # Two arms leave each anchor, and end halfway to the next one or at the window's edge.
-        limits = np.concatenate(
-            [self.window[:1], (anchors[1:] + anchors[:-1]) / 2, self.window[1:]]
-        )
-        origins, ends = (
-            np.concatenate([anchors, anchors]),
-            np.concatenate([limits[:-1], limits[1:]]),
-        )
-        origins, ends = origins[origins != ends], ends[origins != ends]
-        sides = np.sign(ends - origins)
-        exponents = local_exponents(self.part.log_density, origins, sides, self.part.width)
-        first, last = np.interp([origins, ends], z, phase)
-        counts = np.maximum(np.ceil(np.abs(last - first)), 1).astype(int)
-        if counts.sum() > self.max_panels:
-            raise OutOfReachError(f"the measure needs {counts.sum() * FINE:,} quadrature nodes")
-        arm = np.repeat(np.arange(counts.size), counts)
-        index = np.arange(1, arm.size + 1) - (np.cumsum(counts) - counts)[arm]
-        edges = np.interp(first[arm] + (last - first)[arm] * index / counts[arm], phase, z)
-        far = np.abs(np.where(index == counts[arm], ends[arm], edges) - origins[arm])
-        near = np.where(index == 1, 0, np.concatenate([[0], far[:-1]]))
-        columns = np.array([origins[arm], sides[arm], exponents[arm], near, far])
-        return Panels(*columns[:, far > near, None])
 
     def place(self, panels: Panels, u: Floats) -> tuple[Floats, Floats]:
         """Offsets for u in [0, 1], and the log of the density times dz/du there."""
@@ -204,7 +102,8 @@ class PanelMesh:
 
     def _resolve_integrands(self) -> None:
         """Split until √w and f·√w are resolved. This needs no polynomials, so it is cheap."""
-        pending, done = self.panels, []
+        pending = self.panels
+        done: list[Panels] = []
         log_settled = np.full((1 + len(self.survey.functions), 1), -inf)
         for attempt in range(400):
             if attempt == 4:
@@ -215,7 +114,7 @@ class PanelMesh:
             errors = np.where((tails > 1e-12) & (tails > noise * norms), tails * norms, 0).max(
                 axis=0
             )
-            room = self.max_panels - sum(group.count for group in done) - pending.count
+            room = self.max_panels - sum(group.size for group in done) - pending.size
             chosen = self._choose(errors, 1e-17, room)
             if not chosen.any():
                 break
@@ -225,13 +124,14 @@ class PanelMesh:
                 np.maximum(log_settled, settled),
                 self.split(pending.take(chosen)),
             )
-        if attempt and (stuck := (noise > 1e-3) & (norms[1:] > 0.5).any(axis=0)).any():
-            if (norms[0, stuck] < 1e-3).all():
-                z = (pending.origin + pending.side * pending.far)[stuck][0]
+        if attempt:
+            # A panel too small to split that holds most of f²·μ, and next to none of μ, is a pole.
+            poles = (noise > 1e-3) & (norms[1:] > 0.5).any(axis=0) & (norms[0] < 1e-3)
+            for z in (pending.origin + pending.side * pending.far)[poles][:1]:
                 raise UndefinedError(
                     f"f does not seem to be in L²(μ): f²·μ piles up at x = {self._x(z):.6g}"
                 )
-        self.panels = _join([*done, pending])
+        self.panels = join([*done, pending])
 
     def _x(self, z: Floats) -> float:
         """The point, or its mirror image, at which f is larger."""
@@ -253,7 +153,7 @@ class PanelMesh:
         groups += [weighted_values(function, x, log_roots) for function in self.survey.functions]
         sizes = []
         for values, _ in groups:
-            values = values.reshape(len(values), panels.count, COARSE)
+            values = values.reshape(len(values), panels.size, COARSE)
             tails = np.square(values @ _LOBATTO_TAIL).sum(axis=(0, 2))
             sizes.append([tails, np.square(values).sum(axis=(0, 2)) / COARSE])
         log_scales = np.array([top / 2 + exponent * np.log(2) for _, exponent in groups])
@@ -277,7 +177,7 @@ class PanelMesh:
                     f"f is not in L²(μ): it has a pole at x = {round(x, 9) + 0:.6g}"
                 )
 
-    def _choose(self, errors: Floats, threshold: float, room: int) -> Floats:
+    def _choose(self, errors: Floats, threshold: float, room: int) -> Mask:
         chosen = errors > threshold
         if np.count_nonzero(chosen) > room:
             self.exhausted = True
@@ -291,10 +191,10 @@ class PanelMesh:
         graded = np.maximum(graded, np.minimum(2.0**12 * self._resolution(panels), far / 2))
         middle = np.where(far > 8 * near, np.sqrt(near) * np.sqrt(far), (near + far) / 2)
         middle = np.where(near == 0, graded, middle)
-        return _join([panels._replace(far=middle), panels._replace(near=middle)])
+        return join([panels._replace(far=middle), panels._replace(near=middle)])
 
     def _tails(self, vectors: Floats) -> tuple[Floats, Floats]:
-        values = vectors.reshape(len(vectors), self.panels.count, COARSE)
+        values = vectors.reshape(len(vectors), self.panels.size, COARSE)
         coefficients = values @ gauss_rule(COARSE).tail
         if self.panels.exponent.any():
             exponents = self.panels.end_exponent
@@ -304,7 +204,7 @@ class PanelMesh:
                 )
         return np.sqrt(np.square(coefficients).sum(axis=2)), np.sqrt(np.square(values).sum(axis=2))
 
-    def at_cut_edge(self, panels: Panels) -> Floats:
+    def at_cut_edge(self, panels: Panels) -> Mask:
         """Which panels end where the window cuts the support."""
         origin, side, _, _, far = (column[:, 0] for column in panels)
         (low, high), ends = self.window, self.part.ends
@@ -336,6 +236,6 @@ class PanelMesh:
         real = (tails > noise[:, None]) & (tails > self.noise(self.panels) * norms)
         errors = np.where(real, tails * np.maximum(norms, tails), 0).max(axis=0)
         threshold = max(min(1e-3 * errors.max(), 1e-9), 1e-14)
-        chosen = self._choose(errors, threshold, self.max_panels - self.panels.count)
-        self.panels = _join([self.panels.take(~chosen), self.split(self.panels.take(chosen))])
+        chosen = self._choose(errors, threshold, self.max_panels - self.panels.size)
+        self.panels = join([self.panels.take(~chosen), self.split(self.panels.take(chosen))])
         return bool(chosen.any())

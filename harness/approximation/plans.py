@@ -12,6 +12,7 @@ from harness.approximation.line import solve_on_line
 from harness.approximation.mesh import Mesh, count_atoms
 from harness.approximation.outcome import Outcome
 from harness.approximation.polynomial import Polynomial
+from harness.approximation.recurrence import MAX_BASIS_ENTRIES
 from harness.approximation.several import monte_carlo, quadrature, rows, waves
 from harness.approximation.several.bases import count_polynomials
 from harness.approximation.zeros import atoms_of
@@ -48,7 +49,7 @@ def plan_labels(measure: Rows, labels: Floats, degree: int, deepen: bool) -> Pla
         # Moving or scaling x changes no residual, and leaving it out keeps the points exact.
         groups = Groups.of(points, labels)
         [outcome] = solve_on_line(
-            Empirical(points), [GroupMeans(groups=groups)], degree, deepen, groups.spread
+            Empirical(points=points), [GroupMeans(groups=groups)], degree, deepen, groups.spread
         )
         return _adjusted(
             outcome,
@@ -102,7 +103,7 @@ def _plan_line(line: Measure, function: Function, u: Floats, degree: int, deepen
 
 def _plan_rows(points: Floats, labels: Callable[[], Floats], degree: int) -> Plan:
     count, dimension = points.shape
-    if 3 * count * count_polynomials(dimension, degree) > rows.MAX_BASIS_ENTRIES:
+    if 3 * count * count_polynomials(dimension, degree) > MAX_BASIS_ENTRIES:
         rows.check_rows(len(np.unique(points, axis=0)), dimension, degree)
 
     def run() -> Outcome:

@@ -79,7 +79,7 @@ class Polynomial:
     def export(
         self, basis: Basis = "chebyshev", interval: Any = None, function: Any = None
     ) -> Exported:
-        """Coefficients in the basis `chebyshev` or `monomial`, and the largest error on an interval.
+        """`chebyshev` or `monomial` coefficients, and the largest error on an interval.
 
         `function` is needed only if the polynomial does not know what it approximates.
         """

@@ -100,9 +100,8 @@ def project(
     beta = 0.0
     for start in range(0, degree + 1, block):
         for j in range(1, min(block, degree - start) + 1):
-            if sleepers and sleepers.index.size:
-                if sleepers.growth + log2(reach) > _HEADROOM:
-                    sleepers.settle(rows[0 if reorthogonalise else j - 1 : j + 1])
+            if sleepers and sleepers.index.size and sleepers.growth + log2(reach) > _HEADROOM:
+                sleepers.settle(rows[0 if reorthogonalise else j - 1 : j + 1])
             current, new = views[j], views[j + 1]
             multiply(y, current, new)
             daxpy(views[j - 1], new, size, -beta)

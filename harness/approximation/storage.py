@@ -80,7 +80,7 @@ def _describe(target: Any) -> dict[str, Any] | None:
 
 
 def _finite(values: Any, dtype: type = float) -> Any:
-    array = np.array(values, dtype=dtype)
+    array: Any = np.array(values, dtype=dtype)
     if not np.all(np.isfinite(array)):
         raise ValueError("it holds a number that is not finite")
     return array
@@ -94,13 +94,17 @@ def _line(content: dict[str, Any]) -> Polynomial:
         raise ValueError("the lengths of alphas, betas and coefficients do not match")
     if unit <= 0 or np.any(betas <= 0) or not DOUBLE_BITS <= content["bits"] <= _MAX_BITS:
         raise ValueError("unit, betas or bits is out of range")
+    if content["bits"] > DOUBLE_BITS:
+        alphas, betas, coefficients = columns
     target = None
     if (described := content["function"]) and described["class"] in functions.__all__:
         target = getattr(functions, described["class"])(**described["parameters"])
     return Polynomial(
         shift,
         unit,
-        *(columns if content["bits"] > DOUBLE_BITS else (alphas, betas, coefficients)),
+        alphas,
+        betas,
+        coefficients,
         bits=content["bits"],
         direction=content["direction"],
         interval=content["interval"] and tuple(content["interval"]),

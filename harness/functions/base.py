@@ -84,12 +84,12 @@ class Function(Parameters):
     def spectrum(self) -> Spectrum | None:
         """The size of f's Fourier transform. Most bounds need it."""
         pieces = self._plain_pieces()
-        return pieces and piecewise_spectrum(pieces)
+        return piecewise_spectrum(pieces) if pieces else None
 
     def derivative_bound(self) -> tuple[int, float] | None:
         """(k, L), if the k-th derivative is at most L in size everywhere."""
         pieces = self._plain_pieces()
-        return pieces and piecewise_derivative_bound(pieces)
+        return piecewise_derivative_bound(pieces) if pieces else None
 
     def smoothing(self) -> float | None:
         """σ, if f(x) = E g(x + σZ) for a standard normal Z and some g with |g| ≤ 1."""

@@ -122,9 +122,9 @@ def _find_header(rows: list[list[str]], wanted: tuple[str, ...]) -> int | None:
         own = [kinds[index][j] for j in numeric if j < len(kinds[index])]
         if "number" not in own and own.count("text") >= max(len(numeric) - 1, 1):
             return index
-    if len(numeric) > 1 and rows[0] == [str(j) for j in range(len(rows[0]))]:
-        if any("." in cell for row in rows for cell in row):
-            raise ValueError("row 1 (0, 1, …) could be a header or data; give the columns names")
+    counts_columns = len(numeric) > 1 and rows[0] == [str(j) for j in range(len(rows[0]))]
+    if counts_columns and any("." in cell for row in rows for cell in row):
+        raise ValueError("row 1 (0, 1, …) could be a header or data; give the columns names")
     return None
 
 

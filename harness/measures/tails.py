@@ -28,7 +28,7 @@ def moment_limit(part: Spread) -> float:
         with np.errstate(all="ignore"):
             inner, outer = -np.diff(part.log_density(z[chosen])) / np.diff(log_distance[chosen])
             if outer < 1 or abs(outer - inner) < 0.02 * outer:
-                # The drift between the slopes is the doubt about them; an integer within it is exact.
+                # The slopes' drift is the doubt about them; a whole number within it is exact.
                 nearest = np.round(outer)
                 exact = abs(outer - nearest) < 4 * abs(outer - inner) + 1e-9
                 limit = min(limit, float(nearest if exact else outer) - 1)

@@ -21,8 +21,9 @@ class Axis:
             raise OutOfReachError("the measure's tail runs on beyond where it can be followed")
         for part in mesh.meshes:
             part.widen(0, margin)
-            for _ in range(splits if isinstance(part, PanelMesh) else 0):
-                part.panels = part.split(part.panels)
+            if isinstance(part, PanelMesh):
+                for _ in range(splits):
+                    part.panels = part.split(part.panels)
         self.degree, self.rule = mesh.degree, mesh.rule(True)
         rule = self.rule
         fit = project_stably(rule.y, rule.log_roots, np.empty((0, 1, rule.size)), self.degree)
@@ -59,7 +60,7 @@ class Axis:
     def small_rule(self) -> tuple[Floats, Floats]:
         """degree + 1 nodes that integrate degree 2·degree exactly, and √w·p_k at them.
 
-        That holds whatever the Jacobi matrix's last diagonal entry is, so no higher moment is needed.
+        That holds for any last diagonal entry of the Jacobi matrix, so it needs no higher moment.
         """
         last = self.alphas[-1:] if self.degree else [0.0]
         y, vectors = eigh_tridiagonal(np.r_[self.alphas, last], self.betas)

@@ -118,7 +118,8 @@ class ArnoldiBasis:
         count = len(points)
         shift, whitening = _whiten(points, roots, threshold)
         z = ((points - shift) @ whitening).T
-        basis, steps, newest = roots[None], [], np.zeros(1, dtype=int)
+        basis, newest = roots[None], np.zeros(1, dtype=int)
+        steps: list[ArnoldiStep] = []
         for _ in range(degree):
             if not z.size or len(basis) == count:
                 break
@@ -168,8 +169,8 @@ def _whiten(points: Floats, roots: Floats, threshold: float) -> tuple[Floats, Fl
     sizes = np.abs(points * roots[:, None]).max(axis=0) + 1e-300
     sizes *= np.linalg.norm(points * roots[:, None] / sizes, axis=0) + (sizes < 1e-299)
     scaled = np.column_stack([roots, (points - shift) * roots[:, None] / sizes])
-    triangle, order = linalg.qr(np.linalg.qr(scaled, mode="r")[1:, 1:], mode="r", pivoting=True)
-    rank = np.count_nonzero(np.abs(np.diag(triangle)) > max(1e-4 * threshold, 16 * EPSILON))
+    triangle, order = linalg.qr(linalg.qr(scaled, mode="raw")[1][1:, 1:], mode="r", pivoting=True)
+    rank = int(np.sum(np.abs(np.diag(triangle)) > max(1e-4 * threshold, 16 * EPSILON)))
     whitening = np.zeros((points.shape[1], rank))
     whitening[order[:rank]] = linalg.solve_triangular(triangle[:rank, :rank], np.eye(rank))
     return shift, whitening / sizes[:, None]
@@ -185,7 +186,7 @@ def _extend(
     candidates -= overlaps @ basis
     small = np.linalg.qr(_sketch(candidates.T), mode="r") / norms
     pivots, order = linalg.qr(small, mode="r", pivoting=True)
-    rank = min(np.count_nonzero(np.abs(np.diag(pivots)) > threshold), basis.shape[1] - len(basis))
+    rank = min(int(np.sum(np.abs(np.diag(pivots)) > threshold)), basis.shape[1] - len(basis))
     chosen = order[:rank]
     first = pivots[:rank, :rank] * norms[chosen]
     new = _divided(first, candidates[chosen])
@@ -194,7 +195,7 @@ def _extend(
     new -= again.T @ basis
     second = np.eye(rank)
     for _ in range(2):
-        factor = np.linalg.cholesky(new @ new.T).T
+        factor = linalg.cholesky(new @ new.T) if rank else second
         new, second = _divided(factor, new), factor @ second
     step = ArnoldiStep(
         variables[chosen], parents[chosen], overlaps[chosen] + (again @ first).T, second @ first
@@ -208,8 +209,10 @@ def _divided(triangle: Floats, rows: Floats) -> Floats:
 
 
 def _sketch(columns: Floats) -> Floats:
-    """A few random combinations of the rows, which keep every column space's geometry to within a
-    small factor. Choosing pivots needs no more, and a QR of all the rows would be most of the cost."""
+    """A few random combinations of the rows, which keep the columns' geometry to a small factor.
+
+    Choosing pivots needs no more, and a QR of all the rows would be most of the cost.
+    """
     count, height = len(columns), 6 * columns.shape[1] + 64
     if count < 4 * height:
         return columns

@@ -9,12 +9,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from harness.approximation.errors import UndefinedError
 from harness.approximation.gauss import gauss_rule
-from harness.approximation.panels import PanelMesh, Panels
+from harness.approximation.layout import Panels
+from harness.approximation.panels import PanelMesh
 from harness.approximation.several.axis import Axis
 from harness.parameters import Floats, Integers
 
@@ -129,7 +131,7 @@ class NestedQuadrature:
     def _integrate(
         self, level: int, fixed: Floats, importance: Floats, mesh: PanelMesh, correction: float
     ) -> list[_Batch]:
-        count = mesh.panels.count
+        count = mesh.panels.size
         panels = mesh.panels.take(np.tile(np.arange(count), len(fixed)))
         panels, lines = self._cut(level, fixed, mesh, panels, np.repeat(range(len(fixed)), count))
         batches, line_errors = [], np.zeros(len(fixed))
@@ -168,7 +170,7 @@ class NestedQuadrature:
             if good.all():
                 break
             panels, lines = mesh.split(panels.take(~good)), np.tile(lines[~good], 2)
-        self.doubt_square += line_errors @ line_errors
+        self.doubt_square += float(line_errors @ line_errors)
         return batches
 
     def _cut(
@@ -176,13 +178,13 @@ class NestedQuadrature:
     ) -> tuple[Panels, Integers]:
         """Cut the panels where a kink crosses the line, or meets a special point further in."""
         width = panels.far - panels.near
-        owners, cuts = [np.arange(panels.count)], [panels.near[:, 0]]
+        owners, cuts = [np.arange(panels.size)], [panels.near[:, 0]]
         corners = product(*(axis.special_points for axis in self.axes[level + 1 :]))
         for corner, switch in product(corners, self.switches):
 
             def sign(
                 which: Integers, t: Floats, at: tuple[float, ...] = corner, of: OfPoints = switch
-            ) -> Floats:
+            ) -> Any:
                 points = np.empty((len(self.axes), *t.shape))
                 points[:level] = fixed[lines[which]].T[:, :, None]
                 z = panels.origin[which] + panels.side[which] * t

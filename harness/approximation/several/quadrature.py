@@ -56,7 +56,7 @@ class _Expansion:
             return NestedQuadrature(
                 axes,
                 lambda t: field.evaluate(chart.to_points(t)) / unit,
-                [lambda t, s=switch: s(chart.to_points(t)) for switch in field.switches],  # type: ignore[misc]
+                [lambda t, s=switch: s(chart.to_points(t)) for switch in field.switches],
                 order,
                 tolerance,
                 budget,

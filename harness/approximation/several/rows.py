@@ -66,7 +66,7 @@ class RowFit:
 def solve_on_rows(points: Floats, weights: Floats, labels: Floats, degree: int) -> Outcome:
     """The points are distinct. A second fit takes the columns in reverse, and a stricter test of
     dependence, so that both rounding and a doubtful rank show in the error."""
-    check_rows(*points.shape, degree)
+    check_rows(len(points), points.shape[1], degree)
     roots = np.sqrt(weights / weights.sum())
     exponent = int(np.frexp(np.abs(labels).max())[1])
     values = roots * np.ldexp(labels, -exponent)

@@ -1,0 +1,3 @@
+_target_: harness.functions.Smooth
+k: 2
+direction: axis

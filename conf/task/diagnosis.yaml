@@ -1,0 +1,3 @@
+_target_: harness.tasks.diagnosis.Diagnosis
+measure: gaussian
+degree: 32

@@ -1,0 +1,6 @@
+_target_: harness.tasks.fourier.Fourier
+measure: gaussian
+function: relu
+degree: 8
+frequencies: 32
+seed: 0

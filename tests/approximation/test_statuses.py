@@ -1,0 +1,127 @@
+"""Exact zeros, missing answers, and refusals."""
+
+import numpy as np
+import pytest
+
+from harness import residual_curve
+from harness.functions import Abs, Column, Cos, Expression, ExpSquare, Power, ReLU, Sigmoid, Sign
+from harness.measures import (
+    Discrete,
+    Empirical,
+    Exponential,
+    Gaussian,
+    Laplace,
+    Lognormal,
+    Poisson,
+    Rademacher,
+    Scipy,
+    StudentT,
+    Uniform,
+)
+
+
+@pytest.mark.parametrize(
+    ("measure", "function", "first_zero"),
+    [
+        (Gaussian(), Power(5), 5),
+        (Laplace(), Expression("(x+1)**3 - x**3 + pi*x"), 3),
+        (Laplace(), Expression("(x+1)**3 - x**3"), 2),
+        (Laplace(), Expression("relu(x) - relu(-x)"), 1),
+        (Exponential(), ReLU(), 1),
+        (Poisson(2), ReLU(), 1),
+        (Lognormal(), Sign(), 0),
+        (Uniform(loc=-3), Abs(), 1),
+        (Rademacher(), Cos(), 0),
+        (Rademacher(), Sigmoid(), 1),
+        (Discrete([0, 1, 3, 3, 7]), Cos(), 3),
+        (Discrete([-2, -1, 1, 2]), Abs(), 2),
+        (Empirical(np.arange(50.0)), np.arange(50.0) ** 2 - 7, 2),
+    ],
+)
+def test_exact_zeros_are_zero(measure, function, first_zero):
+    curve = residual_curve(measure, function, 8)
+    assert [curve.text(k) for k in range(first_zero, 9)] == ["0"] * (9 - first_zero)
+    assert set(curve.statuses[first_zero:]) == {"ok"}
+    assert np.all(curve.residuals[:first_zero] > 0)
+    assert curve.polynomial(8).degree == first_zero or isinstance(
+        measure, Discrete | Empirical | Rademacher
+    )
+
+
+def test_an_atom_on_a_jump_is_not_an_exact_zero():
+    # sign(0) = 0, so under Poisson it is the indicator of x > 0, with variance p(1 - p).
+    p = np.exp(-2)
+    assert residual_curve(Poisson(2), Sign(), 0).residuals[0] == pytest.approx(
+        (p - p * p) ** 0.5, 1e-12
+    )
+
+
+def test_a_zero_that_cannot_be_shown_ends_as_unresolved():
+    curve = residual_curve(Uniform(), Expression("sin(x)**2 + cos(x)**2"), 2)
+    assert curve.statuses == ["unresolved"] * 3
+    assert curve.log10_residuals[0] < -300
+    assert "exactly 0" in curve.messages[0]
+
+
+@pytest.mark.parametrize(
+    ("measure", "function", "reason"),
+    [
+        (Gaussian(), ExpSquare(0.25), "not in L²"),
+        (Gaussian(), ExpSquare(0.3), "not in L²"),
+        (Laplace(), ExpSquare(1e-6), "not in L²"),
+        (StudentT(4.5), ExpSquare(0.1), "not in L²"),
+        (Laplace(), Expression("exp(x/2)"), "not in L²"),
+        (StudentT(2), ReLU(), "not in L²"),
+        (StudentT(5), Power(3), "not in L²"),
+        (Scipy("cauchy"), Abs(), "not in L²"),
+        (Gaussian(), lambda x: np.exp(x * x), "not in L²"),
+        (Gaussian(), Expression("1/(x-1)"), "pole at x = 1"),
+        (Gaussian(), Expression("abs(x)**-0.5"), "pole at x = 0"),
+        (Gaussian(), lambda x: 1 / (x - 0.3), "x = 0.3"),
+        (Gaussian(), Expression("log(x)"), "not a number at x = -"),
+        (Poisson(2), Expression("1/x"), "not a finite number at x = 0"),
+    ],
+)
+def test_a_function_outside_l2_is_undefined(measure, function, reason):
+    curve = residual_curve(measure, function, 3)
+    assert curve.statuses == ["undefined"] * 4
+    assert reason in curve.messages[0]
+    assert curve.text(0) == ""
+    assert curve.degree_needed(1.0) is None
+
+
+def test_just_inside_l2_is_a_number():
+    # E exp(aX²) = (1 - 2a)^(-1/2).
+    c = 0.249
+    variance = (1 - 4 * c) ** -0.5 - 1 / (1 - 2 * c)
+    assert residual_curve(Gaussian(), ExpSquare(c), 0).residuals[0] ** 2 == pytest.approx(
+        variance, 1e-11
+    )
+
+
+def test_a_tail_beyond_the_range_of_doubles_is_not_cut_off():
+    curve = residual_curve(StudentT(4.01), Sigmoid(), 2)
+    assert curve.statuses == ["ok", "ok", "unresolved"]
+    assert curve.residuals[2] == curve.residuals[1]
+    assert "tail" in curve.messages[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((Gaussian(), Cos(), -1), "whole number"),
+        ((Gaussian(), Cos(), 2.5), "whole number"),
+        ((Gaussian(), Cos(), 10**6), "20,000"),
+        ((Gaussian(), Cos(), 4, "quad"), "precision"),
+        ((Gaussian(), Column("y"), 4), "measure=data"),
+        ((Gaussian(), Expression("x1*x2"), 4), "measure.dim=2"),
+        ((Gaussian(), lambda x: x[:3], 4), "one number for each point"),
+        ((Empirical([1, 2, 3]), [1, 2], 1), "do not match 3 rows"),
+        ((Laplace(dim=100), ReLU(direction="diagonal"), 8), "352,025,629,371 polynomials"),
+        ((Laplace(dim=3), ReLU(direction="diagonal"), 100), "176,851 polynomials"),
+        ((Empirical(np.random.default_rng(0).random((20_000, 9))), Cos(), 9), "48,620 polynomials"),
+    ],
+)
+def test_bad_input_names_its_cause(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        residual_curve(*arguments)
