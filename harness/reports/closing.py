@@ -67,7 +67,9 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
             table.add_column(name, justify="left" if is_text else "right", overflow="fold")
         for record in records:
             row, status = _headline(record)
-            name = label(record.keys, {*names, *record.named_by} - {*columns}) or task
+            options = {key.partition(".")[0] for key in record.keys if "." in key}
+            given = {key for key in record.named_by if key.partition(".")[0] in options}
+            name = label(record.keys, (names | given) - {*columns}) or task
             values = (short(row.get(column)) for column in columns)
             table.add_row(name, *values, status, f"{record.seconds:.2f}")
         console.print()

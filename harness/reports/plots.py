@@ -99,8 +99,9 @@ def curves(plot: Plot, records: Sequence[Record]) -> Figure | None:
     if legend:
         figure.legend(handles=legend, loc="outside lower center", ncols=columns, frameon=False)
     if len(shown) < len(panels) or len(styles) < len(names):
-        part = f"{len(shown)} of {len(panels)} panels, {len(styles)} of {len(names)} lines"
-        figure.suptitle(f"The first {part}", fontsize="medium")
+        counts = ((len(shown), len(panels), "panels"), (len(styles), len(names), "lines"))
+        parts = (f"{some} of {every:,} {what}" for some, every, what in counts if some < every)
+        figure.suptitle(f"The first {' and '.join(parts)}", fontsize="medium")
     return figure
 
 
@@ -121,7 +122,7 @@ def _lines_by_panel(plot: Plot, records: Sequence[Record], x: str) -> dict[str, 
         for row in record.rows():
             if row["status"] == "undefined" or not math.isfinite(_number(row.get(x))):
                 continue
-            if math.isfinite(_height(row.get(plot.y), plot.log_y and not plot.y_is_log10)):
+            if _height(row.get(plot.y), plot.log_y and not plot.y_is_log10) < math.inf:
                 # Along another key than the step, each step has a line of its own.
                 by_step = record.step not in (None, x, *telling) and len(record.statuses) > 1
                 step = f" {record.step}={row.get(str(record.step))}" if by_step else ""
@@ -145,6 +146,10 @@ def _draw_line(axes: Axes, plot: Plot, x: str, rows: Rows, style: dict[str, Any]
     axes.plot(xs, column(plot.y, take_log, "ok"), linewidth=1.4, markersize=size, **style)
     hollow = column(plot.y, take_log, "unresolved")
     axes.plot(xs, hollow, linestyle="", markerfacecolor="none", markersize=4, alpha=0.6, **style)
+    heights = column(plot.y, take_log, "ok")
+    if zeros := [at for at, height in zip(xs, heights, strict=True) if height == -math.inf]:
+        bottom = axes.get_xaxis_transform()  # a log axis has no 0, so they sit on its lower edge
+        axes.plot(zeros, [0.02] * len(zeros), "v", color=style["color"], transform=bottom, ms=4)
     if plot.band:
         low, high = (column(name, take_log) for name in plot.band)
         axes.fill_between(xs, low, high, color=style["color"], alpha=0.18, linewidth=0)
@@ -205,6 +210,9 @@ def _legend(
     if any(row["status"] == "unresolved" for row in rows):
         hollow: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": ""}
         entries.append(Line2D([], [], color="0.4", label="unresolved (upper estimate)", **hollow))
+    take_log = plot.log_y and not plot.y_is_log10
+    if any(_height(row[plot.y], take_log) == -math.inf for row in rows):
+        entries.append(Line2D([], [], color="0.4", marker="v", linestyle="", label="exactly 0"))
     return entries
 
 
@@ -228,6 +236,6 @@ def _height(value: Any, take_log: bool) -> float:
         return math.log10(number)
     try:
         exact = Decimal(value)
-        return float(exact.log10()) if exact.is_finite() and exact > 0 else math.nan
+        return float(exact.log10()) if exact.is_finite() and exact >= 0 else math.nan
     except (InvalidOperation, TypeError, ValueError):
         return math.nan

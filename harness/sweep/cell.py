@@ -16,6 +16,11 @@ class DataFile:
     path: Path
     sha256: str
 
+    @classmethod
+    def at(cls, path: Path) -> "DataFile":
+        with path.open("rb") as file:
+            return cls(path, hashlib.file_digest(file, "sha256").hexdigest())
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -145,7 +150,9 @@ def brief(key: str, value: Any) -> str:
     if isinstance(value, list):
         text = ",".join(brief(key, item) for item in value)
         if len(text) > 48:  # the digest keeps apart two long lists that start alike
-            text = f"{text[:36]}…{hashlib.sha256(text.encode()).hexdigest()[:4]}"
+            firsts = (next(iter(v.values()), "") if isinstance(v, dict) else v for v in value)
+            start = ",".join(brief(key, first) for first in firsts)  # of a choice, its option
+            text = f"{start[:36]}…{hashlib.sha256(text.encode()).hexdigest()[:4]}"
         return f"[{text}]"
     if isinstance(value, str):
         return Path(value).name if key.endswith("path") else value

@@ -3,7 +3,6 @@
 import copy
 import enum
 import functools
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -198,8 +197,7 @@ def _data_file(text: str, key: str) -> DataFile:
     path = Path(text).expanduser().absolute()
     path = path.parent.resolve() / path.name  # a link keeps its name, whose suffix is the format
     try:
-        with path.open("rb") as file:
-            return DataFile(path, hashlib.file_digest(file, "sha256").hexdigest())
+        return DataFile.at(path)
     except OSError as error:
         raise InputError(f"{key}: cannot read {path}: {error.strerror}") from None
 

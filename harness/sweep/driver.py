@@ -11,15 +11,15 @@ from pathlib import Path
 
 from harness.sweep import resume
 from harness.sweep.cell import Cell, locate
-from harness.sweep.errors import InputError, SweepError, counted
-from harness.sweep.folder import MANIFEST, RUNS, Folder
+from harness.sweep.errors import ConnectionLostError, InputError, SweepError, counted
+from harness.sweep.folder import MANIFEST, RUNS, Folder, Reserve
 from harness.sweep.plan import Plan
 from harness.sweep.processes import interrupt_on_signals
 from harness.sweep.progress import Progress, TimeLeft
 from harness.sweep.record import Outcome, Record
 from harness.sweep.redaction import redact
 from harness.sweep.schedule import Schedule
-from harness.sweep.table import write_table
+from harness.sweep.table import estimated_size, write_table
 from harness.sweep.tracker import Tracker
 
 _TABLE_EVERY = 30.0
@@ -104,6 +104,7 @@ class _Sweep:
         self._planned = set(self.result.cells)
         self._shapes: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {}
         self._is_read = False
+        self._reserve, self._table_bytes = Reserve(folder), 0
         self._next_table = time.monotonic() + _TABLE_EVERY
 
     def run(self, fresh: bool, draw: Callable[[Folder], None]) -> None:
@@ -119,11 +120,9 @@ class _Sweep:
             else:
                 self._account(record)
         self._is_read = True
-        missing = [cell for cell in self.plan.cells if cell.id not in self.result.stored]
         kept = f", {len(self.result.stored):,} of them finished" if self.result.stored else ""
         self.progress.note(f"{counted(len(self._planned), 'cell')}{kept}, in {self.folder.path}")
-        if missing:
-            self._compute(missing)
+        self._compute_what_is_missing()
         draw(self.folder)
         if self.tracker:
             self._upload(self.tracker)
@@ -133,6 +132,21 @@ class _Sweep:
     def _is_whole(self, record: Record) -> bool:
         files = (self.folder.path / name for name in record.artifacts)
         return not record.failed and all(file.exists() for file in files)
+
+    def _compute_what_is_missing(self) -> None:
+        losses = 0
+        while missing := [cell for cell in self.plan.cells if cell.id not in self.result.stored]:
+            try:
+                self._compute(missing)
+            except ConnectionLostError as error:
+                losses += 1
+                if losses > self.plan.settings.cluster.retries:
+                    raise
+                self.progress.note(f"Starting again, as {error}.")
+            except InputError as error:
+                if losses:
+                    raise SweepError(str(error)) from error
+                raise
 
     def _compute(self, cells: list[Cell]) -> None:
         cluster, result = self.plan.settings.cluster, self.result
@@ -145,6 +159,7 @@ class _Sweep:
                     record = self._record(cell, outcome, attempts)
                     self.folder.store(record, outcome.artifacts)
                     self._account(record)
+                    self._reserve.keep(self._table_bytes)
                     result.computed += 1
                     time_left.advance(cell.cost + _OVERHEAD_OF_A_CELL)
                     continue
@@ -196,6 +211,7 @@ class _Sweep:
                 self.result.violated.add(record.cell)
 
     def _note_shape(self, record: Record) -> None:
+        self._table_bytes += estimated_size(record)
         self._shapes[record.cell] = (tuple(record.keys), tuple(map(sys.intern, record.columns)))
 
     def write_table(self) -> None:
@@ -203,6 +219,7 @@ class _Sweep:
         if not self._is_read:
             return
         started = time.monotonic()
+        self._reserve.release()
         if self.tracker and self.tracker.parent_id:
             self._write_runs(self.tracker)
         order = (self.folder.manifest() or {})["cells"]

@@ -42,7 +42,8 @@ _START_SECONDS = 180
 def embedded(cluster: "Local", plan: "Plan") -> Iterator["Workers"]:
     with mock.patch.dict(os.environ, PRIVATE):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        keeper = Helper(__name__, {}, 5, **quiet)
+        # Ray would run its workers at a low priority, behind the uploader and any other program.
+        keeper = Helper(__name__, {"RAY_worker_niceness": "0"}, 5, **quiet)
         try:
             keeper.connection.send((cluster.cpus, len(plan.cells) * cluster.cpus_per_cell))
             from harness.sweep.ray_workers import RayWorkers, connection

@@ -12,10 +12,15 @@ class SweepError(RuntimeError):
     """The sweep cannot go on, though what it stored is intact: exit code 1."""
 
 
+class ConnectionLostError(SweepError):
+    """The driver's own node of the cluster died, so it must start or join the cluster again."""
+
+
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the valid name closest to `name`, or else all of them."""
     by_case = {choice.lower(): choice for choice in sorted(valid)}
-    if close := difflib.get_close_matches(name.lower(), by_case, n=1):
+    longer = [choice for choice in by_case if choice.endswith(f".{name.lower()}")]
+    if close := longer or difflib.get_close_matches(name.lower(), by_case, n=1):
         return f"Did you mean '{by_case[close[0]]}'?"
     return f"Choose from: {', '.join(by_case.values())}." if by_case else "There are none."
 

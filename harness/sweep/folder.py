@@ -92,3 +92,22 @@ class Folder:
         except BaseException:
             partial.unlink(missing_ok=True)
             raise
+
+
+class Reserve:
+    """Disk space set aside, so that the table can still be written when the disk fills up."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._file, self._size = folder.path / ".reserve", 0
+
+    def keep(self, size: int) -> None:
+        if size > self._size:
+            more = size - self._size + max(size // 4, 1 << 14)
+            with self._file.open("ab") as file:
+                for start in range(0, more, 1 << 20):
+                    file.write(bytes(min(more - start, 1 << 20)))
+            self._size += more
+
+    def release(self) -> None:
+        self._file.unlink(missing_ok=True)
+        self._size = 0

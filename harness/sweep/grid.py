@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args, get_origin
 
-from harness.sweep.catalog import Catalog, Option
+from harness.sweep.catalog import REQUIRED, Catalog, Option
 from harness.sweep.cell import Cell, Choice, identity, shown
 from harness.sweep.choices import Resolver, interpolated
 from harness.sweep.errors import InputError, nearest, one_line
-from harness.sweep.overrides import MOST_CELLS, Axes
+from harness.sweep.overrides import MOST_CELLS, Axes, Matched
 from harness.sweep.protocol import Task
 from harness.sweep.settings import SETTING_KEYS, Settings
 from harness.sweep.suites import Grid, grids
@@ -37,7 +37,9 @@ def expand(axes: Axes, catalog: Catalog, settings: Settings) -> tuple[list[Cell]
         except InputError as error:
             raise InputError(f"{grid.origin}{error}") from error.__cause__
     if not expansion.groups:
-        raise InputError("the suite has no grid of that task, so there is nothing to run")
+        raise InputError(
+            " ".join(["the grid is empty, so there is nothing to run.", *expansion.notes])
+        )
     expansion.account_for(axes.keys() - expansion.used - {"task", "suite"}, expansion.known)
     cells: dict[str, Cell] = {}
     for group in expansion.groups.values():
@@ -57,7 +59,7 @@ class _Expansion:
         self.points = 0
 
     def add(self, grid: Grid) -> None:
-        axes = dict(grid.axes)
+        axes = {key: self._usable(key, grid.axes) for key in grid.axes}
         timeout = self._timeout(axes.pop("timeout", [None]))
         names = axes.pop("task", [self.settings.task])
         self.resolver.used, self.resolver.known = set(), set()
@@ -78,6 +80,21 @@ class _Expansion:
             self.account_for(unused, self.resolver.known)
         self.used |= self.resolver.used
         self.known |= self.resolver.known
+
+    def _usable(self, key: str, axes: Axes) -> list[Any]:
+        """A key's values, less the options of a glob that lack a required parameter."""
+        usable = []
+        for value in axes[key]:
+            defaults = (
+                self.catalog.option(key, value).defaults if isinstance(value, Matched) else {}
+            )
+            prefix = "" if key == "task" else f"{key}."
+            required = [prefix + name for name, default in defaults.items() if default == REQUIRED]
+            if lacking := [name for name in required if name not in axes]:
+                self.notes[f"{key}={value} is left out, since it needs {lacking[0]}."] = None
+            else:
+                usable.append(value)
+        return usable
 
     def _timeout(self, values: list[Any]) -> float | None:
         value = values[0]

@@ -57,7 +57,7 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
     job = _running(jobs, metadata, out)
     if job is None:
         job = _send(jobs, order, metadata, entry_module)
-        print(f"Submitted job {job} to {redact(address)}.", file=sys.stderr)
+        print(f"Submitted job {job} to {redact(address)}, with out={out}", file=sys.stderr)
     else:
         print(f"Job {job} is running this sweep already.", file=sys.stderr)
     if cluster.detach:

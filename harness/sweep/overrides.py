@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
+from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from harness.sweep.catalog import Catalog
@@ -23,6 +23,10 @@ _TEXT_FIELD = re.compile(r"[{,]\s*\w*(?:path|formula)\s*:\s*(?=[^\s'\"])")
 
 class Text(str):
     """A value taken as typed, in which `${...}` is no interpolation."""
+
+
+class Matched(str):
+    """An option that a glob matched, rather than one that the user named."""
 
 
 def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
@@ -72,6 +76,8 @@ def _sweep(override: Override) -> Iterator[Any]:
         return iter([value])
     if override.is_interval_sweep():
         raise HydraException("an interval has no list of values; use range(start,stop,step)")
+    if isinstance(value, Glob):
+        return (Matched(name) for name in override.sweep_iterator())
     if isinstance(value, RangeSweep):
         return _range(value)
     return map(_unquoted, override.sweep_iterator())

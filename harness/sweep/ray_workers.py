@@ -9,7 +9,7 @@ from typing import Any
 
 import ray
 
-from harness.sweep.errors import InputError, SweepError, one_line
+from harness.sweep.errors import ConnectionLostError, InputError, SweepError, one_line
 from harness.sweep.processes import interrupt_on_signals
 from harness.sweep.supervisor import Report, run_on_node
 from harness.sweep.workers import Batch, Limits, Site
@@ -96,6 +96,8 @@ def _report(task: Any) -> Report | str:
             cause = str(error).strip().splitlines()[-1]
             raise SweepError(f"a node lacks one of the harness's dependencies: {cause}") from None
         return f"crash: the worker failed with {one_line(error.cause)}"
+    except ray.exceptions.LocalRayletDiedError:
+        raise ConnectionLostError("the driver's own Ray node died") from None
     except ray.exceptions.OutOfMemoryError:
         return "out of memory: Ray ended the cell's worker, as its node was nearly full"
     except ray.exceptions.RayError as error:

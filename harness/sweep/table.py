@@ -54,6 +54,12 @@ def write_table(folder: Folder, records: Iterable[Record], header: Iterable[str]
             writer.writerows(zip(*columns, strict=True))
 
 
+def estimated_size(record: Record) -> int:
+    """A generous guess at the bytes of a record's rows in the table, from its last row."""
+    last = [*record.keys.values(), *(column[-1] for column in record.columns.values())]
+    return len(record.statuses) * (len(repr(last)) + 150)
+
+
 def read_rows(out: Path | str) -> Iterator[dict[str, str]]:
     """The rows of a results folder, or of a `results.csv`, as text with the escapes undone."""
     path = Path(out) if Path(out).is_file() else Path(out) / TABLE

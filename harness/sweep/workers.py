@@ -1,5 +1,6 @@
 """What the scheduler asks of a place that runs cells, and the one that needs no Ray."""
 
+import functools
 import importlib.util
 from collections import deque
 from dataclasses import dataclass
@@ -31,13 +32,22 @@ class Site:
         return (self._cargo_folder() / "plugins",) if self.cargo else self.config_dirs
 
     def find(self, file: DataFile) -> Path:
-        return self._cargo_folder() / shipped_name(file) if self.cargo else file.path
+        if self.cargo:
+            return self._cargo_folder() / shipped_name(file)
+        if _sha256(file.path, file.path.stat().st_mtime_ns) != file.sha256:
+            raise ValueError(f"{file.path} changed while the sweep was running")
+        return file.path
 
     def _cargo_folder(self) -> Path:
         package = importlib.util.find_spec(str(self.cargo))
         if package is None or package.origin is None:
             raise ImportError("the plug-ins and data files did not reach this node")
         return Path(package.origin).parent
+
+
+@functools.cache
+def _sha256(path: Path, modified: int) -> str:
+    return DataFile.at(path).sha256
 
 
 def shipped_name(file: DataFile) -> str:

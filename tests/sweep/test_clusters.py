@@ -123,4 +123,5 @@ def test_nodes_get_code_and_data_and_survive_the_loss_of_one(desk, cluster, wait
     desk.finish(driver)
     rows = desk.rows()
     assert [int(row["value"]) for row in rows[:12]] == [seed**2 for seed in range(12)]
+    assert all("py_modules" in row["code"] for row in rows[:12])
     assert [float(row["power"]) for row in rows[12:]] == [1, 3, 9, 27] * 2

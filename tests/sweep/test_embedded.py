@@ -62,17 +62,21 @@ def test_the_product_turns_off_reporting_by_itself():
         assert guards[name] == os.environ[name]
 
 
-def test_a_lost_worker_is_retried_and_a_hang_is_timed_out(desk):
+def test_a_lost_worker_and_a_lost_node_are_retried_and_a_hang_is_timed_out(desk, wait_until):
     long_folder = desk.path / ("long" * 20)
     long_folder.mkdir()
-    desk.sweep(
-        *("task=trouble", "act=lose_worker,hang,behave", "timeout=2", *LOCAL),
-        code=1,
+    driver = desk.start_sweep(
+        *("task=trouble", "act=lose_worker,behave,hang", "timeout=3", *LOCAL),
         OMP_NUM_THREADS="2",
         OPENBLAS_NUM_THREADS="2",
         TMPDIR=str(long_folder),
     )
+    wait_until(lambda: "hang" in [act for act, *_ in desk.diary()])
+    family = psutil.Process(driver.pid).children(recursive=True)
+    next(process for process in family if process.name() == "raylet").kill()
+    assert "Starting again" in desk.finish(driver, code=1)
+    assert "timeout" in desk.rows()[2]["message"]
     assert [(row["status"], row["threads"]) for row in desk.rows()] == [
-        *(("ok", "1"), ("failed", ""), ("ok", "1"))
+        *(("ok", "1"), ("ok", "1"), ("failed", ""))
     ]
-    assert sorted(act for act, *_ in desk.diary()) == ["behave", "hang", *["lose_worker"] * 2]
+    assert [act for act, *_ in desk.diary()].count("lose_worker") == 2

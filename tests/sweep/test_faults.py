@@ -93,6 +93,17 @@ def test_changed_data_or_code_is_refused_until_fresh(desk):
     assert [desk.rows(out)[1]["power"] for out in (old, "out")] == ["3.0", "13.0"]
 
 
+def test_data_that_changes_midway_gives_no_number(desk, wait_until):
+    (desk.path / "size.txt").write_text("2")
+    (desk.path / "grids.yaml").write_text(
+        "- [task=trouble, nap=2]\n- [task=powers, shape=traced, shape.path=size.txt]"
+    )
+    driver = desk.start_sweep("suite=grids.yaml")
+    wait_until(desk.diary)
+    (desk.path / "size.txt").write_text("3")
+    assert "size.txt changed while the sweep was running" in desk.finish(driver, code=1)
+
+
 def test_a_folder_with_someone_elses_results_is_left_alone(desk):
     desk.out.mkdir()
     (desk.out / "results.csv").write_text("mine")

@@ -70,6 +70,12 @@ def test_globs_and_inherited_defaults_reach_the_users_folder(cells):
     assert values(cells("shape=glob(*gon)"), "shape.sides") == [6, 3]
 
 
+def test_a_glob_leaves_out_options_that_lack_a_required_parameter(plan):
+    planned = plan("task=powers", "shape=glob(*ed)", "shape.name=n")
+    assert values(planned.cells, "shape") == ["named"]
+    assert "shape=traced is left out, since it needs shape.path." in planned.notes
+
+
 def test_a_function_can_be_an_option(cells):
     assert cells("shape=square", "shape.side=3")[0].task.build().shape.size() == 9
 
@@ -138,6 +144,7 @@ def test_a_key_of_another_task_is_dropped_with_a_note(plan):
         ("shape=Disc", "Did you mean 'disc'"),
         ("degre=3", "unknown key 'degre'. Did you mean 'degree'"),
         ("shape.sides=3", "no shape in this grid has it"),
+        ("scale=3", "Did you mean 'shape.scale'"),
         ("shape.scael=3", "Did you mean 'shape.scale'"),
         ("shape=stack shape.layers=[{name:disc,scael:1}]", "Did you mean 'scale'"),
         ("shape=stack shape.layers=[disk]", "unknown shape 'disk'"),

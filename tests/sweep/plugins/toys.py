@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+import harness
 from harness.parameters import Parameters
 from harness.sweep.protocol import Artifact, Plot, Task
 
@@ -153,4 +154,9 @@ class Trouble(Task):
             time.sleep(600)
         threads = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
         padding = "x" * 200_000 if self.act == "large" else None
-        yield {"value": self.seed**2, "threads": threads, "padding": padding}
+        yield {
+            "value": self.seed**2,
+            "threads": threads,
+            "padding": padding,
+            "code": harness.__file__,
+        }
