@@ -15,7 +15,7 @@
 - - task=certificate
   - measure=gaussian
   - measure.dim=32
-# Against the degree: the scale stays bounded exactly for sub-Gaussian measures.
+# Against the degree, where the scale of a sub-Gaussian measure stays bounded.
 - - task=certificate
   - measure=gaussian,uniform,rademacher,laplace,student_t,contaminated
   - measure.dim=4

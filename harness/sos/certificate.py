@@ -87,6 +87,8 @@ def certify(
     """
     if not MIN_TOLERANCE <= tolerance < 1:
         raise ValueError(f"tolerance must be at least {MIN_TOLERANCE} and below 1, not {tolerance}")
+    if max_iterations < 1:
+        raise ValueError(f"max_iterations must be at least 1, not {max_iterations}")
     if threshold is not None and np.isnan(threshold):
         raise ValueError("threshold is not a number")
     measure = points if isinstance(points, Measure) else Empirical(points=points)

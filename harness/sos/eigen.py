@@ -1,5 +1,7 @@
 """The top eigenpairs of a symmetric matrix that changes a little at each step."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy import linalg
 
@@ -13,11 +15,11 @@ def top_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues in rising order, and their vectors."""
     size = len(matrix)
     if 6 * count < size:
-        values, vectors = linalg.eigh(
-            matrix, subset_by_index=(size - count, size - 1), check_finite=False
-        )
-        if len(values) == count:  # LAPACK may return too few from a tight cluster
-            return values, vectors
+        # A subset that cuts through equal eigenvalues may fail, or come back short.
+        with suppress(linalg.LinAlgError):
+            values, vectors = linalg.eigh(matrix, subset_by_index=(size - count, size - 1))
+            if len(values) == count:
+                return values, vectors
     values, vectors = np.linalg.eigh(matrix)
     return values[-count:], vectors[:, -count:]
 

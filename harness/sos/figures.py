@@ -31,11 +31,9 @@ def certificate_figures(rows: DataFrame) -> Iterator[tuple[str, Figure]]:
     table = table[table["upper"] > 0]
     for x, (y, by) in _VIEWS.items():
         (fixed,) = set(_AXES) - {x, by}
-        panels = {
-            key: panel
-            for key, panel in table.groupby(["problem", fixed], sort=False)
-            if panel.loc[panel[x] < inf, x].nunique() > 1
-        }
+        along = table.assign(place=table[x].where(table[x] < inf))
+        lines = along[along.groupby(["problem", fixed, by])["place"].transform("nunique") > 1]
+        panels = dict(list(lines.groupby(["problem", fixed], sort=False)))
         # Where some panels compare several lines, those with a single one only repeat them.
         rich = {key: panel for key, panel in panels.items() if panel[by].nunique() > 1}
         if panels:
@@ -110,6 +108,10 @@ def _dress(axes: Axes, panel: DataFrame, x: str, y: str) -> None:
         axes.xaxis.set_minor_locator(ticker.NullLocator())
     if panel[y].max() > 10 * panel[y].min():
         axes.set_yscale("log")
+        if panel[y].max() < 1000 * panel[y].min():
+            axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter(ticker.NullFormatter())
     else:
         axes.set_ylim(0, 1.08 * panel[y].max())
     axes.grid(alpha=0.25)
