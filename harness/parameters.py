@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 class Parameters(BaseModel):

@@ -45,6 +45,9 @@ class Rounded(Function):
     def breakpoints(self, grid: Floats) -> Sequence[float] | Floats:
         return self.inner.breakpoints(grid)
 
+    def breakpoint_corrections(self, points: Floats) -> Floats:
+        return self.inner.breakpoint_corrections(points)
+
     def pieces(self) -> Piecewise | None:
         return self.inner.pieces()
 

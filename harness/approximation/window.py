@@ -80,8 +80,14 @@ class Survey:
         """The functions' breakpoints as values of z, nearest to the centre first."""
         part = self.part
         grid = part.loc + part.scale * (np.concatenate([-z[::-1], z]) if self.folded else z)
-        found = [np.asarray(each.breakpoints(grid), dtype=float) for each in self.functions]
-        kinks = (np.concatenate([np.empty(0), *found]) - part.loc) / part.scale
+        found = [np.empty(0)]
+        for function in self.functions:
+            points = np.asarray(function.breakpoints(grid), dtype=float)
+            found.append(points - part.loc)
+            if abs(part.loc) > 4 * part.scale * part.width:
+                found[-1] += function.breakpoint_corrections(points)
+        kinks = np.concatenate(found) / part.scale
+        kinks[np.abs(kinks) < 1e-200 * part.width] = 0  # a narrower panel would underflow
         kinks = np.abs(kinks) if self.folded else kinks
         kinks = kinks[(part.ends[0] < kinks) & (kinks < part.ends[1])]
         return kinks[np.argsort(np.abs(kinks - part.centre))]

@@ -1,7 +1,7 @@
 """Users' formulas: parsed into a tree of known operations, and never run as Python."""
 
 from harness.formulas.evaluation import evaluate, evaluate_ball, evaluate_log
-from harness.formulas.features import find_breakpoints, switches
+from harness.formulas.features import breakpoint_corrections, find_breakpoints, switches
 from harness.formulas.piecewise import Piecewise, as_piecewise, polynomial_degree
 from harness.formulas.syntax import Node, parse
 
@@ -9,6 +9,7 @@ __all__ = [
     "Node",
     "Piecewise",
     "as_piecewise",
+    "breakpoint_corrections",
     "evaluate",
     "evaluate_ball",
     "evaluate_log",

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
+from flint import arb, ctx
 
-from harness.formulas.evaluation import evaluate
+from harness.formulas.evaluation import evaluate, evaluate_ball
 from harness.formulas.operations import OPERATIONS
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
@@ -58,20 +60,43 @@ def find_breakpoints(node: Node, grid: Floats) -> Floats:
     low, high = grid[0], grid[-1]
     grid = np.union1d(grid, [0.0] if low < 0 < high else [])
     found = [np.empty(0)]
-    for each in dict.fromkeys(node.walk()):
-        if not each.variables:
-            continue
-        new = [np.empty(0)]
-        if _can_break(each):
-            new.append(roots(partial(_switch, each), grid))
-        if each.name not in ("+", "-", "*", "/", "negative"):
-            new.extend(_landmarks(argument, grid) for argument in each.arguments)
-        points = np.unique(np.concatenate(new))
+
+    def add(points: Floats) -> Floats:
         found.append(points)
-        if 0 < points.size <= MAX_LANDMARKS:
-            points = around(points)
-        grid = np.union1d(grid, points[(low <= points) & (points <= high)])
+        crowd = around(points) if points.size <= MAX_LANDMARKS else points
+        return np.union1d(grid, crowd[(low <= crowd) & (crowd <= high)])
+
+    for each in dict.fromkeys(node.walk()):
+        if each.name not in ("+", "-", "*", "negative"):
+            for argument in each.arguments[each.name == "/" :]:
+                grid = add(_landmarks(argument, grid))
+        if _can_break(each):
+            switch = partial(_switch, each)
+            if len(each.arguments) == 2:  # two roots between grid points have an extremum between
+                grid = np.union1d(grid, local_maxima(partial(_closeness, each), grid, 64))
+            grid = add(roots(switch, grid))
     return np.unique(np.concatenate(found))
+
+
+def breakpoint_corrections(node: Node, points: Floats) -> Floats:
+    """For each breakpoint, the true kink minus that float.
+
+    It is under one unit in the last place, which matters if μ is narrow and far from the origin.
+    """
+    corrections = np.zeros(points.size)
+    breaking = [each for each in dict.fromkeys(node.walk()) if _can_break(each)]
+    with ctx.workprec(192):
+        for (index, point), each in product(enumerate(points.tolist()), breaking):
+            step = 64 * abs(float(np.spacing(point)))
+            switch = OPERATIONS[each.name].switch
+            assert switch is not None
+            before, at, after = (
+                float(switch(*(evaluate_ball(a, arb(point) + offset) for a in each.arguments)))
+                for offset in (-step, 0, step)
+            )
+            if before * after < 0:
+                corrections[index] = -2 * step * at / (after - before)
+    return corrections
 
 
 def _can_break(node: Node) -> bool:
@@ -90,6 +115,10 @@ def _switch(node: Node, x: Any) -> Floats:
     assert switch is not None
     with np.errstate(all="ignore"):
         return switch(*(evaluate(argument, x) for argument in node.arguments))
+
+
+def _closeness(node: Node, x: Floats) -> Floats:
+    return -np.abs(_switch(node, x))
 
 
 def _landmarks(node: Node, grid: Floats) -> Floats:

@@ -28,11 +28,15 @@ def _at_unit(value: Any) -> Any:
 
 
 def _at_integers(value: Any) -> Any:
-    return np.sin(np.pi * value)
+    return (
+        value.sin_pi()
+        if isinstance(value, arb)
+        else np.sin(np.pi * (value - 2 * np.round(value / 2)))
+    )
 
 
 def _at_gamma_poles(value: Any) -> Any:
-    return np.where(value > 0.5, 1.0, np.sin(np.pi * value))
+    return np.where(value > 0.5, 1.0, _at_integers(value))
 
 
 def _ball_power(base: arb, exponent: arb) -> arb:

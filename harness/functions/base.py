@@ -68,6 +68,10 @@ class Function(Parameters):
         """Kinks, jumps and centres of narrow features. `grid` is sorted, and says where to look."""
         return (0.0,)
 
+    def breakpoint_corrections(self, points: Floats) -> Floats:
+        """What each breakpoint lost by being rounded to a float."""
+        return np.zeros(points.size)
+
     def pieces(self) -> Piecewise | None:
         """f as an exact piecewise polynomial, if it is one."""
         return None

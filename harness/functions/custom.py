@@ -54,6 +54,9 @@ class Expression(Function):
     def breakpoints(self, grid: Floats) -> Floats:
         return formulas.find_breakpoints(self.tree, grid)
 
+    def breakpoint_corrections(self, points: Floats) -> Floats:
+        return formulas.breakpoint_corrections(self.tree, points)
+
     def pieces(self) -> formulas.Piecewise | None:
         return formulas.as_piecewise(self.tree) if len(self.tree.variables) <= 1 else None
 

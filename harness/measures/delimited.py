@@ -6,8 +6,8 @@ from collections import Counter
 from itertools import zip_longest
 from pathlib import Path
 
-import charset_normalizer
 import clevercsv
+import clevercsv.encoding
 import numpy as np
 import pandas as pd
 
@@ -68,10 +68,7 @@ def read_delimited(path: Path, wanted: tuple[str, ...]) -> Table:
 
 
 def _split(path: Path) -> tuple[list[list[str]], str]:
-    decoded = charset_normalizer.from_path(path).best()
-    if decoded is None:
-        raise ValueError("it is not text")
-    text = str(decoded)
+    text = path.read_text(clevercsv.encoding.get_encoding(str(path)), errors="replace")
     dialect = clevercsv.Detector().detect(text[:20_000], delimiters=[",", ";", "\t", "|", " "])
     if dialect is None:
         raise ValueError("its separator is unclear; save it with commas between the columns")

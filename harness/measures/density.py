@@ -150,6 +150,7 @@ def _valleys(grid: Floats, values: Floats) -> list[float]:
 def _part(
     formula: str, ends: tuple[float, float], grid: Floats, values: Floats, kinks: Floats
 ) -> Spread:
+    tree = formulas.parse(formula)
     log_masses = values + np.log(np.gradient(grid))
     cumulative = np.cumsum(np.exp(log_masses - log_masses.max()))
     quartiles = np.searchsorted(cumulative, cumulative[-1] * np.array([0.25, 0.5, 0.75]))
@@ -163,6 +164,8 @@ def _part(
         ends=(ends[0] - loc, ends[1] - loc),
         centre=centre - loc,
         width=width,
-        breakpoints=tuple(kinks - loc),
+        breakpoints=tuple(
+            kinks - loc + (formulas.breakpoint_corrections(tree, kinks) if loc else 0)
+        ),
         loc=loc,
     )

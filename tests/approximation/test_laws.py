@@ -160,6 +160,15 @@ def test_a_formula_that_cancels_in_doubles_is_still_right():
     )
 
 
+def test_a_jump_between_two_floats_is_placed_exactly():
+    assert_same(
+        residual_curve(
+            Gaussian(loc=2**20, scale=2**-12), Expression("sign(4096*(x - 2**20) - 1/3)"), 9
+        ),
+        residual_curve(Gaussian(), Expression("sign(x - 1/3)"), 9),
+    )
+
+
 def test_a_kink_far_in_the_tail_is_the_whole_residual():
     far = Gaussian(loc=30)
     proved = residual_curve(far, ReLU(), 6)

@@ -73,7 +73,7 @@ def test_a_callables_jump_is_found_in_the_plane():
 
 def test_a_kink_in_three_dimensions():
     # The sum of three uniforms has E|S| = 13/16 and E S² = 1.
-    curve = residual_curve(Uniform(dim=3), Abs(direction="diagonal"), 2)
+    curve = residual_curve(Uniform(dim=3), Abs(direction="diagonal"), 0)
     assert curve.residuals[0] ** 2 == pytest.approx((1 - (13 / 16) ** 2) / 3, 1e-10)
 
 

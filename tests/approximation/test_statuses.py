@@ -24,7 +24,7 @@ from harness.measures import (
     ("measure", "function", "first_zero"),
     [
         (Gaussian(), Power(5), 5),
-        (Laplace(), Expression("(x+1)**3 - x**3 + pi*x"), 3),
+        (Laplace(), Expression("pi*(x+1)**3"), 3),
         (Laplace(), Expression("(x+1)**3 - x**3"), 2),
         (Laplace(), Expression("relu(x) - relu(-x)"), 1),
         (Exponential(), ReLU(), 1),

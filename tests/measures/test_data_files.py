@@ -44,7 +44,7 @@ def test_each_spelling_gives_the_clean_files_numbers(tmp_path, content):
         "1.25\n-2\n1234.5\n",
         "x\n1.25\n-2\n1234.5\n",
         "Layer 3 activations\nx\n1.25\n\n-2\n1234.5\n",
-        "x\n1,25\n-2\n1234,5\n",
+        'x\n"1,25"\n-2\n"1234,5"\n',
     ],
 )
 def test_one_column(tmp_path, content):
@@ -63,6 +63,7 @@ def test_one_column(tmp_path, content):
         ("y,x\n1,2\n3,4,5\n6,7\n8,9\n", "row 3 has 3 cells where the header has 2"),
         ("y;x\n0,5;1,5\n2,5;3.5\n", "row 3, column x: '3.5'"),
         ("y\tx\n1\t1,234\n2\t5,678\n", "decimal comma or a thousands separator"),
+        ("y\n1,25\n-2\n7,5\n", "if these are decimal commas"),
         ("y,x,x\n1,2,3\n4,5,6\n", "two columns are named 'x'"),
         ("yy,x\n1,2\n3,4\n", "no column 'y'; did you mean 'yy'"),
         ("y,x\n", "no rows"),
