@@ -8,7 +8,12 @@ import numpy as np
 from flint import arb
 
 from harness.formulas import Piecewise
-from harness.functions.spectra import Spectrum, piecewise_derivative_bound, piecewise_spectrum
+from harness.functions.spectra import (
+    Spectrum,
+    is_moderate,
+    piecewise_derivative_bound,
+    piecewise_spectrum,
+)
 from harness.parameters import Floats, Parameters
 
 
@@ -104,7 +109,7 @@ class Function(Parameters):
         pieces = self.pieces()
         if pieces is None or not pieces.breaks:
             return pieces
-        if not self.has_balls or pieces.degree > 16:
+        if not self.has_balls or not is_moderate(pieces):
             return None
         for at, left in zip(pieces.breaks, pieces.polynomials, strict=False):
             is_continuous = left(at) == pieces.right_of(at)(at)

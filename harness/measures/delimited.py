@@ -63,7 +63,8 @@ def read_delimited(path: Path, wanted: tuple[str, ...]) -> Table:
         is_index = not given and index == 0
         columns[name] = _column(name, texts, values, numbers, is_index)
         if not columns[name].is_default:
-            notes.append(f"{name} passed over as {'row names' if is_index else 'text'}")
+            reason = "row names" if is_index else "empty" if (texts == "").all() else "text"
+            notes.append(f"{name} passed over as {reason}")
     return Table(path.name, columns, notes)
 
 
