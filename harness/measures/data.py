@@ -47,7 +47,12 @@ class Data(Rows):
         table, names = self._table(label), self.column_names(label)
         listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
         used = f"{len(self._values(label)):,} {'entries' if self.flatten else 'rows'}"
-        return "; ".join([f"{self.path.name}: {used}, x = {listed}", *table.notes])
+        return "; ".join(
+            [
+                f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}",
+                *table.notes,
+            ]
+        )
 
     def _values(self, label: str | None) -> Floats:
         table = self._table(label)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import zip_longest
 from pathlib import Path
@@ -16,6 +17,8 @@ from harness.parameters import Floats
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf"}
 _TOP_ROWS = 200
+# In a file of one column, a bad first value would otherwise pass for the header.
+_SPOILT_NUMBER = re.compile(r"^#[A-Z/0]+[!?]?$|(^|\s)[-+]?\d*[.,]\d+|^[\W\d]+$")
 
 
 def _number_pattern(decimal: str, group: str) -> str:
@@ -45,7 +48,8 @@ def read_delimited(path: Path, wanted: tuple[str, ...]) -> Table:
     notes = []
     if titles := start - (header is not None):
         notes.append(f"{titles} title row{'s' * (titles > 1)} passed over")
-    if empty := numbers[-1] - numbers[0] + 1 - len(numbers):
+    above = numbers[0] - 1 if header_index is None else filled[header_index][0]
+    if empty := numbers[-1] - above - len(numbers):
         notes.append(f"{empty} empty row{'s' * (empty > 1)} passed over")
     if header is None:
         notes.append("no header")
@@ -70,6 +74,7 @@ def read_delimited(path: Path, wanted: tuple[str, ...]) -> Table:
 
 def _split(path: Path) -> tuple[list[list[str]], str]:
     text = path.read_text(clevercsv.encoding.get_encoding(str(path)), errors="replace")
+    text = re.sub(r'(?m)^""(?=\r?$)', "NaN", text)  # how pandas writes a gap in one column
     dialect = clevercsv.Detector().detect(text[:20_000], delimiters=[",", ";", "\t", "|", " "])
     if dialect is None:
         raise ValueError("its separator is unclear; save it with commas between the columns")
@@ -117,6 +122,8 @@ def _find_header(rows: list[list[str]], wanted: tuple[str, ...]) -> int | None:
         return 0
     numeric = usual[0][0]
     for index in reversed(range(patterns.index(numeric))):
+        if len(rows[index]) == 1 and _SPOILT_NUMBER.search(rows[index][0]):
+            continue
         own = [kinds[index][j] for j in numeric if j < len(kinds[index])]
         if "number" not in own and own.count("text") >= max(len(numeric) - 1, 1):
             return index
@@ -129,7 +136,14 @@ def _find_header(rows: list[list[str]], wanted: tuple[str, ...]) -> int | None:
 def _count_titles(filled: list[tuple[int, list[str]]]) -> int:
     """Rows of text alone, above numbers that have no header."""
     count = 0
-    while "number" not in (kinds := _kinds(filled[count][1])) and "text" in kinds:
+    for _, row in filled:
+        kinds = _kinds(row)
+        if (
+            "number" in kinds
+            or "text" not in kinds
+            or (len(row) == 1 and _SPOILT_NUMBER.search(row[0]))
+        ):
+            break
         count += 1
     return count
 

@@ -15,7 +15,7 @@ from harness.measures import tails
 from harness.measures.base import Measure
 from harness.measures.parts import Atoms, Component, Part, Spread
 from harness.parameters import Floats
-from harness.search import PROBE
+from harness.search import PROBE, roots
 
 MAX_LISTED_ATOMS = 4096
 # These extend periodically, though scipy gives the whole line as their support.
@@ -105,13 +105,18 @@ def _part(name: str, args: tuple[float, ...]) -> Part:
         loc=loc,
         scale=scale,
     )
-    return replace(part, known=(_last_known(part, -1), _last_known(part, 1)))
+    (low, known_low), (high, known_high) = _reach(part, -1), _reach(part, 1)
+    return replace(part, ends=(low, high), known=(known_low, known_high))
 
 
-def _last_known(part: Spread, side: int) -> float:
-    """How far out scipy's density holds: many are logarithms of a value that underflows."""
-    if np.isfinite(part.ends[side > 0]):
-        return side * inf
+def _reach(part: Spread, side: int) -> tuple[float, float]:
+    """Where the support ends on one side, and how far out scipy's density holds.
+
+    Many log-densities are logarithms of a value that underflows, and a few distributions, such as
+    pearson3, give the whole line as a support that ends.
+    """
+    if np.isfinite(end := part.ends[side > 0]):
+        return end, side * inf
     z = part.centre + side * part.width * PROBE[PROBE >= 0.25]
     z = np.round(z) if part.on_integers else z
     values = np.full(z.size, np.nan)
@@ -125,8 +130,14 @@ def _last_known(part: Spread, side: int) -> float:
         if not np.isfinite(values[stretch]).all():
             break
     if np.isfinite(values).all():
-        return side * inf
+        return end, side * inf
     finite = values[: np.argmin(np.isfinite(values))]
-    if finite.size and finite[-1] > -800:
-        finite = finite[: np.count_nonzero(finite > -690)]
-    return float(z[finite.size - 1]) if finite.size else part.centre
+    if not finite.size:
+        return end, part.centre
+    if values[finite.size] == -inf and finite[-1] > finite[0] - 20 and not part.on_integers:
+        bracket = np.sort(z[finite.size - 1 : finite.size + 1])
+        [edge] = roots(lambda t: np.where(part.log_density(t) > -inf, 1.0, -1.0), bracket)
+        return float(edge), side * inf
+    if finite[-1] > -800:
+        finite = finite[: max(int(np.sum(finite > -690)), 1)]
+    return end, float(z[finite.size - 1])

@@ -75,6 +75,13 @@ def test_a_fault_names_its_place(tmp_path, content, cause):
         read(tmp_path, content).loaded("y")
 
 
+@pytest.mark.parametrize("bad", ["#DIV/0!", "about 0.5", '""', "n/a"])
+@pytest.mark.parametrize("header", ["x\n", ""])
+def test_a_bad_first_value_is_no_header_or_title(tmp_path, header, bad):
+    with pytest.raises(ValueError, match=f"row {1 + bool(header)}, column x"):
+        read(tmp_path, f"{header}{bad}\n1\n2\n3\n4\n").rows()
+
+
 def test_what_was_passed_over_is_said(tmp_path):
     note = read(tmp_path, "Title\ny,x,site\n1,2,a\n\n3,4,b\n").describe("y")
     assert note == (
