@@ -63,7 +63,7 @@ class Bracket:
 
         Then z = z(witness) is an eigenvector of every optimal Gram matrix. Making it one removes
         the slowest part of a solver's error: the matrix is optimal as soon as its other eigenvalues
-        are below `lower`, on samples after a quarter of the iterations or fewer.
+        are below `lower`, on samples after about a quarter of the iterations.
         """
         gram, z = self._repaired(gram), self.basis.lift(self.witness[:, None])[:, 0]
         # (I - P)(rz' + zr') leaves the form alone and maps z to 2r/3 at degree 4, so that one step

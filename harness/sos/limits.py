@@ -6,7 +6,7 @@ from numbers import Integral
 from harness.sos.basis import count_monomials
 from harness.sos.checker import MAX_DEGREE, MAX_MONOMIALS
 
-MAX_ENTRIES = 5 * 10**7
+MAX_ENTRIES = 4 * 10**7
 
 # For each solver, the most monomials N, and its peak memory as bytes·N^power: fitted to runs.
 _SOLVERS = {"auto": (MAX_MONOMIALS, 250, 2), "scs": (1600, 1600, 2), "clarabel": (130, 13, 4)}
@@ -26,11 +26,10 @@ def check_size(dimension: int, degree: int, solver: str = "auto", points: int = 
     size = count_monomials(dimension, degree // 2)
     if size > most:
         other = "use solver=auto, or " if size <= MAX_MONOMIALS else ""
-        side = f"{size:,}" if size < 10**12 else f"{Decimal(size):.1e}"
-        gigabytes = Decimal(factor * size**power) / 10**9
+        side, gigabytes = _shown(size), _shown(round(factor * size**power, -9) // 10**9)
         raise ValueError(
             f"degree {degree} in {dimension:,} dimensions is too large: its {side} by {side} "
-            f"matrices need about {gigabytes:.2g} GB of memory, and solver={solver} takes "
+            f"matrices need about {gigabytes} GB of memory, and solver={solver} takes "
             f"{most:,} rows at most; {other}lower the degree or the dimension"
         )
     if points * dimension > MAX_ENTRIES:
@@ -38,3 +37,7 @@ def check_size(dimension: int, degree: int, solver: str = "auto", points: int = 
             f"{points:,} points in {dimension:,} dimensions are too large for memory: "
             f"{8e-9 * points * dimension:,.1f} GB a copy; the limit is {MAX_ENTRIES:,} numbers"
         )
+
+
+def _shown(number: int) -> str:
+    return f"{number:,}" if number < 10**12 else f"{Decimal(number):.1e}"

@@ -10,7 +10,7 @@ from harness.sos.anderson import Anderson
 from harness.sos.bracket import Bracket
 from harness.sos.eigen import Spectraplex
 
-# Fitted to samples and products of degrees 4 to 60. Halving or doubling any of them matters little.
+# Chosen by experiment, on samples and products of degrees 4 to 60.
 _PENALTY = 4.0
 _PROJECTION_ACCURACY = 0.3
 _TRY_EVERY = 5
