@@ -47,7 +47,7 @@ def grids(axes: Axes, catalog: Catalog, within: tuple[Path, ...] = ()) -> Iterat
 
 def description(file: Path) -> str:
     """A suite's opening comment."""
-    first = file.read_text(encoding="utf-8-sig").partition("\n")[0]
+    first = file.read_text(encoding="utf-8-sig", errors="replace").partition("\n")[0]
     return first.lstrip("# ").strip() if first.startswith("#") else ""
 
 
