@@ -14,7 +14,7 @@ from rich.table import Table
 
 from harness.reports.labels import telling_keys
 from harness.sweep import store
-from harness.sweep.cell import label
+from harness.sweep.cell import Choice, label
 from harness.sweep.driver import Result, run_sweep
 from harness.sweep.errors import counted
 from harness.sweep.folder import TABLE, Folder
@@ -61,13 +61,13 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
         names = telling_keys([cell.keys for cell in cells]) - {step}
         columns = list(dict.fromkeys(filter(None, [step, *records[0].table])))
         columns = [name for name in columns if any(_has(record, name) for record in records)]
+        options = {key for key, value in cells[0].task.values.items() if isinstance(value, Choice)}
         table = Table(box=None, pad_edge=False)
         for name in (task, *columns, "status", "seconds"):
             is_text = name in (task, "status")
             table.add_column(name, justify="left" if is_text else "right", overflow="fold")
         for record in records:
             row, status = _headline(record)
-            options = {key.partition(".")[0] for key in record.keys if "." in key}
             given = {key for key in record.named_by if key.partition(".")[0] in options}
             name = label(record.keys, (names | given) - {*columns}) or task
             values = (short(row.get(column)) for column in columns)

@@ -27,7 +27,9 @@ def grids(axes: Axes, catalog: Catalog, within: tuple[Path, ...] = ()) -> Iterat
     if not names:
         yield Grid(outer)
     for name in names:
-        file = Path(name) if name.endswith((".yaml", ".yml")) else catalog.file("suite", name)
+        file = (
+            Path(name) if name.lower().endswith((".yaml", ".yml")) else catalog.file("suite", name)
+        )
         if file.resolve() in within:
             raise InputError(f"suite '{name}' includes itself")
         for number, arguments in enumerate(_read(file), 1):
