@@ -1,16 +1,15 @@
-"""What bounds add to a cell of task=residual: CPU time with them, less that without.
+"""What bounds add to a cell of task=residual, beside the residual itself, in CPU time.
 
 python scripts/benchmark_bounds.py [--degree 128]
 """
 
 import argparse
-import statistics
 import time
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from harness import functions, measures
-from harness.tasks.residual import Residual
+from harness import functions, measures, residual_curve, theory
 
 BUDGET = 0.2
 """Seconds, at degree 128."""
@@ -24,7 +23,7 @@ MEASURES = [
     measures.Quasianalytic(),
     measures.Contaminated(),
     measures.Density("exp(-x**4)"),
-    measures.Empirical(measures.Gaussian().sample(100_000, 0)),
+    measures.Empirical(measures.Gaussian().sample(20_000, 0)),
 ]
 FUNCTIONS = [
     functions.Cos(),
@@ -38,38 +37,38 @@ FUNCTIONS = [
 ]
 
 
-def seconds(cell: Residual) -> float:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        list(cell.run())
-        times.append(time.process_time() - start)
-    return statistics.median(times)
+def seconds(measure: measures.Measure, function: functions.Function, degree: int) -> list[float]:
+    """Of the residuals in doubles, and of all that a cell then computes for its bounds."""
+    start = time.process_time()
+    curve = residual_curve(measure, function, degree, "double")
+    middle = time.process_time()
+    bounds = theory.bound_curve(measure, function, degree)
+    bounds.paper_degree_needed(1e-3)
+    bounds.violations(curve)
+    for k in range(degree + 1):
+        _ = bounds.text(k), bounds.paper_text(k), bounds.messages[k]
+    return [middle - start, time.process_time() - middle]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--degree", type=int, default=128)
     degree = parser.parse_args().degree
-    added, ratios = [], []
-    print(" " * 14, *(f"{type(function).__name__[-8:]:>8}" for function in FUNCTIONS))
-    for measure in MEASURES:
-        for function in FUNCTIONS:
-            # Doubles, so that the noise in the time of deep precision does not hide the difference.
-            keys = {"degree": degree, "precision": "double", "epsilon": 1e-3, "seed": 0}
-            without, with_bounds = (
-                seconds(Residual(measure=measure, function=function, bounds=bounds, **keys))
-                for bounds in (False, True)
-            )
-            added.append(with_bounds - without)
-            ratios.append(with_bounds / without)
-        print(
-            f"{type(measure).__name__:14}", *(f"{each:8.3f}" for each in added[-len(FUNCTIONS) :])
-        )
+    times = np.array(
+        [
+            [np.median([seconds(m, f, degree) for _ in range(3)], axis=0) for f in FUNCTIONS]
+            for m in MEASURES
+        ]
+    )
+    residuals, added = times[:, :, 0], times[:, :, 1]
+    print(" " * 14, *(f"{type(function).__name__:>9}" for function in FUNCTIONS))
+    for measure, row in zip(MEASURES, added, strict=True):
+        widths = (max(len(type(function).__name__), 9) for function in FUNCTIONS)
+        cells = (f"{each:{width}.3f}" for each, width in zip(row, widths, strict=True))
+        print(f"{type(measure).__name__:14}", *cells)
     print(
-        f"Added seconds: median {statistics.median(added):.3f}, most {max(added):.3f}, "
-        f"budget {BUDGET}. The median cell in doubles takes {statistics.median(ratios):.1f} "
-        "times as long with bounds."
+        f"Bounds add {np.median(added):.3f} s at the median and {added.max():.3f} s at most, of "
+        f"{BUDGET} s allowed: {np.median(added / residuals):.0f} times a curve in doubles."
     )
 
 

@@ -51,6 +51,8 @@ class Mesh:
         }
         if not surveys:
             degree = min(degree, count_atoms(parts) - 1)
+        elif len(parts) == 1 and isinstance(first, Spread) and first.on_integers:
+            degree = int(min(degree, first.ends[1] - first.ends[0]))
         truncation = sum(
             (each.truncation(degree) for each in surveys.values()), np.zeros(degree + 1)
         )
@@ -65,6 +67,7 @@ class Mesh:
         self.meshes = [
             self._mesh(part, surveys, max(max_nodes // len(parts), 2**15)) for part in parts
         ]
+        self.weight_error += sum(m.weight_error for m in self.meshes if isinstance(m, PanelMesh))
         self.shift, self.unit = _frame(first)
         self._sizes: list[int] = []
 

@@ -132,6 +132,21 @@ class PanelMesh:
                     f"f does not seem to be in L²(μ): f²·μ piles up at x = {self._x(z):.6g}"
                 )
         self.panels = join([*done, pending])
+        self.weight_error = self._doubt_at_singularities() if attempt else 0.0
+
+    def _doubt_at_singularities(self) -> float:
+        """The share of mass in doubt where a singular density is no pure power, as 1/(x·log²x).
+
+        The last panel cannot be split, and both rules extend the same wrong power law across it.
+        """
+        panels = self.panels
+        last = (panels.end_exponent < 0) & (self.noise(panels) > 1e-4)
+        if not last.any():
+            return 0.0
+        log_tails, log_norms, _ = (each[0] for each in self._measure_integrands(panels))
+        masses = np.exp(2 * (log_norms - log_norms.max()))
+        misfit = 10 * np.exp(log_tails - log_norms) / (1 + panels.end_exponent) ** 2
+        return float((masses * np.minimum(misfit, 10))[last].sum() / masses.sum())
 
     def _x(self, z: Floats) -> float:
         """The point, or its mirror image, at which f is larger."""

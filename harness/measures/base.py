@@ -11,6 +11,7 @@ from pydantic import Field
 
 from harness.balls import affine_moments
 from harness.measures.growth import Tails, WaveResidual
+from harness.measures import tails
 from harness.measures.parts import Component, Spread
 from harness.measures.sampling import draw_from_density
 from harness.parameters import Floats, Parameters
@@ -148,9 +149,17 @@ class Continuous(Measure):
         """Where the mass is, and the order of its width."""
         return min(max(0.0, self.ends[0]), self.ends[1]), 1.0
 
+    @property
+    def moment_limit(self) -> float:
+        """Read off the density's slope, unless the tails are stated. Heavy ones override it."""
+        return inf if self.stated_tails() else tails.moment_limit(self._spread())
+
     def decompose(self) -> Sequence[Component]:
+        return [Component((self._spread(),))]
+
+    def _spread(self) -> Spread:
         centre, width = self.peak
-        part = Spread(
+        return Spread(
             log_density=self.log_density,
             ends=self.ends,
             centre=centre,
@@ -158,7 +167,6 @@ class Continuous(Measure):
             breakpoints=self.breakpoints,
             symmetric=self.symmetric,
         )
-        return [Component((part,))]
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return draw_from_density(self.decompose()[0], rng, count)

@@ -122,7 +122,7 @@ def _find_header(rows: list[list[str]], wanted: tuple[str, ...]) -> int | None:
         return 0
     numeric = usual[0][0]
     for index in reversed(range(patterns.index(numeric))):
-        if len(rows[index]) == 1 and _SPOILT_NUMBER.search(rows[index][0]):
+        if len(numeric) == 1 and _SPOILT_NUMBER.search(" ".join(rows[index])):
             continue
         own = [kinds[index][j] for j in numeric if j < len(kinds[index])]
         if "number" not in own and own.count("text") >= max(len(numeric) - 1, 1):

@@ -47,5 +47,7 @@ def local_exponents(
         values = log_density(points[:, None] + (sides * nearest)[:, None] * [1, 16, 256])
         first, second = np.diff(values).T / np.log(16)
         exponents = (16 * first - second) / 15
-        is_power = (np.abs(first - second) < 1e-3) & (np.abs(exponents) > 1e-9) & (exponents < 30)
+        # At a pole even a rough exponent is better than none, which would miss the mass beside it.
+        steady = np.abs(first - second) < np.where(first < -0.1, 0.1, 1e-3)
+        is_power = steady & (np.abs(exponents) > 1e-9) & (exponents < 30)
     return np.where(is_power, np.round(exponents, 13), 0.0)

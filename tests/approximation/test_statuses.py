@@ -6,6 +6,7 @@ import pytest
 from harness import residual_curve
 from harness.functions import Abs, Column, Cos, Expression, ExpSquare, Power, ReLU, Sigmoid, Sign
 from harness.measures import (
+    Density,
     Discrete,
     Empirical,
     Exponential,
@@ -104,6 +105,13 @@ def test_a_tail_beyond_the_range_of_doubles_is_not_cut_off():
     assert curve.statuses == ["ok", "ok", "unresolved"]
     assert curve.residuals[2] == curve.residuals[1]
     assert "tail" in curve.messages[2]
+
+
+def test_mass_that_hides_below_the_range_of_doubles_is_not_guessed():
+    # The mass of 1/(x·log²x) below 1e-300 is still 1/690.
+    measure = Density("1/(x*log(x)**2)", (0, 0.5))
+    curve = residual_curve(measure, Cos(), 1, precision="double")
+    assert curve.statuses[0] == "unresolved" or curve.errors[0] > 1e-4
 
 
 @pytest.mark.parametrize(
