@@ -140,12 +140,12 @@ class PanelMesh:
         The last panel cannot be split, and both rules extend the same wrong power law across it.
         """
         panels = self.panels
-        last = (panels.end_exponent < 0) & (self.noise(panels) > 1e-4)
+        last = (panels.end_exponent < 0) & (self.noise(panels) > 1e-8)
         if not last.any():
             return 0.0
         log_tails, log_norms, _ = (each[0] for each in self._measure_integrands(panels))
         masses = np.exp(2 * (log_norms - log_norms.max()))
-        misfit = 10 * np.exp(log_tails - log_norms) / (1 + panels.end_exponent) ** 2
+        misfit = 100 * np.exp(log_tails - log_norms) / (1 + panels.end_exponent) ** 2
         return float((masses * np.minimum(misfit, 10))[last].sum() / masses.sum())
 
     def _x(self, z: Floats) -> float:
