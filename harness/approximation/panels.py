@@ -140,7 +140,8 @@ class PanelMesh:
         The last panel cannot be split, and both rules extend the same wrong power law across it.
         """
         panels = self.panels
-        last = (panels.end_exponent < 0) & (self.noise(panels) > 1e-8)
+        small = self.noise(panels) > np.where(panels.end_exponent < -0.75, 1e-8, 1e-4)
+        last = (panels.end_exponent < 0) & small
         if not last.any():
             return 0.0
         log_tails, log_norms, _ = (each[0] for each in self._measure_integrands(panels))

@@ -1,6 +1,6 @@
 """Entire functions: waves, powers, and indicators smoothed by a Gaussian."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from flint import arb
@@ -136,6 +136,10 @@ class SmoothedInterval(Function):
         if self.low >= self.high:
             raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g})")
         return self
+
+    @property
+    def parity(self) -> Literal["even"] | None:  # type: ignore[override]
+        return "even" if self.low == -self.high else None
 
     def __call__(self, x: Floats) -> Floats:
         step = SmoothedSign(sigma=self.sigma)

@@ -118,6 +118,7 @@ def pair(first, second):
         (pair(Uniform(loc=-2), Uniform(loc=2)), Density("1 < abs(x) < 3")),
         (Scipy("triang", (0.25,)), Density("max(0, min(4*x, (1-x)/0.75))")),
         (Gamma(4, loc=-2, scale=0.5), Scipy("pearson3", (1,))),
+        (Mixture([Beta(1, 0.5), Beta(1, 1)], [2, 1]), Density("(1-x)**-0.5 + 1", (0, 1))),
         (Poisson(4), Scipy("poisson", (4,))),
     ],
 )

@@ -4,7 +4,18 @@ import numpy as np
 import pytest
 
 from harness import residual_curve
-from harness.functions import Abs, Column, Cos, Expression, ExpSquare, Power, ReLU, Sigmoid, Sign
+from harness.functions import (
+    Abs,
+    Column,
+    Cos,
+    Expression,
+    ExpSquare,
+    Power,
+    ReLU,
+    Sigmoid,
+    Sign,
+    SmoothedInterval,
+)
 from harness.measures import (
     Density,
     Discrete,
@@ -33,6 +44,7 @@ from harness.measures import (
         (Lognormal(), Sign(), 0),
         (Uniform(loc=-3), Abs(), 1),
         (Rademacher(), Cos(), 0),
+        (Rademacher(), SmoothedInterval(), 0),
         (Rademacher(), Sigmoid(), 1),
         (Discrete([0, 1, 3, 3, 7]), Cos(), 3),
         (Discrete([-2, -1, 1, 2]), Abs(), 2),
