@@ -1,75 +1,78 @@
 """task=residual: the distance in L²(μ) from f to the polynomials of each degree."""
 
-from collections.abc import Collection, Iterator
-from functools import cached_property
-from typing import Annotated
+from collections.abc import Iterator
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import PositiveFloat
 
-from harness.approximation import ResidualCurve, residual_curve
-from harness.approximation.plans import Plan
-from harness.approximation.residual import MAX_DEGREE, Precision, plan_curve
+from harness.approximation import ResidualCurve
 from harness.approximation.storage import is_storable, polynomial_json
-from harness.functions import Column, Function
-from harness.measures import Data, Measure
-from harness.sweep.protocol import Artifact, Plot, Row, Task
+from harness.sweep.protocol import Artifact, Plot, Row
+from harness.tasks.curves import CurveTask, residual_row
+from harness.theory import bound_curve
+from harness.theory.worst_cases import WorstCurve
 
 
-class Residual(Task):
+class Residual(CurveTask):
     """The distance in L²(μ) from a function to the polynomials of each degree."""
 
-    measure: Measure
-    function: Function
-    degree: Annotated[int, Field(ge=0, le=MAX_DEGREE)]
-    precision: Precision
     epsilon: PositiveFloat
-    seed: NonNegativeInt
+    bounds: bool = True
 
-    axis = step = "degree"
-    metrics = ("residual", "log10_residual", "residual_error")
-    scalars = ("degree_needed",)
-    table = ("degree", "residual", "residual_error", "degree_needed")
+    metrics = ("residual", "log10_residual", "residual_error", "bound", "paper_bound")
+    scalars = ("degree_needed", "paper_degree_needed")
+    table = ("degree", "residual", "residual_error", "bound", "degree_needed", "worst_member")
     plots = (
-        Plot("residual", y="log10_residual", y_is_log10=True, label="residual", panels="function"),
+        Plot(
+            "residual",
+            y="log10_residual",
+            y_is_log10=True,
+            label="residual",
+            panels="function",
+            dashed=("bound", "paper_bound"),
+        ),
     )
 
-    @cached_property
-    def _plan(self) -> Plan:
-        return plan_curve(self.measure, self.function, self.degree, self.precision, self.seed)
-
-    def ignores(self) -> Collection[str]:
-        if not isinstance(self.measure, Data) and self.measure.dimension == 1:
-            return ("function.direction", *(() if self.function.is_random else ("seed",)))
-        reads_seed = self._plan.is_random or self.function.is_random
-        return () if reads_seed or self.function.direction == "random" else ("seed",)
-
-    def check(self) -> list[str]:
-        _ = self._plan
-        if not isinstance(self.measure, Data):
-            return []
-        label = self.function.name if isinstance(self.function, Column) else None
-        return [self.measure.describe(label)]
-
     def cost(self) -> float:
-        return self._plan.seconds
+        return super().cost() + self.bounds * (0.02 + 4e-4 * min(self.degree, 1500))
 
     def run(self) -> Iterator[Row]:
-        curve = residual_curve(self.measure, self.function, self.degree, self.precision, self.seed)
+        curve = self.curve()
         stored_degree, artifact = _stored_polynomial(curve)
         degree_needed = curve.degree_needed(self.epsilon)
-        for degree, status in enumerate(curve.statuses):
-            known = curve.text(degree) != ""
+        for degree, bounds in enumerate(self._bounds(curve)):
             yield {
-                "degree": degree,
-                "status": status,
-                "message": curve.messages[degree],
-                "residual": curve.text(degree),
-                "log10_residual": curve.log10_residuals[degree] if known else None,
-                "residual_error": curve.errors[degree] if status == "ok" else None,
+                **residual_row(curve, degree),
                 "method": curve.methods[degree],
                 "degree_needed": degree_needed,
+                **bounds,
+                "worst_member": curve.members[degree] if isinstance(curve, WorstCurve) else None,
                 "polynomial": artifact if degree <= stored_degree else None,
             }
+
+    def _bounds(self, curve: ResidualCurve) -> list[Row]:
+        if not self.bounds:
+            return [{}] * (self.degree + 1)
+        bounds = bound_curve(self.measure, self.function, self.degree, self.seed)
+        paper_degree_needed = bounds.paper_degree_needed(self.epsilon)
+        return [
+            {
+                "paper_degree_needed": paper_degree_needed,
+                "paper_bound": bounds.paper_text(degree),
+                "bound": bounds.text(degree),
+                "bound_name": bounds.names[degree],
+                "bound_violated": bool(is_violated),
+                "bound_message": bounds.messages[degree],
+            }
+            for degree, is_violated in enumerate(bounds.violations(curve))
+        ]
+
+    def violation(self, row: Row) -> str | None:
+        if not row.get("bound_violated"):
+            return None
+        return (
+            f"at degree {row['degree']} the residual {row['residual']} is above "
+            f"the bound {row['bound']} ({row['bound_name']})"
+        )
 
 
 def _stored_polynomial(curve: ResidualCurve) -> tuple[int, Artifact | None]:

@@ -96,6 +96,14 @@ def jumps(pieces: Piecewise) -> list[fmpq]:
     return totals
 
 
+def is_moderate(pieces: Piecewise) -> bool:
+    """Whether the jumps are of few orders, and floats can hold them."""
+    if pieces.degree > 16:
+        return False
+    sizes = [*jumps(pieces), *(abs(each[pieces.degree]) for each in pieces.polynomials)]
+    return all(fmpq(1, 10**200) < size < 10**200 for size in sizes if size)
+
+
 def piecewise_spectrum(pieces: Piecewise) -> Spectrum:
     """A jump J of the j-th derivative adds at most J/(π·ξ^(j+1))."""
     bands = [

@@ -45,7 +45,8 @@ class Tails:
 
     @classmethod
     def within(cls, low: float, high: float, kappa: float | None = None) -> "Tails":
-        return cls("bounded", inf, [Growth(0.0, float(max(abs(low), abs(high))), 1.0)], kappa)
+        radius = float(max(abs(low), abs(high), 1e-100))  # a point mass needs a logarithm too
+        return cls("bounded", inf, [Growth(0.0, radius, 1.0)], kappa)
 
     def moved(self, loc: float, scale: float = 1.0) -> "Tails":
         growths = [growth.moved(loc, scale) for growth in self.growths]

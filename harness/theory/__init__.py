@@ -1,0 +1,25 @@
+"""Carleman's condition, envelopes, bounds on residuals, and the laws by which residuals fall."""
+
+from harness.theory.bounds import BoundCurve, bound_curve, log10_bound, log10_envelope
+from harness.theory.diagnosis import Diagnosis, diagnose
+from harness.theory.errors import HypothesisError
+from harness.theory.fourier import ResidualTransform, residual_transform
+from harness.theory.predictions import Prediction, bandwidths, predict_rate
+from harness.theory.rates import Rate, fit_rate
+
+__all__ = [
+    "BoundCurve",
+    "Diagnosis",
+    "HypothesisError",
+    "Prediction",
+    "Rate",
+    "ResidualTransform",
+    "bandwidths",
+    "bound_curve",
+    "diagnose",
+    "fit_rate",
+    "log10_bound",
+    "log10_envelope",
+    "predict_rate",
+    "residual_transform",
+]

@@ -1,0 +1,283 @@
+"""Bounds on a whole residual curve: the least that the paper gives, and the least of all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, inf, log
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.approximation import ResidualCurve
+from harness.approximation.line import highest_defined_degree
+from harness.approximation.residual import MAX_DEGREE
+from harness.functions import Function
+from harness.measures import Measure
+from harness.parameters import Floats, Integers
+from harness.theory import master
+from harness.theory.envelopes import Least
+from harness.theory.errors import HypothesisError
+from harness.theory.laws import law_of
+from harness.theory.master import Bound
+from harness.theory.problems import Problem
+from harness.theory.smoothness import jackson_bound, smoothing_bound
+from harness.theory.text import decimal_text
+
+EVERY_DEGREE_UP_TO = 1024
+"""Beyond it an integral is taken at degrees 0.5% apart, and serves those that follow."""
+MAX_SEARCHED_DEGREE = 10**15
+VIOLATION_SLACK = 1e-6
+"""The exact envelopes can be attained, so rounding must not count as a violation."""
+
+Form = Literal["B0", "B1", "B2", "G", "J"]
+
+
+@dataclass(frozen=True)
+class _Search:
+    """Every bound that applies to a problem, with one choice of envelopes."""
+
+    problem: Problem
+    envelope: Least
+    in_paper: bool
+
+    def candidates(self, n: Floats) -> Iterator[tuple[str, Bound, int]]:
+        """Each with its name and the least degree at which it holds."""
+        problem, law, envelope = self.problem, self.problem.law, self.envelope
+        turns = master.turning_points(envelope, law, n)
+        if spectrum := problem.spectrum:
+            height = law.largest_density
+            height = None if self.in_paper or height == inf else height
+            first, second = master.b1_and_b2(spectrum, envelope, n, turns, height)
+            yield "B1", first, spectrum.least_degree
+            # Cutting far out only restates B1.
+            yield "B2", Bound(second.logs + 1e-3, second.where), spectrum.least_degree
+        if problem.sigma:
+            yield "G", smoothing_bound(law, problem.sigma, envelope, n, turns), 0
+        if problem.derivative and law.order >= (k := problem.derivative[0]):
+            yield "J", _scaled(jackson_bound(law, k, envelope, n, turns), problem), k
+
+    def least(self, degrees: Floats | Integers) -> tuple[Floats, list[str]]:
+        n = degrees[:, None].astype(float) + 1
+        logs, where, forms = np.full(len(n), inf), np.zeros(len(n)), np.full(len(n), "", object)
+        for form, bound, least_degree in self.candidates(n):
+            better = (bound.logs < logs) & (degrees >= least_degree)
+            logs[better], where[better], forms[better] = (
+                bound.logs[better],
+                bound.where[better],
+                form,
+            )
+        names = zip(forms, self.envelope.names(n, where[:, None]), logs, strict=True)
+        return logs, [
+            "polynomial" if value == -inf else form and f"{form}, {name}"
+            for form, name, value in names
+        ]
+
+
+class BoundCurve:
+    """Upper bounds on the residuals of degrees 0, 1, …, `degree`. NaN stands for none."""
+
+    def __init__(self, measure: Measure, function: Function, degree: int, seed: int = 0) -> None:
+        _check_degree(degree)
+        self.degree = degree
+        self._defined = highest_defined_degree(measure, degree) + 1
+        self._has_all_moments = measure.moment_limit == inf
+        self._problem, self._obstacle = None, ""
+        self.names = [""] * (degree + 1)
+        """The form and the envelope of the least bound, such as `B2, exact`."""
+        paper, least = np.full(degree + 1, inf), np.full(degree + 1, inf)
+        with np.errstate(all="ignore"):
+            try:
+                self._problem = problem = Problem.of(measure, function, degree, seed)
+            except HypothesisError as error:
+                self._obstacle = str(error)
+            else:
+                self._paper = _Search(problem, Least.named(problem.law, "paper"), True)
+                wider = _Search(problem, self._paper.envelope.widened(problem.law), False)
+                paper, least = self._fill(wider)
+        self.log10_paper_bounds: Floats = np.where(paper < inf, paper / log(10), np.nan)
+        self.log10_bounds: Floats = np.where(least < inf, least / log(10), np.nan)
+
+    def _fill(self, wider: _Search) -> tuple[Floats, Floats]:
+        degrees = np.arange(self._defined)
+        problem = wider.problem
+        is_cheap = problem.spectrum and not (problem.spectrum.bands or problem.derivative)
+        if self._defined > EVERY_DEGREE_UP_TO and not is_cheap:
+            sparse = EVERY_DEGREE_UP_TO * 1.005 ** np.arange(600)
+            kept = np.isin(degrees, sparse.astype(int)) | (degrees <= EVERY_DEGREE_UP_TO)
+            degrees = np.union1d(degrees[kept], degrees[-1:])
+        paper, least = np.full(self.degree + 1, inf), np.full(self.degree + 1, inf)
+        names = np.full(self.degree + 1, "", object)
+        for block in np.array_split(degrees, 1 + degrees.size // 512):
+            paper[block], names[block] = self._paper.least(block)
+            logs, own = wider.least(block)
+            better = logs < paper[block]
+            least[block] = np.minimum(logs, paper[block])
+            names[block] = np.where(better, own, names[block])
+        # Residuals never rise, so a bound holds for every later degree.
+        paper, lowest = np.minimum.accumulate(paper), np.minimum.accumulate(least)
+        source = np.maximum.accumulate(np.where(least == lowest, np.arange(least.size), 0))
+        names = names[source]
+        paper[self._defined :], lowest[self._defined :], names[self._defined :] = inf, inf, ""
+        self.names = names.tolist()
+        return paper, lowest
+
+    def text(self, degree: int) -> str:
+        """The least bound as decimal text of any size, rounded up; empty if there is none."""
+        return decimal_text(self.log10_bounds[degree], 7, ceil)
+
+    def paper_text(self, degree: int) -> str:
+        return decimal_text(self.log10_paper_bounds[degree], 7, ceil)
+
+    @cached_property
+    def messages(self) -> list[str]:
+        """By degree, the hypothesis that fails where a bound is missing."""
+        return [self._message(degree) for degree in range(self.degree + 1)]
+
+    def _message(self, degree: int) -> str:
+        if not np.isnan(self.log10_paper_bounds[degree]):
+            return ""
+        subject = "no bound" if np.isnan(self.log10_bounds[degree]) else "no bound in the paper"
+        return f"{subject}: {self._reason(degree)}"
+
+    def _reason(self, degree: int) -> str:
+        if degree >= self._defined:
+            return f"the moment of order {2 * degree} is infinite"
+        if (problem := self._problem) is None:
+            return self._obstacle
+        if (spectrum := problem.spectrum) is None:
+            k = problem.derivative[0] if problem.derivative else 0
+            return f"J needs a degree of {k} or more, and the moment of order {2 * k}"
+        if degree < spectrum.least_degree:
+            return f"f is defined by its spectrum only up to degree {spectrum.least_degree}"
+        reason = "∫E·W diverges at 0, as the measure has too few moments for a steeper envelope"
+        if any(band.decay == "power" and band.rate <= 1 for band in spectrum.bands):
+            reason = "f has a jump, so its spectral weight is not integrable"
+        try:
+            problem.largest_density()
+        except HypothesisError as error:
+            return f"{reason}; {error}"
+        return reason
+
+    def violations(self, curve: ResidualCurve) -> list[bool | None]:
+        """Whether each residual is above its bound by more than its own error; None if unknown."""
+        with np.errstate(all="ignore"):
+            lowest = curve.log10_residuals + np.log10(1 - curve.errors)
+        above = lowest > self.log10_bounds + VIOLATION_SLACK / log(10)
+        unknown = np.isnan(lowest) | np.isnan(self.log10_bounds)
+        return [None if no else bool(yes) for yes, no in zip(above, unknown, strict=True)]
+
+    def paper_degree_needed(self, epsilon: float) -> int | None:
+        """The least degree at which the paper's bound is within epsilon, even beyond the curve.
+
+        There it is found to 0.2%. None if no degree up to 1e15 will do.
+        """
+        if not epsilon > 0:
+            raise ValueError(f"epsilon must be positive, not {epsilon}")
+        if (within := np.flatnonzero(self.log10_paper_bounds <= np.log10(epsilon))).size:
+            low, high = int(within[0]) - 1, int(within[0])
+            low = low if high <= EVERY_DEGREE_UP_TO else int(low / 1.006)
+        elif self._problem is None or not self._has_all_moments:
+            return None
+        else:
+            low, high = self.degree, MAX_SEARCHED_DEGREE + 1
+        while high - low > max(1, 0.002 * low) or (high - low > 1 and high <= MAX_DEGREE):
+            degrees = np.unique(np.geomspace(low + 1, high - 1, 28).round())
+            with np.errstate(all="ignore"):
+                enough = self._paper.least(degrees)[0] <= log(epsilon)
+            first = int(np.argmax(np.r_[enough, True]))
+            low, high = map(int, np.r_[low, degrees, high][first : first + 2])
+        return high if high <= MAX_SEARCHED_DEGREE else None
+
+    def __repr__(self) -> str:
+        last = f"{self.text(-1)} ({self.names[-1]})" if self.text(-1) else self.messages[-1]
+        return f"<BoundCurve: degree {self.degree} gives {last}>"
+
+
+def bound_curve(measure: Measure, function: Function, degree: int, seed: int = 0) -> BoundCurve:
+    """Bounds on `residual_curve(measure, function, degree, seed=seed)`, computed without it."""
+    return BoundCurve(measure, function, degree, seed)
+
+
+def log10_bound(
+    measure: Measure,
+    function: Function,
+    degree: int,
+    form: Form = "B1",
+    envelope: str = "all",
+    *,
+    cutoff: float | None = None,
+    radius: float | None = None,
+    terms: int | None = None,
+    seed: int = 0,
+) -> float:
+    """One bound with one envelope; a `HypothesisError` says why it does not apply.
+
+    `cutoff` is the Ω of B0 and B2, `radius` the R of G and J, and `terms` the m of J. Those left
+    out are searched for.
+    """
+    _check_degree(degree)
+    if any(value is not None and not 0 < value < inf for value in (cutoff, radius, terms)):
+        raise ValueError("cutoff, radius and terms must be positive")
+    if terms and terms > 10**6:
+        raise ValueError(f"terms goes up to 1,000,000, not {terms:,}")
+    if highest_defined_degree(measure, degree) < degree:
+        raise HypothesisError(f"the moment of order {2 * degree} is infinite")
+    with np.errstate(all="ignore"):
+        problem = Problem.of(measure, function, degree, seed)
+        law, n = problem.law, np.array([[degree + 1.0]])
+        least = Least.named(law, envelope)
+        turns = master.turning_points(least, law, n)
+        cutoff, radius = cutoff and cutoff * law.scale, radius and radius / law.scale
+        if form == "G":
+            if problem.sigma is None:
+                raise HypothesisError("G needs a bounded function smoothed by a Gaussian")
+            bound = smoothing_bound(law, problem.sigma, least, n, turns, radius=radius)
+        elif form == "J":
+            if problem.derivative is None or degree < (k := problem.derivative[0]):
+                raise HypothesisError("J needs a bounded derivative of order k ≤ degree")
+            bound = _scaled(jackson_bound(law, k, least, n, turns, radius, terms), problem)
+        elif form not in ("B0", "B1", "B2"):
+            raise ValueError(f"form must be B0, B1, B2, G or J, not {form!r}")
+        elif (spectrum := problem.spectrum) is None:
+            raise HypothesisError("the function states no spectrum")
+        elif degree < spectrum.least_degree:
+            raise HypothesisError(f"{form} needs a degree of {spectrum.least_degree} or more here")
+        elif form == "B0":
+            bound = master.b0(spectrum, least, n, cutoff)
+        else:
+            height = problem.largest_density() if form == "B2" else None
+            bound = master.b1_and_b2(spectrum, least, n, turns, height, cutoff)[form == "B2"]
+    if not bound.logs[0] < inf:
+        raise HypothesisError(f"the integral of {form} diverges with the envelope '{envelope}'")
+    return float(bound.logs[0] / log(10))
+
+
+def log10_envelope(
+    measure: Measure,
+    degree: int,
+    frequencies: ArrayLike,
+    envelope: str = "all",
+    direction: ArrayLike | None = None,
+) -> Floats:
+    """A bound on the residual of exp(iξ⟨u,x⟩) at each ξ: for a unit vector u, or for all u."""
+    _check_degree(degree)
+    u = None if direction is None else np.asarray(direction, dtype=float)
+    if u is not None and (u.shape != (measure.dimension,) or not np.isclose(u @ u, 1)):
+        raise ValueError(f"direction must be a unit vector with {measure.dimension} entries")
+    with np.errstate(all="ignore"):
+        law = law_of(measure, u, degree)
+        log_xi = np.log(np.abs(np.asarray(frequencies, dtype=float)) * law.scale)
+        logs = Least.named(law, envelope)(np.array([[degree + 1.0]]), log_xi.reshape(1, -1))
+    return logs.reshape(log_xi.shape) / log(10)
+
+
+def _scaled(bound: Bound, problem: Problem) -> Bound:
+    assert problem.derivative is not None
+    k, size = problem.derivative
+    return Bound(bound.logs + np.log(size) + k * log(problem.law.scale), bound.where)
+
+
+def _check_degree(degree: int) -> None:
+    if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_DEGREE:
+        raise ValueError(f"degree must be a whole number from 0 to {MAX_DEGREE:,}, not {degree!r}")

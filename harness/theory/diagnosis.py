@@ -1,0 +1,145 @@
+"""What a measure's moments and tails say about approximation under it."""
+
+from dataclasses import dataclass
+from math import inf, log
+
+import numpy as np
+
+from harness.approximation.line import highest_defined_degree
+from harness.measures import Data, Measure
+from harness.measures.mixture import Blend
+from harness.parameters import Floats
+from harness.theory.errors import HypothesisError
+from harness.theory.laws import MAX_ORDER, UNSEEN, Law, law_of, line_law, projected
+from harness.theory.tails import Quadrature, closed_form_log_norms, support
+
+_CONSEQUENCES = {
+    "bounded": "band-limited functions are approximated faster than geometrically",
+    "strictly sub-exponential": "band-limited functions are approximated faster than geometrically",
+    "sub-exponential": "band-limited functions are approximated geometrically",
+    "Carleman only": "polynomials are dense, but there is no exponential moment",
+    "fails": "Carleman's sum converges, so nothing says that polynomials are dense",
+}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Of X - loc. Arrays are indexed by k = 0..degree, and hold NaN where there is no value.
+
+    In several dimensions the arrays are those of the first coordinate, and the constants hold for
+    ⟨u,X⟩ in every direction u unless `message` says otherwise. A constant is None where none exists
+    or is known.
+    """
+
+    tail_class: str
+    """bounded, strictly sub-exponential, sub-exponential, Carleman only, fails, or undecided."""
+    carleman_holds: bool | None
+    message: str
+    log10_moments: Floats
+    """Of E (X - loc)^2k, which is m_k²."""
+    moment_errors: Floats
+    """Relative."""
+    statuses: list[str]
+    carleman_sums: Floats
+    """S_k = m_0/m_1 + … + m_(k-1)/m_k. Carleman's condition is that it grows without bound."""
+    carleman_series: Floats
+    """Σ m_j^(-1/j) over j = 1..k, the classical series, which diverges exactly when S does."""
+    growth: tuple[float, float, float] | None
+    """(A, K, r), with M(t) = max ‖exp(±tX)‖ ≤ A·exp((Kt)^r)."""
+    k1: float | None
+    """E exp(2|X|/K1) ≤ e²."""
+    reach: float | None
+    """M(t) is finite for t below this."""
+    largest_density: float | None
+
+
+def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
+    """The moments up to the order 2·degree, Carleman's sums, the tail class and its constants."""
+    if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_ORDER:
+        raise ValueError(f"degree must be a whole number from 0 to {MAX_ORDER:,}, not {degree!r}")
+    measure = measure.loaded() if isinstance(measure, Data) else measure
+    dimension = measure.dimension
+    line = measure if dimension == 1 else projected(measure, np.eye(1, dimension)[0])
+    if line is None:
+        raise ValueError("the measure does not state the law of its first coordinate")
+    with np.errstate(all="ignore"):
+        law = own = line_law(line, 160, centre=0.0)
+        scope = ""
+        if dimension > 1:
+            try:
+                law, scope = law_of(measure, None, 0), "; the constants hold in every direction"
+            except HypothesisError:
+                scope = "; the constants are those of the first coordinate"
+        log_norms, errors = _moments(line, degree)
+        log_norms += np.arange(degree + 1) * log(line.scale)
+        ratios = np.exp(-np.diff(log_norms))
+        roots = np.exp(-log_norms[1:] / np.arange(1, degree + 1))
+        tails = law.tails and law.tails.moved(0, law.scale)
+        growth = tails.growths[0] if tails and tails.growths else None
+        defined = highest_defined_degree(line, degree)
+        return Diagnosis(
+            tails.tail_class if tails else "undecided",
+            tails.tail_class != "fails" if tails else None,
+            _verdict(line, own) + scope,
+            2 * log_norms / log(10),
+            errors,
+            [
+                "undefined" if k > defined else "ok" if error < 1e-6 else "unresolved"
+                for k, error in enumerate(errors)
+            ],
+            np.r_[0, np.cumsum(np.where(log_norms[1:] == -inf, inf, ratios))],
+            np.r_[0, np.cumsum(roots)],
+            (float(np.exp(growth.log_a)), float(growth.k), growth.r) if growth else None,
+            law.k1 and law.k1 * law.scale,
+            float(tails.reach) if tails else None,
+            law.largest_density and float(law.largest_density / law.scale),
+        )
+
+
+def _moments(line: Measure, degree: int) -> tuple[Floats, Floats]:
+    """log m_k, and the relative error of m_k², from two rules or a closed form."""
+    log_norms, errors = np.full((2, degree + 1), np.nan)
+    order = highest_defined_degree(line, degree)
+    if support(line) == (0, 0):
+        return np.r_[0, np.full(degree, -inf)], np.zeros(degree + 1)
+    coarse, fine = (Quadrature.of(line, order, fine) for fine in (False, True))
+    if coarse and fine:
+        reached = min(coarse.degree, fine.degree)
+        log_norms[: reached + 1] = logs = fine.log_norms(reached)
+        errors[: reached + 1] = UNSEEN + 20 * np.abs(logs - coarse.log_norms(reached))
+    if np.isnan(errors[order]) and (stated := closed_form_log_norms(line, order)) is not None:
+        log_norms[: order + 1], errors[: order + 1] = stated, 1e-12
+    return log_norms, errors + 2e-15 * np.abs(log_norms)
+
+
+def _verdict(line: Measure, law: Law) -> str:
+    if law.tails is None:
+        return (
+            "no finite computation decides Carleman's condition, and the measure does not state "
+            f"its tails{_appearance(law)}"
+        )
+    if line.moment_limit < inf:
+        how = (
+            "" if _states_failure(line) else ", judging by the density's tail as far as it is seen"
+        )
+        return f"the moments end at the order {line.moment_limit:.6g}{how}"
+    return _CONSEQUENCES[law.tails.tail_class]
+
+
+def _states_failure(measure: Measure) -> bool:
+    if isinstance(measure, Blend):
+        return any(_states_failure(member) for _, member in measure.members())
+    return measure.stated_tails() is not None and measure.moment_limit < inf
+
+
+def _appearance(law: Law) -> str:
+    """Under exp(-|x|^α), a_k falls like k^(-1/α)."""
+    if law.order < 8:
+        return ""
+    low, high = law.order // 2, law.order
+    slope = np.log(law.ratios[low - 1] / law.ratios[high - 1]) / log(high / low)
+    return (
+        f"; up to the order {2 * high} its moments grow like those of exp(-|x|^{1 / slope:.2f})"
+        if slope > 1e-3
+        else ""
+    )

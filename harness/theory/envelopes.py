@@ -1,0 +1,227 @@
+"""Envelopes: upper bounds E(ξ) on the distance from exp(iξx) to the polynomials of degree D.
+
+Equivalently |φ(ξ)| ≤ r_D·E(ξ) for every f, where φ is the Fourier transform of (f - p_D)·μ. It has
+a zero of order N = D + 1 at 0. (The paper uses only the order D.)
+
+An envelope maps a column of N and an array of log ξ, one row for each N, to log E for the law's Z.
+Each is increasing and concave in log ξ.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import inf, log, pi
+
+import numpy as np
+from scipy import special
+
+from harness.measures.growth import log_tanh
+from harness.parameters import Floats, Integers
+from harness.theory.errors import HypothesisError
+from harness.theory.laws import Law
+
+Envelope = Callable[[Floats, Floats], Floats]
+
+
+def trivial(law: Law) -> Envelope:
+    """1."""
+    return lambda n, u: np.zeros(u.shape)
+
+
+def taylor(law: Law) -> Envelope:
+    """ξ^N·m_N/N!, from the remainder of Taylor's series."""
+    _require_moments(law, 1)
+    log_factors = law.log_norms - special.gammaln(np.arange(law.order + 1) + 1)
+
+    def envelope(n: Floats, u: Floats) -> Floats:
+        order = _usable(law, n)
+        return log_factors[order] + order * u
+
+    return envelope
+
+
+def entire(law: Law) -> Envelope:
+    """Theorem 4.5: A·(e·r/N)^(N/r)·(Kξ)^N, if M(t) ≤ A·exp((Kt)^r)."""
+    if law.tails is None or not (growths := law.tails.growths):
+        raise HypothesisError(f"no bound M(t) ≤ A·exp((Kt)^r) is known: {_tails(law)}")
+    return lambda n, u: (
+        n * u
+        + np.min([g.log_a + n * ((1 + np.log(g.r / n)) / g.r + np.log(g.k)) for g in growths], 0)
+    )
+
+
+def schwarz(law: Law) -> Envelope:
+    """Lemma 3.6: M(t)·(ξ/t)^N, at the best t."""
+    log_t, slopes = _tilt_table(law)
+
+    def envelope(n: Floats, u: Floats) -> Floats:
+        best = np.searchsorted(slopes, n)
+        return law.log_m[best] + n * (u - log_t[best])
+
+    return envelope
+
+
+def tanh(law: Law) -> Envelope:
+    """Theorem 4.7: e·tanh(πKξ/4)^N, if E exp(2|X|/K) ≤ e²."""
+    _tilt_table(law)
+    if (k1 := law.k1) is None:
+        raise HypothesisError("no K with E exp(2|X|/K) ≤ e² was found")
+    return lambda n, u: 1 + n * log_tanh(pi * k1 / 4 * np.exp(u))
+
+
+def strip(law: Law) -> Envelope:
+    """Lemma 3.4: M(b)·tanh(πξ/(4b))^N, at the best b."""
+    _, slopes = _tilt_table(law)
+
+    def envelope(n: Floats, u: Floats) -> Floats:
+        angle = pi / 2 * np.exp(u)
+        best = np.searchsorted(slopes, n)
+        # The best b solves b·M'/M = N·y/sinh(y) with y = πξ/(2b); this nears it from above.
+        for _ in range(4):
+            y = np.minimum(angle / law.t[best], 700)
+            best = np.searchsorted(slopes, n * y / np.sinh(y))
+        return law.log_m[best] + n * log_tanh(angle / (2 * law.t[best]))
+
+    return envelope
+
+
+def carleman(law: Law) -> Envelope:
+    """Theorem 3.10, repaired: C·ξ·exp(hξ - (2/π)·Σ Ti₂(a_k·h)) over k = 3..N, at the best h ≥ 0.
+
+    C = (e/π)·m_1·(2 + log(m_2/m_1²)). The Laplace transform of φ/r_D is at most τ(|s|)/Re s with
+    τ(t) = min m_n/t^n. Apply Poisson's inequality from the line Re s = 1/ξ to Re s = 1/ξ + h, and
+    invert there.
+    """
+    _require_moments(law, 2)
+    log_m1, log_m2 = law.log_norms[1:3]
+    log_c = 1 - log(pi) + log_m1 + log(2 + log_m2 - 2 * log_m1)
+    ratios = law.ratios[2:]
+    steps = np.r_[np.arange(-3, 11, 0.025), 11 + np.cumsum(0.025 * 1.06 ** np.arange(100))]
+    h = np.r_[0, np.exp(steps) / (ratios[0] if ratios.size else 1)]
+    gains = np.zeros((law.order + 1, h.size))
+    gains[3:] = 2 / pi * np.cumsum(inverse_tangent_integral(np.outer(ratios, h)), axis=0)
+    rising_slopes = -np.diff(gains) / np.diff(h)
+
+    def envelope(n: Floats, u: Floats) -> Floats:
+        order, xi = _usable(law, n), np.exp(u)
+        rows = zip(order[:, 0].tolist(), -xi, strict=True)
+        best = np.array([rising_slopes[k].searchsorted(row) for k, row in rows])
+        return np.where(order >= 2, log_c + u + h[best] * xi - gains[order, best], inf)
+
+    return envelope
+
+
+def real(law: Law) -> Envelope:
+    """Theorem 3.21: 8ξ/S_D, with Carleman's sum S_D = a_1 + … + a_D."""
+    _require_moments(law, 1)
+    log_sums = np.r_[-inf, np.log(np.cumsum(law.ratios))]
+    return lambda n, u: log(8) + u - log_sums[_usable(law, n - 1)]
+
+
+def exact(law: Law) -> Envelope:
+    """The distance itself, under the Gaussian, sech and exponential laws."""
+    if law.wave_residual is None or not law.wave_residual.is_exact:
+        raise HypothesisError("the measure states no closed form for the residual of exp(iξx)")
+    return _stated(law.wave_residual.log)
+
+
+def dominated(law: Law) -> Envelope:
+    """√c times the distance under a density that, times c, is at least this one."""
+    if law.wave_residual is None or law.wave_residual.is_exact:
+        raise HypothesisError("the measure states no density that dominates its own")
+    return _stated(law.wave_residual.log)
+
+
+IN_THE_PAPER = (trivial, entire, schwarz, tanh, strip, carleman, real)
+BEYOND_THE_PAPER = (taylor, exact, dominated)
+ENVELOPES = {build.__name__: build for build in (*IN_THE_PAPER, *BEYOND_THE_PAPER)}
+
+
+class Least:
+    """The least of some envelopes and 1."""
+
+    def __init__(self, envelopes: dict[str, Envelope]) -> None:
+        self.envelopes = envelopes
+
+    @classmethod
+    def named(cls, law: Law, name: str) -> "Least":
+        """One envelope, or the least of those in the `paper`, or of `all`."""
+        if name in ("paper", "all"):
+            paper = cls.applicable(law, IN_THE_PAPER[1:])
+            return paper if name == "paper" else paper.widened(law)
+        if name not in ENVELOPES:
+            raise ValueError(f"no envelope {name!r}; there are paper, all, {', '.join(ENVELOPES)}")
+        return cls({name: ENVELOPES[name](law)})
+
+    @classmethod
+    def applicable(cls, law: Law, builders: Sequence[Callable[[Law], Envelope]]) -> "Least":
+        envelopes = {}
+        for build in builders:
+            try:
+                envelopes[build.__name__] = build(law)
+            except HypothesisError:
+                continue
+        return cls(envelopes)
+
+    def widened(self, law: Law) -> "Least":
+        """With those beyond the paper. Nothing improves on an exact one."""
+        further = Least.applicable(law, BEYOND_THE_PAPER).envelopes
+        return Least({"exact": exact(law)} if "exact" in further else self.envelopes | further)
+
+    def __call__(self, n: Floats, u: Floats) -> Floats:
+        least = np.zeros(u.shape)
+        for envelope in self.envelopes.values():
+            np.fmin(least, envelope(n, u), out=least)
+        return least
+
+    def names(self, n: Floats, u: Floats) -> list[str]:
+        """Which is least, for columns of N and log ξ."""
+        values = [np.zeros(u.shape), *(envelope(n, u) for envelope in self.envelopes.values())]
+        names = ["trivial", *self.envelopes]
+        return [names[index] for index in np.nanargmin(values, axis=0)[:, 0]]
+
+
+def inverse_tangent_integral(z: Floats) -> Floats:
+    """Ti₂(z), the integral of arctan(y)/y from 0 to z ≥ 0."""
+    small = np.minimum(z, 1 / z)
+    square, total = small * small, np.zeros(np.shape(z))
+    for coefficient in _ti2_coefficients():
+        total *= square
+        total += coefficient
+    return small * total + pi / 2 * np.log(np.maximum(z, 1))
+
+
+@cache
+def _ti2_coefficients() -> Floats:
+    """Ti₂(z)/z as a polynomial in z² on [0, 1], right to 1e-13."""
+
+    def quotient(square: Floats) -> Floats:
+        return special.spence(1 - 1j * np.sqrt(square)).imag / np.sqrt(square)
+
+    series = np.polynomial.Chebyshev.interpolate(quotient, 14, domain=[0, 1])
+    return series.convert(kind=np.polynomial.Polynomial).coef[::-1].astype(float)
+
+
+def _stated(formula: Callable[[Floats, Floats], Floats]) -> Envelope:
+    return lambda n, u: formula(n, np.exp(u))
+
+
+def _usable(law: Law, n: Floats) -> Integers:
+    """A zero of order N is one of each lower order too."""
+    return np.minimum(n, law.order).astype(np.int64)
+
+
+def _require_moments(law: Law, order: int) -> None:
+    if law.order < order:
+        raise HypothesisError(f"the moment of order {2 * order} is infinite or out of reach")
+
+
+def _tilt_table(law: Law) -> tuple[Floats, Floats]:
+    """log t, and the rising slopes of log M against it."""
+    if not law.t.size:
+        raise HypothesisError(f"no exponential moment is known: {_tails(law)}")
+    log_t = np.log(law.t)
+    return log_t, np.maximum.accumulate(np.diff(law.log_m) / np.diff(log_t))
+
+
+def _tails(law: Law) -> str:
+    return f"the tail class is '{law.tails.tail_class if law.tails else 'undecided'}'"

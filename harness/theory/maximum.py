@@ -1,0 +1,141 @@
+"""The largest residual over a continuum of functions, at every degree at once.
+
+Members are solved in batches that share a basis. Around those that lead at some degree, the squared
+residual is interpolated through 8 and through 6 members, and intervals are halved until the two
+agree. Their difference is the stated error.
+"""
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from math import inf, log
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from harness.parameters import Floats
+
+TOLERANCE = 1e-6
+MAX_MEMBERS = 4096
+_MAX_ROUNDS = 20
+_STENCIL = 8
+_CONTENDING = 0.5
+"""A member contends if its squared residual is this share of the largest."""
+_INSIDE = np.linspace(0, 1, 129)
+
+Mask = NDArray[np.bool_]
+Solver = Callable[[Floats], tuple[Floats, Floats]]
+"""From parameters to log r and its relative error, by member and degree."""
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """By degree."""
+
+    logs: Floats
+    errors: Floats
+    parameters: Floats
+
+    def improved_by(self, other: "Maximum", where: Mask) -> "Maximum":
+        better = where & (other.errors < self.errors)
+        pairs = zip(astuple(other), astuple(self), strict=True)
+        return Maximum(*(np.where(better, new, old) for new, old in pairs))
+
+
+class Scan:
+    def __init__(self, solve: Solver, grid: Floats, degrees: int) -> None:
+        self.solve, self.grid = solve, grid
+        self.solved = np.zeros(grid.size, bool)
+        self.logs, self.errors = np.full((grid.size, degrees), -inf), np.zeros((grid.size, degrees))
+
+    def maximise(self, first: Mask, reach: int, wanted: Mask) -> Maximum:
+        """From the members `first`, filling in `reach` to each side of those that contend.
+
+        Only the `wanted` degrees ask for more members.
+        """
+        self._solve(first)
+        for _ in range(_MAX_ROUNDS):
+            squares, noise = self._squares()
+            live = wanted & (noise < 1e-3)
+            contending = (squares[:, live] > _CONTENDING).any(axis=1)
+            near = ndimage.maximum_filter1d(contending, 2 * max(reach, _STENCIL // 2) + 1)
+            if (near & ~self.solved).any():
+                self._solve(near & ~self.solved)
+                continue
+            maximum, doubts = self._interpolate(squares, noise)
+            halved = np.flatnonzero((doubts > TOLERANCE + 100 * noise)[:, live].any(axis=1))
+            if not halved.size or np.count_nonzero(self.solved) + halved.size > MAX_MEMBERS:
+                return maximum
+            self._insert(halved)
+            reach = 0
+        return self._interpolate(*self._squares())[0]
+
+    def at_end(self, wanted: Mask) -> Maximum | None:
+        """The last member, if a few others confirm that the residual rises all the way to it."""
+        logs, errors = self.solve(self.grid[[self.grid.size // 2, -3, -1]])
+        if not np.all(np.diff(logs, axis=0)[:, wanted] > 0):
+            return None
+        return Maximum(logs[-1], errors[-1], np.full(wanted.size, self.grid[-1]))
+
+    def noise(self) -> Floats:
+        """By degree, the part of the error that comes from the members' own."""
+        return 3 * self._squares()[1]
+
+    def _solve(self, which: Mask) -> None:
+        self.logs[which], self.errors[which] = self.solve(self.grid[which])
+        self.solved |= which
+
+    def _insert(self, intervals: NDArray[np.intp]) -> None:
+        middles = (self.grid[intervals] + self.grid[intervals + 1]) / 2
+        new = np.insert(np.zeros(self.grid.size, bool), intervals + 1, True)
+        self.grid = np.insert(self.grid, intervals + 1, middles)
+        self.solved = np.insert(self.solved, intervals + 1, False)
+        self.logs = np.insert(self.logs, intervals + 1, -inf, axis=0)
+        self.errors = np.insert(self.errors, intervals + 1, 0, axis=0)
+        self._solve(new)
+
+    def _squares(self) -> tuple[Floats, Floats]:
+        """r² over the largest at its degree; and by degree, the largest error on that scale."""
+        ratios = np.exp(self.logs - self.logs.max(axis=0))
+        noise = (ratios * np.minimum(self.errors, 1)).max(axis=0)
+        return np.nan_to_num(ratios**2), np.where(np.isnan(noise), inf, noise)
+
+    def _interpolate(self, squares: Floats, noise: Floats) -> tuple[Maximum, Floats]:
+        """Also by interval and degree, how far above the peak found the truth might be."""
+        grid, columns = self.grid, np.arange(squares.shape[1])
+        peaks, parameters = np.ones(columns.size), grid[squares.argmax(axis=0)]
+        heights, doubts = np.zeros((2, grid.size - 1, columns.size))
+        contending = np.maximum(squares[1:], squares[:-1]) > _CONTENDING
+        for index in np.flatnonzero(contending.any(axis=1)).tolist():
+            points = grid[index] + (grid[index + 1] - grid[index]) * _INSIDE
+            wide, narrow = (_stencil(index, size, grid.size) for size in (_STENCIL, _STENCIL - 2))
+            values, rough = (_lagrange(grid[s], points) @ squares[s] for s in (wide, narrow))
+            # Where r only rises, its peak is at a member, however steep it is.
+            steps = np.diff(squares[wide], axis=0)
+            has_peak = contending[index] & (steps > 0).any(axis=0) & (steps < 0).any(axis=0)
+            doubt = (
+                np.abs(values - rough).max(axis=0) + np.abs(np.diff(values, 2, 0)).max(axis=0) / 8
+            )
+            doubts[index] = has_peak * np.where(self.solved[wide].all(), doubt, 1.0)
+            heights[index] = has_peak * values.max(axis=0)
+            better = (heights[index] > peaks * (1 + 4 * noise)) & (doubts[index] < 0.1)
+            peaks = np.where(better, heights[index], peaks)
+            parameters = np.where(better, points[values.argmax(axis=0)], parameters)
+        doubts = np.where(heights + 2 * doubts > peaks, np.maximum(doubts, heights - peaks), 0)
+        errors = np.where(noise < 1, doubts.max(axis=0) + 3 * noise, inf)
+        top = self.logs.max(axis=0)
+        logs = np.where(noise < 1, top + np.log(peaks) / 2, top + log(1.5))
+        logs[(doubts.max(axis=0) >= 1) & (noise < 1e-3)] = np.nan  # the search was cut short
+        return Maximum(logs, np.where(top == -inf, 0, errors), parameters), doubts
+
+
+def _stencil(interval: int, size: int, count: int) -> slice:
+    start = max(min(interval + 1 - size // 2, count - size), 0)
+    return slice(start, start + size)
+
+
+def _lagrange(nodes: Floats, points: Floats) -> Floats:
+    """The matrix that takes values at the nodes to their interpolant's at the points."""
+    itself = np.eye(nodes.size, dtype=bool)
+    factors = (points[:, None, None] - nodes) / (nodes[:, None] - nodes + itself)
+    return np.where(itself, 1, factors).prod(axis=2)

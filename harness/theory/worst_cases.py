@@ -1,0 +1,205 @@
+"""The worst residual over a class of functions, and the member that attains it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf, log
+
+import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
+
+from harness.approximation import OutOfReachError, ResidualCurve, UndefinedError, residual_curves
+from harness.approximation.estimates import TARGET_ERROR, Estimates
+from harness.approximation.line import highest_defined_degree
+from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.approximation.recurrence import project_stably
+from harness.approximation.residual import Precision
+from harness.functions import Function
+from harness.functions.classes import Bulk, Continuum, Family, FunctionClass
+from harness.measures import Data, Measure
+from harness.parameters import Floats
+from harness.theory.maximum import Maximum, Scan, Solver
+from harness.theory.tails import Quadrature
+
+MAX_CLASS_DEGREE = 512
+_SCOUTS = 24
+
+
+class WorstCurve(ResidualCurve):
+    """A class's curve. `members` names the worst member at each degree."""
+
+    members: list[str]
+
+
+def line_for(measure: Measure, function: Function, seed: int) -> Measure:
+    """The law on the line under which the function of ⟨u,x⟩ has the same residuals."""
+    measure = measure.loaded() if isinstance(measure, Data) else measure
+    if measure.dimension == 1:
+        return measure
+    if line := measure.projection(function.unit_vector(measure.dimension, seed)):
+        return line
+    raise ValueError(
+        f"in several dimensions, {type(function).__name__} here needs an axis of a product "
+        "measure, or else the measure gaussian, sphere or ball"
+    )
+
+
+def check_class(measure: Measure, function: FunctionClass, degree: int, seed: int) -> Measure:
+    if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_CLASS_DEGREE:
+        raise ValueError(f"for a class, degree goes from 0 to {MAX_CLASS_DEGREE}, not {degree!r}")
+    return line_for(measure, function, seed)
+
+
+def worst_curve(
+    measure: Measure, function: FunctionClass, degree: int, precision: Precision, seed: int
+) -> WorstCurve:
+    if precision not in ("auto", "double"):
+        raise ValueError(f"precision must be 'auto' or 'double', not {precision!r}")
+    line = check_class(measure, function, degree, seed)
+    defined = highest_defined_degree(line, degree)
+    undefined = (
+        f"degree {defined + 1} needs the moment of order {2 * defined + 2}, which is infinite"
+    )
+    names, obstacle = [""] * (defined + 1), "the members' residuals do not settle the worst of them"
+    with np.errstate(all="ignore"):
+        try:
+            bulk = _bulk(line, defined)
+            # A heavy tail can take a million nodes, and then few members fit in memory.
+            batch = 16 if np.ptp(bulk.quantiles) > 12 * bulk.unit else 64
+            # The classes are closed under shifts, and without `loc` positions keep their digits.
+            members = _Members(line.model_copy(update={"loc": 0.0}), defined, batch)
+            if isinstance(function, Continuum):
+                worst = _over_continuum(members, function, bulk, precision)
+                names = [function.describe(parameter, bulk) for parameter in worst.parameters]
+                estimates = _estimates(worst.logs, worst.errors, "search over the class")
+            else:
+                assert isinstance(function, Family)
+                estimates, names = _over_family(members, function, bulk)
+        except UndefinedError as error:
+            estimates, undefined = Estimates.unknown(0), f"for a member of the class, {error}"
+        except OutOfReachError as error:
+            estimates, obstacle = Estimates.unknown(defined + 1), str(error)
+    curve = WorstCurve(Outcome(estimates, LOOSE_TOLERANCE, obstacle), degree, undefined)
+    curve.members = [
+        names[k] if status == "ok" and curve.log10_residuals[k] > -inf else ""
+        for k, status in enumerate(curve.statuses)
+    ]
+    return curve
+
+
+@dataclass(frozen=True)
+class _Members:
+    measure: Measure
+    degree: int
+    batch: int
+
+    def solve(self, functions: Sequence[Function], precision: Precision) -> tuple[Floats, Floats]:
+        """log r and its relative error, by function and degree."""
+        curves = [
+            curve
+            for start in range(0, len(functions), self.batch)
+            for curve in residual_curves(
+                self.measure, functions[start : start + self.batch], self.degree, precision
+            )
+        ]
+        for curve in curves:
+            if curve.statuses[0] == "undefined":
+                raise UndefinedError(curve.messages[0])
+        logs = np.array([curve.log10_residuals for curve in curves]) * log(10)
+        errors = np.array([curve.errors for curve in curves])
+        return logs, np.where(np.isnan(errors), inf, errors)
+
+
+def _bulk(line: Measure, degree: int) -> Bulk:
+    # The quantiles come from a rule of their own, so that they do not move with the degree.
+    steady, rule = Quadrature.of(line, 8), Quadrature.of(line, degree + 2)
+    if steady is None or rule is None:
+        raise OutOfReachError("the measure's tail runs on beyond where it can be followed")
+    order = np.argsort(steady.points)
+    points, weights = steady.points[order], np.exp(steady.log_weights[order])
+    levels = np.clip(np.linspace(0, 1, 17), 1e-4, 1 - 1e-4)
+    quantiles = np.interp(levels, np.cumsum(weights) - weights / 2, points)
+    unit = quantiles[12] - quantiles[4] or np.ptp(quantiles) or 1.0
+    zeros = quantiles[8:9]
+    if count := min(rule.degree, np.unique(rule.points).size - 1):
+        y, nothing = (rule.points - quantiles[8]) / unit, np.empty((0, 1, rule.points.size))
+        fit = project_stably(y, rule.log_weights / 2, nothing, count)
+        zeros = quantiles[8] + unit * eigvalsh_tridiagonal(fit.alphas, fit.betas[:-1])
+    scale = line.scale
+    return Bulk(line.loc, scale * quantiles, scale * zeros, scale * unit, line.symmetric)
+
+
+def _over_continuum(
+    members: _Members, continuum: Continuum, bulk: Bulk, precision: Precision
+) -> Maximum:
+    """A search in doubles, and another with more bits for the degrees that doubles leave open."""
+    grid, is_complete = continuum.grid(bulk, members.degree)
+    count, ceiling = members.degree + 1, log(continuum.ceiling)
+    doubles = Scan(_solver(members, continuum, bulk, "double"), grid, count)
+    [logs], [errors] = doubles.solve(grid[-1:])
+    last = Maximum(logs, errors + np.abs(ceiling - logs), np.full(count, grid[-1]))
+    is_saturated = last.errors < TARGET_ERROR
+    if is_saturated.all():
+        return last
+
+    stride = 1 + grid.size // _SCOUTS
+    scouts = np.arange(grid.size)[::-1] % stride == 0
+    scouts[np.searchsorted(grid, bulk.quantiles).clip(0, grid.size - 1)] = True
+    worst, noise = doubles.maximise(scouts, stride, ~is_saturated), doubles.noise()
+    is_open = noise > np.clip(worst.errors / 2, TARGET_ERROR, 1e-3)
+    is_open &= worst.logs < log(1e-4)
+    if precision == "auto" and is_open.any():
+        deep = Scan(_solver(members, continuum, bulk, "auto"), grid, count)
+        resolved = (noise < 1e-3) & (worst.logs > -inf) & ~is_saturated
+        end = deep.at_end(is_open) if np.all(worst.parameters[resolved] == grid[-1]) else None
+        worst = worst.improved_by(end or deep.maximise(scouts, stride, is_open), is_open)
+    room = 0 if is_complete else np.expm1(np.maximum(ceiling - worst.logs, 0))
+    errors = np.where(worst.logs == -inf, 0, worst.errors + room)
+    errors = np.where(is_saturated, inf, errors)
+    worst = Maximum(np.minimum(worst.logs, ceiling), errors, worst.parameters)
+    return worst.improved_by(last, is_saturated)
+
+
+def _solver(members: _Members, continuum: Continuum, bulk: Bulk, precision: Precision) -> Solver:
+    known: dict[float, Floats] = {}
+
+    def solve(parameters: Floats) -> tuple[Floats, Floats]:
+        keys = [continuum.canonical(float(parameter), bulk) for parameter in parameters]
+        if new := sorted(set(keys) - set(known)):
+            parts = [part for key in new for part in continuum.parts(key, bulk)]
+            shape = len(new), -1, members.degree + 1
+            logs, errors = (each.reshape(shape) for each in members.solve(parts, precision))
+            totals = np.logaddexp.reduce(2 * logs, axis=1) / 2
+            shares = np.nan_to_num(np.exp(2 * (logs - totals[:, None])))
+            errors = (shares * np.minimum(errors, 1)).sum(axis=1)
+            known.update(zip(new, np.stack([totals, errors], axis=1), strict=True))
+        found = np.array([known[key] for key in keys])
+        return found[:, 0], found[:, 1]
+
+    return solve
+
+
+def _over_family(members: _Members, family: Family, bulk: Bulk) -> tuple[Estimates, list[str]]:
+    """Finer teeth join until they are too low to be the worst at any degree."""
+    names: list[str] = []
+    logs, errors = np.empty((2, 0, members.degree + 1))
+    for height, batch in family.batches(bulk):
+        top = logs.max(axis=0, initial=-inf)
+        if names and log(height) < top[top > -inf].min(initial=inf):
+            break
+        names += batch
+        own_logs, own_errors = members.solve(list(batch.values()), "double")
+        logs, errors = np.vstack([logs, own_logs]), np.vstack([errors, own_errors])
+    top = logs.max(axis=0)
+    # The first of those that tie, so that rounding does not choose between mirror images.
+    worst = np.argmax(logs >= top - 1e-9, axis=0)
+    own = errors[worst, np.arange(worst.size)]
+    overshoot = np.expm1((logs + np.log1p(np.where(errors < inf, errors, 0))).max(axis=0) - top)
+    estimates = _estimates(top, np.fmax(own, overshoot), "worst of a family")
+    return estimates, [names[index] for index in worst]
+
+
+def _estimates(logs: Floats, errors: Floats, method: str) -> Estimates:
+    exponents = np.floor(np.where(np.isfinite(logs), logs, 0) / log(2))
+    rounding = np.where(logs > -inf, 4e-16 * np.abs(logs), 0)
+    values = np.exp(logs - exponents * log(2))
+    return Estimates.of(values, errors + rounding, method, exponents.astype(np.int64))

@@ -1,0 +1,61 @@
+"""task=diagnosis: a measure's moments, Carleman sums, tail class and tail constants."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from harness.measures import Data, Measure
+from harness.sweep.protocol import Plot, Row, Task
+from harness.theory import diagnose
+from harness.theory.laws import MAX_ORDER
+from harness.theory.text import decimal_text
+
+
+class Diagnosis(Task):
+    """A measure's moments, Carleman sums, tail class and tail constants."""
+
+    measure: Measure
+    degree: Annotated[int, Field(ge=0, le=MAX_ORDER)]
+
+    axis = step = "degree"
+    metrics = ("carleman_sum", "log10_moment")
+    table = ("degree", "carleman_sum", "tail_class", "growth_r", "growth_k", "k1", "reach")
+    plots = (Plot("carleman_sums", y="carleman_sum", label="Carleman's sum", log_y=True),)
+
+    def check(self) -> list[str]:
+        return [self.measure.describe()] if isinstance(self.measure, Data) else []
+
+    def cost(self) -> float:
+        return 0.03 + 1e-7 * self.degree**2
+
+    def run(self) -> Iterator[Row]:
+        found = diagnose(self.measure, self.degree)
+        constants = {
+            "tail_class": found.tail_class,
+            "carleman_holds": found.carleman_holds,
+            **dict(
+                zip(("growth_a", "growth_k", "growth_r"), found.growth or [None] * 3, strict=True)
+            ),
+            "k1": found.k1,
+            "reach": found.reach,
+            "largest_density": found.largest_density,
+            "verdict": found.message,
+        }
+        for k, status in enumerate(found.statuses):
+            fault = "is infinite" if status == "undefined" else "lies too far out in the tail"
+            values = {
+                "moment": decimal_text(found.log10_moments[k]),
+                "log10_moment": found.log10_moments[k],
+                "moment_error": found.moment_errors[k],
+                "carleman_sum": found.carleman_sums[k],
+                "carleman_series": found.carleman_series[k],
+            }
+            yield {
+                "degree": k,
+                "status": status,
+                "message": "" if status == "ok" else f"the moment of order {2 * k} {fault}",
+                "moment_order": 2 * k,
+                **(values if status == "ok" else dict.fromkeys(values)),
+                **constants,
+            }
