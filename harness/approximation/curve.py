@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.approximation.estimates import ERROR_FLOOR, Estimates
+from harness.approximation.estimates import ERROR_FLOOR, TARGET_ERROR, Estimates
 from harness.approximation.outcome import Outcome
 from harness.parameters import Floats
 
@@ -95,19 +95,20 @@ class ResidualCurve:
     def degree_needed(self, epsilon: float) -> int | None:
         """The least degree with a residual within epsilon.
 
-        None if the curve does not get there, or if the degree before might be within it too.
+        None if the curve does not get there, or if the errors leave two degrees possible.
         """
         if not epsilon > 0:
             raise ValueError(f"epsilon must be positive, not {epsilon}")
-        within = np.flatnonzero(self.log10_residuals <= log10(epsilon))
-        if not within.size:
+        # Errors at the level of rounding are left out, so that a residual equal to epsilon counts.
+        errors = np.where(self._raw.errors > TARGET_ERROR, self._raw.errors, 0)
+        with np.errstate(all="ignore"):
+            highest = self.log10_residuals + np.log10(1 + np.where(self._ok, errors, 0))
+            lowest = self._raw.log2 * log10(2) + np.log10(1 - errors)
+        limit = log10(epsilon) + 1e-13
+        if not (within := np.flatnonzero(highest <= limit)).size:
             return None
         degree = int(within[0])
-        if degree and not self._ok[degree - 1]:
-            with np.errstate(all="ignore"):
-                lowest = self._raw.log2[degree - 1] + np.log2(1 - self._raw.errors[degree - 1])
-            return degree if lowest > np.log2(epsilon) else None
-        return degree
+        return degree if degree == 0 or lowest[degree - 1] > limit else None
 
     @cached_property
     def _best(self) -> Any:
@@ -141,6 +142,11 @@ class ResidualCurve:
             reason = self.messages[degree] or f"the method ({self.methods[degree]}) builds none"
             raise ValueError(f"there is no polynomial of degree {degree}: {reason}")
         return self._best.truncated(degree)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The polynomial is built now, as the closure that would build it cannot be pickled."""
+        outcome = replace(self._outcome, polynomial=type(None))
+        return {**vars(self), "_best": self._best, "_outcome": outcome}
 
     def __repr__(self) -> str:
         last = f"{self.text(self.degree)} ({self.statuses[-1]})".strip()

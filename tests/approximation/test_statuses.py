@@ -1,5 +1,7 @@
 """Exact zeros, missing answers, and refusals."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -101,6 +103,20 @@ def test_a_function_outside_l2_is_undefined(measure, function, reason):
     assert reason in curve.messages[0]
     assert curve.text(0) == ""
     assert curve.degree_needed(1.0) is None
+
+
+def test_the_degree_needed_is_given_only_where_the_errors_settle_it():
+    # Under Laplace, relu - x/2 - 1/2 has norm exactly 1/2.
+    assert residual_curve(Laplace(), ReLU(), 4).degree_needed(0.5) == 1
+    curve = residual_curve(Gaussian(), Cos(), 30, precision="double")
+    assert curve.errors[20] > 1e-6
+    assert curve.degree_needed(curve.residuals[20]) is None
+    assert curve.degree_needed(1.1 * curve.residuals[20]) == 20
+
+
+def test_a_curve_can_be_sent_to_another_process():
+    curve = pickle.loads(pickle.dumps(residual_curve(Uniform(), Abs(), 2)))
+    assert (curve.residuals[0], curve.polynomial(2)(0.0)) == pytest.approx((12**-0.5, 3 / 16))
 
 
 def test_just_inside_l2_is_a_number():
