@@ -38,7 +38,9 @@ def timed(*sweeps: tuple[str, ...]) -> tuple[float, float, float]:
 
 
 def cheap(cells: int) -> tuple[str, ...]:
-    return "measure=gaussian", "function=relu", "degree=8", f"measure.scale=range(1,{cells + 1})"
+    """Cells of a few milliseconds. Their bounds would cost ten times as much."""
+    scales = f"measure.scale=range(1,{cells + 1})"
+    return "measure=gaussian", "function=relu", "degree=8", "bounds=false", scales
 
 
 def parallel() -> None:
@@ -47,7 +49,7 @@ def parallel() -> None:
     def grid(degree: int, first: int, step: int, stop: int = 200) -> tuple[str, ...]:
         omegas = ",".join(f"{1 + index / 1000:g}" for index in range(first, stop, step))
         keys = ("measure=freud", "function=sinc", f"function.omega={omegas}")
-        return *keys, f"degree={degree}", UNTRACKED
+        return *keys, f"degree={degree}", "bounds=false", UNTRACKED
 
     degree = 128
     for trial in range(3):  # find the degree at which a cell takes 0.5 s here
