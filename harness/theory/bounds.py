@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, inf, log
-from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from harness.approximation import ResidualCurve
 from harness.approximation.line import highest_defined_degree
@@ -18,7 +16,6 @@ from harness.parameters import Floats, Integers
 from harness.theory import master
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import law_of
 from harness.theory.master import Bound
 from harness.theory.problems import Problem
 from harness.theory.smoothness import jackson_bound, smoothing_bound
@@ -29,8 +26,6 @@ EVERY_DEGREE_UP_TO = 1024
 MAX_SEARCHED_DEGREE = 10**15
 VIOLATION_SLACK = 1e-6
 """The exact envelopes can be attained, so rounding must not count as a violation."""
-
-Form = Literal["B0", "B1", "B2", "G", "J"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +50,7 @@ class _Search:
         if problem.sigma:
             yield "G", smoothing_bound(law, problem.sigma, envelope, n, turns), 0
         if problem.derivative and law.order >= (k := problem.derivative[0]):
-            yield "J", _scaled(jackson_bound(law, k, envelope, n, turns), problem), k
+            yield "J", scaled_jackson(jackson_bound(law, k, envelope, n, turns), problem), k
 
     def least(self, degrees: Floats | Integers) -> tuple[Floats, list[str]]:
         n = degrees[:, None].astype(float) + 1
@@ -78,7 +73,7 @@ class BoundCurve:
     """Upper bounds on the residuals of degrees 0, 1, …, `degree`. NaN stands for none."""
 
     def __init__(self, measure: Measure, function: Function, degree: int, seed: int = 0) -> None:
-        _check_degree(degree)
+        check_degree(degree)
         self.degree = degree
         self._defined = highest_defined_degree(measure, degree) + 1
         self._has_all_moments = measure.moment_limit == inf
@@ -199,85 +194,12 @@ def bound_curve(measure: Measure, function: Function, degree: int, seed: int = 0
     return BoundCurve(measure, function, degree, seed)
 
 
-def log10_bound(
-    measure: Measure,
-    function: Function,
-    degree: int,
-    form: Form = "B1",
-    envelope: str = "all",
-    *,
-    cutoff: float | None = None,
-    radius: float | None = None,
-    terms: int | None = None,
-    seed: int = 0,
-) -> float:
-    """One bound with one envelope; a `HypothesisError` says why it does not apply.
-
-    `cutoff` is the Ω of B0 and B2, `radius` the R of G and J, and `terms` the m of J. Those left
-    out are searched for.
-    """
-    _check_degree(degree)
-    if any(value is not None and not 0 < value < inf for value in (cutoff, radius, terms)):
-        raise ValueError("cutoff, radius and terms must be positive")
-    if terms and terms > 10**6:
-        raise ValueError(f"terms goes up to 1,000,000, not {terms:,}")
-    if highest_defined_degree(measure, degree) < degree:
-        raise HypothesisError(f"the moment of order {2 * degree} is infinite")
-    with np.errstate(all="ignore"):
-        problem = Problem.of(measure, function, degree, seed)
-        law, n = problem.law, np.array([[degree + 1.0]])
-        least = Least.named(law, envelope)
-        turns = master.turning_points(least, law, n)
-        cutoff, radius = cutoff and cutoff * law.scale, radius and radius / law.scale
-        if form == "G":
-            if problem.sigma is None:
-                raise HypothesisError("G needs a bounded function smoothed by a Gaussian")
-            bound = smoothing_bound(law, problem.sigma, least, n, turns, radius=radius)
-        elif form == "J":
-            if problem.derivative is None or degree < (k := problem.derivative[0]):
-                raise HypothesisError("J needs a bounded derivative of order k ≤ degree")
-            bound = _scaled(jackson_bound(law, k, least, n, turns, radius, terms), problem)
-        elif form not in ("B0", "B1", "B2"):
-            raise ValueError(f"form must be B0, B1, B2, G or J, not {form!r}")
-        elif (spectrum := problem.spectrum) is None:
-            raise HypothesisError("the function states no spectrum")
-        elif degree < spectrum.least_degree:
-            raise HypothesisError(f"{form} needs a degree of {spectrum.least_degree} or more here")
-        elif form == "B0":
-            bound = master.b0(spectrum, least, n, cutoff)
-        else:
-            height = problem.largest_density() if form == "B2" else None
-            bound = master.b1_and_b2(spectrum, least, n, turns, height, cutoff)[form == "B2"]
-    if not bound.logs[0] < inf:
-        raise HypothesisError(f"the integral of {form} diverges with the envelope '{envelope}'")
-    return float(bound.logs[0] / log(10))
-
-
-def log10_envelope(
-    measure: Measure,
-    degree: int,
-    frequencies: ArrayLike,
-    envelope: str = "all",
-    direction: ArrayLike | None = None,
-) -> Floats:
-    """A bound on the residual of exp(iξ⟨u,x⟩) at each ξ: for a unit vector u, or for all u."""
-    _check_degree(degree)
-    u = None if direction is None else np.asarray(direction, dtype=float)
-    if u is not None and (u.shape != (measure.dimension,) or not np.isclose(u @ u, 1)):
-        raise ValueError(f"direction must be a unit vector with {measure.dimension} entries")
-    with np.errstate(all="ignore"):
-        law = law_of(measure, u, degree)
-        log_xi = np.log(np.abs(np.asarray(frequencies, dtype=float)) * law.scale)
-        logs = Least.named(law, envelope)(np.array([[degree + 1.0]]), log_xi.reshape(1, -1))
-    return logs.reshape(log_xi.shape) / log(10)
-
-
-def _scaled(bound: Bound, problem: Problem) -> Bound:
+def scaled_jackson(bound: Bound, problem: Problem) -> Bound:
     assert problem.derivative is not None
     k, size = problem.derivative
     return Bound(bound.logs + np.log(size) + k * log(problem.law.scale), bound.where)
 
 
-def _check_degree(degree: int) -> None:
+def check_degree(degree: int) -> None:
     if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_DEGREE:
         raise ValueError(f"degree must be a whole number from 0 to {MAX_DEGREE:,}, not {degree!r}")

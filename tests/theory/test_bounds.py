@@ -8,7 +8,13 @@ from scipy import integrate, special
 from harness import functions as f
 from harness import measures as m
 from harness import residual_curve
-from harness.theory import HypothesisError, bound_curve, log10_bound, log10_envelope
+from harness.theory import (
+    HypothesisError,
+    bound_curve,
+    log10_bound,
+    log10_envelope,
+    log10_smoothing_bound,
+)
 from harness.theory.envelopes import ENVELOPES, inverse_tangent_integral
 from harness.theory.integrals import UpperSum
 
@@ -145,6 +151,17 @@ def test_b1_is_just_above_its_integral(function, weight):
     assert (
         expected <= found <= expected * (1.05 if isinstance(function, f.SmoothedInterval) else 1.01)
     )
+
+
+def test_the_smoothing_bound_in_two_directions_has_no_factor_of_the_dimension():
+    energy = integrate.quad(lambda t: special.gammainc(17, t * t) * t * np.exp(-t * t), 0, 12)[0]
+    radii = np.linspace(4, 16, 200)
+    # In the plane |X + Z|²/4 is a standard exponential variable.
+    exact = np.min(np.exp(-(radii**2) / 8) + np.sqrt(energy / 2) * radii)
+    found = 10 ** log10_smoothing_bound(m.Gaussian(dim=500), 1, 2, 16)
+    assert exact <= found <= 1.5 * exact
+    quadrants = f.Expression("erf(x1/sqrt(2))*erf(x2/sqrt(2))")
+    assert residual_curve(m.Gaussian(dim=2), quadrants, 16).residuals[-1] <= found
 
 
 def test_a_bound_that_is_attained_is_not_undershot():
