@@ -9,7 +9,7 @@
   - noise=0.1
   - sigma=0.25
   - samples=[100,300,1000,3000,10000,30000]
-# The guarantee is agnostic: the same share of flips, far from the boundary.
+# The guarantee is agnostic: the same share of flips, near the boundary or far from it.
 - - task=learning
   - measure=gaussian
   - measure.dim=2
@@ -19,10 +19,10 @@
   - noise_kind=near,far
   - sigma=0.25
   - samples=[100,300,1000,3000,10000]
-# Section 8: after the projection, the ambient dimension no longer matters.
+# Section 8: after the projection, the risk levels off as the ambient dimension grows.
 - - task=learning
   - measure=sphere
-  - measure.dim=12,24,48,1000
+  - measure.dim=10,20,40,200,1000,3000
   - function=intersection
   - function.margin=0.8
   - function.direction=random
@@ -30,19 +30,19 @@
   - learner.dim=20
   - degree=2
   - noise=0.05
-  - samples=[300,1000,2000]
+  - samples=[250,500,1000]
   - trials=10
   - test_samples=4000
 - - task=learning
   - measure=sphere
-  - measure.dim=12,24,48
+  - measure.dim=10,20,40
   - function=intersection
   - function.margin=0.8
   - function.direction=random
   - learner=l1
   - degree=2
   - noise=0.05
-  - samples=[300,1000,2000]
+  - samples=[250,500,1000]
   - trials=10
   - test_samples=4000
 # Section 10: networks, with the floor that the residual predicts.
@@ -69,20 +69,20 @@
 - - task=learning
   - measure.dim=2
   - function=clwe
-  - function.gamma=0.4,0.55
+  - function.gamma=0.5,0.7
   - learner=truncated
   - learner.runs=1
-  - degree=0,2,4,6,8,10,12,14
+  - degree=range(2,22,2)
   - samples=[1000,4000]
   - test_samples=4000
 - - task=learning
   - measure.dim=2
   - function=clwe
-  - function.gamma=0.55
+  - function.gamma=0.7
   - function.planted=false
   - learner=truncated
   - learner.runs=1
-  - degree=0,2,4,6,8,10,12,14
+  - degree=range(2,22,2)
   - samples=[1000,4000]
   - test_samples=4000
 # Appendix E: 1% of the points, moved far out, are enough for the tester to reject.

@@ -12,6 +12,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAn
 from scipy import special
 
 from harness.functions.activations import Sigmoid, Sign
+from harness.functions.analytic import Cos
 from harness.functions.base import Field, Function
 from harness.functions.spectra import Spectrum
 from harness.parameters import Floats
@@ -20,7 +21,7 @@ _MAX_WEIGHTS = 10**7
 
 
 def _unit_vectors(direction: str, count: int, dimension: int, seed: int) -> Floats:
-    """Rows: the axes, the cosine basis that starts with the diagonal, or independent random ones."""
+    """Rows: the axes, the cosine basis that starts with the diagonal, or random vectors."""
     if count * dimension > _MAX_WEIGHTS:
         raise ValueError(
             f"{count:,} directions in {dimension:,} dimensions are over {_MAX_WEIGHTS:,} weights"
@@ -78,19 +79,14 @@ class Concept(Function):
         )
 
 
-class _Step(Sign):
+class _Step(Function):
     """sign(x), but 1 at 0."""
-
-    parity = None
 
     def __call__(self, x: Floats) -> Floats:
         return np.where(x >= 0, 1.0, -1.0)
 
     def ball(self, x: arb) -> arb:
         return arb(1) if x.is_zero() else x.sgn()
-
-    def pieces(self) -> None:  # type: ignore[override]
-        return None
 
     def spectrum(self) -> Spectrum | None:
         return Sign().spectrum()
@@ -181,7 +177,8 @@ class Network(Function):
 
     def _evaluate(self, weights: Floats, points: Floats) -> Floats:
         parts = np.array_split(weights, 1 + self.width * len(points) // 2**22)
-        return sum(self.activation(part @ points.T).sum(axis=0) for part in parts) / self.width
+        totals = (self.activation(part @ points.T).sum(axis=0) for part in parts)
+        return sum(totals, np.zeros(len(points))) / self.width
 
 
 class _Mirrored(Function):
@@ -244,6 +241,9 @@ class CLWE(Function):
 
     def frequency(self) -> float | None:
         return self.omega if self.amplitude == 1 else None
+
+    def spectrum(self) -> Spectrum:
+        return Cos(omega=self.omega).spectrum().moved(size=self.amplitude)
 
     def variance(self, x: Floats) -> Floats:
         """Of y, given x."""

@@ -8,7 +8,7 @@ from harness.parameters import Floats
 MAX_ENTRIES = 2**28
 
 
-def check_entries(rows: int, columns: int, what: str = "the design matrix") -> None:
+def check_entries(rows: int, columns: int, what: str) -> None:
     if (entries := rows * columns) <= MAX_ENTRIES:
         return
     size = f"{columns:,} and needs {entries / 2**27:,.1f} GiB" if entries < 10**24 else None
@@ -19,8 +19,10 @@ def check_entries(rows: int, columns: int, what: str = "the design matrix") -> N
     )
 
 
-def as_features(values: ArrayLike, name: str = "x") -> Floats:
+def as_features(values: ArrayLike, name: str = "X") -> Floats:
     """An n by d array of finite floats, which is copied only if it must be; n numbers are d = 1."""
+    if isinstance(values, np.ndarray) and values.ndim == 2:
+        check_entries(len(values), values.shape[1], name)
     matrix = _as_finite(values, name)
     if matrix.ndim not in (1, 2) or not matrix.size:
         raise ValueError(f"{name} must be n numbers or an n by d array, not shape {matrix.shape}")

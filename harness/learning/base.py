@@ -41,6 +41,12 @@ class Learner(Parameters):
     _classes: Any = PrivateAttr(None)
     _dimension: int = PrivateAttr(0)
 
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        """The one positional argument is the degree, whatever parameters a subclass adds."""
+        if len(positional) > 1:
+            raise TypeError(f"{type(self).__name__} takes only the degree by position")
+        super().__init__(**dict(zip(["degree"], positional, strict=False)), **named)
+
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> Predictor:
         """Learn from checked arrays, or raise `Rejected`. A classifier's labels are ±1."""
         raise NotImplementedError(f"{type(self).__name__} must define train()")
@@ -53,12 +59,12 @@ class Learner(Parameters):
         """A bound on one run's risk, from a concept's smoothed risk and its smoothed residual."""
         return None
 
-    def fit(self, x: ArrayLike, y: ArrayLike, seed: int = 0) -> Self:
-        """Learn from the rows of x. A classifier takes any one or two distinct labels.
+    def fit(self, X: ArrayLike, y: ArrayLike, seed: int = 0) -> Self:
+        """Learn from the rows of X. A classifier takes any one or two distinct labels.
 
         `seed` fixes the learner's own random choices: its splits and its projection.
         """
-        points = as_features(x)
+        points = as_features(X)
         self.check(*points.shape)
         classes, labels = (
             _signs(y, len(points)) if self.is_classifier else (None, as_labels(y, len(points)))
@@ -70,22 +76,22 @@ class Learner(Parameters):
         self._classes, self._dimension = classes, points.shape[1]
         return self
 
-    def decision_function(self, x: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike) -> Floats:
         """The predictor's values. A classifier's are positive for the later of `classes_`."""
-        predictor, points = self.predictor_, as_features(x)
+        predictor, points = self.predictor_, as_features(X)
         if points.shape[1] != self._dimension:
             raise ValueError(
-                f"x has {points.shape[1]} columns, but the learner was fitted on {self._dimension}"
+                f"X has {points.shape[1]} columns, but the learner was fitted on {self._dimension}"
             )
         return predictor(points)
 
-    def predict(self, x: ArrayLike) -> Any:
-        values = self.decision_function(x)
+    def predict(self, X: ArrayLike) -> Any:
+        values = self.decision_function(X)
         return self._classes[np.where(values > 0, -1, 0)] if self.is_classifier else values
 
-    def score(self, x: ArrayLike, y: ArrayLike) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """A classifier's accuracy, or a regressor's R²."""
-        predicted = self.predict(x)
+        predicted = self.predict(X)
         if self.is_classifier:
             return float(np.mean(predicted == one_per_row(np.asarray(y), len(predicted))))
         labels = as_labels(y, len(predicted))
@@ -117,7 +123,7 @@ class Learner(Parameters):
 
     def _fitted(self) -> Predictor | Rejected:
         if self._outcome is None:
-            raise NotFitted(f"this {type(self).__name__} is not fitted; call fit(x, y) first")
+            raise NotFitted(f"this {type(self).__name__} is not fitted; call fit(X, y) first")
         return self._outcome
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from harness.learning.base import Learner
 from harness.learning.intervals import Estimate, mean_risk, share
 from harness.learning.problem import NotFinite
 from harness.learning.references import References
+from harness.learning.regressors import LeastSquares
 from harness.learning.trials import Trials, run_trials
 
 Row = dict[str, Any]
@@ -69,7 +71,7 @@ def _row(references: References, learner: Learner, result: Trials, trials: int) 
         row["message"] = f"no trial returned a predictor; in the last, {result.rejection}"
     risk = _risk(references, result) if result.risks else None
     if risk:
-        row["message"] = _caveat(references, result, risk)
+        row["message"] = _caveat(references, learner, result, risk)
     baseline, smoothed = references.baseline, references.smoothed_baseline
     row |= _with_interval("risk", risk) | {
         "risk_se": risk and risk.standard_error,
@@ -122,18 +124,25 @@ def _risk(references: References, result: Trials) -> Estimate:
     failures = [value - least for value in result.risks if value > least + 1e-12]
     if len(failures) <= count / 2:
         # Most trials found the best predictor exactly, so the mean is that of rare failures.
-        size = max(np.mean(failures or 0), min(_FAILURE_POINTS / result.samples, 0.5 - least))
-        high = max(high, least + (share(len(failures), count).high or 0) * float(size))
+        size = max(fmean(failures or [0]), min(_FAILURE_POINTS / result.samples, 0.5 - least))
+        high = max(high, least + (share(len(failures), count).high or 0) * size)
     return replace(risk, low=min(risk.low, max(risk.value - unseen, least)), high=min(high, most))
 
 
-def _caveat(references: References, result: Trials, risk: Estimate) -> str:
+def _caveat(references: References, learner: Learner, result: Trials, risk: Estimate) -> str:
+    """Why the interval is not to be trusted: a squared loss may lie in events too rare to see."""
     count = len(result.risks)
-    if count == 1:
+    if risk.high is None:
         return "one predictor gives no interval; raise trials"
     total = count * (risk.value - references.least_risk)
-    if references.problem.is_classifier or total <= 1e-12 * count:
+    if learner.is_classifier or total <= 1e-12 * count:
         return ""
+    if not learner.is_bounded and 4 * learner.degree >= references.problem.source.moment_limit:
+        return "the loss has no finite variance, so the true mean may lie above the interval"
+    floor, error = references.floor or (0.0, 0.0)
+    is_polynomial = isinstance(learner, LeastSquares) and not learner.is_bounded
+    if is_polynomial and references.problem.rows is None and risk.high < floor - error:
+        return "the interval lies under the floor: the test points missed the tails"
     advice = "of the excess loss, so the true mean may lie above the interval"
     if count > 4 and max(result.risks) - references.least_risk > _LARGEST_TRIAL * total:
         return f"one trial has most {advice}"
@@ -152,5 +161,5 @@ def _guarantee(references: References, learner: Learner, samples: int) -> float 
     bound = bound_with(0.0)
     if bound is not None and bound < 1:  # only now is the residual worth computing
         residual = references.smoothed_residual
-        bound = residual and bound_with(residual.value + residual.error)
+        bound = bound_with(residual.value + residual.error) if residual else None
     return bound and min(bound, 1.0)

@@ -25,7 +25,7 @@ def check_design(samples: int, dimension: int, degree: int) -> None:
 def orthonormal_features(points: Floats, degree: int) -> tuple[ArnoldiBasis, Floats]:
     """A basis of the polynomials on the points, and its values: n by rank, of mean square 1."""
     count = len(points)
-    check_design(*points.shape, degree)
+    check_design(count, points.shape[1], degree)
     if found := _by_cholesky(points, degree):
         return found
     basis, values = ArnoldiBasis.fit(points, np.full(count, count**-0.5), degree)
@@ -87,7 +87,7 @@ def _by_cholesky(points: Floats, degree: int) -> tuple[ArnoldiBasis, Floats] | N
 
 
 def _independent(gram: Floats, least_pivots: Floats) -> tuple[Integers, Floats]:
-    """Cholesky's method in the given order, passing over small pivots: the rows kept, and theirs."""
+    """Cholesky's method, passing over small pivots: the indices kept, and their factor's rows."""
     factor, failed = linalg.lapack.dpotrf(gram)
     if not failed and np.all(np.diag(factor) > least_pivots):
         return np.arange(len(gram)), factor

@@ -1,5 +1,6 @@
 """Learning curves with their bands, against the samples, the degree and the dimension."""
 
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil, pi, sqrt
@@ -16,11 +17,11 @@ from pandas import DataFrame
 _MOST_PANELS, _MOST_LINES = 20, 10
 _GROUPS = ("measure", "function", "learner")
 _SETTINGS = ("degree", "noise", "noise_kind", "sigma", "trials", "test_samples", "epsilon", "seed")
-_REFERENCES = {
+_REFERENCES: dict[str, tuple[Any, str]] = {
     "baseline": ("--", "baseline (an upper bound on the optimum)"),
     "smoothed_baseline": ("-.", "smoothed baseline (an upper bound on the smoothed optimum)"),
-    "floor": (":", "floor (the best polynomial of the degree)"),
-    "guarantee": ((0, (5, 1, 1, 1, 1, 1)), "the paper's guarantee"),
+    "floor": (":", "floor (the best polynomial, unclipped)"),
+    "guarantee": (":", "the paper's guarantee"),
 }
 _LABELS = {
     "accepted": "share of trials accepted",
@@ -91,8 +92,15 @@ def _panels(view: _View, table: DataFrame, names: DataFrame) -> dict[Any, dict[s
 
 
 def _telling(names: DataFrame) -> set[str]:
-    """The keys that differ among the rows that have them."""
-    return {key for key in names if len(set(names[key]) - {""}) > 1}
+    """The keys whose values differ. A parameter counts only within one option."""
+
+    def differs(key: str) -> bool:
+        given = names[names[key] != ""]
+        if (option := key.rpartition(".")[0]) in names:
+            return bool((given.groupby(option)[key].nunique() > 1).any())
+        return bool(given[key].nunique() > 1)
+
+    return set(filter(differs, names))
 
 
 def _named(names: DataFrame, keys: Collection[str]) -> pandas.Series:
@@ -127,7 +135,7 @@ def _figure(view: _View, panels: dict[Any, dict[str, DataFrame]]) -> Figure:
     figure = Figure((max(4.3 * across, 6), 3.4 * down + 0.6), layout="constrained")
     for index, ((title, loss), lines) in enumerate(shown):
         axes = figure.add_subplot(down, across, index + 1)
-        axes.set_title(title, fontsize="medium", wrap=True)
+        axes.set_title(textwrap.fill(title, 44), fontsize="medium")
         _draw_lines(axes, view, lines)
         _dress(axes, view, loss, list(lines.values()))
     drawn = pandas.concat(line for _, lines in shown for line in lines.values())
@@ -160,7 +168,7 @@ def _draw_lines(axes: Axes, view: _View, lines: dict[str, DataFrame]) -> None:
             )
         if view.x == "degree" and (jump := (2 * pi * line["function.gamma"].max()) ** 2) <= x.max():
             axes.axvline(jump, color=colour, linewidth=0.8, alpha=0.6)
-            axes.text(jump, 0.5, " (2πγ)²", transform=axes.get_xaxis_transform(), fontsize="small")
+            axes.text(jump, 0.72, " (2πγ)²", transform=axes.get_xaxis_transform(), fontsize="small")
     more = f"the first {_MOST_LINES} of {len(lines)} lines" if len(lines) > _MOST_LINES else None
     axes.legend(fontsize="small", frameon=False, title=more, title_fontsize="small")
 
@@ -168,14 +176,17 @@ def _draw_lines(axes: Axes, view: _View, lines: dict[str, DataFrame]) -> None:
 def _dress(axes: Axes, view: _View, loss: str, lines: Sequence[DataFrame]) -> None:
     axes.set(xlabel=_LABELS.get(view.x, view.x), ylabel=_LABELS.get(view.y, f"{loss} risk"))
     axes.grid(alpha=0.25)
+    table = pandas.concat(lines)
     axes.spines[["top", "right"]].set_visible(False)
     if view.x == "degree":
         axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     else:
         axes.set_xscale("log")
-    table = pandas.concat(lines)
+        if (places := table[view.x].unique()).size <= 7:
+            axes.set_xticks(places, [f"{place:,.0f}" for place in places])
+            axes.set_xticks([], minor=True)
     heights = table[[view.y, *view.references]]
     least = heights[heights > 0].min().min()
-    if view.y == "risk" and loss == "squared" and heights.max().max() > 5 * least:
+    if view.y == "risk" and loss == "squared" and heights.max().max() > 12 * least:
         axes.set_yscale("log")
-        axes.set_ylim(least / 1.5, 3 * heights.max().max())
+        axes.set_ylim(least / 1.5, 1.5 * heights.max().max())

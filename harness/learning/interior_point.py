@@ -66,9 +66,11 @@ def weighted_gram(matrix: Matrix, weights: Floats) -> Floats:
 
 def cholesky(gram: Floats) -> Floats:
     """The upper factor, after the least inflation of the diagonal that gives one."""
+    diagonal = np.diag(gram)
+    sizes = np.where(diagonal > 0, diagonal, 1.0)  # some of the rows may all miss a sparse column
     for inflation in (0, *np.logspace(-15, 1, 9)):
         factor = gram.copy(order="F")
-        factor[np.diag_indices(len(gram))] *= 1 + inflation
+        factor[np.diag_indices(len(gram))] += inflation * sizes
         factor, failed = lapack.dpotrf(factor, overwrite_a=True)
         if not failed:
             return factor

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from harness.learning import interior_point
-from harness.learning.arrays import as_features, as_labels, check_entries
+from harness.learning.arrays import as_features, as_labels
 from harness.learning.interior_point import Iterate, Matrix
 from harness.parameters import Floats
 
@@ -44,7 +44,6 @@ def l1_regression(features: ArrayLike, y: ArrayLike) -> L1Fit:
     """
     matrix = as_features(features, "features")
     labels = as_labels(y, len(matrix))
-    check_entries(*matrix.shape)
     exponent = int(np.frexp(np.abs(labels).max())[1])
     labels = np.ldexp(labels, -exponent)
     columns = _Columns.of(matrix)
@@ -119,16 +118,20 @@ def _orthonormalising(features: Floats) -> tuple[Floats, Floats, bool]:
     if count >= size:
         rows, triangle = max(2 * size, 4096), np.zeros((0, size))
         for start in range(0, count, rows):
-            triangle = np.linalg.qr(
-                np.vstack([triangle, features[start : start + rows] / units]), "r"
-            )
+            stacked = np.vstack([triangle, features[start : start + rows] / units])
+            triangle = np.linalg.qr(stacked, mode="r")
         _, singular, right = np.linalg.svd(triangle)
     else:
-        _, singular, right = np.linalg.svd(features / units, full_matrices=False)
+        scaled = np.divide(features, units, order="C").T
+        left, singular, _ = linalg.svd(scaled, False, overwrite_a=True, check_finite=False)
+        right = left.T
     rank = np.count_nonzero(singular > 1e-14 * singular[0])
     # Exact dependence leaves a wide gap in the spectrum. Without one, what was cut may matter.
     is_certain = rank in (0, singular.size) or singular[rank - 1] > 1e-10 * singular[0]
-    return right[:rank].T / singular[:rank] / units[:, None], norms, bool(is_certain)
+    change = right[:rank].T
+    change /= singular[:rank]
+    change /= units[:, None]
+    return change, norms, bool(is_certain)
 
 
 def _minimise(columns: _Columns, labels: Floats) -> tuple[Floats, Floats]:
@@ -163,7 +166,7 @@ def _converge(
     offset: Floats | float = 0.0,
     most_steps: int = _MOST_STEPS,
 ) -> bool:
-    """Step until the gap is within `tolerance` of the objective, or of `ceiling` if that is less."""
+    """Step until the gap is within `tolerance` of the objective, or of a lower `ceiling`."""
     least = np.inf
     for _ in range(most_steps):
         residuals = labels - matrix @ at.coefficients.astype(matrix.dtype)
@@ -204,7 +207,8 @@ def _by_screening(matrix: Floats, labels: Floats, ceiling: float) -> tuple[Float
             at, offset = rough.on_rows(kept), -(signs @ matrix)
             if not _converge(matrix[kept], labels[kept], at, _TOLERANCE, ceiling, offset, 40):
                 break
-            shortfalls = np.maximum(-signs * (labels - matrix @ at.coefficients), 0)
+            residuals = labels - matrix @ at.coefficients
+            shortfalls = np.where(kept, 0, np.abs(residuals) - signs * residuals)
             if shortfalls.sum() <= _TOLERANCE * min(count, ceiling) / 10:
                 signs[kept] = at.dual
                 is_feasible = np.max((signs @ matrix) ** 2 / squares) < 1e-15

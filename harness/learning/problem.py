@@ -231,8 +231,8 @@ class Problem:
 
     def _margins(self, points: Floats) -> Floats:
         """The distance to the boundary, where the function states one, and otherwise |f|."""
-        if self.steps and self.field.ridge:
-            return self.steps.distances(points @ self.field.ridge[1])
+        if self._steps and self.field.ridge:
+            return self._steps.distances(points @ self.field.ridge[1])
         if not (self.is_concept and self.field.switches):
             return np.abs(self.field.evaluate(points))
         forms = np.array([switch(points) for switch in self.field.switches])
@@ -241,12 +241,16 @@ class Problem:
         return np.abs(forms).min(axis=0)
 
     @cached_property
-    def steps(self) -> Steps | None:
+    def _steps(self) -> Steps | None:
+        return self.steps(reach=0.0)
+
+    def steps(self, reach: float) -> Steps | None:
         """The sign of f along its one direction, if it has one and changes sign only so often."""
         if self.is_column or not self.field.ridge:
             return None
         profile, direction = self.field.ridge
-        return Steps.of(profile, np.concatenate([each @ direction for each in self._survey()]))
+        survey = np.concatenate([points @ direction for points in self._survey()])
+        return Steps.of(profile, survey, reach)
 
     def _survey(self) -> Iterator[Floats]:
         if self.rows is not None:

@@ -14,6 +14,7 @@ from harness.functions import CLWE, Field, Function
 from harness.functions.planted import Concept
 from harness.learning.intervals import Estimate
 from harness.learning.problem import Examples, Problem, signs_of
+from harness.learning.steps import Steps
 from harness.measures import Measure
 from harness.parameters import Floats
 
@@ -153,14 +154,18 @@ class References:
     @cached_property
     def _smoothed(self) -> Field | None:
         problem, function = self.problem, self.problem.function
-        if problem.steps and problem.field.ridge:
-            smoothed = problem.steps.model_copy(update={"sigma": self.sigma})
+        if self._steps and problem.field.ridge:
+            smoothed = self._steps.model_copy(update={"sigma": self.sigma})
             return smoothed.along(problem.field.ridge[1])
         if not isinstance(function, Concept):
             return None
         if not self.sigma:
             return problem.field
         return function.smoothed(self.sigma, problem.dimension, problem.seed)
+
+    @cached_property
+    def _steps(self) -> Steps | None:
+        return self.problem.steps(reach=10 * self.sigma if self.problem.is_classifier else 0)
 
     def _signs(self, t: Floats) -> Floats:
         assert self.problem.field.ridge is not None
@@ -175,9 +180,9 @@ class References:
     def _of_steps(self, value: Callable[[Floats, Floats], Floats]) -> Estimate | None:
         """The mean of a function of t = ⟨u,x⟩ and of the label's mean there."""
         problem = self.problem
-        if not problem.steps or isinstance(problem.function, CLWE):
+        if not self._steps or isinstance(problem.function, CLWE):
             return None
-        jumps, steps = np.array(problem.steps.jumps), problem.steps
+        jumps, steps = np.array(self._steps.jumps), self._steps
         cut = 0.0 if problem.is_noise_uniform else problem.cut[0]
         kinks = np.unique([jumps, jumps - cut, jumps + cut])
 

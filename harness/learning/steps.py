@@ -21,10 +21,10 @@ class Steps(Function):
     sigma: float = 0.0
 
     @classmethod
-    def of(cls, function: Function, survey: Floats) -> "Steps | None":
-        """From f on a grid well past the surveyed points; None if it may have missed a jump."""
+    def of(cls, function: Function, survey: Floats, reach: float) -> "Steps | None":
+        """From f on a grid `reach` and more past the survey; None if it may have missed a jump."""
         low, high = np.min(survey), np.max(survey)
-        room = 2 * (high - low) + 40
+        room = 2 * (high - low) + reach
         grid = np.union1d(np.linspace(low - room, high + room, _GRID), survey[:_GRID])
         with np.errstate(all="ignore"):
             grid = np.union1d(grid, function.breakpoints(grid))

@@ -1,0 +1,56 @@
+"""The 95% intervals cover the true mean risk about that often."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from harness import functions, learning, measures
+from harness.learning.intervals import mean_risk, share
+
+
+def covered(rows, truth):
+    return np.mean([row["risk_low"] <= truth <= row["risk_high"] for row in rows])
+
+
+def test_least_squares_intervals_cover_the_exact_risk(curve):
+    keys = {"measure": measures.Gaussian(dim=2), "function": functions.Power(n=1), "noise": 0.5}
+    keys |= {"learner": learning.LeastSquares(), "samples": (20,), "test_samples": 500}
+    rows = [curve(**keys, trials=20, seed=seed)[0] for seed in range(200)]
+    assert 0.92 <= covered(rows, 0.25 * (1 + 1 / 20) * 18 / 16) <= 0.995
+
+
+def test_classification_intervals_cover_the_exact_risk(curve):
+    # Degree 0 answers with the majority of 15 labels, each positive with probability p.
+    keys = {"function": functions.Parity(k=1), "degree": 0, "samples": (15,), "sigma": 0}
+    keys |= {"measure": measures.Discrete(points=(-1, 1), weights=(2, 3)), "test_samples": 500}
+    p = 0.6 * 0.9 + 0.4 * 0.1
+    right = stats.binom.sf(7, 15, p)
+    rows = [curve(**keys, trials=10, seed=seed)[0] for seed in range(100)]
+    assert covered(rows, right * (1 - p) + (1 - right) * p) >= 0.91
+
+
+def test_intervals_allow_for_failures_that_no_trial_showed(curve):
+    keys = {"measure": measures.Rademacher(dim=6), "function": functions.Parity(k=2), "degree": 2}
+    keys |= {"samples": (70,), "test_samples": 300}
+    rows = [curve(**keys, trials=8, seed=seed)[0] for seed in range(40)]
+    assert sum(row["risk_se"] < 1e-12 for row in rows) > 10
+    assert covered(rows, np.mean([row["risk"] for row in rows])) >= 0.95
+
+
+@pytest.mark.parametrize("freedom", [1, 3, 100])
+def test_skewed_trials_are_covered(freedom):
+    trials = np.random.default_rng(0).chisquare(freedom, (3000, 20))
+    intervals = [mean_risk(risks) for risks in trials]
+    assert 0.94 <= np.mean([each.low <= freedom <= each.high for each in intervals]) <= 0.98
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.3, 0.5])
+def test_shares_are_covered(rate):
+    inside = [count for count in range(21) if share(count, 20).low <= rate <= share(count, 20).high]
+    assert stats.binom.pmf(inside, 20, rate).sum() >= 0.95
+
+
+def test_one_trial_says_that_it_has_no_interval(curve):
+    [row] = curve(trials=1)
+    assert (row["risk_low"], row["risk_high"], row["risk_se"]) == (None, None, None)
+    assert "raise trials" in row["message"]
