@@ -10,8 +10,8 @@ from flint import acb, arb, fmpq
 from pydantic import Field
 
 from harness.balls import affine_moments
-from harness.measures.growth import Tails, WaveResidual
 from harness.measures import tails
+from harness.measures.growth import Tails, WaveResidual
 from harness.measures.parts import Component, Spread
 from harness.measures.sampling import draw_from_density
 from harness.parameters import Floats, Parameters

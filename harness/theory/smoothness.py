@@ -1,5 +1,6 @@
 """Bounds that need no spectrum: for smoothed bounded functions, and for bounded derivatives."""
 
+from functools import lru_cache
 from math import inf, lgamma, log, pi
 
 import numpy as np
@@ -31,12 +32,18 @@ def smoothing_bound(
     k = directions
     band = gaussian_band(1.0, sigma * 2**0.5, pole=1 - k)
     integral = BandIntegral(band, envelope, n, first_nodes(band, turns), power=2).b1()
-    unit = np.hypot(np.exp(law.log_norms[min(law.order, 1)]), sigma) * k**0.5
-    radii = np.array([radius]) if radius else unit * np.geomspace(0.5, 2000, 48)
+    radii, log_escapes = _escapes(law, sigma, k, radius)
     log_volume = k / 2 * log(pi) - lgamma(k / 2 + 1)
     inside = (log(k) + k * np.log(radii / (2 * pi)) + integral.logs[:, None]) / 2 + log_volume
-    logs = np.logaddexp(_log_escape(law, sigma, radii, k) / 2, inside)
+    logs = np.logaddexp(log_escapes / 2, inside)
     return Bound.least(logs, np.broadcast_to(integral.where[:, None], logs.shape))
+
+
+@lru_cache(maxsize=4)  # the search for the paper's degree asks again and again
+def _escapes(law: Law, sigma: float, k: int, radius: float | None) -> tuple[Floats, Floats]:
+    unit = np.hypot(np.exp(law.log_norms[min(law.order, 1)]), sigma) * k**0.5
+    radii = np.array([radius]) if radius else unit * np.geomspace(0.5, 2000, 48)
+    return radii, _log_escape(law, sigma, radii, k)
 
 
 def _log_escape(law: Law, sigma: float, radii: Floats, k: int) -> Floats:
@@ -76,8 +83,7 @@ def jackson_bound(
     """
     if law.order < k:
         raise HypothesisError(f"J needs the moment of order {2 * k}, which is infinite")
-    radii = np.array([radius]) if radius else _radii(law)
-    log_costs = log(2) - lgamma(k + 1) + law.log_tail_norms(radii, k)
+    radii, log_costs = _periodising_costs(law, k, radius)
     # The radii at which that cost is a few shares of the first term.
     wanted = -k * turns + np.log([3, 1.5, 0.7, 0.3, 0.1, 0.02])
     chosen = np.minimum(np.searchsorted(-log_costs, -wanted), radii.size - 1)[:, :, None]
@@ -103,5 +109,8 @@ def jackson_bound(
     return Bound.least(logs[:, :, -1:], u[:, :, -1:]) if terms else Bound.least(logs, u)
 
 
-def _radii(law: Law) -> Floats:
-    return np.exp(law.log_norms[1]) * np.r_[np.geomspace(0.25, 16, 40), np.geomspace(20, 1e4, 16)]
+@lru_cache(maxsize=4)
+def _periodising_costs(law: Law, k: int, radius: float | None) -> tuple[Floats, Floats]:
+    multiples = np.r_[np.geomspace(0.25, 16, 40), np.geomspace(20, 1e4, 16)]
+    radii = np.array([radius]) if radius else np.exp(law.log_norms[1]) * multiples
+    return radii, log(2) - lgamma(k + 1) + law.log_tail_norms(radii, k)
