@@ -79,7 +79,7 @@ def _obstacle(mesh: Mesh, degree: int, deepen: bool) -> str:
     if mesh.exhausted:
         return "f or μ varies too fast, too far out or too noisily for the limit on nodes"
     if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > TARGET_ERROR:
-        return "the measure's tail, or a singularity of its density, goes beyond what doubles can follow"
+        return "the measure's tail, or a pole of its density, goes beyond what doubles can follow"
     if deepen:
         return "more bits and nodes, up to their limits, did not settle it; it may be exactly 0"
     return "double precision cannot resolve it"

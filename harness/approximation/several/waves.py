@@ -27,7 +27,8 @@ from harness.approximation.several.bases import (
     count_polynomials,
     graded_exponents,
 )
-from harness.functions import Cos, Function
+from harness.functions import Cos
+from harness.functions.members import Sin
 from harness.measures import Measure
 from harness.parameters import Floats
 
@@ -35,18 +36,6 @@ MAX_WAVE_DEGREE = 512
 MAX_WAVE_WORK = 10**8
 """Distinct frequencies times the square of the degree, counted as 32 at least."""
 _MAX_COEFFICIENTS = 20_000
-
-
-class _Sin(Function):
-    omega: float
-
-    parity = "odd"
-
-    def __call__(self, x: Floats) -> Floats:
-        return np.sin(self.omega * x)
-
-    def ball(self, x: arb) -> arb:
-        return (x * self.omega).sin()
 
 
 def check_waves(frequencies: Floats, degree: int) -> None:
@@ -81,7 +70,7 @@ class _Waves:
         return self._combine(Moments(recurrence, mixed, [arb(0)] * len(mixed)), doubled)
 
     def from_rule(self, rule: Rule, degree: int) -> BallProjection:
-        functions = [kind(omega=each) for each in self.frequencies for kind in (Cos, _Sin)]
+        functions = [kind(omega=each) for each in self.frequencies for kind in (Cos, Sin)]
         balls = BallRule(rule, functions)
         moments, total = balls.moments(degree), sum(balls.weights)
         doubled = []
@@ -153,7 +142,7 @@ def _by_quadrature(
     depth = 0.0
     for spare in (8, 32 + waves.degree, 96 + 3 * waves.degree):
         target = highest_defined_degree(coordinate, waves.degree + spare)
-        mesh = Mesh(coordinate, [Cos(omega=fastest), _Sin(omega=fastest)], target)
+        mesh = Mesh(coordinate, [Cos(omega=fastest), Sin(omega=fastest)], target)
         mesh.cover(depth)
         degree = min(waves.degree, mesh.degree)
         rules = [mesh.rule(fine) for fine in (False, True)]
