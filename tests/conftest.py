@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 # Set on import, since numpy, Ray and MLflow read these when they are first imported.
 os.environ.update(
@@ -17,6 +18,12 @@ os.environ.update(
 )
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
     os.environ.pop(name, None)
+
+# Hypothesis also draws the literals of whatever modules are loaded, so that even a seeded test
+# would get other examples after another test.
+providers._get_local_constants = lambda: providers._local_constants
+
+pytest_plugins = ["desks"]
 
 
 @pytest.fixture(scope="session", autouse=True)

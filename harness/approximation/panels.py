@@ -1,5 +1,6 @@
 """Composite Gauss panels on a density: two rules, and splitting where they fall short."""
 
+from collections.abc import Sequence
 from math import inf
 
 import numpy as np
@@ -9,12 +10,14 @@ from harness.approximation.gauss import TAIL, gauss_rule
 from harness.approximation.layout import Panels, join, lay_out
 from harness.approximation.rule import EPSILON, Nodes, weighted_values
 from harness.approximation.window import Survey
+from harness.functions import Function
 from harness.parameters import Floats, Mask
 
 COARSE, FINE = 40, 48
 """Nodes in each panel of the two rules."""
 
 _SMALLEST = 1e-280
+_FAR_OFF = 1e4
 
 # Chebyshev points reach a panel's ends, so a jump cannot hide outside them as it can outside
 # Gauss nodes.
@@ -28,6 +31,9 @@ class PanelMesh:
     """The two rules of one density, on the same panels."""
 
     is_exact = False
+    _functions: Sequence[Function]
+    _distance: float
+    """From x = 0 to z = 0, in units of z."""
 
     def __init__(self, survey: Survey, degree: int, depth: float, max_nodes: int) -> None:
         self.survey, self.part, self.degree, self.depth = survey, survey.part, degree, depth
@@ -39,6 +45,12 @@ class PanelMesh:
 
     def _build(self) -> None:
         self.panels = lay_out(self.survey, self.window, self.degree, self.depth, self.max_panels)
+        distance = abs(self.part.loc / self.part.scale)
+        if distance > _FAR_OFF:
+            # The density is a function of z, so the rounding of x hides nothing of it.
+            self._functions, self._distance = (), 0.0
+            self._resolve_integrands()
+        self._functions, self._distance = self.survey.functions, distance
         self._resolve_integrands()
 
     def widen(self, depth: float, margin: float) -> bool:
@@ -93,7 +105,7 @@ class PanelMesh:
 
     def _resolution(self, panels: Panels) -> Floats:
         """The distance in z below which rounding hides the variation of x, for each panel."""
-        return EPSILON * (np.abs(panels.origin) + abs(self.part.loc / self.part.scale))
+        return EPSILON * (np.abs(panels.origin) + self._distance)
 
     def noise(self, panels: Panels) -> Floats:
         """The relative size of the coefficients that rounding alone gives."""
@@ -104,7 +116,7 @@ class PanelMesh:
         """Split until √w and f·√w are resolved. This needs no polynomials, so it is cheap."""
         pending = self.panels
         done: list[Panels] = []
-        log_settled = np.full((1 + len(self.survey.functions), 1), -inf)
+        log_settled = np.full((1 + len(self._functions), 1), -inf)
         for attempt in range(400):
             if attempt == 4:
                 self._check_poles()
@@ -166,7 +178,7 @@ class PanelMesh:
         x = self.survey.x((panels.origin + offsets).ravel())
         log_roots = (log_weights.ravel() - top) / 2
         groups = [(np.exp(log_roots)[None], 0)]
-        groups += [weighted_values(function, x, log_roots) for function in self.survey.functions]
+        groups += [weighted_values(function, x, log_roots) for function in self._functions]
         sizes = []
         for values, _ in groups:
             values = values.reshape(len(values), panels.size, COARSE)
@@ -183,7 +195,7 @@ class PanelMesh:
         t = np.maximum(self._resolution(panels), 1e-100 * self.part.width) * [2.0**14, 2.0**24]
         z = panels.origin + panels.side * t
         log_mass = self.part.log_density(z) + np.log(t)
-        for function in self.survey.functions:
+        for function in self._functions:
             log_size = function.log_abs(self.survey.x(z.ravel())).max(axis=0).reshape(z.shape)
             energy = 2 * log_size + log_mass
             grows = (energy[:, 0] > energy[:, 1] - 1e-3) & (log_size[:, 0] > log_size[:, 1] + 1e-3)

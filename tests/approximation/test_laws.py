@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from harness import residual_curve
@@ -73,6 +73,7 @@ def test_adding_a_polynomial_changes_nothing(measure, formula, power, size):
 
 @seeded
 @given(named_measures, formulas, st.sampled_from([-4096, 3, 2**20]), st.sampled_from([2**-12, 64]))
+@example(Freud(alpha=1.5), "sin(x)", 2**20, 2**-12)
 def test_moving_and_scaling_both_changes_nothing(measure, formula, loc, scale):
     standard = measure.model_copy(update={"loc": 0.0, "scale": 1.0})
     moved = measure.model_copy(update={"loc": float(loc), "scale": float(scale)})

@@ -18,7 +18,7 @@ from harness.sweep import store
 from harness.sweep.processes import Tethered
 from harness.sweep.table import read_rows
 
-PLUGINS = Path(__file__).parent / "plugins"
+PLUGINS = Path(__file__).parent / "sweep/plugins"
 
 
 def _wait_until(condition, seconds=90):
@@ -126,10 +126,15 @@ def free_port():
 
 
 @pytest.fixture(scope="session")
-def empty_store(tmp_path_factory):
-    """A new store's file, made once for all of pytest's workers, since that takes seconds."""
+def common_folder(tmp_path_factory):
+    """For what is made once for all of pytest's workers, since it takes seconds."""
     base = tmp_path_factory.getbasetemp()
-    file = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "empty.db"
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session")
+def empty_store(common_folder):
+    file = common_folder / "empty.db"
     with filelock.FileLock(f"{file}.made"):
         if not file.exists():
             store.import_mlflow()
