@@ -34,8 +34,9 @@ def learning_curve(
 ) -> list[Row]:
     try:
         _check_defined(references, learner)
-        results = run_trials(references.problem, learner, sizes, trials, test_samples)
-        rows = [_row(references, learner, result, trials) for result in results]
+        with np.errstate(over="ignore", invalid="ignore"):  # such a row says so itself
+            results = run_trials(references.problem, learner, sizes, trials, test_samples)
+            rows = [summarise(references, learner, result, trials) for result in results]
     except NotFinite as reason:
         return [{"samples": size, "status": "undefined", "message": str(reason)} for size in sizes]
     within = (
@@ -62,7 +63,7 @@ def _check_defined(references: References, learner: Learner) -> None:
         )
 
 
-def _row(references: References, learner: Learner, result: Trials, trials: int) -> Row:
+def summarise(references: References, learner: Learner, result: Trials, trials: int) -> Row:
     row: Row = {"samples": result.samples, "status": "ok", "message": ""}
     if not np.all(np.isfinite(np.square(result.risks))):
         row |= {"status": "undefined", "message": "the losses are too large for floating point"}

@@ -119,7 +119,7 @@ def _orthonormalising(features: Floats) -> tuple[Floats, Floats, bool]:
         rows, triangle = max(2 * size, 4096), np.zeros((0, size))
         for start in range(0, count, rows):
             stacked = np.vstack([triangle, features[start : start + rows] / units])
-            triangle = np.linalg.qr(stacked, mode="r")
+            triangle = linalg.qr(stacked, mode="raw", check_finite=False)[1]
         _, singular, right = np.linalg.svd(triangle)
     else:
         scaled = np.divide(features, units, order="C").T

@@ -66,9 +66,8 @@ def _train(problem: Problem, learner: Learner, trial: int, result: Trials) -> Pr
 
 
 def _losses(predictor: Predictor, examples: Examples, is_classifier: bool) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        values = predictor(examples.points)
-        return examples.losses(signs_of(values) if is_classifier else values, is_classifier)
+    values = predictor(examples.points)
+    return examples.losses(signs_of(values) if is_classifier else values, is_classifier)
 
 
 def _detects_signal(learner: Learner, examples: Examples, rng: np.random.Generator) -> bool:
