@@ -1,0 +1,57 @@
+# Values from closed forms, or from exact moments in ball arithmetic, apart from the engines.
+- cells: [measure=gaussian, function=relu, degree=1000]
+  at: {degree: 1000}
+  expect: {residual: 0.001156702483394}
+- cells: [measure=laplace, function=sign, degree=256]
+  at: {degree: 256}
+  expect: {residual: 0.4547303378448}
+- cells: [measure=freud, measure.alpha=1.5, function=relu, degree=256]
+  at: {degree: 256}
+  expect: {residual: 0.007302952107247}
+- cells: [measure=uniform, function=abs, degree=128]
+  at: {degree: 128}
+  expect: {residual: 3.125956097043e-4}
+# The square is the sum of 1/(e·k!) over the even k above the degree.
+- cells: [measure=gaussian, function=cos, degree=400]
+  at: {degree: 400}
+  expect: {residual: 5.969827621365e-438}
+- cells: [measure=sech, function=cos, degree=128]
+  at: {degree: 128}
+  expect: {residual: 3.347621140141e-16}
+# The monic Laguerre polynomial of degree 5 has the norm 5!.
+- cells: [measure=exponential, function=power, function.n=5, degree=8]
+  at: {degree: 4}
+  expect: {residual: 120}
+- cells: [measure=student_t, measure.df=5, function=relu, degree=4]
+  at: {degree: 2}
+  expect: {residual: 0.2809437450076}
+- cells: [measure=laplace, measure.dim=2, function=cos, function.direction=diagonal, degree=16]
+  at: {degree: 16}
+  expect: {residual: 0.03492275246714}
+# The Gaussian's moments (degree - 1)!!, 3 - 2/dim on the cube, and 6! along an axis.
+- cells: [task=certificate, measure=gaussian, measure.dim=10]
+  expect: {upper: 3}
+  within: 1e-7
+- cells: [task=certificate, measure=gaussian, measure.dim=5, degree=6]
+  expect: {upper: 15}
+  within: 1e-7
+- cells: [task=certificate, measure=rademacher, measure.dim=10]
+  expect: {upper: 2.8}
+  within: 1e-7
+- cells: [task=certificate, measure=laplace, measure.dim=5, degree=6]
+  expect: {upper: 720}
+  within: 1e-7
+# noise + (1 - 2·noise)·atan(sigma)/π.
+- cells: [task=learning, measure.dim=3, function=sign, noise=0.1, sigma=0.25, "samples=[300,1000]"]
+  expect: {baseline: 0.1, smoothed_baseline: 0.1623833043019}
+# The parity is learned exactly, so only the noise is left.
+- cells:
+    - task=learning
+    - measure=rademacher
+    - measure.dim=8
+    - function=parity
+    - function.k=3
+    - noise=0.1
+    - samples=2000
+    - trials=5
+  expect: {risk: 0.1}

@@ -1,0 +1,48 @@
+# Each engine's main paths, for `carleman nightly`. Its known answers are in answers/nightly.yaml.
+# Residuals: kinks at high degree, deep precision, heavy tails, atoms and several dimensions.
+- [measure=gaussian, function=relu, degree=1000]
+- [measure=laplace, function=sign, degree=256]
+- [measure=freud, measure.alpha=1.5, function=relu, degree=256]
+- [measure=uniform, function=abs, degree=128]
+- [measure=gaussian, function=cos, degree=400]
+- [measure=sech, function=cos, degree=128]
+- [measure=exponential, function=power, function.n=5, degree=8]
+- [measure=student_t, measure.df=5, function=relu, degree=4]
+- - measure=logistic,poisson
+  - function=sigmoid
+  - degree=48
+- [measure=laplace, measure.dim=2, function=cos, function.direction=diagonal, degree=16]
+# Certificates: of measures, and of samples.
+- - task=certificate
+  - measure=gaussian,rademacher
+  - measure.dim=10
+- - task=certificate
+  - measure=gaussian,laplace
+  - measure.dim=5
+  - degree=6
+- - task=certificate
+  - measure=gaussian,contaminated
+  - measure.dim=8
+  - samples=[100,1000]
+# Learning: with enough trials that a risk worse by 0.03 stands out.
+- - task=learning
+  - measure.dim=3
+  - function=sign
+  - noise=0.1
+  - sigma=0.25
+  - samples=[300,1000]
+- - task=learning
+  - measure=rademacher
+  - measure.dim=8
+  - function=parity
+  - function.k=3
+  - noise=0.1
+  - samples=[2000]
+  - trials=5
+- - task=learning
+  - measure.dim=2
+  - function=network
+  - learner=least_squares,truncated
+  - degree=4
+  - noise=0.05
+  - samples=[300,3000]

@@ -1,0 +1,47 @@
+"""Compare two sweeps, and print what got worse.
+
+examples:
+  carleman compare results/before results/after
+  carleman compare 1f0c…(a run id) results/after --format markdown
+  carleman compare results/auto results/double --ignore precision
+
+Exit codes: 0 nothing got worse; 1 a regression; 2 bad input.
+"""
+
+import argparse
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    for name in ("base", "new"):
+        parser.add_argument(
+            name, metavar=name.upper(), help="a results folder, a results.csv or an MLflow run id"
+        )
+    parser.add_argument(
+        "overrides", nargs="*", metavar="tracking.uri=URI", help="the store of the run ids"
+    )
+    parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="compare cells that differ in this key, such as seed or solver",
+    )
+    parser.add_argument("--any-host", action="store_true", help="compare times across hosts too")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from harness.reports.comparison import compare
+    from harness.reports.stored import open_sweep
+    from harness.reports.verdicts import FORMATS
+    from harness.sweep.errors import InputError
+
+    uri = None
+    for override in arguments.overrides:
+        key, _, uri = override.partition("=")
+        if key != "tracking.uri":
+            raise InputError(f"'{override}': compare takes two sweeps, and tracking.uri=URI")
+    base, new = (open_sweep(source, uri) for source in (arguments.base, arguments.new))
+    comparison = compare(base, new, arguments.ignore, arguments.any_host)
+    print(FORMATS[arguments.format](comparison))
+    return 1 if comparison.regressions else 0

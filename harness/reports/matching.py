@@ -1,0 +1,68 @@
+"""Which cell of one sweep is which cell of another, and likewise for their rows."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from harness.reports.sheet import Row
+from harness.reports.stored import STEPS, StoredCell, StoredSweep, packaged_keys, typed
+
+
+def pair_cells(
+    base: StoredSweep, new: StoredSweep, ignored: Collection[str] = ()
+) -> Iterator[tuple[StoredCell, StoredCell | None]]:
+    """Each cell of `base` with its like in `new`, if there is one.
+
+    Keys come before the identity, which also changes with a curve's length and with any key that
+    a later release adds. The identity finds a cell whose data file has moved.
+    """
+    shared = {*base.columns} & {*new.columns} - {*ignored, *STEPS}
+    alike = defaultdict(list)
+    for cell in new.cells.values():
+        alike[_signature(cell, shared)].append(cell)
+    for cell in base.cells.values():
+        signature, same = _signature(cell, shared), new.cells.get(cell.id)
+        if same and _signature(same, shared) == signature and _overlap(cell, same):
+            yield cell, same
+            continue
+        others = [other for other in alike[signature] if _overlap(cell, other)]
+        yield cell, max(others, key=lambda other: _overlap(cell, other), default=same)
+
+
+def rows_by_place(cell: StoredCell) -> dict[tuple[Any, ...], Row]:
+    """Rows that share a place, as those of a task without a step, are told apart by their order."""
+    seen = Counter[tuple[Any, ...]]()
+    rows = {}
+    for row in cell.rows:
+        for place in _places(row):
+            rows[*place, seen[place]] = row
+            seen[place] += 1
+    return rows
+
+
+def _places(row: Row) -> list[tuple[Any, ...]]:
+    """One place, but for a failed cell's row, which lists all the sample sizes."""
+    degree, samples, point = (typed(name, row.get(name, "")) for name in STEPS)
+    sizes = samples if isinstance(samples, list) else [samples]
+    return [tuple(map(_canonical, (degree, size, point))) for size in sizes]
+
+
+def _overlap(base: StoredCell, new: StoredCell) -> float:
+    """The rows in common. Of two cells with as many, the shorter is the closer."""
+    ours, theirs = ({p for row in cell.rows for p in _places(row)} for cell in (base, new))
+    return len(ours & theirs) * (1 + 1e-9 / len(theirs or [0]))
+
+
+def _signature(cell: StoredCell, shared: Collection[str]) -> tuple[Any, ...]:
+    if cell.task not in packaged_keys() and cell.record is None:
+        return (cell.id,)  # nothing tells its keys from its results
+    keys = ((key, _canonical(value)) for key, value in cell.keys.items() if key in shared)
+    return (cell.task, *sorted(keys))
+
+
+def _canonical(value: Any) -> str:
+    """To 15 digits, which is all that a spreadsheet keeps; 1 is 1.0."""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else f"{value:.15g}"
+    return json.dumps(value) if isinstance(value, list) else str(value)

@@ -1,0 +1,1 @@
+_target_: planted_faults.L1

@@ -1,0 +1,9 @@
+_target_: planted_faults.Certificate
+measure: gaussian
+degree: 4
+samples: null  # the measure itself
+centered: false
+solver: auto
+tolerance: 1.0e-7
+max_iterations: 2000
+seed: 0

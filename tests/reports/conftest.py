@@ -1,0 +1,65 @@
+"""One real sweep of all three tasks, and edited copies of it."""
+
+import csv
+import shutil
+import subprocess
+import sys
+
+import filelock
+import pytest
+
+from harness.cli import main
+
+SUITE = """
+- [measure=gaussian, function=cos, degree=400, bounds=false]
+- ["measure=gaussian,laplace", function=relu, degree=8, epsilon=0.15]
+- [measure=student_t, measure.df=5, function=expression, function.formula=-abs(x), degree=3]
+- [task=certificate, measure=rademacher, measure.dim=4]
+- [task=certificate, measure=gaussian, measure.dim=3, "samples=[50,200]"]
+- [task=learning, measure.dim=3, degree=1, noise=0.1, "samples=[300,1000]", test_samples=3000]
+"""
+
+
+@pytest.fixture(scope="session")
+def base(common_folder):
+    """Its results folder, which no test may change."""
+    with filelock.FileLock(common_folder / "base.lock"):
+        if not (common_folder / "base").exists():
+            (common_folder / "all.yaml").write_text(SUITE)
+            words = ["suite=all.yaml", "cluster=inline", "tracking.enabled=false", "out=base"]
+            command = [sys.executable, "-m", "harness.cli", "sweep", *words]
+            subprocess.run(command, cwd=common_folder, check=True)
+    return common_folder / "base"
+
+
+@pytest.fixture
+def edited(base, tmp_path):
+    """A copy in which the rows that have the `where` values get the `changes`; None drops them."""
+
+    def edit(where=None, changes=(), name="new"):
+        folder = shutil.copytree(base, tmp_path / name)
+        with (base / "results.csv").open(encoding="utf-8", newline="") as file:
+            rows = list(csv.DictReader(file))
+        chosen = [row for row in rows if (where or {}).items() <= row.items()]
+        assert chosen
+        for row in chosen:
+            for column, value in dict(changes or ()).items():
+                row[column] = value(row[column]) if callable(value) else value
+        with (folder / "results.csv").open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, rows[0])
+            writer.writeheader()
+            writer.writerows(row for row in rows if changes is not None or row not in chosen)
+        return folder
+
+    return edit
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command in this process, and gives its exit code and all that it printed."""
+
+    def call(*words):
+        code = main([*map(str, words)])
+        return code, "".join(capsys.readouterr())
+
+    return call

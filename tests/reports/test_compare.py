@@ -1,0 +1,166 @@
+"""What `carleman compare` calls a regression, and what it lets pass."""
+
+import csv
+import json
+import shutil
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from harness.reports import risks
+from harness.reports.values import Side
+
+TINY = {"function": "cos", "degree": "400"}
+RELU = {"measure": "laplace", "function": "relu"}
+CUBE = {"measure": "rademacher"}
+LEARNED = {"task": "learning", "samples": "1000"}
+
+
+def times(factor):
+    return lambda text: f"{Decimal(text) * Decimal(factor):e}"
+
+
+def risk_moved(by):
+    return dict.fromkeys(("risk", "risk_low", "risk_high"), lambda text: float(text) + by)
+
+
+@pytest.fixture
+def kinds(run):
+    def compare(*words):
+        code, output = run("compare", *words, "--format", "json")
+        found = [each["kind"] for each in json.loads(output)["regressions"]]
+        assert code == bool(found)
+        return found
+
+    return compare
+
+
+@pytest.mark.parametrize(
+    ("where", "changes", "expected"),
+    [
+        (TINY, {"residual": times("1.00000001")}, ["moved"]),
+        (TINY, {"residual": times("0.99999999")}, ["moved"]),
+        (TINY, {"residual": "0", "log10_residual": "-inf"}, ["moved"]),
+        (TINY, {"residual": times("1.0000000000019")}, []),
+        (TINY, {"residual": times("1.0000000000021")}, ["moved"]),
+        (TINY, {"residual": times("1.00000001"), "residual_error": "1e-7"}, []),
+        (TINY, {"residual": "nan"}, ["lost"]),
+        (TINY, {"status": "unresolved"}, ["status"]),
+        (TINY, None, ["lost"]),
+        (RELU, None, ["lost"]),
+        (RELU, {"status": "failed"}, ["failed"]),
+        (RELU | {"degree": "3"}, {"bound_violated": "true"}, ["violated"]),
+        (CUBE, {"verified": "false"}, ["unverified"]),
+        (CUBE, {"upper": times("1.000001")}, ["moved"]),
+        (CUBE, {"upper": times("0.999999")}, ["moved"]),
+        (CUBE, {"upper": times("1.000000000001")}, []),
+        (LEARNED, risk_moved(0.03), ["risk"]),
+        (LEARNED, risk_moved(0.002), []),
+        (LEARNED, risk_moved(-0.03), []),
+    ],
+)
+def test_a_change_is_judged_by_the_stated_errors(base, edited, kinds, where, changes, expected):
+    assert kinds(base, edited(where, changes)) == expected
+
+
+def test_a_new_cell_and_a_mended_one_are_no_regression(base, edited, kinds):
+    assert kinds(edited(RELU, None), base) == []
+    assert kinds(edited(RELU, {"status": "failed"}, "broken"), base) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_slower"), [(1, 2.1, True), (2, 3.9, False), (0.1, 1, False)]
+)
+def test_one_timing_must_double_and_gain_a_second(edited, kinds, before, after, is_slower):
+    old, new = edited(RELU, {"seconds": before}, "old"), edited(RELU, {"seconds": after})
+    assert kinds(old, new) == ["slower"] * is_slower
+
+
+def test_times_of_another_host_are_not_compared_and_the_changes_are_told(base, edited, run):
+    new = edited(RELU, {"seconds": 100})
+    manifest = json.loads((new / "sweep.json").read_text())
+    manifest["invocations"][0] |= {"host": "elsewhere", "commit": "abc123"}
+    manifest["invocations"][0]["versions"]["numpy"] = "9.9"
+    (new / "sweep.json").write_text(json.dumps(manifest))
+    code, output = run("compare", base, new)
+    assert code == 0
+    assert all(text in output for text in ("hosts differ", "→ abc123", f"{np.__version__} → 9.9"))
+    assert run("compare", base, new, "--any-host")[0] == 1
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_only_the_worse_rows_are_printed(base, edited, run, form):
+    new = edited(RELU | {"degree": "3"}, {"residual": times("2")})
+    output = run("compare", base, new, "--format", form)[1]
+    assert output.count("degree=") == 1
+    assert "laplace relu" in output
+    assert "gaussian" not in output
+
+
+def test_a_users_text_stays_text_in_markdown(base, edited, run):
+    new = edited(RELU, {"status": "failed", "message": "<img> | [a](b) *c* @d"})
+    output = run("compare", base, new, "--format", "markdown")[1]
+    assert r"&#60;img&#62; \| \[a\](b) \*c\* &#64;d" in output
+
+
+def test_cells_are_matched_by_their_keys_in_any_order(base, edited, kinds):
+    new = edited({}, {"cell": lambda text: text[::-1]})
+    header, *lines = (new / "results.csv").read_text().splitlines()
+    (new / "results.csv").write_text("\n".join([header, *reversed(lines)]))
+    assert kinds(base, new) == []
+
+
+def test_a_key_can_be_ignored(base, edited, kinds):
+    new = edited(CUBE, {"solver": "scs", "cell": "another"})
+    assert kinds(base, new) == ["lost"]
+    assert kinds(base, new, "--ignore", "solver") == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("factor", ["1", "1.00000001"])
+def test_a_table_saved_another_way_gives_the_same_verdict(base, edited, kinds, encoding, factor):
+    table = edited(TINY, {"residual": times(factor)}) / "results.csv"
+    with table.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    with table.open("w", encoding=encoding, errors="replace", newline="") as file:
+        above = [["Résultats"], [], [name.upper() for name in header]]
+        csv.writer(file, delimiter=";").writerows([*above, *rows[:5], [""] * 3, *rows[5:]])
+    assert kinds(base, table) == ["moved"] * (factor != "1")
+
+
+def test_bad_input_names_its_cause(base, edited, run, tmp_path):
+    (tmp_path / "empty").mkdir()
+    shutil.copy(base / "config.yaml", tmp_path / "other.csv")
+    for words, cause in (
+        ([tmp_path / "absent"], "no results folder"),
+        ([tmp_path / "empty"], "it has no results.csv"),
+        ([tmp_path / "other.csv"], "no header"),
+        ([edited(TINY, {"residual": "many"})], "'many' for residual"),
+        ([edited(TINY, {"residual": "0.00E+00"}, "sheet")], "a spreadsheet has turned"),
+        ([base, "--ignore", "solvr"], "Did you mean 'solver'?"),
+        (["0" * 32, f"tracking.uri=sqlite:///{tmp_path}/no.db"], "no such store"),
+    ):
+        code, output = run("compare", base, *words)
+        assert (code, cause in output) == (2, True), output
+    assert not (tmp_path / "no.db").exists()
+
+
+def side(trials):
+    values = {"risk": trials.mean(), "risk_se": stats.sem(trials), "risk_trials": len(trials)}
+    return Side({name: str(value) for name, value in values.items()})
+
+
+def test_the_risks_test_is_welchs():
+    rng = np.random.default_rng(0)
+    before, after = rng.normal(0.1, 0.01, 8), rng.normal(0.12, 0.03, 20)
+    expected = stats.ttest_ind(after, before, equal_var=False, alternative="greater").pvalue
+    assert risks.p_value(side(before), side(after)) == pytest.approx(expected, rel=1e-5)
+
+
+def test_many_equal_learners_seldom_raise_an_alarm():
+    trials = np.random.default_rng(0).gamma(2, 0.01, (100, 30, 2, 20)) + 0.1
+    p_values = [[risks.p_value(side(a), side(b)) for a, b in rows] for rows in trials]
+    assert sum(min(several) < 0.01 for several in p_values) > 10
+    assert sum(bool(risks.holm(several)) for several in p_values) <= 3

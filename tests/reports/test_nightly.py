@@ -1,0 +1,100 @@
+"""Nights, as real commands on a real store."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import load_results
+from harness.reports.answers import read_answers
+from harness.reports.series import one_night_at_a_time
+from harness.sweep.catalog import Catalog
+from harness.sweep.plan import make_plan
+
+GAUGE = """
+import os, time
+from harness.sweep.protocol import Task
+
+class Gauge(Task):
+    def run(self):
+        time.sleep(float(os.environ.get("NAP", 0.03)))
+        yield {"level": float(os.environ.get("LEVEL", 1)), "level_error": 0.01}
+"""
+
+
+@pytest.fixture
+def night(tracked_desk):
+    """Runs a night of one cell, whose value and time the environment sets."""
+    desk = tracked_desk
+    (desk.plugins / "gauge.py").write_text(GAUGE)
+    (desk.plugins / "task/gauge.yaml").write_text("_target_: gauge.Gauge")
+    (desk.plugins / "suite/gauge.yaml").write_text("- [task=gauge]")
+
+    def run(*words, code=0, **environment):
+        usual = ("suite=gauge", "cluster=inline", "out=out", "--repeats=3", "--config-dir=plugins")
+        desk.output = desk.finish(desk.start("nightly", *usual, *words, **environment), code)
+        return json.loads((desk.out / "verdict.json").read_text()) if code < 2 else None
+
+    return run
+
+
+def test_drift_and_a_step_are_caught_until_they_are_accepted(night, tracked_desk, run):
+    desk, slow = tracked_desk, {"LEVEL": "1.03", "NAP": "0.2"}
+    nights = [night(), night(LEVEL="1.015"), night(code=1, **slow), night("--accept", **slow)]
+    nights.append(night(**slow))
+    verdicts = ["baseline", "pass", "regression", "accepted", "pass"]
+    assert [each["verdict"] for each in nights] == verdicts
+    ids = [each["run_id"] for each in nights]
+    assert [each["base"] for each in nights] == [None, *[ids[0]] * 3, ids[3]]
+    moved, slower = nights[2]["regressions"]
+    assert (moved["kind"], slower["kind"]) == ("moved", "slower")
+    assert "on night 3" in slower["detail"]
+    tags = {each.info.run_id: each.data.tags for each in desk.runs()[0]}
+    assert [tags[each]["carleman.verdict"] for each in ids] == verdicts
+
+    store = f"tracking.uri={desk.uri}"
+    history = ("nightly", "--history", "--name", "gauge", store, "--plot", desk.path / "steps.pdf")
+    output = run(*history)[1]
+    assert "stepped from 0.03" in output
+    assert f"{ids[3]}  accepted  (pinned)" in output
+    assert (desk.path / "steps.pdf").read_bytes().startswith(b"%PDF")
+    assert [run("compare", ids[0], other, store)[0] for other in (ids[1], desk.out)] == [0, 1]
+    assert load_results(ids[1], desk.uri)["level"].tolist() == [1.015]
+    assert "Logged to the run" in run("report", desk.out)[1]
+    assert list(desk.path.glob(f"mlruns/**/{ids[4]}/artifacts/report.html"))
+
+
+def test_a_first_night_with_a_wrong_known_answer_pins_nothing(night, tracked_desk):
+    (tracked_desk.plugins / "answers").mkdir()
+    answers = "- {cells: [task=gauge], expect: {level: 2}}"
+    (tracked_desk.plugins / "answers/gauge.yaml").write_text(answers)
+    first = night(code=1)
+    assert (first["verdict"], first["regressions"][0]["kind"]) == ("failed", "answer")
+    assert night(LEVEL="2")["verdict"] == "baseline"
+
+
+def test_two_nights_never_overlap(night, tracked_desk):
+    with one_night_at_a_time(tracked_desk.uri, wait=0):
+        night(code=2)
+    assert "another night is running" in tracked_desk.output
+    assert not tracked_desk.out.exists()
+
+
+def test_the_packaged_suite_has_all_three_tasks_and_every_answers_cell():
+    plan, catalog = make_plan(["suite=nightly"], []), Catalog()
+    answers = read_answers(catalog.file("suite", "nightly"), catalog, plan.settings)
+    tasks = {cell.id: cell.task.option for cell in plan.cells}
+    assert {tasks[answer.cell] for answer in answers} == {"residual", "certificate", "learning"}
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_the_cron_recipe_speaks_only_of_a_bad_night(tmp_path, code):
+    recipe = tmp_path / "scripts/recipes/nightly"
+    recipe.parent.mkdir(parents=True)
+    recipe.symlink_to(Path(__file__).parents[2] / "scripts/recipes/nightly")
+    (tmp_path / "scripts/carleman").write_text(f'#!/bin/sh\necho "$@"; exit {code}')
+    (tmp_path / "scripts/carleman").chmod(0o755)
+    ended = subprocess.run([recipe, tmp_path / "my nights", "suite=x"], capture_output=True)
+    assert (ended.returncode, ended.stdout) == (code, b"nightly suite=x\n" * code)
+    assert "nightly suite=x" in (tmp_path / "my nights/nightly.log").read_text()
