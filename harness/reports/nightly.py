@@ -161,7 +161,8 @@ class Nightly:
                 history.history_figure(nights, _names(sweep)).savefig(file, format="png", dpi=110)
             print(f"History: {folder.path / HISTORY_PLOT}")
         paths = [folder.path / name for name in (*files, TIMINGS, HISTORY_PLOT)]
-        series.record(nights[-1], base and base.source, [*filter(Path.exists, paths)], pin)
+        baseline = base.source if base else None
+        series.record(nights[-1], baseline, [*filter(Path.exists, paths)], pin)
         return int(verdict in ("regression", "failed"))
 
 

@@ -128,7 +128,7 @@ def _add_maps(section: Section) -> None:
     for number, each in enumerate(small[:_MOST_MAPS], 1):
         name = "degree_needed" + f"_{number}" * (number > 1)
         figure = each.figure()
-        section.maps.append((each, figure and gallery.picture(name, figure)))
+        section.maps.append((each, gallery.picture(name, figure) if figure else None))
     if left := len(maps) - len(section.maps):
         section.notes.append(f"Maps left out: {left:,}. The table has each cell's degree_needed.")
 

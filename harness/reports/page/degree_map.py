@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib import colormaps, colors
 from matplotlib.figure import Figure
@@ -62,7 +63,7 @@ class DegreeMap:
             background, ink = shades[entry.degree]
             axes.bar(x, 1, 1, y - 0.5, color=background, edgecolor="white")
             axes.text(x, y, entry.text, color=ink, ha="center", va="center", size="small")
-        slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(
             range(len(functions)), [name[:50] for name in functions], parse_math=False, **slanted
         )
