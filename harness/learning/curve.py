@@ -143,7 +143,7 @@ def _caveat(references: References, learner: Learner, result: Trials, risk: Esti
     floor, error = references.floor or (0.0, 0.0)
     is_polynomial = isinstance(learner, LeastSquares) and not learner.is_bounded
     if is_polynomial and references.problem.rows is None and risk.high < floor - error:
-        return "the interval lies under the floor: the test points missed the tails"
+        return "the interval lies under the floor, so the true mean lies above it"
     advice = "of the excess loss, so the true mean may lie above the interval"
     if count > 4 and max(result.risks) - references.least_risk > _LARGEST_TRIAL * total:
         return f"one trial has most {advice}"

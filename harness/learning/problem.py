@@ -1,7 +1,7 @@
 """A learning problem: where the points come from, and how they get their labels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +11,7 @@ from harness.functions import CLWE, Column, Field, Function, Intersection
 from harness.functions.planted import Concept
 from harness.learning.arrays import check_entries
 from harness.learning.steps import Steps
+from harness.learning.tilting import Tilt
 from harness.measures import Data, Measure
 from harness.measures.atoms import Rows
 from harness.parameters import Floats, Integers
@@ -31,12 +32,14 @@ class Examples:
     variances: Floats | float
     planted: Floats
     """The planted function, before noise."""
+    weights: Floats | float = 1.0
+    """Of the squared errors, where the points are tilted."""
 
     def losses(self, predictions: Floats, is_classifier: bool) -> Floats:
         """The 0-1 loss of predictions in [-1, 1], taken as mean signs, or the squared loss."""
         if is_classifier:
             return (1 - predictions * self.means) / 2
-        return (predictions - self.means) ** 2 + self.variances
+        return self.weights * (predictions - self.means) ** 2 + self.variances
 
 
 @dataclass(frozen=True)
@@ -141,11 +144,11 @@ class Problem:
             return most
         return min(len(self.rows) - samples, max(len(self.rows) // 4, 1), most)
 
-    def test(self, trial: int, count: int) -> Iterator[Examples]:
+    def test(self, trial: int, count: int, tilt: Tilt | None = None) -> Iterator[Examples]:
         """Points that no training set of this trial has, a few at a time."""
         rng = self.rng(_TEST, trial)
         if self.rows is None:
-            return self._fresh(count, rng)
+            return self._tilted(count, rng, tilt) if tilt else self._fresh(count, rng)
         return iter([self._of_rows(self._shuffled(trial)[-count:], rng)])
 
     def pilot(self) -> Iterator[Examples]:
@@ -172,6 +175,15 @@ class Problem:
         # Labels have a stream of their own, so that the noise changes no point.
         [for_labels] = rng.spawn(1)
         return (self._examples(points, for_labels) for points in self._chunks(count, rng))
+
+    def _tilted(self, count: int, rng: np.random.Generator, tilt: Tilt) -> Iterator[Examples]:
+        for points in self._chunks(count, rng):
+            plain = (len(points) + int(rng.integers(2))) // 2
+            points[plain:] = tilt.moved(points[plain:], rng)
+            some = self._examples(points, rng)
+            # The labels' own variance is bounded, so the plain points give it with no weights.
+            variances = np.resize(np.ravel(some.variances)[: plain or 1], len(points))
+            yield replace(some, variances=variances, weights=tilt.weights(points))
 
     def _of_rows(self, chosen: Integers, rng: np.random.Generator) -> Examples:
         assert self.rows is not None

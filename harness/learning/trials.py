@@ -11,6 +11,8 @@ from harness.functions import CLWE
 from harness.learning.base import Learner, Predictor, Rejected
 from harness.learning.classifiers import PolynomialThreshold
 from harness.learning.problem import Examples, Problem, signs_of
+from harness.learning.regressors import LeastSquares
+from harness.learning.tilting import Tilt
 
 _Z_OF_FIVE_PERCENT = 1.6448536269514722
 
@@ -34,6 +36,9 @@ def run_trials(
     problem: Problem, learner: Learner, sizes: Sequence[int], count: int, test_samples: int
 ) -> list[Trials]:
     results = [Trials(size, problem.held_out(size, test_samples)) for size in sizes]
+    is_polynomial = isinstance(learner, LeastSquares) and not learner.is_bounded
+    is_drawn = problem.rows is None
+    tilt = Tilt.of(problem.source, learner.degree) if is_polynomial and is_drawn else None
     for trial in range(count):
         by_test_size = defaultdict(list)
         for result in results:
@@ -41,7 +46,7 @@ def run_trials(
                 by_test_size[result.test_samples].append((result, predictor))
         for size, trained in by_test_size.items():
             totals = np.zeros(len(trained))
-            for examples in problem.test(trial, size):
+            for examples in problem.test(trial, size, tilt):
                 for index, (result, predictor) in enumerate(trained):
                     losses = _losses(predictor, examples, learner.is_classifier)
                     totals[index] += losses.sum()

@@ -1,11 +1,15 @@
 """The 95% intervals cover the true mean risk about that often."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from harness import functions, learning, measures
 from harness.learning.intervals import mean_risk, share
+from harness.learning.problem import Problem
+from harness.learning.trials import run_trials
 
 
 def covered(rows, truth):
@@ -54,3 +58,18 @@ def test_one_trial_says_that_it_has_no_interval(curve):
     [row] = curve(trials=1)
     assert (row["risk_low"], row["risk_high"], row["risk_se"]) == (None, None, None)
     assert "raise trials" in row["message"]
+
+
+@pytest.mark.parametrize(("dim", "degree"), [(1, 6), (2, 4)])
+def test_a_polynomials_risk_counts_the_tails_that_no_plain_sample_reaches(dim, degree):
+    problem = Problem(measures.Laplace(dim=dim), functions.ReLU(), False, noise=0.1)
+    learner = learning.LeastSquares(degree)
+    [trials] = run_trials(problem, learner, [300], 5, 20_000)
+    # Gauss-Laguerre nodes on each half-line integrate this loss exactly.
+    half, weights = np.polynomial.laguerre.laggauss(degree + 1)
+    points = np.array(list(product(np.r_[half, -half], repeat=dim)))
+    masses = np.prod(list(product(np.r_[weights, weights] / 2, repeat=dim)), axis=1)
+    for trial, risk in enumerate(trials.risks):
+        sample = problem.training(trial, 300)
+        errors = learner.fit(sample.points, sample.labels).predict(points) - points[:, 0].clip(0)
+        assert risk == pytest.approx(0.01 + masses @ errors**2, rel=0.06)
