@@ -1,4 +1,4 @@
-"""Run the commands of docs/paper.md that have a figure, and redraw those figures.
+"""Run the commands of docs/paper.md and docs/learning.md that have figures, and redraw those.
 
 python scripts/paper_figures.py
 """
@@ -13,20 +13,22 @@ from pathlib import Path
 from PIL import Image
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-SHOWN = re.compile(
-    r"carleman (sweep .* out=(\w+))\n```\n\n!\[.*\]\((figures/paper_\2_(\w+\.png))\)"
-)
+COMMAND = re.compile(r"^carleman (sweep .* out=(\w+))$", re.MULTILINE)
 
 
 def main() -> None:
+    pages = "".join((DOCS / name).read_text("utf-8") for name in ("paper.md", "learning.md"))
     with tempfile.TemporaryDirectory() as folder:
-        for command, out, figure, plot in SHOWN.findall((DOCS / "paper.md").read_text("utf-8")):
+        for command, out in COMMAND.findall(pages):
+            if not (figures := re.findall(rf"\((figures/paper_{out}_(\w+\.png))\)", pages)):
+                continue
             arguments = [*shlex.split(command), "cluster=inline", "tracking.enabled=false"]
             subprocess.run(
                 [sys.executable, "-m", "harness.cli", *arguments], cwd=folder, check=True
             )
-            image = Image.open(Path(folder, out, "plots", plot)).convert("RGB")
-            image.quantize(64, Image.Quantize.FASTOCTREE).save(DOCS / figure, optimize=True)
+            for figure, plot in figures:
+                image = Image.open(Path(folder, out, "plots", plot)).convert("RGB")
+                image.quantize(64, Image.Quantize.FASTOCTREE).save(DOCS / figure, optimize=True)
 
 
 if __name__ == "__main__":
