@@ -91,7 +91,9 @@ def _start_ray(asked: int | None, most_useful: int, folder: Path) -> str:
 
     # The API server starts even without a dashboard, and asks the cloud providers' metadata
     # addresses where it runs. Ray has no switch for it. Looking for TPUs can ask them too.
-    with mock.patch.object(Node, "start_api_server"):
+    # The autoscaler's monitor and the logs' have nothing to do here, and would slow the start.
+    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+    with mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)):
         ray.init(
             "local",
             num_cpus=min(asked or int(get_num_cpus()), most_useful),

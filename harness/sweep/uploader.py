@@ -50,6 +50,7 @@ class _Uploader:
             self._send("beat")
             if self._tried(self._open):
                 gc.freeze()  # else each collection walks all that MLflow imported
+                gc.set_threshold(20_000)
                 self._work()
 
     def _work(self) -> None:
