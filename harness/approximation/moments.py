@@ -94,24 +94,42 @@ def recurrence_from(powers: Sequence[arb]) -> Recurrence:
 
 
 def project_moments(moments: Moments) -> BallProjection:
-    """Row k holds E f·π_k·y^l, which obeys the recurrence too."""
+    alphas = [a for a, _ in moments.recurrence]
     norms = list(accumulate((b for _, b in moments.recurrence), mul, initial=arb(1)))
-    products, squares = [], []
-    for mixed, energy in zip(moments.mixed, moments.energies, strict=True):
-        row, before, b = arb_poly(list(mixed)), arb_poly(), arb(0)
-        own = [row[0]]
-        for length, (a, next_b) in zip(
-            range(len(mixed) - 1, 0, -1), moments.recurrence, strict=False
-        ):
-            new = row.right_shift(1) - before.truncate(length) * b
-            if not a.is_zero():
-                new -= row.truncate(length) * a
-            row, before, b = new, row, next_b
-            own.append(row[0])
+    expand = _symmetric_products if all(a.is_zero() for a in alphas) else _products
+    products = [expand(mixed[: len(norms)], moments.recurrence) for mixed in moments.mixed]
+    squares = []
+    for own, energy in zip(products, moments.energies, strict=True):
         terms = (product * product / norm for product, norm in zip(own, norms, strict=True))
-        products.append(own)
         squares.append(list(accumulate(terms, sub, initial=energy))[1:])
-    return BallProjection([a for a, _ in moments.recurrence], norms, products, squares, ctx.prec)
+    return BallProjection(alphas, norms, products, squares, ctx.prec)
+
+
+def _products(mixed: Sequence[arb], recurrence: Recurrence) -> list[arb]:
+    """E f·π_k for each k. Row k holds E f·π_k·y^l, which obeys the recurrence too."""
+    row, before, b = arb_poly(list(mixed)), arb_poly(), arb(0)
+    products = [row[0]]
+    for length, (a, next_b) in zip(range(len(mixed) - 1, 0, -1), recurrence, strict=False):
+        new = row.right_shift(1) - before.truncate(length) * b
+        if not a.is_zero():
+            new -= row.truncate(length) * a
+        row, before, b = new, row, next_b
+        products.append(row[0])
+    return products
+
+
+def _symmetric_products(mixed: Sequence[arb], recurrence: Recurrence) -> list[arb]:
+    """Where every a_k is 0, the even and the odd π_k each obey a recurrence in y², half as long:
+    π_{k+2} = (y² - b_k - b_{k+1})·π_k - b_k·b_{k-1}·π_{k-2}.
+    """
+    b = [arb(0), *(step[1] for step in recurrence)]
+    products = [arb(0)] * len(mixed)
+    for parity in (0, 1):
+        half = mixed[parity::2]
+        if not all(moment.is_zero() for moment in half):
+            steps = [(b[k] + b[k + 1], b[k + 1] * b[k + 2]) for k in range(parity, len(b) - 2, 2)]
+            products[parity::2] = _products(half, steps)
+    return products
 
 
 def to_monomials(
