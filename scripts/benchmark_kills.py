@@ -129,7 +129,7 @@ def problems(server: Server) -> list[str]:
 
 def main(kills: int = 40, seed: int = 0) -> None:
     grid = ["measure=freud", "function=sinc", "degree=64", "bounds=false"]
-    grid.append(f"function.omega=range(1,{1 + 0.025 * kills:g},0.001)")
+    grid.append(f"function.omega=range(1,{1 + 0.05 * kills:g},0.001)")
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
         os.chdir(scratch)
         os.environ.update(embedded.PRIVATE, RAY_TMPDIR=scratch)
