@@ -174,15 +174,19 @@ def solve_deeply(mesh: Mesh, degree: int) -> DeepFit | None:
         errors = np.array(differences) + mesh.weight_error[: degree + 1]
         errors += np.where(np.isinf([each.errors for each in coarse.estimates]), np.inf, 0)
         errors += np.nan_to_num(outside, nan=0, posinf=np.inf)
+        is_settled = not tight or np.max(differences) <= 0.1 * TARGET_ERROR
+        vectors = None
+        if tight and (mesh.has_short_panel_at_edge or not is_settled):
+            mix = DoubleFit.on(mesh, False).projection.mix
+            if mix.shape[1] == coarse.rule.size:
+                vectors = np.concatenate([mix, coarse.remainders(min(tight - 1, degree))])
+                errors += mesh.doubt_at_edges(vectors).sum()
         estimates = [_trusted(*pair) for pair in zip(fine.estimates, errors, strict=True)]
         best = DeepFit(estimates, fine.projection, mesh.shift, mesh.unit)
-        if not tight or np.max(differences) <= 0.1 * TARGET_ERROR:
+        if is_settled:
             break
-        mix = DoubleFit.on(mesh, False).projection.mix
-        if mix.shape[1] == coarse.rule.size:
-            vectors = np.concatenate([mix, coarse.remainders(min(tight - 1, degree))])
-            if not mesh.refine(vectors, np.full(len(vectors), 1e-14)):
-                break
+        if vectors is not None and not mesh.refine(vectors, np.full(len(vectors), 1e-14)):
+            break
         if not bits.affordable(bits.value):
             break
     return best

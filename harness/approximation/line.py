@@ -9,15 +9,16 @@ import numpy as np
 
 from harness.approximation import deep
 from harness.approximation.double import DoubleFit, settle_recurrence, solve_in_doubles
-from harness.approximation.errors import OutOfReachError
+from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.estimates import TARGET_ERROR, Estimates
 from harness.approximation.mesh import Mesh
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.approximation.polynomial import Polynomial
-from harness.approximation.rounded import without_cancellation
+from harness.approximation.rounded import Rounded, cancels, is_formula
 from harness.approximation.zeros import interpolates, known_zero_degree
 from harness.functions import Function
 from harness.measures import Measure
+from harness.measures.atoms import Rows
 
 _MAX_CAREFUL_NODES = 2**15
 
@@ -42,12 +43,7 @@ def solve_on_line(
     outcomes = [Outcome(Estimates.unknown(degree + 1), tolerance) for _ in functions]
     mesh, unstable = None, False
     try:
-        mesh = Mesh(measure, functions, needed)
-        estimates, fit = solve_in_doubles(mesh)
-        careful = [without_cancellation(function, fit.rule) for function in functions]
-        if any(new is not old for new, old in zip(careful, functions, strict=True)):
-            mesh = Mesh(measure, careful, needed, max_nodes=_MAX_CAREFUL_NODES)
-            estimates, fit = solve_in_doubles(mesh)
+        mesh, estimates, fit = _solve_with_care(measure, functions, needed)
         unstable = fit.projection.reorthogonalised
         obstacle = _obstacle(mesh, needed, deepen)
         for index, outcome in enumerate(outcomes):
@@ -67,6 +63,25 @@ def solve_on_line(
             outcome.polynomial = partial(_with_wide_recurrence, outcome.polynomial, recurrence)
         outcome.polynomial = partial(_with_interval, outcome.polynomial, mesh)
     return outcomes
+
+
+def _solve_with_care(
+    measure: Measure, functions: Sequence[Function], degree: int
+) -> tuple[Mesh, list[Estimates], DoubleFit]:
+    """In doubles; and again with values from balls, for a formula that doubles get wrong."""
+    rounded = [Rounded(inner=each) if is_formula(each) else each for each in functions]
+    try:
+        mesh = Mesh(measure, functions, degree)
+        if not mesh.has_misplaced_kink:
+            estimates, fit = solve_in_doubles(mesh)
+            if not any(is_formula(each) and cancels(each, fit.rule) for each in functions):
+                return mesh, estimates, fit
+    except UndefinedError:
+        # Rounding alone can divide by zero, as in x/(1 - exp(-x)) beside 0.
+        if not any(map(is_formula, functions)) or isinstance(measure, Rows):
+            raise
+    mesh = Mesh(measure, rounded, degree, max_nodes=_MAX_CAREFUL_NODES)
+    return mesh, *solve_in_doubles(mesh)
 
 
 def _with_interval(build: Callable[[], Polynomial | None], mesh: Mesh | None) -> Polynomial | None:

@@ -49,6 +49,7 @@ class Mesh:
         surveys = {
             part: Survey(part, functions, self.folded) for part in parts if isinstance(part, Spread)
         }
+        self.has_misplaced_kink = any(each.has_misplaced_kink for each in surveys.values())
         if not surveys:
             degree = min(degree, count_atoms(parts) - 1)
         elif len(parts) == 1 and isinstance(first, Spread) and first.on_integers:
@@ -118,6 +119,19 @@ class Mesh:
     def doubt(self, vectors: Floats) -> Floats:
         """For each vector on the last coarse rule, an estimate of the error of its squared norm."""
         return np.sum([mesh.doubt(own) for mesh, own in self._by_part(vectors)], axis=0)
+
+    @property
+    def has_short_panel_at_edge(self) -> bool:
+        """Whether `doubt_at_edges` can exceed the least error that is ever stated."""
+        return any(m.has_short_panel_at_edge for m in self.meshes if isinstance(m, PanelMesh))
+
+    def doubt_at_edges(self, vectors: Floats) -> Floats:
+        """The part of `doubt` that no number of bits removes."""
+        parts = self._by_part(vectors)
+        return sum(
+            (mesh.doubt_at_edges(own) for mesh, own in parts if isinstance(mesh, PanelMesh)),
+            np.zeros(len(vectors)),
+        )
 
     def refine(self, vectors: Floats, noise: Floats) -> bool:
         """Refine where the vectors show more than their noise; False if nothing changed."""

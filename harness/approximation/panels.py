@@ -18,6 +18,7 @@ COARSE, FINE = 40, 48
 
 _SMALLEST = 1e-280
 _FAR_OFF = 1e4
+_MAX_OUTER_KINKS = 64
 
 # Chebyshev points reach a panel's ends, so a jump cannot hide outside them as it can outside
 # Gauss nodes.
@@ -42,6 +43,7 @@ class PanelMesh:
         self.exhausted = False
         self.window = survey.window(degree, depth, self.margin)
         self._build()
+        self._check_outer_kinks()
 
     def _build(self) -> None:
         self.panels = lay_out(self.survey, self.window, self.degree, self.depth, self.max_panels)
@@ -119,7 +121,7 @@ class PanelMesh:
         log_settled = np.full((1 + len(self._functions), 1), -inf)
         for attempt in range(400):
             if attempt == 4:
-                self._check_poles()
+                self._check_poles(self.panels.take(self.panels.near[:, 0] == 0))
             log_tails, log_norms, noise = self._measure_integrands(pending)
             log_total = np.maximum(log_settled, log_norms.max(axis=1, keepdims=True))
             tails, norms = np.exp(log_tails - log_total), np.exp(log_norms - log_total)
@@ -189,17 +191,30 @@ class PanelMesh:
         log_size = np.minimum(np.abs(log_weights.max(axis=1)), 1e6)
         return logs[:, 0], logs[:, 1], self.noise(panels) + 4 * EPSILON * log_size
 
-    def _check_poles(self) -> None:
-        """f²·w·t must fall as the distance t to a special point does."""
-        panels = self.panels.take(self.panels.near[:, 0] == 0)
-        t = np.maximum(self._resolution(panels), 1e-100 * self.part.width) * [2.0**14, 2.0**24]
+    def _check_outer_kinks(self) -> None:
+        """A pole puts f outside L²(μ) however little mass lies beside it."""
+        kinks = np.unique(self.survey.kinks[:_MAX_OUTER_KINKS])
+        outer = (kinks < self.window[0]) | (kinks > self.window[1])
+        if not outer.any():
+            return
+        outer &= np.abs(kinks - self.part.centre) < _FAR_OFF * self.part.width
+        gaps = np.minimum(np.diff(np.r_[-inf, kinks, inf]) / 2, self.part.width)
+        origin, zeros = kinks[outer, None], np.zeros((np.count_nonzero(outer), 1))
+        for side, far in ((-1, gaps[:-1]), (1, gaps[1:])):
+            self._check_poles(Panels(origin, zeros + side, zeros, zeros, far[outer, None]))
+
+    def _check_poles(self, panels: Panels) -> None:
+        """f²·w·t must fall as the distance t to a panel's origin does."""
+        t = np.maximum(self._resolution(panels), 1e-100 * self.part.width) * np.exp2([14, 19, 24])
         z = panels.origin + panels.side * t
         log_mass = self.part.log_density(z) + np.log(t)
-        for function in self._functions:
+        for function in self._functions if panels.size else ():
             log_size = function.log_abs(self.survey.x(z.ravel())).max(axis=0).reshape(z.shape)
             energy = 2 * log_size + log_mass
-            grows = (energy[:, 0] > energy[:, 1] - 1e-3) & (log_size[:, 0] > log_size[:, 1] + 1e-3)
-            if (grows := grows & (t[:, 1] < panels.far[:, 0])).any():
+            grows = (energy[:, 0] > energy[:, 2] - 1e-3) & (log_size[:, 0] > log_size[:, 2] + 1e-3)
+            # A pole rises evenly in log t, and a mere steep slope evenly in t.
+            inner, outer = -np.diff(log_size).T
+            if (grows := grows & ~(inner < outer / 2) & (t[:, 2] < panels.far[:, 0])).any():
                 x = self._x(z[grows][0, :1])
                 raise UndefinedError(
                     f"f is not in L²(μ): it has a pole at x = {round(x, 9) + 0:.6g}"
@@ -252,7 +267,32 @@ class PanelMesh:
         # On a panel too small to split, convergence is not geometric, and the error is first order.
         factor = np.where(tails < self.noise(self.panels) * norms, 0, 10 * tails)
         factor = np.where(self.noise(self.panels) > 1e-4, 10 * norms, factor)
-        return (tails * factor).sum(axis=1) + 100 * self._edge_mass(vectors)
+        doubt = (tails * factor).sum(axis=1) + 100 * self._edge_mass(vectors)
+        return doubt + self.doubt_at_edges(vectors) if self.has_short_panel_at_edge else doubt
+
+    def _edge_slips(self) -> Floats:
+        """For each panel at a kink, what share of its length the kink's rounding may be."""
+        origin, _, exponent, near, far = (column[:, 0] for column in self.panels)
+        low, high = self.part.ends
+        at_kink = (near == 0) & (exponent == 0) & (low < origin) & (origin < high)
+        return np.where(at_kink, EPSILON * np.abs(origin) / far, 0)
+
+    @property
+    def has_short_panel_at_edge(self) -> bool:
+        return bool(self._edge_slips().max() > 1e-14)
+
+    def doubt_at_edges(self, vectors: Floats) -> Floats:
+        """Both rules put a jump at the same float, so their difference cannot show that error.
+
+        It is the distance to the true jump, times the integrand's jump.
+        """
+        slips = self._edge_slips()
+        at = np.flatnonzero(slips)
+        values = vectors.reshape(len(vectors), -1, COARSE)[:, at] @ gauss_rule(COARSE).ends[:, 0]
+        kinks, which = np.unique(self.panels.origin[at, 0], return_inverse=True)
+        jumps = np.zeros((kinks.size, len(vectors)))
+        np.add.at(jumps, which, (values**2 * slips[at] * self.panels.side[at, 0]).T)
+        return np.abs(jumps).sum(axis=0)
 
     def refine(self, vectors: Floats, noise: Floats) -> bool:
         """Widen the window or split panels where vectors of norm about 1 need it."""

@@ -15,6 +15,7 @@ from harness.approximation.polynomial import Polynomial
 from harness.approximation.recurrence import MAX_BASIS_ENTRIES
 from harness.approximation.several import monte_carlo, quadrature, rows, waves
 from harness.approximation.several.bases import count_polynomials
+from harness.approximation.several.singular_sets import off_null_sets
 from harness.approximation.zeros import atoms_of
 from harness.functions import Field, Function, Vectorised
 from harness.measures import Empirical, Measure
@@ -200,12 +201,13 @@ def _with_slices_checked(plan: Plan, coordinate: Measure, field: Field) -> Plan:
 
     def run() -> Outcome:
         point = coordinate.sample(len(field.variables), 1).T
+        has_density = coordinate.has_density
         for axis in range(min(point.size, _MAX_SLICES)):
 
             def along(x: Floats, axis: int = axis) -> Floats:
                 points = np.repeat(point, x.size, axis=0)
-                points[:, axis] = x
-                return field.evaluate(points)
+                points[:, axis], is_axis = x, np.arange(point.size) == axis
+                return off_null_sets(field.evaluate, is_axis & has_density)(points)
 
             try:
                 Mesh(coordinate, [_Slice(function=along)], 0, max_nodes=2**15)

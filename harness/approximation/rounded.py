@@ -52,14 +52,15 @@ class Rounded(Function):
         return self.inner.pieces()
 
 
-def without_cancellation(function: Function, rule: Rule) -> Function:
-    """The function, or `Rounded` if it is a user's formula and balls show its doubles to be off."""
-    if function.knows_breakpoints or not function.has_balls:
-        return function
+def is_formula(function: Function) -> bool:
+    """Whether it is a user's formula, whose doubles nobody has made accurate."""
+    return not function.knows_breakpoints and function.has_balls
+
+
+def cancels(function: Function, rule: Rule) -> bool:
+    """Whether balls show the function's doubles to be off at a sample of the nodes."""
     chosen = np.unique(np.linspace(0, rule.x.size - 1, _SPOT_CHECKS).astype(int))
     x, weights = rule.x.ravel()[chosen], np.exp(2 * rule.log_roots[chosen % rule.size])
-    rounded = Rounded(inner=function)
-    exact = rounded(x)
+    exact = Rounded(inner=function)(x)
     size = np.sqrt(np.nansum(weights * exact**2) / weights.sum())
-    off = np.abs(function(x) - exact) > 1e-11 * (np.abs(exact) + size)
-    return rounded if off.any() else function
+    return bool(np.any(np.abs(function(x) - exact) > 1e-11 * (np.abs(exact) + size)))

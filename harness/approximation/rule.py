@@ -79,8 +79,13 @@ class Rule:
         if not function.has_neighbours:
             return 0.0
         step = 2.0**-36
-        spread = np.abs(self.x) + max(abs(part.loc) for part in self.parts)
-        moved, moved_exponent = weighted_values(function, self.x + step * spread, self.log_roots)
+        shift = step * (np.abs(self.x) + max(abs(part.loc) for part in self.parts))
+        try:
+            moved, moved_exponent = weighted_values(function, self.x + shift, self.log_roots)
+        except UndefinedError:  # the step has left f's domain, as for sqrt(1 - x) at 1
+            inside = [function.log_abs(x) < np.inf for x in (self.x + shift, self.x - shift)]
+            x = self.x + shift * np.select(inside, [1, -1])
+            moved, moved_exponent = weighted_values(function, x, self.log_roots)
         moved = np.ldexp(_FOLD @ moved if self.folded else moved, moved_exponent - exponent)
         noise = np.linalg.norm(moved - values) / step
         if exponent:

@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 
 from harness.approximation.errors import OutOfReachError, UndefinedError
-from harness.approximation.rule import NEGLIGIBLE_LOG_MASS
+from harness.approximation.rule import EPSILON, NEGLIGIBLE_LOG_MASS
 from harness.functions import Function
 from harness.measures.parts import Spread
 from harness.parameters import Floats
@@ -45,6 +45,8 @@ class Survey:
 
     def __init__(self, part: Spread, functions: Sequence[Function], folded: bool) -> None:
         self.part, self.functions, self.folded = part, functions, folded
+        self.has_misplaced_kink = False
+        """Whether some f, evaluated in doubles, has a kink further off than rounding x explains."""
         self.bulk_drop = 0.35 if part.ends == (-inf, inf) else 0.65
         signs = (1,) if folded else (-1, 1)
         grids = [self._inside(sign, part.centre + sign * part.width * PROBE) for sign in signs]
@@ -83,9 +85,9 @@ class Survey:
         found = [np.empty(0)]
         for function in self.functions:
             points = np.asarray(function.breakpoints(grid), dtype=float)
-            found.append(points - part.loc)
-            if abs(part.loc) > 4 * part.scale * part.width:
-                found[-1] += function.breakpoint_corrections(points)
+            corrections = function.breakpoint_corrections(points)
+            found.append(points - part.loc + corrections)
+            self.has_misplaced_kink |= bool(np.any(abs(corrections) > 4 * EPSILON * abs(points)))
         kinks = np.concatenate(found) / part.scale
         kinks[np.abs(kinks) < 1e-200 * part.width] = 0  # a narrower panel would underflow
         kinks = np.abs(kinks) if self.folded else kinks

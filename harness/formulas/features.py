@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -81,22 +80,37 @@ def find_breakpoints(node: Node, grid: Floats) -> Floats:
 def breakpoint_corrections(node: Node, points: Floats) -> Floats:
     """For each breakpoint, the true kink minus that float.
 
-    It is under one unit in the last place, which matters if μ is narrow and far from the origin.
+    Under one unit in the last place, it matters if μ is narrow and far from the origin. It is
+    larger where the formula cancels, as cos(x) > 1 - 1e-12 does.
     """
     corrections = np.zeros(points.size)
-    breaking = [each for each in dict.fromkeys(node.walk()) if _can_break(each)]
-    with ctx.workprec(192):
-        for (index, point), each in product(enumerate(points.tolist()), breaking):
-            step = 64 * abs(float(np.spacing(point)))
-            switch = OPERATIONS[each.name].switch
-            assert switch is not None
-            before, at, after = (
-                float(switch(*(evaluate_ball(a, arb(point) + offset) for a in each.arguments)))
-                for offset in (-step, 0, step)
-            )
-            if before * after < 0:
-                corrections[index] = -2 * step * at / (after - before)
+    reach = 4 * np.abs(np.spacing(points))
+    for each in filter(_can_break, dict.fromkeys(node.walk())):
+        before, after = (np.sign(_switch(each, points + step)) for step in (-reach, reach))
+        for index in np.flatnonzero(before != after):
+            corrections[index] = _to_root(each, float(points[index])) or corrections[index]
     return corrections
+
+
+def _to_root(node: Node, point: float) -> float:
+    """From a point to the switch's root beside it, by Newton's method in balls; 0 if none."""
+    switch = OPERATIONS[node.name].switch
+    assert switch is not None
+
+    def value(x: arb) -> arb:
+        return arb(switch(*(evaluate_ball(each, x) for each in node.arguments))).mid()
+
+    with ctx.workprec(192):
+        x, small = arb(point), abs(point) * 2.0**-80
+        at = value(x)
+        for _ in range(8):
+            step = (at * small / (value(x + small) - at)).mid()
+            if not (abs(step) < 1e-3 * abs(point) and abs(after := value(x - step)) < abs(at)):
+                break
+            x, at = x - step, after
+            if abs(step) < abs(point) * 2.0**-50:
+                break
+        return float(x - point)
 
 
 def _can_break(node: Node) -> bool:

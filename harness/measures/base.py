@@ -62,6 +62,12 @@ class Measure(Parameters):
         return True
 
     @property
+    def has_density(self) -> bool:
+        """For a product, whether no single point of a coordinate has mass."""
+        parts = (part for component in self.decompose() for part in component.parts)
+        return all(isinstance(part, Spread) and not part.on_integers for part in parts)
+
+    @property
     def symmetric(self) -> bool:
         """Whether -Z is known to have the law of Z."""
         return False

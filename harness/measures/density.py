@@ -23,6 +23,8 @@ End = Annotated[float, Field(allow_inf_nan=True)]
 MAX_PARTS = 64
 # Two peaks are separate parts when the density between them stays this far down, in logarithms.
 _VALLEY_DEPTH = 60
+_BALL_REACH = 1e30
+_SPOT_CHECKS = 1000
 
 
 class Density(Measure):
@@ -57,31 +59,52 @@ class Density(Measure):
 
 
 class _LogDensity:
-    """The logarithm of the formula at loc + z."""
+    """The logarithm of the formula at loc + z; from balls throughout if the formula `cancels`."""
 
-    def __init__(self, formula: str, loc: float = 0.0) -> None:
-        self.formula, self.loc = formula, loc
+    def __init__(self, formula: str, loc: float = 0.0, cancels: bool = False) -> None:
+        self.formula, self.loc, self.cancels = formula, loc, cancels
 
     def __call__(self, z: Floats) -> Floats:
         tree = formulas.parse(self.formula)
-        x = self.loc + z
-        result = formulas.evaluate_log(tree, x)
+        result = formulas.evaluate_log(tree, self.loc + z)
         log = np.where(result.sign < 0, -inf, result.log)
-        if self.loc:
+        if self.loc or self.cancels:
             # The sum loc + z has lost digits of z that a narrow peak needs. Balls keep them.
-            near = np.abs(z) < abs(self.loc) / 4
-            with ctx.workprec(192):
-                values = [formulas.evaluate_ball(tree, arb(self.loc) + t).log() for t in z[near]]
-            exact = np.array([float(v) if v.rad() < 1e-16 else np.nan for v in values])
+            near = np.abs(z) < (_BALL_REACH if self.cancels else abs(self.loc) / 4)
+            exact = np.array([self._from_balls(tree, t) for t in z[near].tolist()])
             log[near] = np.where(np.isnan(exact), log[near], exact)
         return log
+
+    def _from_balls(self, tree: formulas.Node, z: float) -> float:
+        for bits in (192, 2048):
+            with ctx.workprec(bits):
+                value = formulas.evaluate_ball(tree, arb(self.loc) + z)
+                if value <= 0:
+                    return -inf
+                if (log := value.log()).rad() < 1e-16:
+                    return float(log)
+        return np.nan
+
+
+def _cancels(formula: str, grid: Floats) -> bool:
+    """Whether doubles misplace a visible share of the mass, as in (1 - cos x)/x² beside 0."""
+    sample = grid[np.abs(grid) < _BALL_REACH]
+    sample = sample[:: 1 + sample.size // _SPOT_CHECKS]
+    if sample.size < 2:
+        return False
+    rough, exact = _LogDensity(formula)(sample), _LogDensity(formula, cancels=True)(sample)
+    known = exact < inf
+    log_cells = np.log(np.gradient(sample))[known]
+    top = (exact[known] + log_cells).max(initial=-1e300)
+    masses = [np.exp(logs[known] + log_cells - top) for logs in (rough, exact)]
+    return not np.all(np.abs(masses[0] - masses[1]) < 1e-12)
 
 
 @lru_cache(maxsize=64)
 def _analyse(formula: str, support: tuple[float, float]) -> Component:
     """The density as one part for each separate peak."""
     low, high = support
-    tree, log_density = formulas.parse(formula), _LogDensity(formula)
+    tree = formulas.parse(formula)
     ends = np.array([end for end in support if np.isfinite(end)])
 
     def inside(*grids: Floats) -> Floats:
@@ -92,21 +115,26 @@ def _analyse(formula: str, support: tuple[float, float]) -> Component:
     grid = inside(-PROBE, np.zeros(1), PROBE, around(ends), even)
     kinks = inside(formulas.find_breakpoints(tree, grid))
     grid = inside(grid, around(kinks[np.argsort(np.abs(kinks))[:256]]))
+    with np.errstate(all="ignore"):
+        log_density = _LogDensity(formula, cancels=_cancels(formula, grid))
     peaks = local_maxima(log_density, grid)
     grid = inside(grid, around(peaks[np.argsort(-log_density(peaks))[:256]]))
-    _check_values(formula, support, grid, kinks)
     values = log_density(grid)
+    _check_values(log_density, support, grid, kinks)
     grid, values = grid[values < inf], values[values < inf]
     cuts = [low, *_valleys(grid, values), high]
     parts = []
     for start, stop in pairwise(cuts):
         own = (start <= grid) & (grid <= stop)
         own_kinks = kinks[(start < kinks) & (kinks < stop)]
-        parts.append(_part(formula, (start, stop), grid[own], values[own], own_kinks))
+        parts.append(_part(log_density, (start, stop), grid[own], values[own], own_kinks))
     return Component(tuple(parts))
 
 
-def _check_values(formula: str, support: tuple[float, float], grid: Floats, kinks: Floats) -> None:
+def _check_values(
+    log_density: _LogDensity, support: tuple[float, float], grid: Floats, kinks: Floats
+) -> None:
+    formula = log_density.formula
     result = formulas.evaluate_log(formulas.parse(formula), grid)
     if not np.any(result.log > -inf):
         raise ValueError(f"the density {formula!r} is 0 or undefined on all of its support")
@@ -115,6 +143,7 @@ def _check_values(formula: str, support: tuple[float, float], grid: Floats, kink
     largest = np.max(result.log[np.isfinite(result.log)])
     negative = (result.sign < 0) & (result.log > largest - 30)
     for fault, where in (("undefined", np.isnan(result.log) & ordinary), ("negative", negative)):
+        where[where] = ~np.isfinite(log_density(grid[where]))
         if where.any():
             x = grid[where][np.argmin(np.abs(np.abs(grid[where]) - 1))]
             raise ValueError(
@@ -125,7 +154,7 @@ def _check_values(formula: str, support: tuple[float, float], grid: Floats, kink
     points = np.r_[kinks, kinks, low, high]
     sides = np.r_[-np.ones(kinks.size), np.ones(kinks.size), 1, -1]
     points, sides = points[np.isfinite(points)], sides[np.isfinite(points)]
-    exponents = tails.local_exponents(_LogDensity(formula), points, sides, 1.0)
+    exponents = tails.local_exponents(log_density, points, sides, 1.0)
     if np.any(exponents <= -1 + 1e-9):
         x = points[np.argmin(exponents)]
         raise ValueError(f"the density {formula!r} has infinite mass near x = {x:.6g}")
@@ -148,9 +177,8 @@ def _valleys(grid: Floats, values: Floats) -> list[float]:
 
 
 def _part(
-    formula: str, ends: tuple[float, float], grid: Floats, values: Floats, kinks: Floats
+    whole: _LogDensity, ends: tuple[float, float], grid: Floats, values: Floats, kinks: Floats
 ) -> Spread:
-    tree = formulas.parse(formula)
     log_masses = values + np.log(np.gradient(grid))
     cumulative = np.cumsum(np.exp(log_masses - log_masses.max()))
     quartiles = np.searchsorted(cumulative, cumulative[-1] * np.array([0.25, 0.5, 0.75]))
@@ -160,12 +188,12 @@ def _part(
         centre, width = float(np.clip(0, *ends)), 1.0
     loc = float(centre) if abs(centre) > 64 * width else 0.0
     return Spread(
-        log_density=_LogDensity(formula, loc),
+        log_density=_LogDensity(whole.formula, loc, whole.cancels),
         ends=(ends[0] - loc, ends[1] - loc),
         centre=centre - loc,
         width=width,
         breakpoints=tuple(
-            kinks - loc + (formulas.breakpoint_corrections(tree, kinks) if loc else 0)
+            kinks - loc + formulas.breakpoint_corrections(formulas.parse(whole.formula), kinks)
         ),
         loc=loc,
     )

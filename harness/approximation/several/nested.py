@@ -5,7 +5,7 @@ expanded in that coordinate's polynomials, and the coefficients become the funct
 coordinate expands. What each level leaves over is measured directly, so nothing cancels.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from harness.approximation.errors import UndefinedError
 from harness.approximation.gauss import gauss_rule
 from harness.approximation.layout import Panels
 from harness.approximation.panels import PanelMesh
 from harness.approximation.several.axis import Axis
+from harness.approximation.several.singular_sets import OfPoints
 from harness.parameters import Floats, Integers
 
 _CHUNK_ENTRIES = 2**20
@@ -28,11 +28,13 @@ _ENDS = np.array([1e-11, 1 - 1e-11])
 _END_GAP = 1e-3
 _CUT_SAMPLES = np.linspace(0, 1, 17)
 
-OfPoints = Callable[[Floats], Floats]
-
 
 class OverBudgetError(Exception):
     pass
+
+
+class NotFiniteError(Exception):
+    """Its argument is the node, in the axes' coordinates."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,13 @@ class _Batch:
 
 
 class NestedQuadrature:
-    """Expands f once. Errors and tolerances are in the units of f."""
+    """Expands f once. Errors and tolerances are in the units of f; `switches` are by axis."""
 
     def __init__(
         self,
         axes: Sequence[Axis],
         function: OfPoints,
-        switches: Sequence[OfPoints],
+        switches: Sequence[Sequence[OfPoints]],
         order: int,
         tolerance: float,
         budget: float,
@@ -111,8 +113,7 @@ class NestedQuadrature:
         values = self.function(points)
         if (broken := ~np.isfinite(values)).any():
             if (fatal := broken & (importance > 1e-87)).any():
-                where = ", ".join(f"{x:.6g}" for x in points[np.argmax(fatal * importance)])
-                raise UndefinedError(f"f is not a finite number at the coordinates ({where})")
+                raise NotFiniteError(points[np.argmax(fatal * importance)])
             values, self.overflowed = np.where(broken, 0, values), True
         return values
 
@@ -133,7 +134,10 @@ class NestedQuadrature:
     ) -> list[_Batch]:
         count = mesh.panels.size
         panels = mesh.panels.take(np.tile(np.arange(count), len(fixed)))
-        panels, lines = self._cut(level, fixed, mesh, panels, np.repeat(range(len(fixed)), count))
+        lines = np.repeat(range(len(fixed)), count)
+        # One after another, since a switch may change sign only beside an earlier one's zero.
+        for switch in self.switches[level]:
+            panels, lines = self._cut(level, fixed, mesh, panels, lines, switch)
         batches, line_errors = [], np.zeros(len(fixed))
         for attempt in range(_MAX_SPLITS + 1):
             offsets, log_weights = mesh.gauss_nodes(panels, self.order)
@@ -174,23 +178,26 @@ class NestedQuadrature:
         return batches
 
     def _cut(
-        self, level: int, fixed: Floats, mesh: PanelMesh, panels: Panels, lines: Integers
+        self,
+        level: int,
+        fixed: Floats,
+        mesh: PanelMesh,
+        panels: Panels,
+        lines: Integers,
+        switch: OfPoints,
     ) -> tuple[Panels, Integers]:
         """Cut the panels where a kink crosses the line, or meets a special point further in."""
         width = panels.far - panels.near
         owners, cuts = [np.arange(panels.size)], [panels.near[:, 0]]
-        corners = product(*(axis.special_points for axis in self.axes[level + 1 :]))
-        for corner, switch in product(corners, self.switches):
+        for corner in product(*(axis.special_points for axis in self.axes[level + 1 :])):
 
-            def sign(
-                which: Integers, t: Floats, at: tuple[float, ...] = corner, of: OfPoints = switch
-            ) -> Any:
+            def sign(which: Integers, t: Floats, at: tuple[float, ...] = corner) -> Any:
                 points = np.empty((len(self.axes), *t.shape))
                 points[:level] = fixed[lines[which]].T[:, :, None]
                 z = panels.origin[which] + panels.side[which] * t
                 points[level] = mesh.part.loc + mesh.part.scale * z
                 points[level + 1 :] = np.reshape(at, (-1, 1, 1))
-                return (of(points.reshape(len(points), -1).T) > 0).reshape(t.shape)
+                return (switch(points.reshape(len(points), -1).T) > 0).reshape(t.shape)
 
             samples = panels.near + width * _CUT_SAMPLES
             signs = sign(owners[0], samples)

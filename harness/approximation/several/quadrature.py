@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from math import inf, prod
 
 import numpy as np
 
-from harness.approximation.errors import OutOfReachError
+from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.approximation.panels import COARSE, FINE
 from harness.approximation.rule import EPSILON
 from harness.approximation.several.axis import Axis
 from harness.approximation.several.bases import MultivariatePolynomial, describe_basis
-from harness.approximation.several.nested import NestedQuadrature, OverBudgetError
+from harness.approximation.several.nested import NestedQuadrature, NotFiniteError, OverBudgetError
 from harness.approximation.several.rows import RowFit, check_rows
+from harness.approximation.several.singular_sets import OfPoints, crossings, off_null_sets
 from harness.functions import Field
 from harness.measures.base import Chart
 from harness.parameters import Floats
@@ -53,15 +54,17 @@ class _Expansion:
     @classmethod
     def of(cls, chart: Chart, field: Field, unit: float) -> "_Expansion":
         def run(order: int, tolerance: float, budget: float) -> NestedQuadrature:
-            return NestedQuadrature(
-                axes,
-                lambda t: field.evaluate(chart.to_points(t)) / unit,
-                [lambda t, s=switch: s(chart.to_points(t)) for switch in field.switches],
-                order,
-                tolerance,
-                budget,
+            is_continuous = np.array([not axis.atoms.size for axis in axes])
+            function = off_null_sets(
+                lambda t: field.evaluate(chart.to_points(t)) / unit, is_continuous
             )
+            try:
+                return NestedQuadrature(axes, function, switches, order, tolerance, budget)
+            except NotFiniteError as error:
+                where = ", ".join(f"{x:.6g}" for x in chart.to_points(error.args[0][None])[0])
+                raise UndefinedError(f"f is not a finite number at ({where})") from None
 
+        switches = _switches_by_axis(chart, field)
         share, growing, last_norm = 0.0, 0, 0.0
         for margin in (1.0, 2.0, 4.0, 8.0):
             pairs = list(zip(chart.axes, chart.degrees, strict=True))
@@ -72,7 +75,7 @@ class _Expansion:
             norm = _norm(coarse)
             # Where f has overflowed, the edge shows nothing, and the window before must speak.
             overflowed = coarse.overflowed or not np.isfinite(norm)
-            share = share if overflowed else coarse.edge_energy / norm**2
+            share = share if overflowed else coarse.edge_energy / norm / norm
             # Wider windows cost ever more, and are of no use to an f²·μ that keeps growing.
             growing, last_norm = (growing + 1) * (norm > 1e3 * last_norm), norm
             if share < 1e-18 or overflowed or growing > 2:
@@ -108,6 +111,18 @@ class _Expansion:
         return self.chart.to_points(grid), share * roots, share * values.ravel()
 
 
+def _switches_by_axis(chart: Chart, field: Field) -> list[list[OfPoints]]:
+    own: list[OfPoints] = [partial(_in_chart, switch, chart) for switch in field.switches]
+    if len(own) < 2 or len(chart.axes) > 3:
+        return [own] * len(chart.axes)
+    points = np.column_stack([axis.sample(32, seed) for seed, axis in enumerate(chart.axes)])
+    return [[*met, *own] for met in crossings(own, points)]
+
+
+def _in_chart(switch: OfPoints, chart: Chart, t: Floats) -> Floats:
+    return switch(chart.to_points(t))
+
+
 def _norm(quadrature: NestedQuadrature) -> float:
     return float(np.sqrt(np.sum(quadrature.coefficients**2) + quadrature.rest)) or 1e-300
 
@@ -127,6 +142,11 @@ def solve_by_quadrature(
     """
     expansions = [_Expansion.of(chart, field, unit) for chart in charts]
     first = expansions[0]
+    on_atoms = not any(axis.panel_meshes for each in expansions for axis in each.axes)
+    if not on_atoms and not any(
+        each.fine.rest or each.fine.coefficients.any() for each in expansions
+    ):
+        raise OutOfReachError("f is 0 at every node, and may differ from 0 between them")
     polynomial = None
     if variables is not None:
         coarse, fine = (_product_residuals(each, degree) for each in (first.coarse, first.fine))
@@ -147,7 +167,6 @@ def solve_by_quadrature(
         outside = 100 * each.chart.share * each.fine.edge_energy
         errors += 0.2 * np.sqrt(each.chart.share * each.fine.doubt_square)
         errors += outside / (fine + np.sqrt(outside) + 1e-300)
-    on_atoms = not any(axis.panel_meshes for each in expansions for axis in each.axes)
     method = "enumeration" if on_atoms else "nested quadrature"
     return Outcome(
         Estimates.of_absolute(fine, errors, method, int(np.log2(unit))),
