@@ -130,6 +130,8 @@ class Empirical(Rows):
     @field_validator("points")
     @classmethod
     def _as_rows(cls, points: Any) -> Floats:
+        if np.iscomplexobj(points):
+            raise ValueError("points holds complex numbers; it must be real")
         rows = np.array(points, dtype=float)
         if rows.ndim not in (1, 2) or not rows.size:
             raise ValueError(f"points must be n numbers or an n by d array, not {rows.shape}")

@@ -46,19 +46,20 @@ class Data(Rows):
         """Which rows and columns are used, and what was passed over."""
         table, names = self._table(label), self.column_names(label)
         listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
-        used = f"{len(self._values(label)):,} {'entries' if self.flatten else 'rows'}"
-        return "; ".join(
-            [
-                f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}",
-                *table.notes,
-            ]
-        )
+        values = self._as_stored(label)
+        used = f"{len(values):,} {'entries' if self.flatten else 'rows'}"
+        notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
+        if self.standardize and values.shape[1] == 1 and np.ptp(values):
+            notes.append(f"less its mean {values.mean()}, over its deviation {values.std()}")
+        return "; ".join([*notes, *table.notes])
 
-    def _values(self, label: str | None) -> Floats:
+    def _as_stored(self, label: str | None) -> Floats:
         table = self._table(label)
         values = np.column_stack([table.numbers(name) for name in self.column_names(label)])
-        if self.flatten:
-            values = values.reshape(-1, 1)
+        return values.reshape(-1, 1) if self.flatten else values
+
+    def _values(self, label: str | None) -> Floats:
+        values = self._as_stored(label)
         if self.standardize:
             constant = np.ptp(values, axis=0) == 0
             centred = values - np.where(constant, values[0], values.mean(axis=0))

@@ -18,7 +18,11 @@ from harness.parameters import Floats
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf"}
 _TOP_ROWS = 200
 # In a file of one column, a bad first value would otherwise pass for the header.
-_SPOILT_NUMBER = re.compile(r"^#[A-Z/0]+[!?]?$|(^|\s)[-+]?\d*[.,]\d+|^[\W\d]+$")
+_SPOILT_NUMBER = re.compile(
+    r"^#[A-Z/0]+[!?]?$|(^|\s)[-+]?\d*[.,]\d+|^[\W\d]+$"
+    r"|^[-+]?\d[\d.,]*[^\W\d][\d.,]*$|^[-+]?[OoIl]\d*[.,]\d+$"
+)
+_SPLIT_DECIMAL = re.compile(r"[-+]?\d+(,\d+)?")
 
 
 def _number_pattern(decimal: str, group: str) -> str:
@@ -40,7 +44,7 @@ def read_delimited(path: Path, wanted: tuple[str, ...]) -> Table:
     if start == len(filled):
         raise ValueError("it has no rows of numbers")
     numbers, body = zip(*filled[start:], strict=True)
-    header = None if header_index is None else [cell.strip() for cell in filled[header_index][1]]
+    header = None if header_index is None else _names(filled[header_index][1], len(body[0]))
     _check_width(numbers, body, header, delimiter)
     cells = [_tidy(column) for column in zip_longest(*body, fillvalue="")]
     decimal_comma = _has_decimal_commas(cells, numbers, delimiter)
@@ -89,6 +93,14 @@ def _split(path: Path) -> tuple[list[list[str]], str]:
         return list(reader), dialect.delimiter or ""
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: {error}") from None
+
+
+def _names(row: list[str], width: int) -> list[str]:
+    """The header's cells, without the "# " that numpy writes before them."""
+    names = [cell.strip() for cell in row]
+    if names[0] == "#" and len(names) > width:
+        return names[1:]
+    return [names[0].removeprefix("# "), *names[1:]]
 
 
 def _has_content(row: list[str]) -> bool:
@@ -152,6 +164,13 @@ def _check_width(
     numbers: tuple[int, ...], body: tuple[list[str], ...], header: list[str] | None, delimiter: str
 ) -> None:
     width = len(header or body[0])
+    if (header, delimiter, width) == (None, ",", 2) and all(
+        _SPLIT_DECIMAL.fullmatch(",".join(row)) for row in body
+    ):
+        raise ValueError(
+            f"row {numbers[0]} ({','.join(body[0])}) could be two columns, or one with decimal "
+            "commas; add a header, or write decimal points"
+        )
     if max(map(len, body)) <= width:
         return
     for number, row in zip(numbers, body, strict=True):
@@ -201,6 +220,8 @@ def _column(
     bad = ~np.isfinite(values)
     if not bad.any():
         return TableColumn(values, None, is_default=not is_index)
+    if (lower := texts.str.lower()).isin(("true", "false")).all():
+        return TableColumn((lower == "true").to_numpy(float), None, is_default=False)
     first = int(bad.argmax())
     problem = f"{texts[first][:40]!r} is not a number" if texts[first] else "the cell is empty"
     # Numbers with a unit, or with the other decimal mark, are a fault and not a column of text.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.measures import Data
+from harness.measures import Data, Empirical
 
 X, Y = [1.25, -2.0, 1234.5], [0.5, 1.5, 3.0]
 
@@ -26,6 +26,8 @@ def read(tmp_path, content, **parameters):
         "Load cell, run A\n\ny,x\n0.5,1.25\n\n1.5,-2\n,\n3,1234.5\n\n\n",
         "Report 2024;\n;\ny;x\n0,5;1,25\n1,5;-2\n3;1234,5\n",
         "y, x,\n0.5, 1.25,\n1.5, -2e0,\n3, 1.2345E+03,\n",
+        "# y x\n0.5 1.25\n1.5 -2\n3 1234.5\n",
+        "# y,x\n0.5,1.25\n1.5,-2\n3,1234.5\n",
         "y   x\n0.5 1.25\n1.5 -2\n3   1234.5\n",
         ",y,x,site\n0,0.5,1.25,a\n1,1.5,-2,b\n2,3,1234.5,c\n",
         "y,x\n0.5,1.25\n1.5,-2\n3,1234.5\n".encode("utf-16"),
@@ -64,6 +66,7 @@ def test_one_column(tmp_path, content):
         ("y;x\n0,5;1,5\n2,5;3.5\n", "row 3, column x: '3.5'"),
         ("y\tx\n1\t1,234\n2\t5,678\n", "decimal comma or a thousands separator"),
         ("y\n1,25\n-2\n7,5\n", "if these are decimal commas"),
+        ("1,5\n2,25\n3,75\n", "two columns, or one with decimal commas"),
         ("y,x,x\n1,2,3\n4,5,6\n", "two columns are named 'x'"),
         ("yy,x\n1,2\n3,4\n", "no column 'y'; did you mean 'yy'"),
         ("y,x\n", "no rows"),
@@ -75,11 +78,25 @@ def test_a_fault_names_its_place(tmp_path, content, cause):
         read(tmp_path, content).loaded("y")
 
 
-@pytest.mark.parametrize("bad", ["#DIV/0!", "about 0.5", '""', "n/a"])
+@pytest.mark.parametrize("bad", ["#DIV/0!", "about 0.5", '""', "n/a", "1.O", "O.5", "1o2"])
 @pytest.mark.parametrize("header", ["x\n", ""])
 def test_a_bad_first_value_is_no_header_or_title(tmp_path, header, bad):
     with pytest.raises(ValueError, match=f"row {1 + bool(header)}[, ]"):
         read(tmp_path, f"{header}{bad}\n1\n2\n3\n4\n").rows()
+
+
+def test_truth_values_can_be_labels(tmp_path):
+    assert read(tmp_path, "x,y\n1.5,True\n2,FALSE\n3,true\n").labels("y").tolist() == [1, 0, 1]
+
+
+def test_the_standardisation_is_said(tmp_path):
+    note = read(tmp_path, "x\n1\n5\n", standardize=True).describe()
+    assert "less its mean 3.0, over its deviation 2.0" in note
+
+
+def test_complex_points_are_refused():
+    with pytest.raises(ValueError, match="complex"):
+        Empirical(points=np.array([1j, 2]))
 
 
 def test_what_was_passed_over_is_said(tmp_path):
