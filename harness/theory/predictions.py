@@ -65,6 +65,9 @@ def predict_rate(measure: Measure, function: Function, seed: int = 0) -> Predict
     promised = formula(*paper) if decay != "power" or paper_rate else ""
     if reason := _why_faster(measure, tails):
         return Prediction(promised, None, None, f"the true law may be faster, as {reason}")
+    if decay == "power" and _is_smooth_on_support(measure, function):
+        reason = "f has no kink inside the support"
+        return Prediction(promised, None, None, f"the true law may be faster, as {reason}")
     if decay == "gaussian" and true[0] == "factorial":
         return Prediction(promised, *true, "for r < 2 the paper's law (Proposition 7.4) is false")
     return Prediction(promised, *true)
@@ -118,6 +121,13 @@ def _why_faster(measure: Measure, tails: Tails) -> str:
     if tails.tail_class != "bounded" and min(map(abs, support(measure))) < inf:
         return "the measure has one tail alone"
     return ""
+
+
+def _is_smooth_on_support(measure: Measure, function: Function) -> bool:
+    if measure.dimension != 1 or (pieces := function.pieces()) is None:
+        return False
+    low, high = (measure.loc + measure.scale * end for end in support(measure))
+    return not any(low < float(kink) < high for kink in pieces.breaks)
 
 
 def bandwidths(measure: Measure, curve: ResidualCurve) -> Floats:

@@ -75,3 +75,8 @@ def test_what_has_no_rate_says_so():
     assert predict_rate(m.Exponential(), f.Cos()).law is None
     with pytest.raises(ValueError, match="these end at 8"):
         fit_rate(residual_curve(m.Gaussian(), f.ReLU(), 8))
+
+
+def test_a_kink_outside_the_support_predicts_no_power_law():
+    assert predict_rate(m.Uniform(loc=0.5), f.ReLU()).law == "power"
+    assert predict_rate(m.Uniform(loc=2), f.ReLU()).law is None
