@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import inf
+from math import comb, inf, sqrt
 from statistics import fmean
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from harness.learning.base import Learner
 from harness.learning.intervals import Estimate, mean_risk, share
-from harness.learning.problem import NotFinite
+from harness.learning.problem import NotFinite, Problem
 from harness.learning.references import References
 from harness.learning.regressors import LeastSquares
 from harness.learning.trials import Trials, run_trials
@@ -63,10 +63,34 @@ def _check_defined(references: References, learner: Learner) -> None:
         )
 
 
+def _features(problem: Problem, learner: Learner) -> int | None:
+    """Their number, if the learner is plain least squares on points that are drawn."""
+    if not isinstance(learner, LeastSquares) or learner.is_bounded or problem.rows is not None:
+        return None
+    return comb(problem.dimension + learner.degree, learner.degree)
+
+
+def _is_at_interpolation(problem: Problem, learner: Learner, samples: int) -> bool:
+    """With p features and a density, the design's least singular value s has the density s^(n-p)
+    near 0, so E 1/s² is infinite for n = p and n = p + 1.
+    """
+    features = _features(problem, learner)
+    if features is None or not problem.noise or not 1 < features <= samples <= features + 1:
+        return False
+    return problem.source.is_product and problem.source.has_density
+
+
 def summarise(references: References, learner: Learner, result: Trials, trials: int) -> Row:
     row: Row = {"samples": result.samples, "status": "ok", "message": ""}
     if not np.all(np.isfinite(np.square(result.risks))):
         row |= {"status": "undefined", "message": "the losses are too large for floating point"}
+        result = replace(result, risks=[])
+    elif _is_at_interpolation(references.problem, learner, result.samples):
+        message = (
+            "the squared risk is infinite: with as many noisy samples as features, or one more, "
+            "least squares is too often nearly singular"
+        )
+        row |= {"status": "undefined", "message": message}
         result = replace(result, risks=[])
     elif not result.risks:
         row["message"] = f"no trial returned a predictor; in the last, {result.rejection}"
@@ -77,6 +101,7 @@ def summarise(references: References, learner: Learner, result: Trials, trials: 
     row |= _with_interval("risk", risk) | {
         "risk_se": risk and risk.standard_error,
         "risk_trials": len(result.risks),
+        **_mean_logarithm([] if learner.is_classifier else result.risks),
         "baseline": baseline and baseline.value,
         "baseline_se": baseline and baseline.standard_error,
         "smoothed_baseline": smoothed and smoothed.value,
@@ -99,6 +124,14 @@ def summarise(references: References, learner: Learner, result: Trials, trials: 
         "duality_gap": max(result.gaps, default=None),
         "loss": "0-1" if learner.is_classifier else "squared",
     }
+
+
+def _mean_logarithm(risks: Sequence[float]) -> Row:
+    if len(risks) < 2 or min(risks) <= 0:
+        return {"mean_log_risk": None, "mean_log_risk_se": None}
+    logs = np.log(risks)
+    error = float(logs.std(ddof=1)) / sqrt(logs.size)
+    return {"mean_log_risk": float(logs.mean()), "mean_log_risk_se": error}
 
 
 def _with_interval(name: str, estimate: Estimate | None) -> Row:
@@ -141,9 +174,14 @@ def _caveat(references: References, learner: Learner, result: Trials, risk: Esti
     if not learner.is_bounded and 4 * learner.degree >= references.problem.source.moment_limit:
         return "the loss has no finite variance, so the true mean may lie above the interval"
     floor, error = references.floor or (0.0, 0.0)
-    is_polynomial = isinstance(learner, LeastSquares) and not learner.is_bounded
-    if is_polynomial and references.problem.rows is None and risk.high < floor - error:
+    features = _features(references.problem, learner)
+    if features and risk.high < floor - error:
         return "the interval lies under the floor, so the true mean lies above it"
+    if features and features > 1 and result.samples < 2 * features + 4:
+        return (
+            f"with {result.samples:,} samples for {features:,} features, rare fits have a huge "
+            "loss, so the true mean may be infinite or lie above the interval"
+        )
     advice = "of the excess loss, so the true mean may lie above the interval"
     if count > 4 and max(result.risks) - references.least_risk > _LARGEST_TRIAL * total:
         return f"one trial has most {advice}"

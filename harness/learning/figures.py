@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from pandas import DataFrame
 
-_MOST_PANELS, _MOST_LINES = 20, 10
+_MOST_PANELS, _MOST_LINES = 24, 10
 _GROUPS = ("measure", "function", "learner")
 _SETTINGS = ("degree", "noise", "noise_kind", "sigma", "trials", "test_samples", "epsilon", "seed")
 _REFERENCES: dict[str, tuple[Any, str]] = {

@@ -23,6 +23,12 @@ def test_least_squares_has_its_exact_risk(curve):
         assert row["samples_needed"] == 60
 
 
+def test_least_squares_says_where_that_risk_has_its_pole(curve):
+    rows = curve(**LINEAR, measure=measures.Gaussian(dim=5), samples=(4, 6, 7, 8, 30))
+    assert [row["status"] for row in rows] == ["ok", "undefined", "undefined", "ok", "ok"]
+    assert ["features" in row["message"] for row in rows] == [True] * 4 + [False]
+
+
 @pytest.mark.parametrize("sigma", [0, 0.01, 0.5, 30])
 @pytest.mark.parametrize(("dim", "direction"), [(1, "axis"), (7, "random")])
 def test_smoothed_baseline_of_a_gaussian_halfspace(curve, sigma, dim, direction):
