@@ -31,10 +31,11 @@ class Fingerprint:
             else:
                 data[f"the data file {part.path}"] = part
         plugins = _plugin_files(set(targets.values()), config_dirs)
+        own = _files_elsewhere(set(targets.values()), plugins) | plugins
         source = [file for name, file in package_files().items() if name.endswith(".py")]
         hashes = {
             "the harness's source": _digest(source),
-            **{f"the plug-in {name}": _digest([file]) for name, file in plugins.items()},
+            **{f"the plug-in {name}": _digest([file]) for name, file in own.items()},
             **{name: file.sha256 for name, file in data.items()},
             **targets,
         }
@@ -70,6 +71,24 @@ def _plugin_files(targets: set[str], config_dirs: list[Path]) -> dict[str, Path]
         for relative in (f"{stem}.py", f"{stem}/__init__.py")
         if any(file == folder / relative for folder in config_dirs)
     }
+
+
+def _files_elsewhere(targets: set[str], known: dict[str, Path]) -> dict[str, Path]:
+    """The modules of targets that Python finds by itself, and what they import from beside them.
+
+    An installed package counts by that one module, or the search would cover every library.
+    """
+    files = {}
+    for target in sorted(targets):
+        name = target.rpartition(".")[0]
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if not file or name.partition(".")[0] == "harness" or Path(file) in known.values():
+            continue
+        root = Path(file).parents[name.count(".") + (Path(file).stem == "__init__")]
+        files[Path(file).relative_to(root).as_posix()] = Path(file)
+        if root.name not in ("site-packages", "dist-packages"):
+            files |= _plugin_files({target}, [root])
+    return files
 
 
 def _digest(files: Iterable[Path]) -> str:

@@ -78,6 +78,21 @@ def test_another_grid_adds_its_cells_and_a_torn_record_is_computed_again(desk):
     assert [seed for _, seed, *_ in desk.diary()] == ["1", "2", "3", "3"]
 
 
+def test_a_plug_in_outside_the_config_folder_is_watched_too(desk):
+    library = desk.path / "library"
+    library.mkdir()
+    (library / "pitch.py").write_text("OMEGA = 1")
+    (library / "tone.py").write_text(
+        "from harness.functions import Cos\nimport pitch\n\ndef tone():\n    return Cos(pitch.OMEGA)"
+    )
+    (desk.plugins / "function").mkdir(exist_ok=True)
+    (desk.plugins / "function/tone.yaml").write_text("_target_: tone.tone")
+    desk.sweep("function=tone", "degree=2", PYTHONPATH=str(library))
+    (library / "pitch.py").write_text("OMEGA = 3.0")
+    output = desk.sweep("function=tone", "degree=2", code=2, PYTHONPATH=str(library))
+    assert "the plug-in pitch.py changed" in output
+
+
 def test_changed_data_or_code_is_refused_until_fresh(desk):
     command = ("task=powers", "shape=traced", "shape.path=size.txt", "degree=1")
     (desk.path / "size.txt").write_text("2")
