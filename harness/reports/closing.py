@@ -88,7 +88,8 @@ def _headline(record: Record) -> tuple[dict[str, Any], str]:
     rows, statuses = list(record.rows()), record.statuses
     last = max((i for i, status in enumerate(statuses) if status == "ok"), default=len(rows) - 1)
     if last == len(rows) - 1:
-        return rows[last], statuses[last]
+        has_caveat = statuses[last] == "ok" and rows[last].get("message")
+        return rows[last], "ok; see message" if has_caveat else statuses[last]
     after = rows[last + 1]
     where = f" from {record.step} {after.get(record.step)}" if record.step else " after it"
     return rows[last], f"ok; {after['status']}{where}"

@@ -37,7 +37,7 @@ class Comparison:
     rows: int = 0
     regressions: list[Regression] = field(default_factory=list)
     changes: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
-    """The commit, host and package versions that differ."""
+    """The commit, host, package versions, data files and plug-ins that differ."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -67,23 +67,26 @@ class _Comparer:
         for name in before | after if before and after else ():
             if before.get(name) != after.get(name):
                 self.result.changes[name] = (before.get(name), after.get(name))
+        before, after = (sweep.manifest.get("hashes", {}) for sweep in (base, new))
+        for name in sorted(before.keys() & after.keys()):
+            if name.startswith(("the data file", "the plug-in")) and before[name] != after[name]:
+                self.result.changes[name] = (before[name][:10], after[name][:10])
 
     def run(self, ignored: Collection[str]) -> Comparison:
         unmatched = dict(self.new.cells)
-        for cell, other in pair_cells(self.base, self.new, ignored):
-            if other is None:
+        for cell, likes in pair_cells(self.base, self.new, ignored):
+            if not likes:
                 self._add("lost", cell, "the cell is missing")
                 continue
-            unmatched.pop(other.id, None)
             self.result.cells += 1
-            if cell.failed and other.failed:
-                self.counts["Cells that failed in both"] += 1
-            elif cell.failed:
-                self.counts["Cells that no longer fail"] += 1
-            elif other.failed:
-                self._add("failed", other, f"it now fails: {other.message}")
-            else:
-                self._compare_rows(cell, other)
+            for other in likes:
+                unmatched.pop(other.id, None)
+                self._compare_cells(cell, other)
+            if not any(each.failed for each in (cell, *likes)):
+                kept = {key for other in likes for key in rows_by_place(other)}
+                for key, row in rows_by_place(cell).items():
+                    if key not in kept:
+                        self._add("lost", cell, "the row is missing", row=place(cell, row))
         for cell in unmatched.values():
             if cell.failed:
                 self._add("failed", cell, f"it is new, and fails: {cell.message}")
@@ -103,17 +106,28 @@ class _Comparer:
     def _add(self, kind: str, cell: StoredCell, detail: str, **where: str | None) -> None:
         self.result.regressions.append(Regression(kind, cell.id, cell.name, detail, **where))
 
+    def _compare_cells(self, base: StoredCell, new: StoredCell) -> None:
+        if base.failed and new.failed:
+            self.counts["Cells that failed in both"] += 1
+        elif base.failed:
+            self.counts["Cells that no longer fail"] += 1
+        elif new.failed:
+            self._add("failed", new, f"it now fails: {new.message}")
+        else:
+            self._compare_rows(base, new)
+
     def _compare_rows(self, base: StoredCell, new: StoredCell) -> None:
         ours, theirs = rows_by_place(base), rows_by_place(new)
         for key, row in ours.items():
             if (other := theirs.get(key)) is None:
-                self._add("lost", base, "the row is missing", row=place(base, row))
                 continue
             self.result.rows += 1
             before, after = Side(row, self.base.is_resaved), Side(other, self.new.is_resaved)
             for kind, column, detail in values.regressions(before, after):
                 texts = {"base": row.get(column), "new": other.get(column)}
                 self._add(kind, new, detail, row=place(new, other), column=column, **texts)
+            if row["status"] == other["status"] == "ok":
+                self.counts.update(values.remarks(before, after))
             if row["status"] not in ("ok", other["status"]):
                 self.counts[f"Rows that were {row['status']} and are {other['status']}"] += 1
             elif other["status"] == "ok" and "risk" in row and "risk" in other:
@@ -127,8 +141,12 @@ class _Comparer:
             self.counts["Times not compared, as the curves differ in length"] += 1
 
     def _test_risks(self) -> None:
-        for index in risks.holm([p_value for p_value, *_ in self.risks]):
-            p_value, cell, before, after = self.risks[index]
+        worse = set(risks.holm([p_value for p_value, *_ in self.risks]))
+        for index, (p_value, cell, before, after) in enumerate(self.risks):
+            if index not in worse:
+                if float(after["risk"]) > 2 * float(before["risk"]) + 1e-12:
+                    self.counts["Risks that more than doubled, within their noise"] += 1
+                continue
             detail = f"risk {short(before['risk'])} → {short(after['risk'])}"
             detail += f" (p = {p_value:.1g}, among {len(self.risks):,} tested)"
             texts = {"base": before["risk"], "new": after["risk"]}

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from harness.reports.sheet import Row
@@ -11,8 +12,8 @@ from harness.reports.stored import STEPS, StoredCell, StoredSweep, packaged_keys
 
 def pair_cells(
     base: StoredSweep, new: StoredSweep, ignored: Collection[str] = ()
-) -> Iterator[tuple[StoredCell, StoredCell | None]]:
-    """Each cell of `base` with its like in `new`, if there is one.
+) -> list[tuple[StoredCell, list[StoredCell]]]:
+    """Each cell of `base` with its likes in `new`: the closest, and any that no other cell took.
 
     Keys come before the identity, which also changes with a curve's length and with any key that
     a later release adds. The identity finds a cell whose data file has moved.
@@ -21,13 +22,22 @@ def pair_cells(
     alike = defaultdict(list)
     for cell in new.cells.values():
         alike[_signature(cell, shared)].append(cell)
+    pairs = []
     for cell in base.cells.values():
-        signature, same = _signature(cell, shared), new.cells.get(cell.id)
-        if same and _signature(same, shared) == signature and _overlap(cell, same):
-            yield cell, same
-            continue
-        others = [other for other in alike[signature] if _overlap(cell, other)]
-        yield cell, max(others, key=lambda other: _overlap(cell, other), default=same)
+        signature, closest = _signature(cell, shared), new.cells.get(cell.id)
+        if not (closest and _signature(closest, shared) == signature and _overlap(cell, closest)):
+            others = [other for other in alike[signature] if _overlap(cell, other)]
+            closest = max(others, key=partial(_overlap, cell), default=closest)
+        pairs.append((cell, [closest] if closest else []))
+    taken = {other.id for _, likes in pairs for other in likes}
+    for signature, cells in alike.items():
+        alike[signature] = [cell for cell in cells if cell.id not in taken]
+    for cell, likes in pairs:
+        left = alike[_signature(cell, shared)]
+        further = [other for other in left if other.id not in taken and _overlap(cell, other)]
+        taken |= {other.id for other in further}
+        likes += further
+    return pairs
 
 
 def rows_by_place(cell: StoredCell) -> dict[tuple[Any, ...], Row]:

@@ -20,7 +20,7 @@ from harness.sweep.catalog import Catalog
 from harness.sweep.clusters import Job
 from harness.sweep.driver import run_sweep
 from harness.sweep.errors import InputError, SweepError, counted
-from harness.sweep.folder import Folder
+from harness.sweep.folder import VERDICT, Folder
 from harness.sweep.plan import Plan, make_plan
 from harness.sweep.tracker import Tracker
 
@@ -49,6 +49,7 @@ class Nightly:
             Path(name) if name.endswith((".yaml", ".yml")) else self.catalog.file("suite", name)
             for name in map(str, filter(None, axes["suite"]))
         ]
+        self.is_narrowed = axes.keys() != {"suite"}
         self.name = options.name or "+".join(file.stem for file in self.suites) or "grid"
         if not self.settings.tracking.enabled:
             raise InputError("a night keeps its baseline in MLflow: leave tracking.enabled true")
@@ -75,11 +76,7 @@ class Nightly:
             tracker = Tracker()  # it imports MLflow while the grid is checked
             stack.callback(tracker.stop)
             plan = make_plan(self.arguments, self.catalog.config_dirs)
-            answers = [
-                answer
-                for file in self.suites
-                for answer in read_answers(file, self.catalog, self.settings)
-            ]
+            answers = self._read_answers(plan)
             series = Series(self.settings.tracking, self.name)
             base = self._open_baseline(series)
             started = datetime.datetime.now()
@@ -92,6 +89,21 @@ class Nightly:
             folder = Folder(result.out)
             self._time(plan, result.failed, folder, base)
             return self._judge(series, base, folder, answers, started)
+
+    def _read_answers(self, plan: Plan) -> list[Answer]:
+        answers = [
+            answer
+            for file in self.suites
+            for answer in read_answers(file, self.catalog, self.settings)
+        ]
+        planned = {cell.id for cell in plan.cells}
+        for answer in () if self.is_narrowed else answers:
+            if answer.cell not in planned:
+                raise InputError(
+                    f"the known answer for '{' '.join(answer.entry.cells)}' matches no cell of "
+                    "the suite; give it the suite's overrides, or remove it"
+                )
+        return answers
 
     def _open_baseline(self, series: Series) -> StoredSweep | None:
         if (run_id := series.baseline()) is None:
@@ -150,7 +162,7 @@ class Nightly:
         title = f"Night {number} of {self.name}: {verdict}"
         files = {
             "verdict.md": verdicts.as_markdown(comparison, title),
-            "verdict.json": verdicts.as_json(comparison, verdict=verdict, run_id=run_id),
+            VERDICT: verdicts.as_json(comparison, verdict=verdict, run_id=run_id),
         }
         for name, text in files.items():
             folder.write(name, f"{text}\n".encode(errors="backslashreplace"))

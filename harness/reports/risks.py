@@ -8,6 +8,9 @@ from harness.reports.values import Side
 FALSE_ALARMS = 0.01
 """The chance that a comparison of two equally good learners finds any row worse."""
 _MANY_TRIALS = 1e6
+_LOG_COLUMNS = ("mean_log_risk", "mean_log_risk_se")
+_SHARE_OF_LOGS = 0.2
+"""Of a row's chance of a false alarm, what the second test gets (Bonferroni)."""
 
 
 def p_value(base: Side, new: Side) -> float | None:
@@ -16,17 +19,27 @@ def p_value(base: Side, new: Side) -> float | None:
     rounding = float(base.rounding("risk") + new.rounding("risk")) + 1e-9 * abs(before) + 1e-24
     if (rise := after - before - rounding) <= 0:
         return 1.0
-    from scipy.special import stdtr
-
     errors = [_standard_error(side) for side in (base, new)]
     if errors == [0, 0]:  # every trial gave the same risk, and the intervals allow for rare others
         errors = [_from_interval(side) or 0 for side in (base, new)]
     if errors[0] is None or errors[1] is None:
         return None
-    if not (total := math.hypot(errors[0], errors[1])):
+    of_means = _welch(rise, errors[0], errors[1], base, new)
+    # A squared risk that blows up takes its standard error with it, but not that of its logarithm.
+    logs = [side.number(name) for name in _LOG_COLUMNS for side in (base, new)]
+    if len(known := [float(each) for each in logs if each is not None]) < 4 or not any(known[2:]):
+        return of_means
+    of_logs = _welch(known[1] - known[0], known[2], known[3], base, new)
+    return min(of_means / (1 - _SHARE_OF_LOGS), of_logs / _SHARE_OF_LOGS, 1.0)
+
+
+def _welch(rise: float, base_error: float, new_error: float, base: Side, new: Side) -> float:
+    from scipy.special import stdtr
+
+    if not (total := math.hypot(base_error, new_error)):
         return 0.0
-    shares = ((errors[0] / total) ** 4 / _freedom(base), (errors[1] / total) ** 4 / _freedom(new))
-    return float(stdtr(1 / sum(shares), -rise / total))
+    shares = (base_error / total) ** 4 / _freedom(base) + (new_error / total) ** 4 / _freedom(new)
+    return float(stdtr(1 / shares, -rise / total))
 
 
 def holm(p_values: Sequence[float]) -> list[int]:

@@ -13,6 +13,7 @@ WIDE = decimal.Context(prec=40, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 _ROUNDING = Decimal("1e-12")
 """The relative error of a certificate's moments, and of a value that states none."""
 _ABSOLUTE_ERRORS = ("floor_error",)
+_LOOSE_GAP = Decimal("1e-4")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,11 @@ def regressions(base: Side, new: Side) -> Iterator[tuple[str, str, str]]:
         yield "unverified", "verified", f"its certificate is no longer verified{cause}"
     if after.get("bound_violated") == "true" and before.get("bound_violated") != "true":
         yield "violated", "bound_violated", "it now lies above its bound"
+    if (before["status"], after["status"]) == ("unresolved", "ok"):
+        estimate, now = base.number("residual"), new.number("residual")
+        if estimate is not None and now is not None and now > WIDE.multiply(2, estimate):
+            detail = f"residual {after['residual']} is above its earlier upper estimate"
+            yield "moved", "residual", f"{detail}, {before['residual']}"
     if before["status"] != "ok":
         return
     if after["status"] != "ok":
@@ -73,12 +79,33 @@ def regressions(base: Side, new: Side) -> Iterator[tuple[str, str, str]]:
             yield "lost", column, f"{column} was {short(before[column])}, and has no value{cause}"
         elif column != "risk" and before[column] != after[column]:
             with decimal.localcontext(WIDE):
-                allowed, change = base.error(column) + new.error(column), abs(now - old)
+                allowed, change = _allowed(base, new, column), abs(now - old)
                 if change <= allowed:
                     continue
                 scale = abs(old or now)
                 sizes = f"by {change / scale:.1e} of itself; the errors allow {allowed / scale:.1e}"
             yield "moved", column, f"{column} {before[column]} → {after[column]}, {sizes}"
+
+
+def _allowed(base: Side, new: Side, column: str) -> Decimal:
+    if column == "lower" and "gap" in new.row:
+        # A worse witness widens its own row's error, which must not excuse it.
+        return base.error(column) + new.error("upper") + new.rounding(column)
+    return base.error(column) + new.error(column)
+
+
+def remarks(base: Side, new: Side) -> Iterator[str]:
+    """What is worth knowing of two `ok` rows, though it is no regression."""
+    before, after = base.number("gap"), new.number("gap")
+    if before is not None and after is not None and after > max(100 * before, _LOOSE_GAP):
+        yield "Certificates whose gap grew a hundredfold, to over 1e-4"
+    for share in ("accepted", "power"):
+        ends = [side.number(f"{share}_{end}") for side in (base, new) for end in ("low", "high")]
+        known = [end for end in ends if end is not None]
+        if len(known) == 4 and (known[1] < known[2] or known[3] < known[0]):
+            yield f"Rows whose `{share}` changed beyond its intervals"
+    if not _stated_columns(base.row) and "risk_trials" not in base.row and "risk" not in base.row:
+        yield f"Rows of task={base.row['task']} in which no value states an error to compare by"
 
 
 def _stated_columns(row: Row) -> list[str]:

@@ -14,7 +14,9 @@ from harness.sweep.record import Record
 
 FORMAT = 1
 MANIFEST, TABLE, CONFIG, RUNS = "sweep.json", "results.csv", "config.yaml", "runs.json"
-CONTENTS = (TABLE, CONFIG, RUNS, "report.html", "plots", "artifacts", "cells", MANIFEST)
+VERDICT = "verdict.json"
+_ADDED = ("report.html", VERDICT, "verdict.md", "timings.json")
+CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, "plots", "artifacts", "cells", MANIFEST)
 _PARTIAL = ".partial"
 
 

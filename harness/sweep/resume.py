@@ -13,7 +13,7 @@ import yaml
 from harness.sweep import provenance
 from harness.sweep.cell import shown
 from harness.sweep.errors import InputError
-from harness.sweep.folder import CONFIG, CONTENTS, FORMAT, MANIFEST, Folder
+from harness.sweep.folder import CONFIG, CONTENTS, FORMAT, MANIFEST, VERDICT, Folder
 from harness.sweep.plan import Plan
 
 _SETTING_ASIDE = ".setting-aside"
@@ -46,6 +46,8 @@ def check(folder: Folder, plan: Plan) -> None:
     if manifest is None:
         changed = [name for name in CONTENTS if (folder.path / name).exists()]
         problem = f"{folder.path} holds {', '.join(changed)}, but no sweep"
+    elif (folder.path / VERDICT).exists():  # adding to it could change a pinned baseline
+        changed, problem = [VERDICT], f"{folder.path} holds a night that has been judged"
     else:
         hashes, stored = plan.fingerprint.hashes, manifest["hashes"]
         changed = [name for name, now in hashes.items() if stored.get(name, now) != now]

@@ -56,6 +56,7 @@ def kinds(run):
         (CUBE, {"upper": times("1.000001")}, ["moved"]),
         (CUBE, {"upper": times("0.999999")}, ["moved"]),
         (CUBE, {"upper": times("1.000000000001")}, []),
+        (CUBE, {"lower": times("0.5")}, ["moved"]),
         (LEARNED, risk_moved(0.03), ["risk"]),
         (LEARNED, risk_moved(0.002), []),
         (LEARNED, risk_moved(-0.03), []),
@@ -164,3 +165,44 @@ def test_many_equal_learners_seldom_raise_an_alarm():
     p_values = [[risks.p_value(side(a), side(b)) for a, b in rows] for rows in trials]
     assert sum(min(several) < 0.01 for several in p_values) > 10
     assert sum(bool(risks.holm(several)) for several in p_values) <= 3
+
+
+@pytest.fixture
+def swept(run, tmp_path):
+    def sweep(out, *words):
+        usual = ("task=learning", "noise=0.1", "cluster=inline", "tracking.enabled=false")
+        assert run("sweep", *usual, "test_samples=1000", *words, f"out={tmp_path / out}")[0] == 0
+        return tmp_path / out
+
+    return sweep
+
+
+def test_a_squared_risk_that_blows_up_is_a_regression(swept, kinds):
+    wild = ("function=relu", "degree=20", "samples=300")
+    clipped, plain = (
+        swept(each, *wild, f"learner={each}") for each in ("truncated", "least_squares")
+    )
+    assert "risk" in kinds(clipped, plain, "--ignore", "learner")
+    assert "risk" not in kinds(plain, clipped, "--ignore", "learner")
+
+
+def test_a_cell_is_compared_with_all_its_likes(swept, kinds):
+    halfspace = ("measure.dim=3", "degree=1")
+    whole = swept("whole", *halfspace, "samples=100,300")
+    assert kinds(whole, swept("parts", *halfspace, "samples=100")) == ["lost"]
+    assert kinds(whole, swept("parts", *halfspace, "samples=300")) == []
+    both = swept("both", *halfspace, "samples=100,300", "learner=l1,projected", "learner.dim=1")
+    assert kinds(whole, both) == []
+    assert kinds(whole, both, "--ignore", "learner") == ["risk", "risk"]
+
+
+def test_a_value_may_not_exceed_its_earlier_upper_estimate(edited, kinds):
+    last = RELU | {"degree": "8"}
+    low, high = ({"status": "unresolved", "residual": value} for value in ("1e-9", "0.5"))
+    assert kinds(edited(last, low, "low"), new := edited()) == ["moved"]
+    assert kinds(edited(last, high, "high"), new) == []
+
+
+def test_what_is_no_regression_but_changed_is_noted(base, edited, run):
+    code, output = run("compare", base, edited(CUBE, {"gap": "0.1"}))
+    assert (code, "Certificates whose gap grew" in output) == (0, True)

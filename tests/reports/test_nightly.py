@@ -72,6 +72,16 @@ def test_a_first_night_with_a_wrong_known_answer_pins_nothing(night, tracked_des
     first = night(code=1)
     assert (first["verdict"], first["regressions"][0]["kind"]) == ("failed", "answer")
     assert night(LEVEL="2")["verdict"] == "baseline"
+    assert "holds a night" in tracked_desk.sweep("degree=2", code=2)
+
+
+def test_a_known_answer_must_belong_to_a_cell(night, tracked_desk):
+    (tracked_desk.plugins / "answers").mkdir()
+    (tracked_desk.plugins / "answers/gauge.yaml").write_text(
+        "- {cells: [degree=8], expect: {a: 1}}"
+    )
+    night(code=2)
+    assert "'degree=8' matches no cell" in tracked_desk.output
 
 
 def test_two_nights_never_overlap(night, tracked_desk):
