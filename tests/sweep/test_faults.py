@@ -83,7 +83,7 @@ def test_a_plug_in_outside_the_config_folder_is_watched_too(desk):
     library.mkdir()
     (library / "pitch.py").write_text("OMEGA = 1")
     (library / "tone.py").write_text(
-        "from harness.functions import Cos\nimport pitch\n\ndef tone():\n    return Cos(pitch.OMEGA)"
+        "from harness.functions import Cos\nimport pitch\ndef tone(): return Cos(pitch.OMEGA)"
     )
     (desk.plugins / "function").mkdir(exist_ok=True)
     (desk.plugins / "function/tone.yaml").write_text("_target_: tone.tone")
