@@ -1,18 +1,16 @@
 """The end of a sweep on the terminal: a short table, what went wrong, and where to look next."""
 
 import functools
-import re
 import shlex
 import sys
 from collections import defaultdict
-from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from harness.reports.labels import telling_keys
+from harness.reports.labels import short, telling_keys, without_numbers
 from harness.sweep import store
 from harness.sweep.cell import Choice, label
 from harness.sweep.driver import Result, run_sweep
@@ -22,7 +20,6 @@ from harness.sweep.plan import Plan
 from harness.sweep.record import Record
 from harness.sweep.redaction import redact
 from harness.sweep.settings import DEFAULT_STORE, Tracking, store_uri
-from harness.sweep.table import as_text
 from harness.sweep.tracker import Tracker
 
 _MOST_ROWS, _MOST_CAUSES = 24, 8
@@ -95,26 +92,12 @@ def _headline(record: Record) -> tuple[dict[str, Any], str]:
     return rows[last], f"ok; {after['status']}{where}"
 
 
-def short(value: Any) -> str:
-    """A number, or decimal text however small, to six digits; anything else as it is."""
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    if isinstance(value, str) and re.search(r"[.e]", value):
-        try:
-            number = Decimal(value)
-        except InvalidOperation:
-            return value
-        return f"{float(number):.6g}" if abs(number.adjusted()) < 300 else f"{number:.6g}"
-    return as_text(value)
-
-
 def _print_causes(folder: Folder, result: Result) -> None:
     for cells, title in ((result.failed, "failed"), (result.violated, "broke a check")):
         causes: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for record in filter(None, (folder.record(cell) for cell in result.cells if cell in cells)):
             cause = record.message if record.failed else record.violations[0]
-            kind = re.sub(r"\d[\d.e+-]*", "#", cause)  # causes that differ in numbers alone are one
-            causes[kind].append((cause, f"{record.name} ({record.cell})"))
+            causes[without_numbers(cause)].append((cause, f"{record.name} ({record.cell})"))
         if causes:
             print(f"\n{counted(len(cells), 'cell')} {title}:")
         for alike in sorted(causes.values(), key=len, reverse=True)[:_MOST_CAUSES]:

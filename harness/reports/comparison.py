@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from harness.reports import risks, timings, values
-from harness.reports.closing import short
-from harness.reports.matching import pair_cells, rows_by_place
+from harness.reports.labels import short
+from harness.reports.matching import Place, pair_cells, rows_by_place
 from harness.reports.sheet import Row
 from harness.reports.stored import StoredCell, StoredSweep
 from harness.reports.values import Side
@@ -79,12 +79,16 @@ class _Comparer:
                 self._add("lost", cell, "the cell is missing")
                 continue
             self.result.cells += 1
+            ours, kept = rows_by_place(cell), set[Place]()
             for other in likes:
                 unmatched.pop(other.id, None)
-                self._compare_cells(cell, other)
+                kept |= (theirs := rows_by_place(other)).keys()
+                if cell.failed or other.failed:
+                    self._compare_failures(cell, other)
+                else:
+                    self._compare_rows(cell, other, ours, theirs)
             if not any(each.failed for each in (cell, *likes)):
-                kept = {key for other in likes for key in rows_by_place(other)}
-                for key, row in rows_by_place(cell).items():
+                for key, row in ours.items():
                     if key not in kept:
                         self._add("lost", cell, "the row is missing", row=place(cell, row))
         for cell in unmatched.values():
@@ -106,18 +110,17 @@ class _Comparer:
     def _add(self, kind: str, cell: StoredCell, detail: str, **where: str | None) -> None:
         self.result.regressions.append(Regression(kind, cell.id, cell.name, detail, **where))
 
-    def _compare_cells(self, base: StoredCell, new: StoredCell) -> None:
+    def _compare_failures(self, base: StoredCell, new: StoredCell) -> None:
         if base.failed and new.failed:
             self.counts["Cells that failed in both"] += 1
         elif base.failed:
             self.counts["Cells that no longer fail"] += 1
-        elif new.failed:
-            self._add("failed", new, f"it now fails: {new.message}")
         else:
-            self._compare_rows(base, new)
+            self._add("failed", new, f"it now fails: {new.message}")
 
-    def _compare_rows(self, base: StoredCell, new: StoredCell) -> None:
-        ours, theirs = rows_by_place(base), rows_by_place(new)
+    def _compare_rows(
+        self, base: StoredCell, new: StoredCell, ours: dict[Place, Row], theirs: dict[Place, Row]
+    ) -> None:
         for key, row in ours.items():
             if (other := theirs.get(key)) is None:
                 continue

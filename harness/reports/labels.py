@@ -1,8 +1,12 @@
-"""Short names that tell cells apart."""
+"""Short forms for people to read: of cells' names, of values and of causes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
 from typing import Any
+
+from harness.sweep.table import as_text
 
 
 def telling_keys(cells: Iterable[dict[str, Any]]) -> set[str]:
@@ -13,3 +17,21 @@ def telling_keys(cells: Iterable[dict[str, Any]]) -> set[str]:
             option = keys.get(key.rpartition(".")[0])
             values[key, str(option)].add(repr(value))
     return {key for (key, _), seen in values.items() if len(seen) > 1}
+
+
+def short(value: Any) -> str:
+    """A number, or decimal text however small, to six digits; anything else as it is."""
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, str) and re.search(r"[.e]", value):
+        try:
+            number = Decimal(value)
+        except InvalidOperation:
+            return value
+        return f"{float(number):.6g}" if abs(number.adjusted()) < 300 else f"{number:.6g}"
+    return as_text(value)
+
+
+def without_numbers(cause: str) -> str:
+    """The same for causes that differ in their numbers alone."""
+    return re.sub(r"\d[\d.e+-]*", "#", cause)

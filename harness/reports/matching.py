@@ -9,6 +9,8 @@ from typing import Any
 from harness.reports.sheet import Row
 from harness.reports.stored import STEPS, StoredCell, StoredSweep, packaged_keys, typed
 
+Place = tuple[Any, ...]
+
 
 def pair_cells(
     base: StoredSweep, new: StoredSweep, ignored: Collection[str] = ()
@@ -40,9 +42,9 @@ def pair_cells(
     return pairs
 
 
-def rows_by_place(cell: StoredCell) -> dict[tuple[Any, ...], Row]:
+def rows_by_place(cell: StoredCell) -> dict[Place, Row]:
     """Rows that share a place, as those of a task without a step, are told apart by their order."""
-    seen = Counter[tuple[Any, ...]]()
+    seen = Counter[Place]()
     rows = {}
     for row in cell.rows:
         for place in _places(row):
@@ -51,7 +53,7 @@ def rows_by_place(cell: StoredCell) -> dict[tuple[Any, ...], Row]:
     return rows
 
 
-def _places(row: Row) -> list[tuple[Any, ...]]:
+def _places(row: Row) -> list[Place]:
     """One place, but for a failed cell's row, which lists all the sample sizes."""
     degree, samples, point = (typed(name, row.get(name, "")) for name in STEPS)
     sizes = samples if isinstance(samples, list) else [samples]

@@ -14,13 +14,13 @@ from harness.reports.history import Night
 from harness.reports.repeats import time_cells
 from harness.reports.series import Series, one_night_at_a_time
 from harness.reports.stored import StoredSweep, open_sweep
-from harness.reports.timings import TIMINGS, typical, write_timings
-from harness.sweep import overrides, settings, store
+from harness.reports.timings import typical, write_timings
+from harness.sweep import overrides, settings, store, suites
 from harness.sweep.catalog import Catalog
 from harness.sweep.clusters import Job
 from harness.sweep.driver import run_sweep
 from harness.sweep.errors import InputError, SweepError, counted
-from harness.sweep.folder import VERDICT, Folder
+from harness.sweep.folder import TIMINGS, VERDICT, VERDICT_TEXT, Folder
 from harness.sweep.plan import Plan, make_plan
 from harness.sweep.tracker import Tracker
 
@@ -45,10 +45,7 @@ class Nightly:
         self.settings, axes = settings.split(
             overrides.parse(self.arguments, self.catalog), self.catalog
         )
-        self.suites = [
-            Path(name) if name.endswith((".yaml", ".yml")) else self.catalog.file("suite", name)
-            for name in map(str, filter(None, axes["suite"]))
-        ]
+        self.suites = [file for _, file in suites.files(axes, self.catalog)]
         self.is_narrowed = axes.keys() != {"suite"}
         self.name = options.name or "+".join(file.stem for file in self.suites) or "grid"
         if not self.settings.tracking.enabled:
@@ -161,7 +158,7 @@ class Nightly:
             comparison.notes.append("If this is meant, run again with --accept.")
         title = f"Night {number} of {self.name}: {verdict}"
         files = {
-            "verdict.md": verdicts.as_markdown(comparison, title),
+            VERDICT_TEXT: verdicts.as_markdown(comparison, title),
             VERDICT: verdicts.as_json(comparison, verdict=verdict, run_id=run_id),
         }
         for name, text in files.items():

@@ -9,12 +9,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-
 from harness.reports.history import Night
-from harness.reports.stored import search_runs
 from harness.sweep import store
-from harness.sweep.errors import InputError, SweepError, one_line
+from harness.sweep.errors import InputError, SweepError
+from harness.sweep.locks import held
 from harness.sweep.redaction import redact
 from harness.sweep.settings import Tracking
 
@@ -22,28 +20,14 @@ _METRIC = "scaled_seconds."
 _MOST_NIGHTS = 400
 
 
-@contextlib.contextmanager
-def one_night_at_a_time(uri: str, wait: float) -> Iterator[None]:
-    """The system lets go of the lock when this process ends, however it does."""
+def one_night_at_a_time(uri: str, wait: float) -> contextlib.AbstractContextManager[None]:
     if file := store.sqlite_file(uri):
         path = file.with_name(f"{file.name}.nightly.lock")
     else:
         digest = hashlib.sha256(redact(uri).rstrip("/").encode()).hexdigest()[:16]
         path = Path.home() / ".cache" / "carleman" / f"nightly-{digest}.lock"
-    lock = filelock.FileLock(path, timeout=wait)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(
-            f"another night is running on {redact(uri)}; --wait SECONDS waits for it"
-        ) from None
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    busy = f"another night is running on {redact(uri)}; --wait SECONDS waits for it"
+    return held(path, wait, busy, f"cannot write {path}")
 
 
 class Series:
@@ -66,7 +50,7 @@ class Series:
     def nights(self) -> list[Night]:
         """The latest 400, the oldest first."""
         with self._using(InputError):
-            runs = search_runs(
+            runs = store.search_runs(
                 self._client, self._experiment, f"tags.carleman.nightly = '{self._key}'"
             )
             latest = list(itertools.islice(runs, _MOST_NIGHTS))
@@ -110,6 +94,6 @@ class Series:
     def _using(self, kind: type[Exception]) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # from MLflow, HTTP or a database's driver, with no common base
-            cause = str(error) if isinstance(error, InputError) else one_line(error, 300)
+        except Exception as error:
+            cause = store.cause(error)
             raise kind(redact(f"cannot use the tracking store {self._uri} ({cause})")) from error

@@ -5,7 +5,6 @@ import json
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from importlib import resources
@@ -16,17 +15,16 @@ import yaml
 
 from harness.reports.labels import telling_keys
 from harness.reports.sheet import NUMBER, Row, is_text, read_sheet
-from harness.reports.timings import TIMINGS, Timing, read_timings
+from harness.reports.timings import Timing, read_timings
 from harness.sweep import store
 from harness.sweep.cell import label
-from harness.sweep.errors import InputError, one_line
-from harness.sweep.folder import MANIFEST, TABLE, Folder
+from harness.sweep.errors import InputError
+from harness.sweep.folder import MANIFEST, TABLE, TIMINGS, Folder
 from harness.sweep.record import Record
 from harness.sweep.redaction import redact
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
-    from mlflow.entities import Run
 
 STEPS = ("degree", "samples", "point")
 """The columns that say where a row lies on its cell's curve."""
@@ -99,8 +97,8 @@ def open_sweep(source: str | Path, uri: str | None = None) -> StoredSweep:
     uri = store_uri(uri)
     try:
         return _from_run(existing_store(uri), str(source))
-    except Exception as error:  # from MLflow, HTTP or a database's driver, with no common base
-        cause = str(error) if isinstance(error, InputError) else one_line(error, 300)
+    except Exception as error:
+        cause = store.cause(error)
         raise InputError(redact(f"cannot read the run {source} in {uri}: {cause}")) from error
 
 
@@ -108,16 +106,6 @@ def existing_store(uri: str) -> "MlflowClient":
     if (file := store.sqlite_file(uri)) and not file.exists():
         raise InputError("there is no such store; name another with tracking.uri")
     return store.client(uri)
-
-
-def search_runs(client: "MlflowClient", experiment: str, condition: str) -> Iterator["Run"]:
-    """The newest first."""
-    token = None
-    while True:
-        page = client.search_runs([experiment], condition, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
 
 
 def typed(column: str, text: str) -> Any:
@@ -209,7 +197,7 @@ def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
             client.download_artifacts(run_id, name, folder)
         sweep = _from_path(Path(folder), run_id)
     children = f"tags.mlflow.parentRunId = '{run_id}'"
-    for child in search_runs(client, run.info.experiment_id, children):
+    for child in store.search_runs(client, run.info.experiment_id, children):
         if cell := sweep.cells.get(child.data.tags.get("carleman.cell", "")):
             cell.host = child.data.tags.get("host")
     return replace(sweep, folder=None)

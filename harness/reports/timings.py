@@ -7,9 +7,8 @@ from statistics import median
 from typing import NamedTuple
 
 from harness.sweep.errors import InputError
-from harness.sweep.folder import FORMAT, Folder
+from harness.sweep.folder import FORMAT, TIMINGS, Folder
 
-TIMINGS = "timings.json"
 NOMINAL_CALIBRATION = 0.02
 """Scaled seconds are those of a machine on which the calibration cell takes this long."""
 SLOWDOWN = math.sqrt(2)

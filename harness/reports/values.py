@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from harness.reports.closing import short
+from harness.reports.labels import short
 from harness.reports.sheet import NUMBER, Row
 from harness.sweep.errors import InputError
 

@@ -14,8 +14,9 @@ from harness.sweep.record import Record
 
 FORMAT = 1
 MANIFEST, TABLE, CONFIG, RUNS = "sweep.json", "results.csv", "config.yaml", "runs.json"
-VERDICT = "verdict.json"
-_ADDED = ("report.html", VERDICT, "verdict.md", "timings.json")
+REPORT, TIMINGS = "report.html", "timings.json"
+VERDICT, VERDICT_TEXT = "verdict.json", "verdict.md"
+_ADDED = (REPORT, VERDICT, VERDICT_TEXT, TIMINGS)
 CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, "plots", "artifacts", "cells", MANIFEST)
 _PARTIAL = ".partial"
 

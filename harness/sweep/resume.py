@@ -3,39 +3,24 @@
 import contextlib
 import datetime
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
 import yaml
 
 from harness.sweep import provenance
 from harness.sweep.cell import shown
 from harness.sweep.errors import InputError
 from harness.sweep.folder import CONFIG, CONTENTS, FORMAT, MANIFEST, VERDICT, Folder
+from harness.sweep.locks import held
 from harness.sweep.plan import Plan
 
 _SETTING_ASIDE = ".setting-aside"
 
 
-@contextlib.contextmanager
-def locked(folder: Folder) -> Iterator[None]:
-    """Hold the folder. The system lets go of the lock when this process ends, however it does."""
-    lock = filelock.FileLock(folder.path / ".lock", timeout=0)
-    try:
-        folder.path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(
-            f"another sweep is writing to {folder.path}; wait for it, or choose another out"
-        ) from None
-    except OSError as error:
-        raise InputError(f"cannot write to out={folder.path}: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        lock.release()
+def locked(folder: Folder) -> contextlib.AbstractContextManager[None]:
+    busy = f"another sweep is writing to {folder.path}; wait for it, or choose another out"
+    return held(folder.path / ".lock", 0, busy, f"cannot write to out={folder.path}")
 
 
 def check(folder: Folder, plan: Plan) -> None:

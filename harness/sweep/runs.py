@@ -18,6 +18,7 @@ from harness.sweep.cell import label
 from harness.sweep.folder import CONFIG, FORMAT, MANIFEST, TABLE, Folder
 from harness.sweep.record import Record
 from harness.sweep.table import as_text
+from harness.sweep.thinning import thinned
 
 MOST_POINTS = 320  # what MLflow's charts show
 _LONGEST_VALUE = 6000
@@ -131,13 +132,7 @@ class Runs:
         return parent
 
     def _search(self, condition: str) -> Iterator[Run]:
-        token = None
-        while True:
-            page = self._client.search_runs([self.experiment_id], condition, page_token=token)
-            self._beat()
-            yield from page
-            if not (token := page.token):
-                return
+        return store.search_runs(self._client, self.experiment_id, condition, self._beat)
 
     def _discard(self, run_id: str) -> None:
         self._client.set_terminated(run_id, "KILLED")
@@ -180,18 +175,11 @@ def metric_points(record: Record) -> Iterator[tuple[str, float, int]]:
             if status in curves and (number := _as_float(value)) is not None:
                 curves[status].append((number, int(_as_float(step) or 0)))
         for name, curve in zip((column, f"{column}_unresolved"), curves.values(), strict=True):
-            yield from ((name, value, step) for value, step in thinned(curve))
+            yield from ((name, value, step) for value, step in thinned(curve, MOST_POINTS))
     for column in record.scalars:
         numbers = map(_as_float, reversed(record.columns.get(column, ())))
         if (number := next((n for n in numbers if n is not None), None)) is not None:
             yield column, number, 0
-
-
-def thinned(curve: list[Any]) -> list[Any]:
-    """At most `MOST_POINTS` evenly spaced points, with both ends."""
-    if len(curve) <= MOST_POINTS:
-        return curve
-    return [curve[index * (len(curve) - 1) // (MOST_POINTS - 1)] for index in range(MOST_POINTS)]
 
 
 def _as_float(value: Any) -> float | None:

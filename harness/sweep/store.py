@@ -3,16 +3,18 @@
 import contextlib
 import os
 import sqlite3
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import filelock
 
-from harness.sweep.errors import InputError
+from harness.sweep.errors import InputError, one_line
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run
 
 PRIVATE = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -127,3 +129,21 @@ def _create_once(file: Path) -> None:
         with contextlib.closing(sqlite3.connect(draft)) as database:
             database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at once
         draft.replace(file)
+
+
+def search_runs(
+    client: "MlflowClient", experiment: str, condition: str, beat: Callable[[], None] = lambda: None
+) -> Iterator["Run"]:
+    """The newest first. `beat` is called after each page."""
+    token = None
+    while True:
+        page = client.search_runs([experiment], condition, page_token=token)
+        beat()
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def cause(error: Exception) -> str:
+    """Of a failure in MLflow, HTTP or a database's driver, whose errors have no common base."""
+    return str(error) if isinstance(error, InputError) else one_line(error, 300)

@@ -20,16 +20,24 @@ class Grid:
     origin: str = ""
 
 
+def files(axes: Axes, catalog: Catalog) -> list[tuple[str, Path]]:
+    """Each suite that `axes` names, with its file."""
+    names = [str(name) for name in axes.get("suite", ()) if name is not None]
+    return [
+        (
+            name,
+            Path(name) if name.lower().endswith((".yaml", ".yml")) else catalog.file("suite", name),
+        )
+        for name in names
+    ]
+
+
 def grids(axes: Axes, catalog: Catalog, within: tuple[Path, ...] = ()) -> Iterator[Grid]:
     """The grids that `axes` stands for: itself, or those of its suites under its other keys."""
     outer = {key: values for key, values in axes.items() if key != "suite"}
-    names = [str(name) for name in axes.get("suite", ()) if name is not None]
-    if not names:
+    if not (named := files(axes, catalog)):
         yield Grid(outer)
-    for name in names:
-        file = (
-            Path(name) if name.lower().endswith((".yaml", ".yml")) else catalog.file("suite", name)
-        )
+    for name, file in named:
         if file.resolve() in within:
             raise InputError(f"suite '{name}' includes itself")
         for number, arguments in enumerate(_read(file), 1):

@@ -15,7 +15,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.reports.closing import short
+from harness.reports.labels import short
 from harness.reports.plots import curves
 from harness.sweep.folder import Folder
 from harness.sweep.protocol import Plot

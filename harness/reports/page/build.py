@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from harness.reports.closing import short
+from harness.reports.labels import short, without_numbers
 from harness.reports.page import gallery
 from harness.reports.page.curves import curve
 from harness.reports.page.degree_map import DegreeMap, degree_maps
@@ -149,7 +148,7 @@ def _causes(cells: Sequence[StoredCell]) -> list[Cause]:
         if cell.record and cell.record.violations:
             messages["broke a check"] = cell.record.violations[0]
         for kind, message in messages.items():
-            key = (kinds.index(kind), re.sub(r"\d[\d.e+-]*", "#", message))
+            key = (kinds.index(kind), without_numbers(message))
             found.setdefault(key, Cause(kind, [])).cells.append((cell, message))
     return [found[key] for key in sorted(found, key=lambda key: (key[0], -len(found[key].cells)))]
 

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from harness.reports.page.gallery import spread
 from harness.reports.sheet import NUMBER, Row
 from harness.reports.stored import StoredCell
 from harness.reports.values import WIDE, Side
+from harness.sweep.thinning import thinned
 
 _MOST_POINTS = 200
 # By the column that is drawn: whether its axis is logarithmic, its band, and its dashed line.
@@ -29,7 +29,7 @@ def curve(cell: StoredCell) -> dict[str, Any] | None:
     points = [
         [place, _height(row, y, is_log), int(row["status"] == "ok")]
         + [_height(row, name, is_log) for name in (dashed, *band)]
-        for row in spread([row for row in cell.rows if y in row], _MOST_POINTS)
+        for row in thinned([row for row in cell.rows if y in row], _MOST_POINTS)
         if (place := _height(row, x, False)) is not None
     ]
     shown = {"x": x, "y": y, "log": is_log, "dashed": dashed, "points": points}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -16,9 +16,9 @@ from harness.reports import plots
 from harness.reports.stored import StoredCell, typed
 from harness.sweep.protocol import Task
 from harness.sweep.record import Record
+from harness.sweep.thinning import thinned
 
 _MOST_PANELS, _MOST_LINES = 12, 10
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,8 @@ def readable_part(task: type[Task], cells: Sequence[StoredCell]) -> list[StoredC
         panels[repr(inside)][line + cell.id * (line in panels[repr(inside)])] = cell
     if len(cells) <= plots.MOST_LINES and len(panels) <= plots.MOST_PANELS:
         return [*cells]
-    shown = spread([*panels.values()], _MOST_PANELS)
-    return [cell for lines in shown for cell in spread([*lines.values()], _MOST_LINES)]
-
-
-def spread(items: Sequence[Item], most: int) -> list[Item]:
-    """At most `most` evenly spaced items, with both ends."""
-    if len(items) <= most:
-        return [*items]
-    return [items[index * (len(items) - 1) // (most - 1)] for index in range(most)]
+    shown = thinned([*panels.values()], _MOST_PANELS)
+    return [cell for lines in shown for cell in thinned([*lines.values()], _MOST_LINES)]
 
 
 def _record(cell: StoredCell) -> Record:

@@ -5,15 +5,13 @@ from pathlib import Path
 
 from harness.reports.page import build
 from harness.reports.stored import StoredCell, StoredSweep, existing_store, open_sweep, typed
-from harness.sweep import overrides
+from harness.sweep import overrides, store
 from harness.sweep.catalog import Catalog
-from harness.sweep.errors import InputError, nearest, one_line
-from harness.sweep.folder import Folder
+from harness.sweep.errors import InputError, nearest
+from harness.sweep.folder import REPORT, Folder
 from harness.sweep.redaction import redact
 from harness.sweep.settings import store_uri
 from harness.sweep.table import as_text
-
-REPORT = "report.html"
 
 
 def publish(
@@ -71,7 +69,7 @@ def _log(file: Path, run_id: str, recorded: str, given: str | None) -> str:
         uri = recorded
     try:
         existing_store(uri).log_artifact(run_id, str(file))
-    except Exception as error:  # from MLflow, HTTP or a database's driver, with no common base
-        cause = str(error) if isinstance(error, InputError) else one_line(error, 300)
+    except Exception as error:
+        cause = store.cause(error)
         return redact(f"Not logged to the run {run_id} in {uri}: {cause}")
     return f"Logged to the run {run_id}"
