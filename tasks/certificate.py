@@ -58,7 +58,7 @@ class Certificate(Task):
         )
 
     def run(self) -> Iterator[Row]:
-        measure = self.measure.loaded() if isinstance(self.measure, Data) else self.measure
+        measure = self.measure.loaded()
         for count in sorted(set(self.samples)) if self.samples else (None,):
             yield {"samples": count, "dimension": measure.dimension, **self._row(measure, count)}
 

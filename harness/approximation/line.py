@@ -69,7 +69,6 @@ def _solve_with_care(
     measure: Measure, functions: Sequence[Function], degree: int
 ) -> tuple[Mesh, list[Estimates], DoubleFit]:
     """In doubles; and again with values from balls, for a formula that doubles get wrong."""
-    rounded = [Rounded(inner=each) if is_formula(each) else each for each in functions]
     try:
         mesh = Mesh(measure, functions, degree)
         if not mesh.has_misplaced_kink:
@@ -80,6 +79,7 @@ def _solve_with_care(
         # Rounding alone can divide by zero, as in x/(1 - exp(-x)) beside 0.
         if not any(map(is_formula, functions)) or isinstance(measure, Rows):
             raise
+    rounded = [Rounded(inner=each) if is_formula(each) else each for each in functions]
     mesh = Mesh(measure, rounded, degree, max_nodes=_MAX_CAREFUL_NODES)
     return mesh, *solve_in_doubles(mesh)
 

@@ -47,7 +47,7 @@ def residual_curves(
     defined = _checked_degree(measure, degree, precision)
     if measure.dimension != 1:
         raise ValueError(f"the measure must be on the line, not in {measure.dimension} dimensions")
-    line = measure.loaded() if isinstance(measure, Data) else measure
+    line = measure.loaded()
     return _curves(
         lambda: solve_on_line(line, functions, defined, precision == "auto"),
         measure,
@@ -77,14 +77,22 @@ def plan_curve(
     return plan_function(measure, function, degree, deepen, seed)
 
 
+def check_degree(degree: int, most: int = MAX_DEGREE) -> None:
+    if not isinstance(degree, Integral) or not 0 <= degree <= most:
+        raise ValueError(f"degree must be a whole number from 0 to {most:,}, not {degree!r}")
+
+
+def check_precision(precision: str) -> None:
+    if precision not in ("auto", "double"):
+        raise ValueError(f"precision must be 'auto' or 'double', not {precision!r}")
+
+
 def _checked_degree(measure: Measure, degree: int, precision: str) -> int:
     """The highest degree, up to the one asked for, at which there is an answer."""
     if not isinstance(measure, Measure):
         raise TypeError(f"measure must be an instance such as measures.Gaussian(), not {measure!r}")
-    if not isinstance(degree, Integral) or not 0 <= degree <= MAX_DEGREE:
-        raise ValueError(f"degree must be a whole number from 0 to {MAX_DEGREE:,}, not {degree!r}")
-    if precision not in ("auto", "double"):
-        raise ValueError(f"precision must be 'auto' or 'double', not {precision!r}")
+    check_degree(degree)
+    check_precision(precision)
     return highest_defined_degree(measure, int(degree))
 
 

@@ -13,8 +13,7 @@ from harness.learning.base import Learner
 from harness.learning.intervals import Estimate, mean_risk, share
 from harness.learning.problem import NotFinite, Problem
 from harness.learning.references import References
-from harness.learning.regressors import LeastSquares
-from harness.learning.trials import Trials, run_trials
+from harness.learning.trials import Trials, has_wild_tails, run_trials
 
 Row = dict[str, Any]
 
@@ -65,7 +64,7 @@ def _check_defined(references: References, learner: Learner) -> None:
 
 def _features(problem: Problem, learner: Learner) -> int | None:
     """Their number, if the learner is plain least squares on points that are drawn."""
-    if not isinstance(learner, LeastSquares) or learner.is_bounded or problem.rows is not None:
+    if not has_wild_tails(problem, learner):
         return None
     return comb(problem.dimension + learner.degree, learner.degree)
 

@@ -32,13 +32,16 @@ class Trials:
     rejection: str = ""
 
 
+def has_wild_tails(problem: Problem, learner: Learner) -> bool:
+    """Whether a polynomial is fitted by plain least squares, and tested on points drawn afresh."""
+    return isinstance(learner, LeastSquares) and not learner.is_bounded and problem.rows is None
+
+
 def run_trials(
     problem: Problem, learner: Learner, sizes: Sequence[int], count: int, test_samples: int
 ) -> list[Trials]:
     results = [Trials(size, problem.held_out(size, test_samples)) for size in sizes]
-    is_polynomial = isinstance(learner, LeastSquares) and not learner.is_bounded
-    is_drawn = problem.rows is None
-    tilt = Tilt.of(problem.source, learner.degree) if is_polynomial and is_drawn else None
+    tilt = Tilt.of(problem.source, learner.degree) if has_wild_tails(problem, learner) else None
     for trial in range(count):
         by_test_size = defaultdict(list)
         for result in results:

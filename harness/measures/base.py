@@ -61,6 +61,10 @@ class Measure(Parameters):
         """Whether the coordinates are independent, with one law."""
         return True
 
+    def loaded(self) -> "Measure":
+        """This measure, with any file that it names read into memory."""
+        return self
+
     @property
     def has_density(self) -> bool:
         """For a product, whether no single point of a coordinate has mass."""

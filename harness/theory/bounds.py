@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.approximation import ResidualCurve
 from harness.approximation.line import highest_defined_degree
-from harness.approximation.residual import MAX_DEGREE
+from harness.approximation.residual import MAX_DEGREE, check_degree
 from harness.functions import Function
 from harness.measures import Measure
 from harness.parameters import Floats, Integers
@@ -198,8 +198,3 @@ def scaled_jackson(bound: Bound, problem: Problem) -> Bound:
     assert problem.derivative is not None
     k, size = problem.derivative
     return Bound(bound.logs + np.log(size) + k * log(problem.law.scale), bound.where)
-
-
-def check_degree(degree: int) -> None:
-    if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_DEGREE:
-        raise ValueError(f"degree must be a whole number from 0 to {MAX_DEGREE:,}, not {degree!r}")

@@ -6,7 +6,8 @@ from math import inf, log
 import numpy as np
 
 from harness.approximation.line import highest_defined_degree
-from harness.measures import Data, Measure
+from harness.approximation.residual import check_degree
+from harness.measures import Measure
 from harness.measures.mixture import Blend
 from harness.parameters import Floats
 from harness.theory.errors import HypothesisError
@@ -55,9 +56,8 @@ class Diagnosis:
 
 def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
     """The moments up to the order 2·degree, Carleman's sums, the tail class and its constants."""
-    if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_ORDER:
-        raise ValueError(f"degree must be a whole number from 0 to {MAX_ORDER:,}, not {degree!r}")
-    measure = measure.loaded() if isinstance(measure, Data) else measure
+    check_degree(degree, MAX_ORDER)
+    measure = measure.loaded()
     dimension = measure.dimension
     line = measure if dimension == 1 else projected(measure, np.eye(1, dimension)[0])
     if line is None:

@@ -16,7 +16,7 @@ from harness.approximation import residual_curves
 from harness.functions import Cos, Function
 from harness.functions.classes import FunctionClass
 from harness.functions.members import Sin
-from harness.measures import Data, Measure
+from harness.measures import Measure
 from harness.parameters import Floats
 from harness.theory.envelopes import ENVELOPES, Least
 from harness.theory.errors import HypothesisError
@@ -75,7 +75,7 @@ def check_transform(
         raise ValueError(f"for φ, degree goes from 0 to {MAX_FOURIER_DEGREE}, not {degree!r}")
     if isinstance(function, FunctionClass):
         raise ValueError("φ belongs to one function, and not to a class")
-    measure = measure.loaded() if isinstance(measure, Data) else measure
+    measure = measure.loaded()
     ridge = function.field(measure.dimension, seed).ridge
     line = ridge and (measure if measure.dimension == 1 else measure.projection(ridge[1]))
     if not ridge or not line:

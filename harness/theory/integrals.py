@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from math import inf
 
 import numpy as np
-from numpy.typing import NDArray
 
-from harness.parameters import Floats, Integers
+from harness.parameters import Floats, Integers, Mask
 
 _SPLITS = 12
 _MAX_ROUNDS = 24
@@ -56,7 +55,7 @@ class UpperSum:
         finished.append((rows, current))
         return cls._joined(finished)
 
-    def _take(self, rows: NDArray[np.bool_]) -> "UpperSum":
+    def _take(self, rows: Mask) -> "UpperSum":
         return UpperSum(self.nodes[rows], self.values[rows])
 
     @classmethod

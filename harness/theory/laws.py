@@ -7,7 +7,7 @@ from math import inf, log
 import numpy as np
 from scipy import optimize, special
 
-from harness.measures import Data, Discrete, Empirical, Measure, Mixture
+from harness.measures import Discrete, Empirical, Measure, Mixture
 from harness.measures.atoms import Finite, Rows
 from harness.measures.growth import Growth, Tails, WaveResidual
 from harness.measures.mixture import Blend
@@ -93,7 +93,7 @@ class Law:
 
 def law_of(measure: Measure, direction: Floats | None, degree: int) -> Law:
     """The constants of ⟨u,X⟩ for degrees up to this one. Without a u they hold for every u."""
-    measure = measure.loaded() if isinstance(measure, Data) else measure
+    measure = measure.loaded()
     order = min(max(degree + 1, _LEAST_ORDER), MAX_ORDER)
     dimension = measure.dimension
     if dimension == 1:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from harness.parameters import Floats
+from harness.parameters import Floats, Mask
 
 TOLERANCE = 1e-6
 MAX_MEMBERS = 4096
@@ -23,7 +23,6 @@ _CONTENDING = 0.5
 """A member contends if its squared residual is this share of the largest."""
 _INSIDE = np.linspace(0, 1, 129)
 
-Mask = NDArray[np.bool_]
 Solver = Callable[[Floats], tuple[Floats, Floats]]
 """From parameters to log r and its relative error, by member and degree."""
 

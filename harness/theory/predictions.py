@@ -63,10 +63,10 @@ def predict_rate(measure: Measure, function: Function, seed: int = 0) -> Predict
     else:
         paper, true = _sub_exponential(decay, rate, paper_rate, tails.reach)
     promised = formula(*paper) if decay != "power" or paper_rate else ""
-    if reason := _why_faster(measure, tails):
-        return Prediction(promised, None, None, f"the true law may be faster, as {reason}")
-    if decay == "power" and _is_smooth_on_support(measure, function):
+    reason = _why_faster(measure, tails)
+    if not reason and decay == "power" and _is_smooth_on_support(measure, function):
         reason = "f has no kink inside the support"
+    if reason:
         return Prediction(promised, None, None, f"the true law may be faster, as {reason}")
     if decay == "gaussian" and true[0] == "factorial":
         return Prediction(promised, *true, "for r < 2 the paper's law (Proposition 7.4) is false")
@@ -113,10 +113,7 @@ def _why_faster(measure: Measure, tails: Tails) -> str:
     if isinstance(measure, Blend):
         reasons = [_why_faster(member, tails) for _, member in measure.members()]
         return reasons[0] if all(reasons) else ""
-    parts = (
-        [] if isinstance(measure, Data) or not measure.is_product else measure.decompose()[0].parts
-    )
-    if isinstance(measure, Data) or any(getattr(part, "on_integers", True) for part in parts):
+    if isinstance(measure, Data) or (measure.is_product and not measure.has_density):
         return "the measure is discrete"
     if tails.tail_class != "bounded" and min(map(abs, support(measure))) < inf:
         return "the measure has one tail alone"
@@ -138,7 +135,7 @@ def bandwidths(measure: Measure, curve: ResidualCurve) -> Floats:
     grows without bound. In several dimensions it is the radius of the spectrum: in the Euclidean
     norm under rotation invariance, and in the norm ℓ^r under a product measure.
     """
-    measure = measure.loaded() if isinstance(measure, Data) else measure
+    measure = measure.loaded()
     dimension = measure.dimension
     line = (
         measure.coordinate() if measure.is_product else projected(measure, np.eye(1, dimension)[0])

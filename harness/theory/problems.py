@@ -6,7 +6,7 @@ from math import inf
 from harness.functions import Column, Expression, Function
 from harness.functions.classes import FunctionClass
 from harness.functions.spectra import Spectrum
-from harness.measures import Data, Measure
+from harness.measures import Measure
 from harness.parameters import Floats
 from harness.theory.errors import HypothesisError
 from harness.theory.formula_spectra import formula_spectrum
@@ -44,7 +44,7 @@ class Problem:
 
     @classmethod
     def of(cls, measure: Measure, function: Function, degree: int, seed: int) -> "Problem":
-        if isinstance(measure, Data) and not isinstance(function, Column):
+        if not isinstance(function, Column):
             measure = measure.loaded()
         profile, direction = ridge_of(measure, function, seed)
         spectrum = spectrum_of(profile)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.approximation.line import highest_defined_degree
+from harness.approximation.residual import check_degree
 from harness.functions import Function
 from harness.measures import Measure
 from harness.parameters import Floats
 from harness.theory import master
-from harness.theory.bounds import check_degree, scaled_jackson
+from harness.theory.bounds import scaled_jackson
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
 from harness.theory.laws import law_of

@@ -12,10 +12,10 @@ from harness.approximation.estimates import TARGET_ERROR, Estimates
 from harness.approximation.line import highest_defined_degree
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.approximation.recurrence import project_stably
-from harness.approximation.residual import Precision
+from harness.approximation.residual import Precision, check_precision
 from harness.functions import Function
 from harness.functions.classes import Bulk, Continuum, Family, FunctionClass
-from harness.measures import Data, Measure
+from harness.measures import Measure
 from harness.parameters import Floats
 from harness.theory.maximum import Maximum, Scan, Solver
 from harness.theory.tails import Quadrature
@@ -32,7 +32,7 @@ class WorstCurve(ResidualCurve):
 
 def line_for(measure: Measure, function: Function, seed: int) -> Measure:
     """The law on the line under which the function of ⟨u,x⟩ has the same residuals."""
-    measure = measure.loaded() if isinstance(measure, Data) else measure
+    measure = measure.loaded()
     if measure.dimension == 1:
         return measure
     if line := measure.projection(function.unit_vector(measure.dimension, seed)):
@@ -52,8 +52,7 @@ def check_class(measure: Measure, function: FunctionClass, degree: int, seed: in
 def worst_curve(
     measure: Measure, function: FunctionClass, degree: int, precision: Precision, seed: int
 ) -> WorstCurve:
-    if precision not in ("auto", "double"):
-        raise ValueError(f"precision must be 'auto' or 'double', not {precision!r}")
+    check_precision(precision)
     line = check_class(measure, function, degree, seed)
     defined = highest_defined_degree(line, degree)
     undefined = (
