@@ -8,11 +8,11 @@ import numpy as np
 from flint import arb, ctx
 
 from harness.approximation.closed_forms import closed_form_moments
-from harness.approximation.double import DoubleFit
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
 from harness.approximation.mesh import Mesh
 from harness.approximation.moments import BallProjection, project_moments
 from harness.approximation.power_sums import BallRule
+from harness.approximation.recurrence import project_stably
 from harness.functions import Function
 from harness.measures import Measure
 from harness.parameters import Floats
@@ -177,8 +177,10 @@ def solve_deeply(mesh: Mesh, degree: int) -> DeepFit | None:
         is_settled = not tight or np.max(differences) <= 0.1 * TARGET_ERROR
         vectors = None
         if tight and (mesh.has_short_panel_at_edge or not is_settled):
-            mix = DoubleFit.on(mesh, False).projection.mix
-            if mix.shape[1] == coarse.rule.size:
+            rule = mesh.rule(False)
+            if rule.size == coarse.rule.size:
+                no_values = np.empty((0, *rule.x.shape))
+                mix = project_stably(rule.y, rule.log_roots, no_values, mesh.degree).mix
                 vectors = np.concatenate([mix, coarse.remainders(min(tight - 1, degree))])
                 errors += mesh.doubt_at_edges(vectors).sum()
         estimates = [_trusted(*pair) for pair in zip(fine.estimates, errors, strict=True)]

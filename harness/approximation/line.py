@@ -125,21 +125,36 @@ def _deepen(
                 outcome.estimates = outcome.estimates.zero_from(int(lost))
     if (degree := _open_degree(outcomes, spread)) < 0:
         return
-    fit = None if mesh and mesh.is_exact else deep.prove(measure, functions, degree)
-    if fit is None and mesh and not mesh.exhausted:
-        # More bits are of no help where a cut tail is the obstacle.
-        reach = int(np.count_nonzero(mesh.weight_error <= TARGET_ERROR)) - 1
-        if (degree := _open_degree(outcomes, spread, reach)) < 0:
-            return
-        degree = deep.affordable_degree(degree, 0 if mesh.is_exact else 4)
+    if not (mesh and mesh.is_exact) and (fit := deep.prove(measure, functions, degree)):
+        _adopt(fit, mesh, outcomes)
+    elif mesh and not mesh.exhausted:
         try:
-            own = mesh if 2 * degree >= mesh.degree else Mesh(measure, mesh.functions, degree)
-            fit = deep.solve_deeply(own, degree)
+            _deepen_by_quadrature(measure, mesh, outcomes, spread)
         except OutOfReachError as error:
             for outcome in outcomes:
                 outcome.obstacle = str(error)
-    if fit is None:
+
+
+def _deepen_by_quadrature(
+    measure: Measure, mesh: Mesh, outcomes: list[Outcome], spread: float
+) -> None:
+    # More bits are of no help where a cut tail is the obstacle.
+    reach = int(np.count_nonzero(mesh.weight_error <= TARGET_ERROR)) - 1
+    if (degree := _open_degree(outcomes, spread, reach)) < 0:
         return
+    degree = deep.affordable_degree(degree, 0 if mesh.is_exact else 4)
+    own = mesh if 2 * degree >= mesh.degree else Mesh(measure, mesh.functions, degree)
+    if fit := deep.solve_deeply(own, degree):
+        _adopt(fit, mesh, outcomes)
+    if mesh.is_exact or not any(map(is_formula, mesh.functions)):
+        return
+    if _open_degree(outcomes, spread, degree) >= 0:
+        own = Mesh(measure, mesh.functions, degree, fold=False)
+        if own.follow_poles() and (fit := deep.solve_deeply(own, degree)):
+            _adopt(fit, mesh, outcomes)
+
+
+def _adopt(fit: deep.DeepFit, mesh: Mesh | None, outcomes: list[Outcome]) -> None:
     for index, outcome in enumerate(outcomes):
         outcome.estimates = outcome.estimates.improved_by(fit.estimates[index])
         if fit.projection.degree >= (mesh.degree if mesh else 0) and fit.is_tight:

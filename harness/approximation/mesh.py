@@ -143,6 +143,11 @@ class Mesh:
         changes = [mesh.widen(depth, 1.0) for mesh in self.meshes]
         return any(changes)
 
+    def follow_poles(self) -> bool:
+        """Grade an unfolded mesh toward f's poles, for balls alone; False if there are none."""
+        changes = [mesh.follow_poles() for mesh in self.meshes if isinstance(mesh, PanelMesh)]
+        return any(changes)
+
     def usual_interval(self) -> tuple[float, float]:
         """The support where it ends, and otherwise round limits for all but 1e-6 of the mass."""
         rule = self.rule(True)

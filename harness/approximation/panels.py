@@ -8,6 +8,13 @@ import numpy as np
 from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.gauss import TAIL, gauss_rule
 from harness.approximation.layout import Panels, join, lay_out
+from harness.approximation.poles import (
+    DIVERGENT_POWER,
+    PROBES,
+    WEAK_POWER,
+    follow_poles,
+    pole_powers,
+)
 from harness.approximation.rule import EPSILON, Nodes, weighted_values
 from harness.approximation.window import Survey
 from harness.functions import Function
@@ -41,6 +48,7 @@ class PanelMesh:
         self.max_panels = max_nodes // FINE
         self.margin = 1.0
         self.exhausted = False
+        self.poles: dict[float, float] = {}
         self.window = survey.window(degree, depth, self.margin)
         self._build()
         self._check_outer_kinks()
@@ -54,6 +62,13 @@ class PanelMesh:
             self._resolve_integrands()
         self._functions, self._distance = self.survey.functions, distance
         self._resolve_integrands()
+        if self.poles:
+            self.follow_poles()
+
+    def follow_poles(self) -> bool:
+        """Put nodes closer to f's poles than doubles can lie. Only balls can evaluate f there."""
+        self.panels, self.poles = follow_poles(self.part, self._functions, self.panels)
+        return bool(self.poles)
 
     def widen(self, depth: float, margin: float) -> bool:
         self.depth, self.margin = max(depth, self.depth), max(margin, self.margin)
@@ -103,7 +118,8 @@ class PanelMesh:
         order = FINE if fine else COARSE
         offsets, log_weights = self.gauss_nodes(self.panels, order)
         origins = np.repeat(self.panels.origin, order)
-        return Nodes(self.part.loc, self.part.scale, origins, offsets.ravel(), log_weights.ravel())
+        loc, scale = self.part.loc, self.part.scale
+        return Nodes(loc, scale, origins, offsets.ravel(), log_weights.ravel(), self.poles)
 
     def _resolution(self, panels: Panels) -> Floats:
         """The distance in z below which rounding hides the variation of x, for each panel."""
@@ -112,7 +128,17 @@ class PanelMesh:
     def noise(self, panels: Panels) -> Floats:
         """The relative size of the coefficients that rounding alone gives."""
         grain = (self._resolution(panels) + EPSILON * panels.far) / (panels.far - panels.near)
-        return np.where(panels.far < _SMALLEST * self.part.width, inf, 20 * grain)[:, 0]
+        noise = np.where(panels.far < _SMALLEST * self.part.width, inf, 20 * grain)[:, 0]
+        if grain.max() > 1e-7:
+            # Beside a pole, a smaller panel's first node would be rounded onto the pole.
+            is_shortest = (grain * self._shortest(panels))[:, 0] > 0.5
+            noise[self._powers_at_tips(panels, is_shortest) < inf] = inf
+        return noise
+
+    @staticmethod
+    def _shortest(panels: Panels) -> Floats:
+        """In units of `_resolution`, the panel whose first node is two of them from its origin."""
+        return 2.0**12 / np.clip(1 + panels.exponent, 1e-3, 1)
 
     def _resolve_integrands(self) -> None:
         """Split until √w and f·√w are resolved. This needs no polynomials, so it is cheap."""
@@ -139,14 +165,14 @@ class PanelMesh:
                 self.split(pending.take(chosen)),
             )
         if attempt:
-            # A panel too small to split that holds most of f²·μ, and next to none of μ, is a pole.
-            poles = (noise > 1e-3) & (norms[1:] > 0.5).any(axis=0) & (norms[0] < 1e-3)
-            for z in (pending.origin + pending.side * pending.far)[poles][:1]:
-                raise UndefinedError(
-                    f"f does not seem to be in L²(μ): f²·μ piles up at x = {self._x(z):.6g}"
-                )
+            piles = (noise > 1e-3) & (norms[1:] > 0.5).any(axis=0) & (norms[0] < 1e-3)
+            if piles.any():
+                self._check_piles(pending.take(piles))
         self.panels = join([*done, pending])
-        self.weight_error = self._doubt_at_singularities() if attempt else 0.0
+        self.weight_error = 0.0
+        if attempt:
+            self._check_followed()
+            self.weight_error = self._doubt_at_singularities()
 
     def _doubt_at_singularities(self) -> float:
         """The share of mass in doubt where a singular density is no pure power, as 1/(x·log²x).
@@ -163,10 +189,11 @@ class PanelMesh:
         misfit = 100 * np.exp(log_tails - log_norms) / (1 + panels.end_exponent) ** 2
         return float((masses * np.minimum(misfit, 10))[last].sum() / masses.sum())
 
-    def _x(self, z: Floats) -> float:
-        """The point, or its mirror image, at which f is larger."""
+    def _at(self, z: Floats) -> str:
+        """In words, the point or its mirror image, whichever has the larger f."""
         x = self.survey.x(z).ravel()
-        return x[np.argmax(sum(function.log_abs(x) for function in self.survey.functions))]
+        sizes = sum(function.log_abs(x) for function in self.survey.functions)
+        return f"at x = {round(x[np.argmax(sizes)], 9) + 0:.6g}"
 
     def _measure_integrands(self, panels: Panels) -> tuple[Floats, Floats, Floats]:
         """Logs of the tail and of the norm of each integrand on each panel, and the noise."""
@@ -203,22 +230,41 @@ class PanelMesh:
         for side, far in ((-1, gaps[:-1]), (1, gaps[1:])):
             self._check_poles(Panels(origin, zeros + side, zeros, zeros, far[outer, None]))
 
+    def _pole_powers(self, panels: Panels) -> tuple[Floats, Floats]:
+        """`pole_powers`, and the distance from each origin out to which they were measured."""
+        resolution = np.maximum(self._resolution(panels), 1e-100 * self.part.width)
+        powers = pole_powers(self.survey, self._functions, panels, resolution)
+        return powers, resolution[:, 0] * PROBES[-1]
+
     def _check_poles(self, panels: Panels) -> None:
         """f²·w·t must fall as the distance t to a panel's origin does."""
-        t = np.maximum(self._resolution(panels), 1e-100 * self.part.width) * np.exp2([14, 19, 24])
-        z = panels.origin + panels.side * t
-        log_mass = self.part.log_density(z) + np.log(t)
-        for function in self._functions if panels.size else ():
-            log_size = function.log_abs(self.survey.x(z.ravel())).max(axis=0).reshape(z.shape)
-            energy = 2 * log_size + log_mass
-            grows = (energy[:, 0] > energy[:, 2] - 1e-3) & (log_size[:, 0] > log_size[:, 2] + 1e-3)
-            # A pole rises evenly in log t, and a mere steep slope evenly in t.
-            inner, outer = -np.diff(log_size).T
-            if (grows := grows & ~(inner < outer / 2) & (t[:, 2] < panels.far[:, 0])).any():
-                x = self._x(z[grows][0, :1])
-                raise UndefinedError(
-                    f"f is not in L²(μ): it has a pole at x = {round(x, 9) + 0:.6g}"
-                )
+        if not panels.size:
+            return
+        powers, reach = self._pole_powers(panels)
+        for index in np.flatnonzero((powers < DIVERGENT_POWER) & (reach < panels.far[:, 0]))[:1]:
+            z = panels.origin[index] + panels.side[index] * reach[index] / 1024
+            raise UndefinedError(f"f is not in L²(μ): it has a pole {self._at(z)}")
+
+    def _check_piles(self, panels: Panels) -> None:
+        """Panels too small to split that hold most of f²·μ, and next to none of μ, are at poles."""
+        powers, reach = self._pole_powers(panels)
+        # A pole further from the origin than `reach` was not the one measured.
+        is_integrable = (powers >= DIVERGENT_POWER) & (powers < inf) & (panels.far[:, 0] < reach)
+        for z in (panels.origin + panels.side * panels.far)[~is_integrable][:1]:
+            raise UndefinedError(f"f does not seem to be in L²(μ): f²·μ piles up {self._at(z)}")
+
+    def _powers_at_tips(self, panels: Panels, is_small: Mask) -> Floats:
+        """`pole_powers` of the small panels that touch their origin, and infinity elsewhere."""
+        powers = np.full(panels.size, inf)
+        if (tips := is_small & (panels.near[:, 0] == 0)).any():
+            found, reach = self._pole_powers(panels.take(tips))
+            powers[tips] = np.where(reach < self.part.width, found, inf)
+        return powers
+
+    def _check_followed(self) -> None:
+        powers = self._powers_at_tips(self.panels, self.noise(self.panels) > 1e-4)
+        for z in self.panels.origin[powers < WEAK_POWER][:1]:
+            raise OutOfReachError(f"f's pole {self._at(z)} is too near the border of L²(μ)")
 
     def _choose(self, errors: Floats, threshold: float, room: int) -> Mask:
         chosen = errors > threshold
@@ -231,7 +277,8 @@ class PanelMesh:
         _, _, _, near, far = panels
         # Toward an origin the cuts come ever faster, as only a singularity calls for small panels.
         graded = far * np.clip(far / self.part.width, 2.0**-12, 0.25)
-        graded = np.maximum(graded, np.minimum(2.0**12 * self._resolution(panels), far / 2))
+        shortest = self._shortest(panels) * self._resolution(panels)
+        graded = np.maximum(graded, np.minimum(shortest, far / 2))
         middle = np.where(far > 8 * near, np.sqrt(near) * np.sqrt(far), (near + far) / 2)
         middle = np.where(near == 0, graded, middle)
         return join([panels._replace(far=middle), panels._replace(near=middle)])
@@ -271,11 +318,19 @@ class PanelMesh:
         return doubt + self.doubt_at_edges(vectors) if self.has_short_panel_at_edge else doubt
 
     def _edge_slips(self) -> Floats:
-        """For each panel at a kink, what share of its length the kink's rounding may be."""
-        origin, _, exponent, near, far = (column[:, 0] for column in self.panels)
+        """For each panel at a kink or a pole, what share of its length their rounding may be."""
+        panels = self.panels
+        origin, _, exponent, near, far = (column[:, 0] for column in panels)
         low, high = self.part.ends
         at_kink = (near == 0) & (exponent == 0) & (low < origin) & (origin < high)
-        return np.where(at_kink, EPSILON * np.abs(origin) / far, 0)
+        slips = np.where(at_kink, EPSILON * np.abs(origin) / far, 0)
+        # Rounding loc and scale moves an end of the support off a pole that is meant to be there.
+        grain = self._resolution(panels)[:, 0] / far
+        if (is_short := ~at_kink & (grain > 1e-9)).any():
+            slips = np.where(self._powers_at_tips(panels, is_short) < inf, 2 * grain, slips)
+        if self.poles:
+            slips[np.isin(origin, list(self.poles))] = 0
+        return slips
 
     @property
     def has_short_panel_at_edge(self) -> bool:

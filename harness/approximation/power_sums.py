@@ -37,6 +37,11 @@ class BallRule:
             # In this form y has few bits in the usual case, which makes its powers cheap.
             start, stretch = (loc - rule.shift) / rule.unit, scale / rule.unit
             for origin, offset in zip(part.origins.tolist(), part.offsets.tolist(), strict=True):
+                if origin in part.poles:
+                    x = part.poles[origin] + scale * offset
+                    self.y.append((x - rule.shift) / rule.unit)
+                    sides[0].append(x)
+                    continue
                 z = arb(origin) + offset
                 self.y.append(start + stretch * z)
                 sides[0].append(loc + scale * z)

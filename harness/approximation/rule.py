@@ -1,7 +1,7 @@
 """A discretised measure on the line, and a function's values on it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import log
 
@@ -26,6 +26,8 @@ class Nodes:
     origins: Floats
     offsets: Floats
     log_weights: Floats
+    poles: Mapping[float, float] = field(default_factory=dict)
+    """For an origin at a pole of f, the pole's x, of which the origin is only the rounded z."""
 
     def x(self, sign: int = 1) -> Floats:
         return (self.loc + sign * self.scale * self.origins) + sign * self.scale * self.offsets

@@ -10,7 +10,7 @@ from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.rule import EPSILON, NEGLIGIBLE_LOG_MASS
 from harness.functions import Function
 from harness.measures.parts import Spread
-from harness.parameters import Floats
+from harness.parameters import Floats, Mask
 from harness.search import PROBE, around
 
 MAX_LATTICE_REACH = 2**19
@@ -85,6 +85,7 @@ class Survey:
         found = [np.empty(0)]
         for function in self.functions:
             points = np.asarray(function.breakpoints(grid), dtype=float)
+            points = points[~self._ends_domain(function, points)]
             corrections = function.breakpoint_corrections(points)
             found.append(points - part.loc + corrections)
             self.has_misplaced_kink |= bool(np.any(abs(corrections) > 4 * EPSILON * abs(points)))
@@ -93,6 +94,21 @@ class Survey:
         kinks = np.abs(kinks) if self.folded else kinks
         kinks = kinks[(part.ends[0] < kinks) & (kinks < part.ends[1])]
         return kinks[np.argsort(np.abs(kinks - part.centre))]
+
+    def _ends_domain(self, function: Function, points: Floats) -> Mask:
+        """Which points end f's domain where the support ends, but for rounding.
+
+        In doubles 0.7 - 0.3 is under 0.4, and yet sqrt(x - 0.4) is meant to fit 0.7 ± 0.3.
+        """
+        part, found = self.part, np.zeros(points.size, bool)
+        low, high = (-part.ends[1], part.ends[1]) if self.folded else part.ends
+        for end, outward in ((low, -1), (high, 1)):
+            if points.size and abs(end) < inf:
+                x = part.loc + part.scale * end
+                slack = 2 * EPSILON * (abs(part.loc) + abs(x))
+                if (near := np.abs(points - x) <= slack).any():
+                    found |= near & np.isnan(function(np.array([x + 2 * outward * slack])))
+        return found
 
     def _inside(self, sign: int, z: Floats) -> Floats:
         part = self.part
