@@ -111,6 +111,8 @@ class Learning(Task):
             return [*notes, "A column has no planted function, so no baseline or samples_needed."]
         if problem.is_classifier and not problem.is_concept:
             notes.append("A classifier learns the sign of real labels: +1 where they are positive.")
+        if self.noise and not problem.is_classifier and problem.is_concept:
+            notes.append("Where a target's values are ±1, noise is the rate at which they flip.")
         return [*notes, "Baselines are the planted function's risks: upper bounds on the optimum."]
 
     def cost(self) -> float:

@@ -41,8 +41,6 @@ def plan_labels(measure: Rows, labels: Floats, degree: int, deepen: bool) -> Pla
         raise ValueError(
             f"labels of shape {labels.shape} do not match {len(points)} rows with dim=1"
         )
-    if not np.all(np.isfinite(labels)):
-        raise ValueError(f"label {np.argmin(np.isfinite(labels))} is not a finite number")
     if points.shape[1] > 1:
         return _plan_rows(measure.rows(), lambda: labels, degree)
 

@@ -12,6 +12,7 @@ from harness.approximation.estimates import Estimates
 from harness.approximation.line import highest_defined_degree, solve_on_line
 from harness.approximation.outcome import Outcome
 from harness.approximation.plans import Plan, plan_function, plan_labels
+from harness.arrays import as_finite
 from harness.functions import Column, Function, Vectorised
 from harness.measures import Data, Measure
 from harness.measures.atoms import Rows
@@ -71,7 +72,7 @@ def plan_curve(
     if not callable(function):
         if not isinstance(measure, Rows):
             raise TypeError("function must be callable; labels need a measure of data rows")
-        return plan_labels(measure, np.asarray(function, dtype=float), degree, deepen)
+        return plan_labels(measure, as_finite(function, "labels"), degree, deepen)
     if not isinstance(function, Function):
         function = Vectorised(function=function)
     return plan_function(measure, function, degree, deepen, seed)

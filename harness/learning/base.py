@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, Field, PrivateAttr
 
+from harness.arrays import check_unmasked
 from harness.learning.arrays import as_features, as_labels, one_per_row
 from harness.learning.features import check_design
 from harness.parameters import Floats, Parameters
@@ -40,6 +41,7 @@ class Learner(Parameters):
     _outcome: Predictor | Rejected | None = PrivateAttr(None)
     _classes: Any = PrivateAttr(None)
     _dimension: int = PrivateAttr(0)
+    _names: tuple[Any, ...] | None = PrivateAttr(None)
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         """The one positional argument is the degree, whatever parameters a subclass adds."""
@@ -73,7 +75,7 @@ class Learner(Parameters):
             self._outcome = self.train(points, labels, np.random.default_rng(seed))
         except Rejected as rejection:
             self._outcome = rejection
-        self._classes, self._dimension = classes, points.shape[1]
+        self._classes, self._dimension, self._names = classes, points.shape[1], _column_names(X)
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -83,6 +85,12 @@ class Learner(Parameters):
             raise ValueError(
                 f"X has {points.shape[1]} columns, but the learner was fitted on {self._dimension}"
             )
+        for name, fitted in zip(_column_names(X) or (), self._names or (), strict=False):
+            if name != fitted:
+                raise ValueError(
+                    f"X has the column {name!r} where the learner was fitted on {fitted!r}; "
+                    "pass the same columns in the same order"
+                )
         return predictor(points)
 
     def predict(self, X: ArrayLike) -> Any:
@@ -93,7 +101,7 @@ class Learner(Parameters):
         """A classifier's accuracy, or a regressor's R²."""
         predicted = self.predict(X)
         if self.is_classifier:
-            return float(np.mean(predicted == one_per_row(np.asarray(y), len(predicted))))
+            return float(np.mean(predicted == _class_labels(y, len(predicted))))
         labels = as_labels(y, len(predicted))
         loss = np.mean((labels - predicted) ** 2)
         return float(1 - loss / labels.var() if np.ptp(labels) else np.allclose(predicted, labels))
@@ -120,6 +128,13 @@ class Learner(Parameters):
     def n_features_in_(self) -> int:
         self._fitted()
         return self._dimension
+
+    @property
+    def feature_names_in_(self) -> Any:
+        self._fitted()
+        if self._names is None:
+            raise AttributeError("the learner was fitted on columns that have no names")
+        return np.array(self._names, dtype=object)
 
     def _fitted(self) -> Predictor | Rejected:
         if self._outcome is None:
@@ -152,15 +167,32 @@ class Learner(Parameters):
         return tags
 
 
-def _signs(y: ArrayLike, count: int) -> tuple[Any, Floats]:
-    """The classes, and +1 for each label of the later one and -1 for the other."""
+def _column_names(X: ArrayLike) -> tuple[Any, ...] | None:
+    """Those of a data frame."""
+    return tuple(getattr(X, "columns", ())) or None
+
+
+def _class_labels(y: ArrayLike, count: int) -> np.ndarray:
+    check_unmasked(y, "y")
     labels = one_per_row(np.asarray(y), count)
     if labels.dtype.kind in "fc":
         as_labels(labels, count)
+    elif labels.dtype.kind not in "biu":
+        from pandas import isna
+
+        # As objects, since numpy turns a NaN among strings into the text "nan".
+        if (missing := isna(np.asarray(y, dtype=object)).ravel()).any():
+            raise ValueError(f"y[{missing.argmax()}] is missing")
+    return labels
+
+
+def _signs(y: ArrayLike, count: int) -> tuple[Any, Floats]:
+    """The classes, and +1 for each label of the later one and -1 for the other."""
+    labels = _class_labels(y, count)
     try:
         classes = np.unique(labels)
     except TypeError:
-        raise ValueError("y mixes kinds of labels, such as text and missing values") from None
+        raise ValueError("y mixes kinds of labels, such as text and numbers") from None
     if len(classes) > 2:
         raise ValueError(
             f"a classifier takes two classes, but y has {len(classes):,} distinct values; "

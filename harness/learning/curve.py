@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from harness.learning.base import Learner
 from harness.learning.intervals import Estimate, mean_risk, share
@@ -167,15 +168,21 @@ def _caveat(references: References, learner: Learner, result: Trials, risk: Esti
     count = len(result.risks)
     if risk.high is None:
         return "one predictor gives no interval; raise trials"
-    total = count * (risk.value - references.least_risk)
-    if learner.is_classifier or total <= 1e-12 * count:
+    if learner.is_classifier:
+        return ""
+    floor, error = references.floor or (0.0, 0.0)
+    features = _features(references.problem, learner)
+    if features and risk.high < (floor - error) * (1 - 1e-12) - 1e-12:
+        return "the interval lies under the floor, so the true mean lies above it"
+    if not features and (unseen := _unseen_variance(references, result)) > risk.high - risk.value:
+        return (
+            f"the test points miss tails that hold {unseen:.2g} of the target's variance, so the "
+            "true mean may lie above the interval; raise test_samples"
+        )
+    if (total := count * (risk.value - references.least_risk)) <= 1e-12 * count:
         return ""
     if not learner.is_bounded and 4 * learner.degree >= references.problem.source.moment_limit:
         return "the loss has no finite variance, so the true mean may lie above the interval"
-    floor, error = references.floor or (0.0, 0.0)
-    features = _features(references.problem, learner)
-    if features and risk.high < floor - error:
-        return "the interval lies under the floor, so the true mean lies above it"
     if features and features > 1 and result.samples < 2 * features + 4:
         return (
             f"with {result.samples:,} samples for {features:,} features, rare fits have a huge "
@@ -188,6 +195,16 @@ def _caveat(references: References, learner: Learner, result: Trials, risk: Esti
     if point > _LARGEST_POINT and result.test_samples * count > 2000:
         return f"one test point has {min(point, 1):.0%} {advice}"
     return ""
+
+
+def _unseen_variance(references: References, result: Trials) -> float:
+    """By how much the test points fall short of Var f, if that is beyond their own noise."""
+    problem, seen, variance = references.problem, result.variances_seen, references.least_variance
+    if problem.is_binary or problem.rows is not None or len(seen) < 2:
+        return 0.0
+    noise = stdtrit(len(seen) - 1, 1 - 1e-4) * np.std(seen, ddof=1) / sqrt(len(seen))
+    shortfall = variance - fmean(seen)
+    return shortfall if shortfall > noise + 1e-9 * variance else 0.0
 
 
 def _guarantee(references: References, learner: Learner, samples: int) -> float | None:

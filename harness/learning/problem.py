@@ -99,16 +99,21 @@ class Problem:
 
     @cached_property
     def is_concept(self) -> bool:
-        """Whether the function's own values are ±1, whatever the measure."""
+        """Whether the function's own values are ±1: at the measure's points, and far around them.
+
+        So x₁·x₂ is a real function even on the cube {±1}², where it has no other values.
+        """
         if self.is_column:
             return bool(np.all(np.abs(self.column) == 1))
         if isinstance(self.function, Concept):
             return True
-        scales = np.geomspace(1e-6, 1e3, int(np.clip(_CHUNK_ENTRIES // self.dimension, 8, 2048)))
-        points = scales[:, None] * self.rng(_PILOT).standard_normal((scales.size, self.dimension))
+        count, rng = int(np.clip(_CHUNK_ENTRIES // self.dimension, 8, 2048)), self.rng(_PILOT)
         with np.errstate(all="ignore"):
-            values = self.field.evaluate(points)
-        return bool(np.all(np.abs(values) == 1) and np.ptp(values) > 0)
+            drawn = self.source.sample(count, rng)
+            spread = np.where(np.ptp(drawn, axis=0) > 0, np.ptp(drawn, axis=0), 1.0)
+            steps = np.geomspace(1e-3, 1e3, count)[:, None] * rng.standard_normal(drawn.shape)
+            values = self.field.evaluate(drawn + spread * steps)
+        return set(values[~np.isnan(values)]) == {-1, 1}  # NaN is outside f's domain
 
     @property
     def is_binary(self) -> bool:

@@ -122,6 +122,12 @@ class References:
         return base.value + factor * residual.value**2, error + 3.3 * (base.standard_error or 0)
 
     @cached_property
+    def least_variance(self) -> float:
+        """A lower bound on the variance of a regressor's target, which is r_0²."""
+        residual = _residual(self.curve, 0)
+        return max(residual.value - residual.error, 0) ** 2 if residual else 0.0
+
+    @cached_property
     def smoothed_residual(self) -> Residual | None:
         """r_D of x ↦ E f(x + σZ), for a classifier's planted f."""
         return _residual(self.curve, self.degree) if self.problem.is_classifier else None

@@ -26,6 +26,8 @@ class Trials:
     risks: list[float] = field(default_factory=list)
     largest_loss: float = 0.0
     """Of one test point."""
+    variances_seen: list[float] = field(default_factory=list)
+    """The variance of E[y|x] over each batch of test points."""
     gaps: list[float] = field(default_factory=list)
     """The duality gap of each L1 fit, divided by the number of samples."""
     detections: list[bool] = field(default_factory=list)
@@ -50,7 +52,9 @@ def run_trials(
         for size, trained in by_test_size.items():
             totals = np.zeros(len(trained))
             for examples in problem.test(trial, size, tilt):
+                seen = [float(examples.means.var(ddof=1))] if len(examples.means) > 1 else []
                 for index, (result, predictor) in enumerate(trained):
+                    result.variances_seen += seen
                     losses = _losses(predictor, examples, learner.is_classifier)
                     totals[index] += losses.sum()
                     result.largest_loss = max(result.largest_loss, float(losses.max()))

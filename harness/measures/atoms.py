@@ -10,6 +10,7 @@ from flint import acb, arb
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 from scipy import special
 
+from harness.arrays import as_finite
 from harness.balls import factorials, taylor_coefficients
 from harness.measures.base import Measure
 from harness.measures.growth import Growth, Tails
@@ -130,14 +131,10 @@ class Empirical(Rows):
     @field_validator("points")
     @classmethod
     def _as_rows(cls, points: Any) -> Floats:
-        if np.iscomplexobj(points):
-            raise ValueError("points holds complex numbers; it must be real")
-        rows = np.array(points, dtype=float)
+        rows = as_finite(points, "points").copy(order="K")
         if rows.ndim not in (1, 2) or not rows.size:
             raise ValueError(f"points must be n numbers or an n by d array, not {rows.shape}")
         rows = rows.reshape(len(rows), -1)
-        if (bad := np.argwhere(~np.isfinite(rows))).size:
-            raise ValueError(f"points[{bad[0, 0]}, {bad[0, 1]}] is not a finite number")
         rows.flags.writeable = False
         return rows
 

@@ -191,3 +191,38 @@ def test_bad_cells_are_refused_before_they_run(curve, table):
     ]:
         with pytest.raises(ValueError, match=cause):
             curve(**keys)
+
+
+@pytest.mark.parametrize(
+    ("measure", "formula"),
+    [
+        (measures.Lognormal(), "sign(log(x))"),
+        (measures.Gaussian(loc=2e5), "sign(x - 200000)"),
+        (measures.Uniform(scale=1e-12), "sign(x)"),
+    ],
+)
+@pytest.mark.parametrize("kind", ["random", "near"])
+def test_noise_flips_a_formula_of_signs_wherever_the_measure_lies(curve, measure, formula, kind):
+    target, learner = functions.Expression(formula), learning.LeastSquares()
+    [row] = curve(measure=measure, function=target, learner=learner, noise_kind=kind)
+    assert row["baseline"] == pytest.approx(4 * 0.1, abs=0.01)
+
+
+def test_noise_is_added_to_a_real_function_that_has_only_signs_on_the_cube(curve):
+    cube, target = measures.Rademacher(dim=2), functions.Expression("x1*x2")
+    [row] = curve(measure=cube, function=target, learner=learning.LeastSquares())
+    assert row["baseline"] == pytest.approx(0.1**2)
+
+
+@pytest.mark.parametrize("learner", [learning.Truncated(), learning.LeastSquares()])
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("formula", ["1e5*max(x - 6, 0)", "x + 1e6*max(x - 6, 0)"])
+def test_a_loss_in_tails_that_no_test_point_reached_is_told(curve, learner, noise, formula):
+    [row] = curve(function=functions.Expression(formula), learner=learner, noise=noise, trials=10)
+    assert row["risk_high"] < row["floor"] / 2
+    assert "the true mean" in row["message"]
+
+
+def test_a_target_that_the_test_points_see_whole_gets_no_caveat(curve):
+    rows = curve(function=functions.ReLU(), learner=learning.Truncated(), samples=(500,), trials=10)
+    assert rows[0]["message"] == ""

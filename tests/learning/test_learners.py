@@ -4,10 +4,12 @@ import pickle
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import harness
 from harness import l1_regression, learning, measures
 from harness.learning.base import splits
 from harness.learning.classifiers import best_threshold
@@ -195,3 +197,43 @@ def test_bad_input_names_its_cause():
         learning.L1().fit(points, labels).predict(points[:, :2])
     with pytest.raises(ValueError, match=r"50 by 96,560,646 and needs 36\.0 GiB"):
         learning.L1(5).fit(np.ones((50, 100)), labels)
+
+
+def test_a_frames_columns_must_be_those_of_the_fit():
+    frame = pd.DataFrame(np.random.default_rng(0).standard_normal((50, 2)), columns=["a", "b"])
+    fitted = learning.LeastSquares(1).fit(frame, frame["a"])
+    assert fitted.feature_names_in_.tolist() == ["a", "b"]
+    assert fitted.predict(frame.to_numpy()) == pytest.approx(frame["a"].to_numpy())
+    with pytest.raises(ValueError, match="column 'b' where the learner was fitted on 'a'"):
+        fitted.predict(frame[["b", "a"]])
+    assert not hasattr(fitted.fit(frame.to_numpy(), frame["a"]), "feature_names_in_")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["yes", np.nan, "yes"],
+        [True, None, True],
+        pd.array([True, None, True], dtype="boolean"),
+        pd.Series(["yes", None, "yes"], dtype="category"),
+        np.ma.masked_equal([1, -999, 1], -999),
+    ],
+)
+def test_a_missing_label_is_no_class(labels):
+    with pytest.raises(ValueError, match=r"y\[1\] is (missing|masked)"):
+        learning.L1(1).fit([1, 2, 3], labels)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda values: learning.LeastSquares(1).fit(values, [1, 2, 3]),
+        lambda values: learning.LeastSquares(1).fit([1, 2, 3], values),
+        lambda values: harness.certify(values, 2),
+        lambda values: harness.residual_curve(measures.Empirical([1, 2, 3]), values, 1),
+    ],
+)
+def test_a_value_under_a_mask_is_never_used(use):
+    use(np.ma.masked_equal([1.0, 5.0, 2.0], -999))
+    with pytest.raises(ValueError, match=r"\[1\] is masked"):
+        use(np.ma.masked_equal([1.0, -999.0, 2.0], -999))

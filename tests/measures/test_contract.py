@@ -108,7 +108,7 @@ def test_the_sphere_and_the_ball():
         (lambda: measures.Density("0*x"), "is 0"),
         (lambda: measures.Density("1", (1, 0)), "low < high"),
         (lambda: measures.Mixture([measures.Gaussian(), measures.Sphere(dim=3)]), "dimension"),
-        (lambda: measures.Empirical([1, np.nan]), r"points\[1, 0\]"),
+        (lambda: measures.Empirical([1, np.nan]), r"points\[1\]"),
     ],
 )
 def test_bad_parameters_name_their_cause(build, cause):

@@ -1,0 +1,31 @@
+"""A user's array of numbers, checked."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.parameters import Floats, Mask
+
+
+def as_finite(values: ArrayLike, name: str) -> Floats:
+    """Finite floats, which are copied only if they must be."""
+    if np.iscomplexobj(values):
+        raise ValueError(f"{name} holds complex numbers; it must be real")
+    check_unmasked(values, name)
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a dense array of numbers: {error}") from None
+    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+        raise ValueError(f"{name}[{_first(~np.isfinite(array))}] is not a finite number")
+    return array
+
+
+def check_unmasked(values: ArrayLike, name: str) -> None:
+    """`numpy.asarray` drops a mask, and would let the values under it count."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        place = _first(np.ma.getmaskarray(values))
+        raise ValueError(f"{name}[{place}] is masked; drop or fill the masked entries")
+
+
+def _first(mask: Mask) -> str:
+    return ", ".join(map(str, np.argwhere(np.atleast_1d(mask))[0]))
