@@ -47,7 +47,10 @@ class Nightly:
         )
         self.suites = [file for _, file in suites.files(axes, self.catalog)]
         self.is_narrowed = axes.keys() != {"suite"}
-        self.name = options.name or "+".join(file.stem for file in self.suites) or "grid"
+        # Against the whole suite's baseline, a night of one task would lose the others' cells.
+        tasks = sorted(map(str, axes.get("task", ())))
+        suite_name = "+".join(file.stem for file in self.suites) or "grid"
+        self.name = options.name or "-".join([suite_name, *tasks])
         if not self.settings.tracking.enabled:
             raise InputError("a night keeps its baseline in MLflow: leave tracking.enabled true")
         if isinstance(self.settings.cluster, Job):

@@ -31,12 +31,14 @@ class _Group:
 def expand(axes: Axes, catalog: Catalog, settings: Settings) -> tuple[list[Cell], list[str]]:
     """The cells of a command, in the grid's order, and notes for the user."""
     expansion = _Expansion(catalog, settings)
-    for grid in grids(axes, catalog):
+    for grid in grids(axes, catalog, settings.task):
         try:
             expansion.add(grid)
         except InputError as error:
             raise InputError(f"{grid.origin}{error}") from error.__cause__
     if not expansion.groups:
+        if {"task", "suite"} <= axes.keys():
+            expansion.notes["task= keeps only those of a suite's grids that have this task."] = None
         raise InputError(
             " ".join(["the grid is empty, so there is nothing to run.", *expansion.notes])
         )

@@ -32,7 +32,9 @@ def files(axes: Axes, catalog: Catalog) -> list[tuple[str, Path]]:
     ]
 
 
-def grids(axes: Axes, catalog: Catalog, within: tuple[Path, ...] = ()) -> Iterator[Grid]:
+def grids(
+    axes: Axes, catalog: Catalog, default_task: str, within: tuple[Path, ...] = ()
+) -> Iterator[Grid]:
     """The grids that `axes` stands for: itself, or those of its suites under its other keys."""
     outer = {key: values for key, values in axes.items() if key != "suite"}
     if not (named := files(axes, catalog)):
@@ -46,11 +48,12 @@ def grids(axes: Axes, catalog: Catalog, within: tuple[Path, ...] = ()) -> Iterat
                 given = parse(arguments, catalog)
             except InputError as error:
                 raise InputError(f"{origin}{error}") from None
-            for grid in grids(given, catalog, (*within, file.resolve())):
+            for grid in grids(given, catalog, default_task, (*within, file.resolve())):
                 own = grid.own if "suite" in given else frozenset(given)
                 merged = grid.axes | outer
-                if "task" in outer and "task" in grid.axes:  # `task` picks among a suite's grids
-                    merged["task"] = [task for task in grid.axes["task"] if task in outer["task"]]
+                if "task" in outer:  # it picks among a suite's grids
+                    tasks = grid.axes.get("task", [default_task])
+                    merged["task"] = [task for task in tasks if task in outer["task"]]
                 own = frozenset(key for key in own if key.partition(".")[0] not in outer)
                 yield Grid(merged, own, grid.origin or origin)
 

@@ -84,6 +84,13 @@ def test_a_known_answer_must_belong_to_a_cell(night, tracked_desk):
     assert "'degree=8' matches no cell" in tracked_desk.output
 
 
+def test_one_task_of_a_suite_has_its_own_baseline(night, tracked_desk):
+    (tracked_desk.plugins / "suite/gauge.yaml").write_text("- [task=gauge]\n- [degree=2]")
+    assert night("--repeats=0")["verdict"] == "baseline"
+    assert night("--repeats=0", "task=gauge")["verdict"] == "baseline"
+    assert "Night 1 of gauge-gauge" in tracked_desk.output
+
+
 def test_two_nights_never_overlap(night, tracked_desk):
     with one_night_at_a_time(tracked_desk.uri, wait=0):
         night(code=2)

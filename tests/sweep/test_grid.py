@@ -197,6 +197,14 @@ def test_a_bad_suite_is_refused(plan, text, message):
         plan("suite=own.yaml")
 
 
+def test_a_grid_that_names_no_task_has_the_default_one(plan):
+    Path("own.yaml").write_text("- [degree=6]\n- [task=certificate, measure.dim=2]")
+    for task in ("residual", "certificate"):
+        assert [cell.task.option for cell in plan("suite=own.yaml", f"task={task}").cells] == [task]
+    with pytest.raises(InputError, match="keeps only those of a suite's grids"):
+        plan("suite=own.yaml", "task=learning")
+
+
 def test_the_users_option_wins_and_their_own_config_yaml_is_left_alone(tmp_path):
     (tmp_path / "cluster").mkdir()
     shutil.copy(Catalog().file("cluster", "inline"), tmp_path / "cluster/local.yaml")
