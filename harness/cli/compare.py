@@ -17,7 +17,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
             name, metavar=name.upper(), help="a results folder, a results.csv or an MLflow run id"
         )
     parser.add_argument(
-        "overrides", nargs="*", metavar="tracking.uri=URI", help="the store of the run ids"
+        "overrides",
+        nargs="*",
+        default=[],
+        metavar="tracking.uri=URI",
+        help="the store of the run ids",
     )
     parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
     parser.add_argument(

@@ -20,7 +20,9 @@ Row = dict[str, str]
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="a results folder")
-    parser.add_argument("keys", nargs="*", metavar="KEY=VALUE", help="what the cell's row holds")
+    parser.add_argument(
+        "keys", nargs="*", default=[], metavar="KEY=VALUE", help="what the cell's row holds"
+    )
     parser.add_argument("--cell", help="the cell's identity, as in results.csv")
     parser.add_argument(
         "--degree", help="a number, or `needed` for degree_needed; default: the cell's highest"

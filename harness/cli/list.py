@@ -14,7 +14,9 @@ GROUPS = ("task", "measure", "function", "learner", "suite", "cluster")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help="only these, such as measure")
+    parser.add_argument(
+        "groups", nargs="*", default=[], metavar="GROUP", help="only these, such as measure"
+    )
     add_config_dir(parser)
 
 

@@ -18,7 +18,13 @@ from harness.cli._options import add_config_dir
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("overrides", nargs="*", metavar="KEY=VALUE", help="as for sweep; suite=nightly by default")
+    add(
+        "overrides",
+        nargs="*",
+        default=[],
+        metavar="KEY=VALUE",
+        help="as for sweep; suite=nightly by default",
+    )
     add_config_dir(parser)
     add("--accept", action="store_true", help="make this night the baseline")
     add("--name", help="the series of nights that share a baseline; by default the suite's name")

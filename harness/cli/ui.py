@@ -6,7 +6,11 @@ import webbrowser
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "overrides", nargs="*", metavar="KEY=VALUE", help="tracking.uri, tracking.experiment"
+        "overrides",
+        nargs="*",
+        default=[],
+        metavar="KEY=VALUE",
+        help="tracking.uri, tracking.experiment",
     )
     parser.add_argument("--port", type=int, help="default: 5000, or a free one if that is taken")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
