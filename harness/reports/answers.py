@@ -1,20 +1,22 @@
 """A suite's known answers: values that hold whatever the baseline says."""
 
 import decimal
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from typing import Literal
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from harness.reports.comparison import Regression, place
+from harness.reports.sheet import NUMBER, Row
 from harness.reports.stored import StoredSweep
 from harness.reports.values import WIDE, Side
 from harness.sweep import grid, overrides
 from harness.sweep.catalog import Catalog
-from harness.sweep.errors import InputError, one_line
+from harness.sweep.errors import InputError, nearest, one_line
 from harness.sweep.settings import Settings
 
 
@@ -23,7 +25,7 @@ class _Entry(BaseModel):
 
     cells: list[str]
     at: dict[str, str] = {}
-    expect: dict[str, Decimal] = Field(min_length=1)
+    expect: dict[str, Decimal | Literal["true", "false"]] = Field(min_length=1)
     within: Decimal = Field(default=Decimal("1e-10"), ge=0)
 
 
@@ -36,8 +38,8 @@ class Answer:
 def read_answers(suite: Path, catalog: Catalog, settings: Settings) -> list[Answer]:
     """Those of `suite/NAME.yaml` are in `answers/NAME.yaml`, which need not exist."""
     folder = suite.parent.parent if suite.parent.name == "suite" else suite.parent
-    file = folder / "answers" / f"{suite.stem}.yaml"
-    if not file.exists():
+    spellings = (folder / "answers" / f"{suite.stem}.{suffix}" for suffix in ("yaml", "yml"))
+    if (file := next(filter(Path.exists, spellings), None)) is None:
         return []
     try:
         written = yaml.load(file.read_bytes(), yaml.BaseLoader) or []  # numbers keep their digits
@@ -49,9 +51,24 @@ def read_answers(suite: Path, catalog: Catalog, settings: Settings) -> list[Answ
     except ValidationError as error:
         first = error.errors()[0]
         where = [f"answer {n + 1}" if isinstance(n, int) else n for n in first["loc"][:2]]
-        raise InputError(f"{', '.join([str(file), *where])}: {first['msg']}") from None
+        is_value = first["loc"][1:2] == ("expect",) and first["loc"][2:]
+        problem = f"{first['loc'][2]} must be a number, true or false" if is_value else first["msg"]
+        raise InputError(f"{', '.join([str(file), *where])}: {problem}") from None
     except (OSError, yaml.YAMLError, InputError) as error:
         raise InputError(f"cannot read {file}: {one_line(error)}") from None
+
+
+def check_columns(answers: list[Answer], sweep: StoredSweep, earlier: Collection[str]) -> None:
+    """A column that neither this night nor its baseline has is a slip, and no regression."""
+    columns = {*sweep.columns, *earlier}
+    for answer in answers:
+        if (cell := sweep.cells.get(answer.cell)) is None or cell.failed:
+            continue
+        for name in sorted({*answer.entry.at, *answer.entry.expect} - columns):
+            raise InputError(
+                f"the known answer for '{' '.join(answer.entry.cells)}' names the column "
+                f"'{name}', which the results lack. {nearest(name, columns)}"
+            )
 
 
 def wrong_answers(answers: list[Answer], sweep: StoredSweep) -> Iterator[Regression]:
@@ -64,11 +81,18 @@ def wrong_answers(answers: list[Answer], sweep: StoredSweep) -> Iterator[Regress
             yield Regression("answer", cell.id, cell.name, f"no row has {entry.at}")
         for row in rows:
             for column, known in entry.expect.items():
-                value = Side(row).number(column) if row["status"] == "ok" else None
-                with decimal.localcontext(WIDE):
-                    if value is not None and abs(value - known) <= entry.within * abs(known):
-                        continue
+                if row["status"] == "ok" and _agrees(row, column, known, entry.within):
+                    continue
                 found = row.get(column, "empty") if row["status"] == "ok" else row["status"]
-                detail = f"{column} is {found}; the known answer is {known:g}"
-                where = (place(cell, row), column, f"{known:g}", row.get(column))
+                text = known if isinstance(known, str) else f"{known:g}"
+                detail = f"{column} is {found}; the known answer is {text}"
+                where = (place(cell, row), column, text, row.get(column))
                 yield Regression("answer", cell.id, cell.name, detail, *where)
+
+
+def _agrees(row: Row, column: str, known: Decimal | str, within: Decimal) -> bool:
+    if isinstance(known, str) or not NUMBER.fullmatch(row.get(column, "")):
+        return row.get(column) == known
+    value = Side(row).number(column)
+    with decimal.localcontext(WIDE):
+        return value is not None and abs(value - known) <= within * abs(known)

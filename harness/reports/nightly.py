@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.reports import history, verdicts
-from harness.reports.answers import Answer, read_answers, wrong_answers
+from harness.reports.answers import Answer, check_columns, read_answers, wrong_answers
 from harness.reports.comparison import Comparison, Regression, compare
 from harness.reports.history import Night
 from harness.reports.repeats import time_cells
@@ -87,6 +87,7 @@ class Nightly:
             if cause := result.stopped_by or result.tracking_error:
                 raise SweepError(f"this night has no verdict: {cause}. See {result.out}")
             folder = Folder(result.out)
+            check_columns(answers, open_sweep(folder.path), base.columns if base else ())
             self._time(plan, result.failed, folder, base)
             return self._judge(series, base, folder, answers, started)
 

@@ -84,6 +84,21 @@ def test_a_known_answer_must_belong_to_a_cell(night, tracked_desk):
     assert "'degree=8' matches no cell" in tracked_desk.output
 
 
+def test_a_known_answer_may_be_a_truth_value_and_must_name_a_column(night, tracked_desk):
+    (tracked_desk.plugins / "suite/gauge.yaml").write_text("- [task=certificate]")
+    (tracked_desk.plugins / "answers").mkdir()
+    for expect, code, told in (
+        ("uper: 3", 2, "Did you mean 'upper'?"),
+        ("upper: three", 2, "upper must be a number, true or false"),
+        ("verified: true, centered: true", 1, "centered is false; the known answer is true"),
+    ):
+        answers = f"- {{cells: [task=certificate], expect: {{{expect}}}}}"
+        (tracked_desk.plugins / "answers/gauge.yml").write_text(answers)
+        verdict = night("--repeats=0", code=code)
+        assert told in tracked_desk.output
+    assert len(verdict["regressions"]) == 1
+
+
 def test_one_task_of_a_suite_has_its_own_baseline(night, tracked_desk):
     (tracked_desk.plugins / "suite/gauge.yaml").write_text("- [task=gauge]\n- [degree=2]")
     assert night("--repeats=0")["verdict"] == "baseline"
