@@ -79,10 +79,10 @@ class _Comparer:
                 self._add("lost", cell, "the cell is missing")
                 continue
             self.result.cells += 1
-            ours, kept = rows_by_place(cell), set[Place]()
+            ours, kept = rows_by_place(cell, ignored), set[Place]()
             for other in likes:
                 unmatched.pop(other.id, None)
-                kept |= (theirs := rows_by_place(other)).keys()
+                kept |= (theirs := rows_by_place(other, ignored)).keys()
                 if cell.failed or other.failed:
                     self._compare_failures(cell, other)
                 else:

@@ -21,48 +21,54 @@ def pair_cells(
     a later release adds. The identity finds a cell whose data file has moved.
     """
     shared = {*base.columns} & {*new.columns} - {*ignored, *STEPS}
+    overlap = partial(_overlap, ignored)
     alike = defaultdict(list)
     for cell in new.cells.values():
         alike[_signature(cell, shared)].append(cell)
     pairs = []
     for cell in base.cells.values():
         signature, closest = _signature(cell, shared), new.cells.get(cell.id)
-        if not (closest and _signature(closest, shared) == signature and _overlap(cell, closest)):
-            others = [other for other in alike[signature] if _overlap(cell, other)]
-            closest = max(others, key=partial(_overlap, cell), default=closest)
+        if not (closest and _signature(closest, shared) == signature and overlap(cell, closest)):
+            others = [other for other in alike[signature] if overlap(cell, other)]
+            closest = max(others, key=partial(overlap, cell), default=closest)
         pairs.append((cell, [closest] if closest else []))
     taken = {other.id for _, likes in pairs for other in likes}
     for signature, cells in alike.items():
         alike[signature] = [cell for cell in cells if cell.id not in taken]
     for cell, likes in pairs:
         left = alike[_signature(cell, shared)]
-        further = [other for other in left if other.id not in taken and _overlap(cell, other)]
+        further = [other for other in left if other.id not in taken and overlap(cell, other)]
         taken |= {other.id for other in further}
         likes += further
     return pairs
 
 
-def rows_by_place(cell: StoredCell) -> dict[Place, Row]:
+def rows_by_place(cell: StoredCell, ignored: Collection[str] = ()) -> dict[Place, Row]:
     """Rows that share a place, as those of a task without a step, are told apart by their order."""
     seen = Counter[Place]()
     rows = {}
     for row in cell.rows:
-        for place in _places(row):
+        for place in _places(row, cell.keys.keys() & ignored):
             rows[*place, seen[place]] = row
             seen[place] += 1
     return rows
 
 
-def _places(row: Row) -> list[Place]:
+def _places(row: Row, ignored: Collection[str]) -> list[Place]:
     """One place, but for a failed cell's row, which lists all the sample sizes."""
-    degree, samples, point = (typed(name, row.get(name, "")) for name in STEPS)
+    degree, samples, point = (
+        typed(name, "" if name in ignored else row.get(name, "")) for name in STEPS
+    )
     sizes = samples if isinstance(samples, list) else [samples]
     return [tuple(map(_canonical, (degree, size, point))) for size in sizes]
 
 
-def _overlap(base: StoredCell, new: StoredCell) -> float:
+def _overlap(ignored: Collection[str], base: StoredCell, new: StoredCell) -> float:
     """The rows in common. Of two cells with as many, the shorter is the closer."""
-    ours, theirs = ({p for row in cell.rows for p in _places(row)} for cell in (base, new))
+    ours, theirs = (
+        {p for row in cell.rows for p in _places(row, cell.keys.keys() & ignored)}
+        for cell in (base, new)
+    )
     return len(ours & theirs) * (1 + 1e-9 / len(theirs or [0]))
 
 

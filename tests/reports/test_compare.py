@@ -119,6 +119,12 @@ def test_a_key_can_be_ignored(base, edited, kinds):
     assert kinds(base, new, "--ignore", "solver") == []
 
 
+def test_a_learners_degree_can_be_ignored(base, edited, kinds):
+    new = edited({"task": "learning"}, {"degree": "3", "cell": "another", **risk_moved(0.2)})
+    assert kinds(base, new) == ["lost"]
+    assert kinds(base, new, "--ignore", "degree") == ["risk", "risk"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("factor", ["1", "1.00000001"])
 def test_a_table_saved_another_way_gives_the_same_verdict(base, edited, kinds, encoding, factor):
