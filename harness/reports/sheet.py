@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,11 @@ _STATUSES = ("ok", "unresolved", "undefined", "failed")
 _REQUIRED = ("cell", "task", "status")
 _TEXT_COLUMN = re.compile(
     r"cell|task|run_id|host|measure|function|learner|(.*_)?message|.*\.(formula|name|path|columns)"
+)
+_CURVE_TASKS = ("residual", "certificate", "learning")
+_CURVE_VALUE = re.compile(
+    r"degree|seconds|(log10_)?residual(_error)?|(paper_)?bound|upper|lower|gap|excess|guarantee"
+    r"|(risk|(smoothed_)?baseline|accepted|power|floor)(_low|_high|_se|_error)?"
 )
 _WITH_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -76,13 +82,30 @@ def _parse(text: str) -> Sheet:
         line = f"line {above + reader.line_num}"
         if "".join(fields[len(header) :]).strip():
             raise ValueError(f"{line} has {len(fields)} fields, and the header {len(header)}")
+        if len(fields) < len(header) and lines.tell() == len(text) and text[-1] not in "\r\n":
+            raise ValueError(f"it is cut short, in {line}")
         if row["status"] not in _STATUSES:
             raise ValueError(f"{line} has the status '{row['status']}', not one of {_STATUSES}")
         if "cell" not in row or "task" not in row:
             raise ValueError(f"{line} lacks its cell or its task")
         row["cell"], row["task"] = row["cell"].lower(), sys.intern(row["task"])
         rows.append(row)
-    return Sheet(columns, rows, _respell(columns, rows))
+    is_resaved = _respell(columns, rows)
+    _check_curves(columns, [row for row in rows if row["task"] in _CURVE_TASKS])
+    return Sheet(columns, rows, is_resaved)
+
+
+def _check_curves(columns: list[str], rows: list[Row]) -> None:
+    """Refuse what editing leaves behind: a row pasted twice, or text in place of a value."""
+    for name in filter(_CURVE_VALUE.fullmatch, columns):
+        for text, cell in {row[name]: row["cell"] for row in rows if name in row}.items():
+            if not NUMBER.fullmatch(text):
+                raise ValueError(f"cell {cell} has '{text}' for {name}: not a number")
+    places = Counter((row["cell"], row.get("degree"), row.get("samples")) for row in rows)
+    for (cell, degree, samples), count in places.items():
+        if count > 1:
+            where = f"samples={samples}" if samples else f"degree={degree}"
+            raise ValueError(f"cell {cell} has {count} rows for {where}")
 
 
 def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from harness import load_results
 from harness.reports import risks
 from harness.reports.values import Side
+from harness.sweep.errors import InputError
 
 TINY = {"function": "cos", "degree": "400"}
 RELU = {"measure": "laplace", "function": "relu"}
@@ -152,6 +154,23 @@ def test_bad_input_names_its_cause(base, edited, run, tmp_path):
         code, output = run("compare", base, *words)
         assert (code, cause in output) == (2, True), output
     assert not (tmp_path / "no.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:-200], "cut short"),
+        (lambda text: text + text.splitlines()[3], "2 rows for degree=2"),
+        (lambda text: text.replace(",cos,7,", ",cos,#VALUE!,"), "'#VALUE!' for degree"),
+    ],
+)
+def test_a_damaged_table_is_refused(base, tmp_path, damage, cause):
+    text = (base / "results.csv").read_text(encoding="utf-8")
+    (tmp_path / "whole.csv").write_text(text.rstrip(), encoding="utf-8")
+    assert len(load_results(tmp_path / "whole.csv")) == len(load_results(base))
+    (tmp_path / "damaged.csv").write_text(damage(text), encoding="utf-8")
+    with pytest.raises(InputError, match=cause):
+        load_results(tmp_path / "damaged.csv")
 
 
 def side(trials):
