@@ -5,12 +5,11 @@ import shlex
 import sys
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from harness.reports.labels import short, telling_keys, without_numbers
+from harness.reports.labels import headline, short, telling_keys, without_numbers
 from harness.sweep import store
 from harness.sweep.cell import Choice, label
 from harness.sweep.driver import Result, run_sweep
@@ -64,7 +63,7 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
             is_text = name in (task, "status")
             table.add_column(name, justify="left" if is_text else "right", overflow="fold")
         for record in records:
-            row, status = _headline(record)
+            row, status = headline(list(record.rows()), record.step)
             given = {key for key in record.named_by if key.partition(".")[0] in options}
             name = label(record.keys, (names | given) - {*columns}) or task
             values = (short(row.get(column)) for column in columns)
@@ -78,18 +77,6 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
 def _has(record: Record, column: str) -> bool:
     values = record.columns.get(column, [record.keys.get(column)])
     return any(value is not None for value in values)
-
-
-def _headline(record: Record) -> tuple[dict[str, Any], str]:
-    """The cell's last `ok` row, and a status that tells of any rows after it."""
-    rows, statuses = list(record.rows()), record.statuses
-    last = max((i for i, status in enumerate(statuses) if status == "ok"), default=len(rows) - 1)
-    if last == len(rows) - 1:
-        has_caveat = statuses[last] == "ok" and rows[last].get("message")
-        return rows[last], "ok; see message" if has_caveat else statuses[last]
-    after = rows[last + 1]
-    where = f" from {record.step} {after.get(record.step)}" if record.step else " after it"
-    return rows[last], f"ok; {after['status']}{where}"
 
 
 def _print_causes(folder: Folder, result: Result) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -17,6 +17,17 @@ def telling_keys(cells: Iterable[dict[str, Any]]) -> set[str]:
             option = keys.get(key.rpartition(".")[0])
             values[key, str(option)].add(repr(value))
     return {key for (key, _), seen in values.items() if len(seen) > 1}
+
+
+def headline(rows: Sequence[dict[str, Any]], step: str | None) -> tuple[dict[str, Any], str]:
+    """A cell's last `ok` row, and a status that tells of its caveat or of any rows after it."""
+    statuses = [row["status"] for row in rows]
+    last = max((i for i, status in enumerate(statuses) if status == "ok"), default=len(rows) - 1)
+    if last == len(rows) - 1:
+        has_caveat = statuses[last] == "ok" and rows[last].get("message")
+        return rows[last], "ok; see message" if has_caveat else statuses[last]
+    where = f" from {step} {rows[last + 1].get(step)}" if step else " after it"
+    return rows[last], f"ok; {statuses[last + 1]}{where}"
 
 
 def short(value: Any) -> str:

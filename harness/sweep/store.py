@@ -146,4 +146,9 @@ def search_runs(
 
 def cause(error: Exception) -> str:
     """Of a failure in MLflow, HTTP or a database's driver, whose errors have no common base."""
-    return str(error) if isinstance(error, InputError) else one_line(error, 300)
+    if isinstance(error, InputError):
+        return str(error)
+    root: BaseException = error  # a failed connection comes wrapped in five other errors
+    while (inner := root.__cause__ or root.__context__) is not None:
+        root = inner
+    return one_line(root if isinstance(root, OSError) else error, 300)

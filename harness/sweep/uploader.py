@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 from harness.sweep import store
-from harness.sweep.errors import InputError, one_line
 from harness.sweep.folder import Folder
 from harness.sweep.processes import end_group, owner
 
@@ -97,7 +96,7 @@ class _Uploader:
         except Exception as error:  # from MLflow, HTTP, a database's driver or the disk
             self._runs = None  # a request may have got through, so ask the store again
             self._failures += 1
-            self._send("error", _cause(error))
+            self._send("error", store.cause(error))
             return False
         self._failures = 0
         return True
@@ -114,16 +113,6 @@ class _Uploader:
     def _send(self, *message: Any) -> None:
         with contextlib.suppress(OSError):
             self._driver.send(message)
-
-
-def _cause(error: BaseException) -> str:
-    """The error at the root, where a failed connection is not yet wrapped in five others."""
-    if isinstance(error, InputError):
-        return str(error)
-    root = error
-    while (inner := root.__cause__ or root.__context__) is not None:
-        root = inner
-    return one_line(root if isinstance(root, OSError) else error, 300)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from harness.reports.labels import short, without_numbers
+from harness.reports.labels import headline, short, without_numbers
 from harness.reports.page import gallery
 from harness.reports.page.curves import curve
 from harness.reports.page.degree_map import DegreeMap, degree_maps
@@ -78,7 +78,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"short": short, "address": _address, "headline": _headline}
+    environment.filters |= {"short": short, "address": _address, "headline": headline}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     cells = [cell for section in parts for cell in section.cells]
     style, script = ((_HERE / name).read_text("utf-8") for name in ("report.css", "explorer.js"))
@@ -151,14 +151,6 @@ def _causes(cells: Sequence[StoredCell]) -> list[Cause]:
             key = (kinds.index(kind), without_numbers(message))
             found.setdefault(key, Cause(kind, [])).cells.append((cell, message))
     return [found[key] for key in sorted(found, key=lambda key: (key[0], -len(found[key].cells)))]
-
-
-def _headline(cell: StoredCell) -> tuple[dict[str, str], str]:
-    """The cell's last `ok` row, and a status that tells of any rows after it."""
-    good = [index for index, row in enumerate(cell.rows) if row["status"] == "ok"]
-    if not good or good[-1] == len(cell.rows) - 1:
-        return cell.rows[-1], cell.rows[-1]["status"]
-    return cell.rows[good[-1]], f"ok, then {cell.rows[good[-1] + 1]['status']}"
 
 
 def _address(picture: Picture, suffix: str) -> str:
