@@ -51,7 +51,12 @@ class Data(Rows):
         notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
         if self.standardize and values.shape[1] == 1 and np.ptp(values):
             notes.append(f"less its mean {values.mean()}, over its deviation {values.std()}")
-        return "; ".join([*notes, *table.notes])
+        labelled = [table.find(label)] if label else []
+        return "; ".join([*notes, *table.remarks([*names, *labelled])])
+
+    def standardization(self, label: str | None = None) -> tuple[Floats, Floats]:
+        """The mean and the deviation that `standardize` takes out of each column."""
+        return _mean_and_deviation(self._as_stored(label))
 
     def _as_stored(self, label: str | None) -> Floats:
         table = self._table(label)
@@ -61,9 +66,8 @@ class Data(Rows):
     def _values(self, label: str | None) -> Floats:
         values = self._as_stored(label)
         if self.standardize:
-            constant = np.ptp(values, axis=0) == 0
-            centred = values - np.where(constant, values[0], values.mean(axis=0))
-            values = centred / np.where(constant, 1.0, values.std(axis=0))
+            mean, deviation = _mean_and_deviation(values)
+            values = (values - mean) / deviation
         return values
 
     def standard_rows(self) -> Floats:
@@ -79,3 +83,12 @@ class Data(Rows):
             raise ValueError("flatten pools the rows, so a column cannot label them")
         table = self._table(name)
         return table.numbers(table.find(name))
+
+
+def _mean_and_deviation(values: Floats) -> tuple[Floats, Floats]:
+    """A constant column becomes exactly 0."""
+    constant = np.ptp(values, axis=0) == 0
+    return (
+        np.where(constant, values[0], values.mean(axis=0)),
+        np.where(constant, 1.0, values.std(axis=0)),
+    )

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import clevercsv.encoding
 import numpy as np
 import pandas as pd
 
-from harness.measures.tables import Table, TableColumn, plain
+from harness.measures.tables import Table, TableColumn, is_row_index, plain, two_words
 from harness.parameters import Floats
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf"}
@@ -67,12 +68,10 @@ def read_delimited(path: Path, wanted: tuple[str, ...]) -> Table:
         if name in columns:
             raise ValueError(f"two columns are named {name!r}")
         values = _to_numbers(texts, decimal_comma)
+        columns[name] = _column(name, texts, values, numbers)
         # pandas and R write the row numbers first, under no name.
-        is_index = not given and index == 0
-        columns[name] = _column(name, texts, values, numbers, is_index)
-        if not columns[name].is_default:
-            reason = "row names" if is_index else "empty" if (texts == "").all() else "text"
-            notes.append(f"{name} passed over as {reason}")
+        if (not given and index == 0) or is_row_index(name):
+            columns[name] = replace(columns[name], left_out_as="row names")
     return Table(path.name, columns, notes)
 
 
@@ -214,18 +213,24 @@ def _to_numbers(texts: pd.Series, decimal_comma: bool) -> Floats:
     return np.array(digits.str.replace(",", ".").tolist(), dtype=float)
 
 
-def _column(
-    name: str, texts: pd.Series, values: Floats, numbers: tuple[int, ...], is_index: bool
-) -> TableColumn:
-    bad = ~np.isfinite(values)
-    if not bad.any():
-        return TableColumn(values, None, is_default=not is_index)
-    if (lower := texts.str.lower()).isin(("true", "false")).all():
-        return TableColumn((lower == "true").to_numpy(float), None, is_default=False)
-    first = int(bad.argmax())
-    problem = f"{texts[first][:40]!r} is not a number" if texts[first] else "the cell is empty"
+def _column(name: str, texts: pd.Series, values: Floats, numbers: tuple[int, ...]) -> TableColumn:
+    if np.isfinite(values).all():
+        return TableColumn(values, None)
+    lower = texts.str.lower()
+    missing, truth = lower.isin(_MISSING), lower.isin(("true", "false"))
+    if is_truth := bool(truth.any() and (truth | missing).all()):
+        values = np.where(truth, lower == "true", np.nan)
+        if truth.all():
+            return TableColumn(values, None)
     # Numbers with a unit, or with the other decimal mark, are a fault and not a column of text.
     numeric = texts.str.fullmatch(r"[(+\-$€£]*[\d.,' ]*\d[\d.,' ]*(?:[eE][+-]?\d+)?\D{0,4}")
-    words = ~numeric & ~texts.str.lower().isin(_MISSING)
-    is_default = not is_index and bool(numeric.sum() >= max(words.sum(), 1))
-    return TableColumn(values, f"row {numbers[first]}, column {name}: {problem}", is_default)
+    is_text = not is_truth and numeric.sum() < max((~numeric & ~missing).sum(), 1)
+    has_gap = is_text and missing.any() and lower[~missing].nunique() == 2
+    first = int((missing if has_gap else ~np.isfinite(values)).argmax())
+    problem = f"{texts[first][:40]!r} is not a number" if texts[first] else "the cell is empty"
+    fault = f"row {numbers[first]}, column {name}: {problem}"
+    if not is_text:
+        return TableColumn(values, fault)
+    if (texts == "").all():
+        return TableColumn(values, fault, "empty")
+    return two_words(name, texts.mask(missing), fault)

@@ -1,15 +1,19 @@
 """Data files as tables of named columns."""
 
 import difflib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from harness.parameters import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_FILE_BYTES = 2**31
 MAX_TEXT_BYTES = 2**29
@@ -22,8 +26,10 @@ class TableColumn:
     """NaN where a cell is missing or not a number."""
     fault: str | None
     """The first such cell, as "row 3, column x: …"."""
-    is_default: bool
-    """Whether it holds numbers, and so belongs to x when no columns are named."""
+    left_out_as: str | None = None
+    """Why it is no part of x when no columns are named, such as "text"."""
+    coding: str | None = None
+    """For a column of two words, which of them is 0 and which is 1."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,17 @@ class Table:
         return f"; its columns are {', '.join(map(repr, list(self.columns)[:20]))}"
 
     def numeric_names(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.is_default]
+        return [name for name, column in self.columns.items() if not column.left_out_as]
+
+    def remarks(self, used: Collection[str]) -> list[str]:
+        """How the file was read, when the columns `used` are."""
+        found = [*self.notes]
+        for name, column in self.columns.items():
+            if name in used:
+                found += filter(None, [column.coding])
+            elif column.left_out_as:
+                found.append(f"{name} passed over as {column.left_out_as}")
+        return found
 
     def numbers(self, name: str) -> Floats:
         column = self.columns[name]
@@ -60,6 +76,21 @@ class Table:
 
 def plain(name: str) -> str:
     return " ".join(name.split()).casefold()
+
+
+def is_row_index(name: str) -> bool:
+    """Whether it is pandas' name for the row numbers of a file that it read and wrote again."""
+    return re.fullmatch(r"unnamed: 0(\.\d+)*", plain(name)) is not None
+
+
+def two_words(name: str, texts: "pd.Series", fault: str) -> TableColumn:
+    """A column of text, which can be used only if it has just two words: they are 0 and 1."""
+    folded = texts.astype("string").str.strip().str.casefold()
+    words = sorted(folded.dropna().unique())
+    if len(words) != 2 or folded.isna().any():
+        return TableColumn(np.full(len(texts), np.nan), fault, "text")
+    coding = f"in {name}, {words[0][:40]!r} is 0 and {words[1][:40]!r} is 1"
+    return TableColumn((folded == words[1]).to_numpy(float), None, "text", coding)
 
 
 def read_table(path: Path, wanted: tuple[str, ...] = ()) -> Table:
@@ -103,7 +134,7 @@ def _column(name: str, values: Any) -> TableColumn:
     fault = (
         f"row {bad[0] + 1}, column {name}: the value is missing or infinite" if bad.size else None
     )
-    return TableColumn(values, fault, is_default=True)
+    return TableColumn(values, fault)
 
 
 def _read_npy(path: Path) -> Table:
@@ -128,13 +159,17 @@ def _read_parquet(path: Path) -> Table:
 
     metadata = parquet.read_metadata(path)
     _check_size(metadata.num_rows * metadata.num_columns)
-    columns, passed_over = {}, []
-    for name, series in pd.read_parquet(path).items():
-        if pd.api.types.is_numeric_dtype(series) or pd.api.types.infer_dtype(series) == "decimal":
-            columns[str(name)] = _column(str(name), series.to_numpy(float, na_value=np.nan))
+    columns = {}
+    for label, series in pd.read_parquet(path).items():
+        name, kind = str(label), pd.api.types.infer_dtype(series)
+        fault = f"column {name}: it holds {series.dtype}, not numbers"
+        if pd.api.types.is_numeric_dtype(series) or kind in ("decimal", "boolean"):
+            column = _column(name, series.to_numpy(float, na_value=np.nan))
+            columns[name] = (
+                replace(column, left_out_as="row names") if is_row_index(name) else column
+            )
+        elif kind in ("string", "categorical"):
+            columns[name] = two_words(name, series, fault)
         else:
-            fault = f"column {name}: it holds {series.dtype}, not numbers"
-            columns[str(name)] = TableColumn(np.full(len(series), np.nan), fault, is_default=False)
-            passed_over.append(str(name))
-    notes = [f"not numeric: {', '.join(passed_over)}"] if passed_over else []
-    return Table(path.name, columns, notes)
+            columns[name] = TableColumn(np.full(len(series), np.nan), fault, "text")
+    return Table(path.name, columns)

@@ -89,6 +89,34 @@ def test_truth_values_can_be_labels(tmp_path):
     assert read(tmp_path, "x,y\n1.5,True\n2,FALSE\n3,true\n").labels("y").tolist() == [1, 0, 1]
 
 
+@pytest.fixture(params=["csv", "parquet"])
+def saved(request, tmp_path):
+    def save(**columns):
+        path = tmp_path / f"data.{request.param}"
+        getattr(pd.DataFrame(columns), f"to_{request.param}")(path, index=False)
+        return Data(path)
+
+    return save
+
+
+def test_truth_values_are_part_of_x_and_row_numbers_are_not(saved):
+    data = saved(**{"Unnamed: 0": [0, 1, 2]}, x=X, on=[True, False, True])
+    assert data.rows().T.tolist() == [X, [1, 0, 1]]
+    assert "Unnamed: 0 passed over as row names" in data.describe()
+    with pytest.raises(ValueError, match=r"row \d, column on"):
+        saved(x=X, on=[True, None, False]).rows()
+
+
+def test_a_column_of_two_words_can_be_named(saved):
+    data = saved(x=X, sick=["yes", "No", "YES"], site=list("abc"), gap=["a", None, "b"])
+    assert (data.column_names(), data.labels("sick").tolist()) == (["x"], [1, 0, 1])
+    assert "in sick, 'no' is 0 and 'yes' is 1" in data.describe("sick")
+    assert "sick passed over as text" in data.describe()
+    for name in ("site", "gap"):
+        with pytest.raises(ValueError, match=f"column {name}"):
+            data.labels(name)
+
+
 def test_the_standardisation_is_said(tmp_path):
     note = read(tmp_path, "x\n1\n5\n", standardize=True).describe()
     assert "less its mean 3.0, over its deviation 2.0" in note
