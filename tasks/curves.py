@@ -43,10 +43,11 @@ class CurveTask(Task):
 
     def check(self) -> list[str]:
         _ = self._seconds_and_randomness
-        if not isinstance(self.measure, Data):
-            return []
-        label = self.function.name if isinstance(self.function, Column) else None
-        return [self.measure.describe(label)]
+        return [self.measure.describe(self._label)] if isinstance(self.measure, Data) else []
+
+    @property
+    def _label(self) -> str | None:
+        return self.function.name if isinstance(self.function, Column) else None
 
     def cost(self) -> float:
         return self._seconds_and_randomness[0]

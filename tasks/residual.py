@@ -6,6 +6,7 @@ from pydantic import PositiveFloat
 
 from harness.approximation import ResidualCurve
 from harness.approximation.storage import is_storable, polynomial_json
+from harness.measures import Data
 from harness.sweep.protocol import Artifact, Plot, Row
 from harness.tasks.curves import CurveTask, residual_row
 from harness.theory import bound_curve
@@ -37,7 +38,7 @@ class Residual(CurveTask):
 
     def run(self) -> Iterator[Row]:
         curve = self.curve()
-        stored_degree, artifact = _stored_polynomial(curve)
+        stored_degree, artifact = self._stored_polynomial(curve)
         degree_needed = curve.degree_needed(self.epsilon)
         for degree, bounds in enumerate(self._bounds(curve)):
             yield {
@@ -74,9 +75,13 @@ class Residual(CurveTask):
             f"the bound {row['bound']} ({row['bound_name']})"
         )
 
-
-def _stored_polynomial(curve: ResidualCurve) -> tuple[int, Artifact | None]:
-    """One file holds the best polynomial of every degree up to the one returned."""
-    if (degree := curve.polynomial_degree) is None or not is_storable(curve.polynomial(degree)):
-        return -1, None
-    return degree, Artifact("polynomial.json", polynomial_json(curve.polynomial(degree)).encode())
+    def _stored_polynomial(self, curve: ResidualCurve) -> tuple[int, Artifact | None]:
+        """One file holds the best polynomial of every degree up to the one returned."""
+        if (degree := curve.polynomial_degree) is None or not is_storable(curve.polynomial(degree)):
+            return -1, None
+        standardized = None
+        if isinstance(self.measure, Data) and self.measure.standardize:
+            mean, deviation = self.measure.standardization(self._label)
+            standardized = {"mean": mean, "deviation": deviation}
+        text = polynomial_json(curve.polynomial(degree), standardized=standardized)
+        return degree, Artifact("polynomial.json", text.encode())

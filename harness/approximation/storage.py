@@ -32,14 +32,14 @@ def is_storable(polynomial: Polynomial | MultivariatePolynomial) -> bool:
     return (basis.exponents.size if isinstance(basis, ProductBasis) else size**2) <= 2**20
 
 
-def polynomial_json(polynomial: Polynomial | MultivariatePolynomial) -> str:
+def polynomial_json(polynomial: Polynomial | MultivariatePolynomial, **further: Any) -> str:
     if isinstance(polynomial, Polynomial):
         content = {"kind": "line", **_plain(polynomial), "function": _describe(polynomial.target)}
     else:
         kind = "product" if isinstance(polynomial.basis, ProductBasis) else "arnoldi"
         content = {"kind": kind, **_plain(polynomial)}
         content |= _plain(content.pop("basis"))
-    return json.dumps({"format": FORMAT, "version": VERSION, **content}, default=_plain)
+    return json.dumps({"format": FORMAT, "version": VERSION, **content, **further}, default=_plain)
 
 
 def save_polynomial(polynomial: Polynomial | MultivariatePolynomial, path: str | Path) -> None:

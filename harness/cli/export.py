@@ -68,6 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
         **{name: row[name] for name in ("cell", "measure", "function", "status", "residual")},
         "degree": int(row["degree"]),
         "direction": polynomial.direction,
+        "standardized": json.loads(file.read_bytes()).get("standardized"),
         **vars(exported),
         "coefficients": exported.coefficients.tolist(),
     }

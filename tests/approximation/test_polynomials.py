@@ -135,6 +135,18 @@ def test_a_polynomial_is_its_own_best_approximation():
     assert exported.coefficients == pytest.approx([0, 0, 0, 0, 1], abs=1e-11)
 
 
+def test_an_export_says_how_its_input_was_standardised(tmp_path, capsys):
+    (tmp_path / "d.csv").write_text("x,y\n1,3\n5,11\n")
+    data = ["measure=data", f"measure.path={tmp_path / 'd.csv'}", "measure.standardize=true"]
+    common = ["cluster=inline", "tracking.enabled=false", f"out={tmp_path / 'out'}", "degree=1"]
+    assert main(["sweep", *data, "function=column", "function.name=y", *common]) == 0
+    capsys.readouterr()
+    assert main(["export", str(tmp_path / "out"), "--basis", "monomial"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["standardized"] == {"mean": [3], "deviation": [2]}
+    assert report["coefficients"] == pytest.approx([7, 4])
+
+
 def test_the_export_command(tmp_path, capsys):
     (tmp_path / "d.csv").write_text("x,y\n0,1\n1,3\n2,7\n2,9\n")
     common = ["cluster=inline", "tracking.enabled=false", f"out={tmp_path / 'out'}", "degree=4"]
