@@ -87,7 +87,7 @@ def two_words(name: str, texts: "pd.Series", fault: str) -> TableColumn:
     """A column of text, which can be used only if it has just two words: they are 0 and 1."""
     folded = texts.astype("string").str.strip().str.casefold()
     words = sorted(folded.dropna().unique())
-    if len(words) != 2 or folded.isna().any():
+    if len(words) != 2 or folded.isna().any() or not all(any(map(str.isalpha, w)) for w in words):
         return TableColumn(np.full(len(texts), np.nan), fault, "text")
     coding = f"in {name}, {words[0][:40]!r} is 0 and {words[1][:40]!r} is 1"
     return TableColumn((folded == words[1]).to_numpy(float), None, "text", coding)

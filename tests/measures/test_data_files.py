@@ -108,10 +108,13 @@ def test_truth_values_are_part_of_x_and_row_numbers_are_not(saved):
 
 
 def test_a_column_of_two_words_can_be_named(saved):
-    data = saved(x=X, sick=["yes", "No", "YES"], site=list("abc"), gap=["a", None, "b"])
+    data = saved(x=X, sick=["yes", "No", "YES"])
     assert (data.column_names(), data.labels("sick").tolist()) == (["x"], [1, 0, 1])
     assert "in sick, 'no' is 0 and 'yes' is 1" in data.describe("sick")
     assert "sick passed over as text" in data.describe()
+    with pytest.raises(ValueError, match="column y"):
+        saved(x=X, y=["7", "low", "low"]).labels("y")
+    data = saved(x=X, site=list("abc"), gap=["a", None, "b"])
     for name in ("site", "gap"):
         with pytest.raises(ValueError, match=f"column {name}"):
             data.labels(name)
