@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
+import ftfy
 
 from harness.sweep.errors import InputError
 
@@ -52,9 +52,8 @@ def read_sheet(path: Path) -> Sheet:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise ValueError(f"it is above the limit of {MOST_BYTES:,} bytes")
-        codecs = ["ascii", "utf_8", "utf_16", "cp1252"]
-        text = charset_normalizer.from_path(path, cp_isolation=codecs, threshold=1).best()
-        return _parse(str(text or ""))
+        text, _ = ftfy.guess_bytes(path.read_bytes())
+        return _parse(text.removeprefix("\ufeff"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, csv.Error) as error:

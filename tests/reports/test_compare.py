@@ -173,6 +173,13 @@ def test_a_damaged_table_is_refused(base, tmp_path, damage, cause):
         load_results(tmp_path / "damaged.csv")
 
 
+def test_a_table_in_utf8_keeps_any_script(tmp_path):
+    words = "伶看棱痢" * 4
+    table = tmp_path / "short.csv"
+    table.write_text(f"cell,task,status,message\nc1,own,ok,{words}\n", encoding="utf-8")
+    assert list(load_results(table)["message"]) == [words]
+
+
 def side(trials):
     values = {"risk": trials.mean(), "risk_se": stats.sem(trials), "risk_trials": len(trials)}
     return Side({name: str(value) for name, value in values.items()})
