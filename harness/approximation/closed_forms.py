@@ -1,6 +1,7 @@
 """Moments in closed form, from which residuals are proved and not only estimated."""
 
 from collections.abc import Sequence
+from math import sqrt
 
 from flint import acb, arb, fmpq_poly
 
@@ -36,6 +37,20 @@ def closed_form_recurrence(measure: Measure, degree: int) -> Recurrence | None:
         return [step for k in range(degree) if (step := measure.recurrence(k))]
     powers = measure.moments(2 * degree + 1)
     return None if powers is None else recurrence_from(powers)
+
+
+def falls_below(measure: Measure, function: Function, degree: int, level: float) -> bool:
+    """A forecast for a wave under a classical measure, from r_k ≲ ω^(k+1)·‖π_(k+1)‖/(k+1)!."""
+    if not (frequency := function.frequency()):
+        return False
+    size = 1.0
+    for k in range(degree + 1):
+        if (step := measure.recurrence(k)) is None:
+            return False
+        size *= abs(frequency * measure.scale) * sqrt(float(step[1])) / (k + 1)
+        if size < level:
+            return True
+    return False
 
 
 def wave_moments(measure: Measure, frequency: arb, count: int) -> list[acb] | None:

@@ -8,6 +8,7 @@ from math import ceil, inf
 import numpy as np
 
 from harness.approximation import deep
+from harness.approximation.closed_forms import falls_below
 from harness.approximation.double import DoubleFit, settle_recurrence, solve_in_doubles
 from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.estimates import TARGET_ERROR, Estimates
@@ -21,6 +22,7 @@ from harness.measures import Measure
 from harness.measures.atoms import Rows
 
 _MAX_CAREFUL_NODES = 2**15
+_BEYOND_DOUBLES = 1e-9
 
 
 def highest_defined_degree(measure: Measure, degree: int) -> int:
@@ -36,6 +38,8 @@ def solve_on_line(
 
     `spread` is that of labels about the function; its square adds to each squared residual.
     """
+    if deepen and not spread and (proved := _prove_at_once(measure, functions, degree)):
+        return proved
     zeros = [known_zero_degree(measure, function) for function in functions]
     needed = max(degree if zero is None else min(zero, degree) for zero in zeros)
     deepen = deepen and all(function.has_balls for function in functions)
@@ -63,6 +67,32 @@ def solve_on_line(
             outcome.polynomial = partial(_with_wide_recurrence, outcome.polynomial, recurrence)
         outcome.polynomial = partial(_with_interval, outcome.polynomial, mesh)
     return outcomes
+
+
+def _prove_at_once(
+    measure: Measure, functions: Sequence[Function], degree: int
+) -> list[Outcome] | None:
+    """Where doubles are sure to fall short, a proof of every degree spares the pass in doubles."""
+    if not all(falls_below(measure, function, degree, _BEYOND_DOUBLES) for function in functions):
+        return None
+    if deep.affordable_degree(degree) < degree:
+        return None
+    if (fit := deep.prove(measure, functions, degree)) is None or not fit.is_tight:
+        return None
+
+    def polynomial(index: int) -> Polynomial | None:
+        build = partial(Polynomial.from_balls, fit.projection, index, fit.shift, fit.unit)
+        with np.errstate(all="ignore"):
+            try:
+                mesh = Mesh(measure, functions, degree)
+            except OutOfReachError:
+                mesh = None
+        return _with_interval(build, mesh)
+
+    return [
+        Outcome(estimates, TARGET_ERROR, polynomial=partial(polynomial, index))
+        for index, estimates in enumerate(fit.estimates)
+    ]
 
 
 def _solve_with_care(

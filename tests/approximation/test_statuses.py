@@ -5,7 +5,8 @@ import pickle
 import numpy as np
 import pytest
 
-from harness import residual_curve
+from harness import functions, measures, residual_curve
+from harness.approximation.closed_forms import falls_below
 from harness.functions import (
     Abs,
     Column,
@@ -161,3 +162,15 @@ def test_mass_that_hides_below_the_range_of_doubles_is_not_guessed():
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         residual_curve(*arguments)
+
+
+@pytest.mark.parametrize("name", ["Gaussian", "Uniform", "Exponential", "Sech"])
+def test_a_proof_comes_first_only_where_the_residual_is_beyond_doubles(name):
+    measure, wave = getattr(measures, name)(loc=1, scale=0.5), functions.Cos(omega=0.6)
+    first = next(k for k in range(100) if falls_below(measure, wave, k, 1e-9))
+    proved = residual_curve(measure, wave, first)
+    doubles = residual_curve(measure, wave, first, precision="double")
+    assert doubles.residuals[-1] < 1e-9
+    assert set(proved.methods) == {"proved"}
+    assert proved.residuals == pytest.approx(doubles.residuals, rel=0, abs=1e-13)
+    assert proved.polynomial().interval == doubles.polynomial().interval
