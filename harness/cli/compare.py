@@ -10,19 +10,15 @@ Exit codes: 0 nothing got worse; 1 a regression; 2 bad input.
 
 import argparse
 
+from harness.cli._options import add_words
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     for name in ("base", "new"):
         parser.add_argument(
             name, metavar=name.upper(), help="a results folder, a results.csv or an MLflow run id"
         )
-    parser.add_argument(
-        "overrides",
-        nargs="*",
-        default=[],
-        metavar="tracking.uri=URI",
-        help="the store of the run ids",
-    )
+    add_words(parser, "overrides", "tracking.uri=URI", "the store of the run ids")
     parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
     parser.add_argument(
         "--ignore",

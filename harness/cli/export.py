@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from harness.cli._options import add_config_dir
+from harness.cli._options import add_config_dir, add_words
 from harness.sweep.errors import InputError, nearest
 
 Row = dict[str, str]
@@ -20,9 +20,7 @@ Row = dict[str, str]
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="a results folder")
-    parser.add_argument(
-        "keys", nargs="*", default=[], metavar="KEY=VALUE", help="what the cell's row holds"
-    )
+    add_words(parser, "keys", "KEY=VALUE", "what the cell's row holds")
     parser.add_argument("--cell", help="the cell's identity, as in results.csv")
     parser.add_argument(
         "--degree", help="a number, or `needed` for degree_needed; default: the cell's highest"

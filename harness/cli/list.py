@@ -5,7 +5,7 @@ import shutil
 import textwrap
 from typing import TYPE_CHECKING
 
-from harness.cli._options import add_config_dir
+from harness.cli._options import add_config_dir, add_words
 
 if TYPE_CHECKING:
     from harness.sweep.catalog import Catalog
@@ -14,9 +14,7 @@ GROUPS = ("task", "measure", "function", "learner", "suite", "cluster")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "groups", nargs="*", default=[], metavar="GROUP", help="only these, such as measure"
-    )
+    add_words(parser, "groups", "GROUP", "only these, such as measure")
     add_config_dir(parser)
 
 

@@ -13,18 +13,12 @@ Exit codes: 0 nothing got worse; 1 a regression, a failed cell or a wrong known 
 
 import argparse
 
-from harness.cli._options import add_config_dir
+from harness.cli._options import add_config_dir, add_words
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "overrides",
-        nargs="*",
-        default=[],
-        metavar="KEY=VALUE",
-        help="as for sweep; suite=nightly by default",
-    )
+    add_words(parser, "overrides", "KEY=VALUE", "as for sweep; suite=nightly by default")
     add_config_dir(parser)
     add("--accept", action="store_true", help="make this night the baseline")
     add("--name", help="the series of nights that share a baseline; by default the suite's name")

@@ -7,17 +7,16 @@ examples:
 
 import argparse
 
-from harness.cli._options import add_config_dir
+from harness.cli._options import add_config_dir, add_words
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", metavar="OUT", help="a results folder")
-    parser.add_argument(
+    add_words(
+        parser,
         "overrides",
-        nargs="*",
-        default=[],
-        metavar="KEY=VALUE",
-        help="show these cells alone; also tracking.uri and tracking.enabled",
+        "KEY=VALUE",
+        "show these cells alone; also tracking.uri and tracking.enabled",
     )
     add_config_dir(parser)
     parser.add_argument(

@@ -14,7 +14,7 @@ import contextlib
 import sys
 from typing import TYPE_CHECKING
 
-from harness.cli._options import add_config_dir
+from harness.cli._options import add_config_dir, add_words
 
 if TYPE_CHECKING:
     from harness.sweep.plan import Plan
@@ -22,13 +22,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "overrides",
-        nargs="*",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a,b and range(...) and glob(*) sweep, as in Hydra",
-    )
+    add_words(parser, "overrides", "KEY=VALUE", "a,b and range(...) and glob(*) sweep, as in Hydra")
     add_config_dir(parser)
     parser.add_argument("--dry-run", action="store_true", help="list the cells, and run nothing")
     parser.add_argument(

@@ -3,15 +3,11 @@
 import argparse
 import webbrowser
 
+from harness.cli._options import add_words
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "overrides",
-        nargs="*",
-        default=[],
-        metavar="KEY=VALUE",
-        help="tracking.uri, tracking.experiment",
-    )
+    add_words(parser, "overrides", "KEY=VALUE", "tracking.uri, tracking.experiment")
     parser.add_argument("--port", type=int, help="default: 5000, or a free one if that is taken")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
