@@ -11,8 +11,7 @@ import numpy as np
 from flint import arb, ctx
 
 from harness.approximation.layout import Panels, join
-from harness.approximation.rule import EPSILON
-from harness.approximation.window import Survey
+from harness.approximation.window import Survey, rounding_slack
 from harness.functions import Function
 from harness.measures.parts import Spread
 from harness.parameters import Floats
@@ -84,7 +83,7 @@ def _pole_beside(
 ) -> float | None:
     """The double, within the rounding of z = origin, at which some f grows without bound."""
     x = part.loc + part.scale * origin
-    slack = 2 * EPSILON * (abs(part.loc) + abs(x))
+    slack = rounding_slack(part, x)
     neighbours = (x + np.spacing(x) * np.array([0, -1, 1, -2, 2])).tolist()
     # Where loc and scale·z cancel, the pole is many of its own units away, but short in decimals.
     short = [round(x, -int(np.log10(slack)) - 1)] if slack else []

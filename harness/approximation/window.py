@@ -105,7 +105,7 @@ class Survey:
         for end, outward in ((low, -1), (high, 1)):
             if points.size and abs(end) < inf:
                 x = part.loc + part.scale * end
-                slack = 2 * EPSILON * (abs(part.loc) + abs(x))
+                slack = rounding_slack(part, x)
                 if (near := np.abs(points - x) <= slack).any():
                     found |= near & np.isnan(function(np.array([x + 2 * outward * slack])))
         return found
@@ -243,3 +243,8 @@ class Survey:
                     rest = energy[min(start, energy.size - 1) :].max()
                     logs[i] = max(logs[i], rest - self.top_energies[i] + 4)
         return logs
+
+
+def rounding_slack(part: Spread, x: float) -> float:
+    """How far rounding may have moved x = loc + scale·z from the point that was meant."""
+    return 2 * EPSILON * (abs(part.loc) + abs(x))

@@ -50,7 +50,8 @@ class Data(Rows):
         used = f"{len(values):,} {'entries' if self.flatten else 'rows'}"
         notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
         if self.standardize and values.shape[1] == 1 and np.ptp(values):
-            notes.append(f"less its mean {values.mean()}, over its deviation {values.std()}")
+            [mean], [deviation] = _mean_and_deviation(values)
+            notes.append(f"less its mean {mean}, over its deviation {deviation}")
         labelled = [table.find(label)] if label else []
         return "; ".join([*notes, *table.remarks([*names, *labelled])])
 

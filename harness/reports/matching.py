@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -43,32 +43,30 @@ def pair_cells(
     return pairs
 
 
-def rows_by_place(cell: StoredCell, ignored: Collection[str] = ()) -> dict[Place, Row]:
+def rows_by_place(cell: StoredCell, ignored: Collection[str]) -> dict[Place, Row]:
     """Rows that share a place, as those of a task without a step, are told apart by their order."""
     seen = Counter[Place]()
     rows = {}
-    for row in cell.rows:
-        for place in _places(row, cell.keys.keys() & ignored):
-            rows[*place, seen[place]] = row
-            seen[place] += 1
+    for place, row in _places(cell, ignored):
+        rows[*place, seen[place]] = row
+        seen[place] += 1
     return rows
 
 
-def _places(row: Row, ignored: Collection[str]) -> list[Place]:
-    """One place, but for a failed cell's row, which lists all the sample sizes."""
-    degree, samples, point = (
-        typed(name, "" if name in ignored else row.get(name, "")) for name in STEPS
-    )
-    sizes = samples if isinstance(samples, list) else [samples]
-    return [tuple(map(_canonical, (degree, size, point))) for size in sizes]
+def _places(cell: StoredCell, ignored: Collection[str]) -> Iterator[tuple[Place, Row]]:
+    """One place for each row, but for a failed cell's row, which lists all the sample sizes."""
+    skipped = cell.keys.keys() & ignored
+    for row in cell.rows:
+        degree, samples, point = (
+            typed(name, "" if name in skipped else row.get(name, "")) for name in STEPS
+        )
+        for size in samples if isinstance(samples, list) else [samples]:
+            yield tuple(map(_canonical, (degree, size, point))), row
 
 
 def _overlap(ignored: Collection[str], base: StoredCell, new: StoredCell) -> float:
     """The rows in common. Of two cells with as many, the shorter is the closer."""
-    ours, theirs = (
-        {p for row in cell.rows for p in _places(row, cell.keys.keys() & ignored)}
-        for cell in (base, new)
-    )
+    ours, theirs = ({place for place, _ in _places(cell, ignored)} for cell in (base, new))
     return len(ours & theirs) * (1 + 1e-9 / len(theirs or [0]))
 
 
