@@ -6,13 +6,13 @@ from numpy.typing import ArrayLike
 from harness.parameters import Floats, Mask
 
 
-def as_finite(values: ArrayLike, name: str) -> Floats:
-    """Finite floats, which are copied only if they must be."""
+def as_finite(values: ArrayLike, name: str, copy: bool | None = None) -> Floats:
+    """Finite floats, which by default are copied only if they must be."""
     if np.iscomplexobj(values):
         raise ValueError(f"{name} holds complex numbers; it must be real")
     check_unmasked(values, name)
     try:
-        array = np.asarray(values, dtype=float)
+        array = np.array(values, dtype=float, copy=copy)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a dense array of numbers: {error}") from None
     if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):

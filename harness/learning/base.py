@@ -41,7 +41,7 @@ class Learner(Parameters):
     _outcome: Predictor | Rejected | None = PrivateAttr(None)
     _classes: Any = PrivateAttr(None)
     _dimension: int = PrivateAttr(0)
-    _names: tuple[Any, ...] | None = PrivateAttr(None)
+    _names: tuple[Any, ...] = PrivateAttr(())
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         """The one positional argument is the degree, whatever parameters a subclass adds."""
@@ -85,7 +85,7 @@ class Learner(Parameters):
             raise ValueError(
                 f"X has {points.shape[1]} columns, but the learner was fitted on {self._dimension}"
             )
-        for name, fitted in zip(_column_names(X) or (), self._names or (), strict=False):
+        for name, fitted in zip(_column_names(X), self._names, strict=False):
             if name != fitted:
                 raise ValueError(
                     f"X has the column {name!r} where the learner was fitted on {fitted!r}; "
@@ -132,7 +132,7 @@ class Learner(Parameters):
     @property
     def feature_names_in_(self) -> Any:
         self._fitted()
-        if self._names is None:
+        if not self._names:
             raise AttributeError("the learner was fitted on columns that have no names")
         return np.array(self._names, dtype=object)
 
@@ -167,9 +167,9 @@ class Learner(Parameters):
         return tags
 
 
-def _column_names(X: ArrayLike) -> tuple[Any, ...] | None:
+def _column_names(X: ArrayLike) -> tuple[Any, ...]:
     """Those of a data frame."""
-    return tuple(getattr(X, "columns", ())) or None
+    return tuple(getattr(X, "columns", ()))
 
 
 def _class_labels(y: ArrayLike, count: int) -> np.ndarray:

@@ -131,7 +131,7 @@ class Empirical(Rows):
     @field_validator("points")
     @classmethod
     def _as_rows(cls, points: Any) -> Floats:
-        rows = as_finite(points, "points").copy(order="K")
+        rows = as_finite(points, "points", copy=True)
         if rows.ndim not in (1, 2) or not rows.size:
             raise ValueError(f"points must be n numbers or an n by d array, not {rows.shape}")
         rows = rows.reshape(len(rows), -1)
