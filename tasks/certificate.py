@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from harness.approximation import discretise
-from harness.approximation.errors import OutOfReachError
 from harness.measures import Data, Measure
+from harness.numerics.errors import OutOfReachError
 from harness.sos import certify, check_size
 from harness.sos.basis import count_monomials
 from harness.sos.certificate import MIN_TOLERANCE, check_problem, missing_moments

@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import Field
 
 from harness.measures import Data, Measure
+from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Plot, Row, Task
 from harness.theory import diagnose
 from harness.theory.laws import MAX_ORDER
-from harness.theory.text import decimal_text
 
 
 class Diagnosis(Task):

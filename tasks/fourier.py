@@ -8,12 +8,12 @@ from pydantic import Field, NonNegativeInt
 
 from harness.functions import Function
 from harness.measures import Measure
+from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Row, Task
 from harness.theory import residual_transform
 from harness.theory.bounds import VIOLATION_SLACK
 from harness.theory.envelopes import ENVELOPES
 from harness.theory.fourier import MAX_FOURIER_DEGREE, MAX_FREQUENCIES, check_transform
-from harness.theory.text import decimal_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

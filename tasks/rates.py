@@ -8,12 +8,12 @@ from pydantic import Field
 
 from harness.approximation import ResidualCurve
 from harness.approximation.residual import MAX_DEGREE
+from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
 from harness.sweep.protocol import Plot, Row
 from harness.tasks.curves import CurveTask, residual_row
 from harness.theory import HypothesisError, bandwidths, fit_rate, predict_rate
 from harness.theory.rates import LAWS, LEAST_POINTS
-from harness.theory.text import decimal_text
 
 _SETTLED = 0.05
 """The largest change of the bandwidth's estimate, as the degree doubles, of a band-limited f."""

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from harness.functions import Function
+from harness.numerics.search import around
 from harness.parameters import Floats
-from harness.search import around
 
 if TYPE_CHECKING:
     from harness.approximation.polynomial import Polynomial

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.approximation.errors import OutOfReachError
 from harness.approximation.window import Survey
 from harness.measures.tails import local_exponents
+from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 
 # What one panel of 40 nodes holds to rounding, with room to spare.

@@ -10,7 +10,6 @@ import numpy as np
 from harness.approximation import deep
 from harness.approximation.closed_forms import falls_below
 from harness.approximation.double import DoubleFit, settle_recurrence, solve_in_doubles
-from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.estimates import TARGET_ERROR, Estimates
 from harness.approximation.mesh import Mesh
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
@@ -20,6 +19,7 @@ from harness.approximation.zeros import interpolates, known_zero_degree
 from harness.functions import Function
 from harness.measures import Measure
 from harness.measures.atoms import Rows
+from harness.numerics.errors import OutOfReachError, UndefinedError
 
 _MAX_CAREFUL_NODES = 2**15
 _BEYOND_DOUBLES = 1e-9

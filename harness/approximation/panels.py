@@ -5,7 +5,6 @@ from math import inf
 
 import numpy as np
 
-from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.gauss import TAIL, gauss_rule
 from harness.approximation.layout import Panels, join, lay_out
 from harness.approximation.poles import (
@@ -18,6 +17,7 @@ from harness.approximation.poles import (
 from harness.approximation.rule import EPSILON, Nodes, weighted_values
 from harness.approximation.window import Survey
 from harness.functions import Function
+from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask
 
 COARSE, FINE = 40, 48

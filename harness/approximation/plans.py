@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.labels import GroupMeans, Groups
 from harness.approximation.line import solve_on_line
 from harness.approximation.mesh import Mesh, count_atoms
@@ -21,6 +20,7 @@ from harness.functions import Field, Function, Vectorised
 from harness.measures import Empirical, Measure
 from harness.measures.atoms import Rows
 from harness.measures.base import Chart
+from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 
 MAX_ENUMERATED = 2**22

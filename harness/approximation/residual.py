@@ -7,15 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from harness.approximation.curve import ResidualCurve
-from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.estimates import Estimates
 from harness.approximation.line import highest_defined_degree, solve_on_line
 from harness.approximation.outcome import Outcome
 from harness.approximation.plans import Plan, plan_function, plan_labels
-from harness.arrays import as_finite
 from harness.functions import Column, Function, Vectorised
 from harness.measures import Data, Measure
 from harness.measures.atoms import Rows
+from harness.numerics.arrays import as_finite
+from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 
 MAX_DEGREE = 20_000

@@ -7,8 +7,8 @@ from math import log
 
 import numpy as np
 
-from harness.approximation.errors import UndefinedError
 from harness.functions import Function
+from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
 
 EPSILON = float(np.finfo(float).eps)

@@ -11,8 +11,8 @@ from harness.formulas.evaluation import evaluate, evaluate_ball
 from harness.formulas.operations import OPERATIONS
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
+from harness.numerics.search import around, local_maxima, roots
 from harness.parameters import Floats
-from harness.search import around, local_maxima, roots
 
 # A subexpression with more roots and extrema than this oscillates, and marks no special place.
 MAX_LANDMARKS = 16

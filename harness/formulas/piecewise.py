@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_poly
 
-from harness.balls import rational
 from harness.formulas.syntax import Node
+from harness.numerics.balls import rational
 
 MAX_DEGREE = 2000
 MAX_PIECES = 200

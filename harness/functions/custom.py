@@ -11,8 +11,8 @@ from pydantic import field_validator
 
 from harness import formulas
 from harness.functions.base import Field, Function
+from harness.numerics.search import spikes
 from harness.parameters import Floats
-from harness.search import spikes
 
 
 class Expression(Function):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.arrays import as_finite
+from harness.numerics.arrays import as_finite
 from harness.parameters import Floats
 
 MAX_ENTRIES = 2**28

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, Field, PrivateAttr
 
-from harness.arrays import check_unmasked
 from harness.learning.arrays import as_features, as_labels, one_per_row
 from harness.learning.features import check_design
+from harness.numerics.arrays import check_unmasked
 from harness.parameters import Floats, Parameters
 
 MAX_DEGREE = 1000

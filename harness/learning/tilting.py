@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.approximation.errors import OutOfReachError
 from harness.approximation.several.axis import Axis
 from harness.approximation.several.bases import count_polynomials
 from harness.measures import Measure
+from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 
 _MAX_DEGREE = 64

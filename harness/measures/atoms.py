@@ -10,11 +10,11 @@ from flint import acb, arb
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 from scipy import special
 
-from harness.arrays import as_finite
-from harness.balls import factorials, taylor_coefficients
 from harness.measures.base import Measure
 from harness.measures.growth import Growth, Tails
 from harness.measures.parts import Atoms, Component, Spread
+from harness.numerics.arrays import as_finite
+from harness.numerics.balls import factorials, taylor_coefficients
 from harness.parameters import Floats
 
 

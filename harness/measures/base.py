@@ -9,11 +9,11 @@ import numpy as np
 from flint import acb, arb, fmpq
 from pydantic import Field
 
-from harness.balls import affine_moments
 from harness.measures import tails
 from harness.measures.growth import Tails, WaveResidual
 from harness.measures.parts import Component, Spread
 from harness.measures.sampling import draw_from_density
+from harness.numerics.balls import affine_moments
 from harness.parameters import Floats, Parameters
 
 MAX_DIMENSION = 1_000_000

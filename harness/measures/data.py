@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import field_validator
 
 from harness.measures.atoms import Empirical, Rows
-from harness.measures.tables import Table, read_table
 from harness.parameters import Floats
+from harness.tables.table import Table, read_table
 
 
 class Data(Rows):

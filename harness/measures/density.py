@@ -15,8 +15,8 @@ from harness.measures import tails
 from harness.measures.base import Measure
 from harness.measures.parts import Component, Spread
 from harness.measures.sampling import draw_from_density
+from harness.numerics.search import PROBE, around, local_maxima
 from harness.parameters import Floats
-from harness.search import PROBE, around, local_maxima
 
 End = Annotated[float, Field(allow_inf_nan=True)]
 

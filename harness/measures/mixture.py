@@ -8,10 +8,10 @@ import numpy as np
 from flint import acb, acb_poly, arb, fmpq
 from pydantic import Field, NonNegativeFloat, SerializeAsAny, model_validator
 
-from harness.balls import affine_moments, rational, taylor_coefficients
 from harness.measures.atoms import check_weights
 from harness.measures.base import Chart, Measure
 from harness.measures.parts import Component
+from harness.numerics.balls import affine_moments, rational, taylor_coefficients
 from harness.parameters import Floats
 
 

@@ -14,8 +14,8 @@ from pydantic import model_validator
 from harness.measures import tails
 from harness.measures.base import Measure
 from harness.measures.parts import Atoms, Component, Part, Spread
+from harness.numerics.search import PROBE, roots
 from harness.parameters import Floats
-from harness.search import PROBE, roots
 
 MAX_LISTED_ATOMS = 4096
 # These extend periodically, though scipy gives the whole line as their support.

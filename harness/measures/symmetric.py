@@ -9,7 +9,6 @@ from flint import acb, arb, fmpz
 from pydantic import Field, PositiveFloat
 from scipy import special
 
-from harness.balls import taylor_coefficients
 from harness.measures.base import Continuous, Measure
 from harness.measures.growth import (
     DOMINATED_BY_SECH,
@@ -20,6 +19,7 @@ from harness.measures.growth import (
     log_tanh,
 )
 from harness.measures.one_sided import gamma_tail_moments
+from harness.numerics.balls import taylor_coefficients
 from harness.parameters import Floats
 
 

@@ -6,8 +6,8 @@ from math import inf
 import numpy as np
 
 from harness.measures.parts import Spread
+from harness.numerics.search import PROBE
 from harness.parameters import Floats
-from harness.search import PROBE
 
 
 def moment_limit(part: Spread) -> float:

@@ -12,6 +12,7 @@ from harness.approximation.line import highest_defined_degree
 from harness.approximation.residual import MAX_DEGREE, check_degree
 from harness.functions import Function
 from harness.measures import Measure
+from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats, Integers
 from harness.theory import master
 from harness.theory.envelopes import Least
@@ -19,7 +20,6 @@ from harness.theory.errors import HypothesisError
 from harness.theory.master import Bound
 from harness.theory.problems import Problem
 from harness.theory.smoothness import jackson_bound, smoothing_bound
-from harness.theory.text import decimal_text
 
 EVERY_DEGREE_UP_TO = 1024
 """Beyond it an integral is taken at degrees 0.5% apart, and serves those that follow."""

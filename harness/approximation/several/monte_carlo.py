@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import linalg
 
-from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome
 from harness.approximation.several.axis import Axis
@@ -24,6 +23,7 @@ from harness.approximation.several.bases import (
 )
 from harness.functions import Field
 from harness.measures import Measure
+from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 
 MAX_POLYNOMIALS = 5000

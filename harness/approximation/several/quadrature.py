@@ -7,7 +7,6 @@ from math import inf, prod
 
 import numpy as np
 
-from harness.approximation.errors import OutOfReachError, UndefinedError
 from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.approximation.panels import COARSE, FINE
@@ -19,6 +18,7 @@ from harness.approximation.several.rows import RowFit, check_rows
 from harness.approximation.several.singular_sets import OfPoints, crossings, off_null_sets
 from harness.functions import Field
 from harness.measures.base import Chart
+from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 
 MAX_DEGREES = {2: 128, 3: 32}

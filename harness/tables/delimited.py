@@ -13,8 +13,8 @@ import clevercsv.encoding
 import numpy as np
 import pandas as pd
 
-from harness.measures.tables import Table, TableColumn, is_row_index, plain, two_words
 from harness.parameters import Floats
+from harness.tables.table import Table, TableColumn, is_row_index, plain, two_words
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf"}
 _TOP_ROWS = 200

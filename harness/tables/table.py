@@ -105,7 +105,7 @@ def read_table(path: Path, wanted: tuple[str, ...] = ()) -> Table:
 @lru_cache(maxsize=2)
 def _read_table(path: Path, wanted: tuple[str, ...], size: int, _modified: int) -> Table:
     # The readers need pandas and pyarrow, which are slow to import.
-    from harness.measures.delimited import read_delimited
+    from harness.tables.delimited import read_delimited
 
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsx", ".ods", ".npz", ".zip", ".gz", ".pkl", ".json"):

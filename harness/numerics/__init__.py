@@ -1,0 +1,1 @@
+"""Arrays, balls, searches, and numbers beyond the range of a float."""
