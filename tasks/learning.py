@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
-from harness.approximation.several.bases import count_polynomials
 from harness.functions import Column, Function
 from harness.learning import Learner
 from harness.learning.base import MAX_DEGREE
@@ -16,6 +15,7 @@ from harness.learning.members import planted_member
 from harness.learning.problem import NoiseKind, Problem
 from harness.learning.references import References
 from harness.measures import Data, Measure
+from harness.polynomials.bases import count_polynomials
 from harness.sweep.protocol import Row, Task
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pydantic import PositiveFloat
 
 from harness.approximation import ResidualCurve
-from harness.approximation.storage import is_storable, polynomial_json
 from harness.measures import Data
+from harness.polynomials.storage import is_storable, polynomial_json
 from harness.sweep.protocol import Artifact, Plot, Row
 from harness.tasks.curves import CurveTask, residual_row
 from harness.theory import bound_curve

@@ -1,12 +1,12 @@
 """Quadrature, orthogonal polynomials and residual curves."""
 
 from harness.approximation.curve import ResidualCurve
-from harness.approximation.mesh import discretise
-from harness.approximation.polynomial import Polynomial
 from harness.approximation.residual import residual_curve, residual_curves
-from harness.approximation.several.bases import MultivariatePolynomial
-from harness.approximation.storage import load_polynomial, save_polynomial
 from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.polynomials.bases import MultivariatePolynomial
+from harness.polynomials.polynomial import Polynomial
+from harness.polynomials.storage import load_polynomial, save_polynomial
+from harness.quadrature.mesh import discretise
 
 __all__ = [
     "MultivariatePolynomial",

@@ -7,21 +7,21 @@ from functools import partial
 import numpy as np
 
 from harness.approximation.labels import GroupMeans, Groups
-from harness.approximation.line import solve_on_line
-from harness.approximation.mesh import Mesh, count_atoms
+from harness.approximation.line.solve import solve_on_line
+from harness.approximation.line.zeros import atoms_of
+from harness.approximation.multivariate import monte_carlo, quadrature, rows, waves
+from harness.approximation.multivariate.singular_sets import off_null_sets
 from harness.approximation.outcome import Outcome
-from harness.approximation.polynomial import Polynomial
-from harness.approximation.recurrence import MAX_BASIS_ENTRIES
-from harness.approximation.several import monte_carlo, quadrature, rows, waves
-from harness.approximation.several.bases import count_polynomials
-from harness.approximation.several.singular_sets import off_null_sets
-from harness.approximation.zeros import atoms_of
 from harness.functions import Field, Function, Vectorised
 from harness.measures import Empirical, Measure
 from harness.measures.atoms import Rows
 from harness.measures.base import Chart
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
+from harness.polynomials.bases import count_polynomials
+from harness.polynomials.polynomial import Polynomial
+from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
+from harness.quadrature.mesh import Mesh, count_atoms
 
 MAX_ENUMERATED = 2**22
 _MAX_SLICES = 8

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.estimates import Estimates
-from harness.approximation.line import highest_defined_degree, solve_on_line
+from harness.approximation.line.solve import highest_defined_degree, solve_on_line
 from harness.approximation.outcome import Outcome
 from harness.approximation.plans import Plan, plan_function, plan_labels
 from harness.functions import Column, Function, Vectorised

@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from harness.approximation import Polynomial, load_polynomial
-    from harness.approximation.export import EXPORT_FORMAT, EXPORT_VERSION
+    from harness.polynomials.export import EXPORT_FORMAT, EXPORT_VERSION
     from harness.sweep.table import read_rows
 
     wanted = dict(_pair(word) for word in arguments.keys)

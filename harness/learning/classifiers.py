@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from harness import sos
-from harness.approximation.several.bases import count_polynomials
 from harness.learning.arrays import check_entries
 from harness.learning.base import Learner, Rejected, splits
 from harness.learning.features import FittedPolynomial, check_design, orthonormal_features
 from harness.learning.l1 import L1Fit, l1_regression
 from harness.parameters import Floats
+from harness.polynomials.bases import count_polynomials
 
 # Values closer than this differ by the solver's tolerance alone, so no threshold may part them.
 _LEAST_GAP = 1e-6

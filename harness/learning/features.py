@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from harness.approximation.several.bases import ArnoldiBasis, ArnoldiStep, count_polynomials
 from harness.learning.arrays import check_entries
 from harness.parameters import Floats, Integers
+from harness.polynomials.bases import ArnoldiBasis, ArnoldiStep, count_polynomials
 
 # Shares of a product's norm that are new: above the first it is kept, below the second dropped.
 _CLEARLY_NEW, _CLEARLY_DEPENDENT = 1e-3, 1e-10

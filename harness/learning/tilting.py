@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.approximation.several.axis import Axis
-from harness.approximation.several.bases import count_polynomials
 from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
+from harness.polynomials.bases import count_polynomials
+from harness.quadrature.axis import Axis
 
 _MAX_DEGREE = 64
 

@@ -8,7 +8,7 @@ from math import ceil, inf, log
 import numpy as np
 
 from harness.approximation import ResidualCurve
-from harness.approximation.line import highest_defined_degree
+from harness.approximation.line.solve import highest_defined_degree
 from harness.approximation.residual import MAX_DEGREE, check_degree
 from harness.functions import Function
 from harness.measures import Measure

@@ -5,7 +5,7 @@ from math import inf, log
 
 import numpy as np
 
-from harness.approximation.line import highest_defined_degree
+from harness.approximation.line.solve import highest_defined_degree
 from harness.approximation.residual import check_degree
 from harness.measures import Measure
 from harness.measures.mixture import Blend

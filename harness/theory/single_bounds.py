@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.approximation.line import highest_defined_degree
+from harness.approximation.line.solve import highest_defined_degree
 from harness.approximation.residual import check_degree
 from harness.functions import Function
 from harness.measures import Measure

@@ -8,7 +8,7 @@ from flint import ctx
 from scipy import special
 
 from harness.approximation import OutOfReachError, UndefinedError, discretise
-from harness.approximation.line import highest_defined_degree
+from harness.approximation.line.solve import highest_defined_degree
 from harness.measures import Measure
 from harness.measures.growth import Tails
 from harness.measures.mixture import Blend

@@ -9,14 +9,14 @@ from scipy.linalg import eigvalsh_tridiagonal
 
 from harness.approximation import OutOfReachError, ResidualCurve, UndefinedError, residual_curves
 from harness.approximation.estimates import TARGET_ERROR, Estimates
-from harness.approximation.line import highest_defined_degree
+from harness.approximation.line.solve import highest_defined_degree
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.approximation.recurrence import project_stably
 from harness.approximation.residual import Precision, check_precision
 from harness.functions import Function
 from harness.functions.classes import Bulk, Continuum, Family, FunctionClass
 from harness.measures import Measure
 from harness.parameters import Floats
+from harness.polynomials.recurrence import project_stably
 from harness.theory.maximum import Maximum, Scan, Solver
 from harness.theory.tails import Quadrature
 

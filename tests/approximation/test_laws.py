@@ -8,7 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from harness import residual_curve
-from harness.approximation import deep, residual_curves
+from harness.approximation import residual_curves
+from harness.approximation.line import deep
 from harness.functions import Abs, Cos, Expression, ReLU, Sigmoid, Sign, Sinc, Softplus
 from harness.measures import (
     Beta,

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from harness import functions, measures, residual_curve
-from harness.approximation.closed_forms import falls_below
 from harness.functions import (
     Abs,
     Column,
@@ -33,6 +32,7 @@ from harness.measures import (
     StudentT,
     Uniform,
 )
+from harness.quadrature.closed_forms import falls_below
 
 
 @pytest.mark.parametrize(

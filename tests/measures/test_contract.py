@@ -6,8 +6,8 @@ from flint import arb, ctx, fmpq
 
 from harness import measures
 from harness.approximation import discretise
-from harness.approximation.closed_forms import wave_moments
-from harness.approximation.moments import recurrence_from
+from harness.polynomials.chebyshev_algorithm import recurrence_from
+from harness.quadrature.closed_forms import wave_moments
 from harness.sweep.catalog import REQUIRED, Catalog
 
 CATALOG = Catalog()

@@ -7,19 +7,19 @@ from math import ceil, inf
 
 import numpy as np
 
-from harness.approximation import deep
-from harness.approximation.closed_forms import falls_below
-from harness.approximation.double import DoubleFit, settle_recurrence, solve_in_doubles
 from harness.approximation.estimates import TARGET_ERROR, Estimates
-from harness.approximation.mesh import Mesh
+from harness.approximation.line import deep
+from harness.approximation.line.double import DoubleFit, settle_recurrence, solve_in_doubles
+from harness.approximation.line.zeros import interpolates, known_zero_degree
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.approximation.polynomial import Polynomial
-from harness.approximation.rounded import Rounded, cancels, is_formula
-from harness.approximation.zeros import interpolates, known_zero_degree
 from harness.functions import Function
 from harness.measures import Measure
 from harness.measures.atoms import Rows
 from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.polynomials.polynomial import Polynomial
+from harness.quadrature.closed_forms import falls_below
+from harness.quadrature.mesh import Mesh
+from harness.quadrature.rounded import Rounded, cancels, is_formula
 
 _MAX_CAREFUL_NODES = 2**15
 _BEYOND_DOUBLES = 1e-9

@@ -12,25 +12,25 @@ from math import log
 import numpy as np
 from flint import acb, acb_poly, arb, ctx
 
-from harness.approximation import deep
-from harness.approximation.closed_forms import closed_form_recurrence, wave_moments
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
-from harness.approximation.line import highest_defined_degree
-from harness.approximation.mesh import Mesh
-from harness.approximation.moments import BallProjection, Moments, project_moments
+from harness.approximation.line import deep
+from harness.approximation.line.solve import highest_defined_degree
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.approximation.power_sums import BallRule
-from harness.approximation.rule import Rule
-from harness.approximation.several.bases import (
+from harness.functions import Cos
+from harness.functions.members import Sin
+from harness.measures import Measure
+from harness.parameters import Floats
+from harness.polynomials.bases import (
     MultivariatePolynomial,
     ProductBasis,
     count_polynomials,
     graded_exponents,
 )
-from harness.functions import Cos
-from harness.functions.members import Sin
-from harness.measures import Measure
-from harness.parameters import Floats
+from harness.polynomials.chebyshev_algorithm import BallProjection, Moments, project_moments
+from harness.quadrature.closed_forms import closed_form_recurrence, wave_moments
+from harness.quadrature.mesh import Mesh
+from harness.quadrature.power_sums import BallRule
+from harness.quadrature.rule import Rule
 
 MAX_WAVE_DEGREE = 512
 MAX_WAVE_WORK = 10**8

@@ -5,12 +5,12 @@ from math import isinf
 
 from flint import arb, ctx, fmpq, fmpq_poly
 
-from harness.approximation.mesh import count_atoms
 from harness.formulas import Piecewise
 from harness.functions import Function
 from harness.measures import Measure
 from harness.measures.parts import Atoms, Part
 from harness.numerics.balls import rational
+from harness.quadrature.mesh import count_atoms
 
 _MAX_INTERPOLATED_DEGREE = 200
 

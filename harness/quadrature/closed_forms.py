@@ -5,11 +5,11 @@ from math import sqrt
 
 from flint import acb, arb, fmpq_poly
 
-from harness.approximation.moments import Moments, Recurrence, recurrence_from
 from harness.formulas import Piecewise
 from harness.functions import Function
 from harness.measures import Measure
 from harness.numerics.balls import factorials, rational
+from harness.polynomials.chebyshev_algorithm import Moments, Recurrence, recurrence_from
 
 
 def closed_form_moments(

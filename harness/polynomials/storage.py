@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from harness import functions
-from harness.approximation.polynomial import DOUBLE_BITS, Polynomial
-from harness.approximation.several.bases import (
+from harness.polynomials.bases import (
     ArnoldiBasis,
     ArnoldiStep,
     MultivariatePolynomial,
     ProductBasis,
 )
+from harness.polynomials.polynomial import DOUBLE_BITS, Polynomial
 
 FORMAT = "carleman-polynomial"
 VERSION = 1

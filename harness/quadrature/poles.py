@@ -10,11 +10,11 @@ from math import inf, log
 import numpy as np
 from flint import arb, ctx
 
-from harness.approximation.layout import Panels, join
-from harness.approximation.window import Survey, rounding_slack
 from harness.functions import Function
 from harness.measures.parts import Spread
 from harness.parameters import Floats
+from harness.quadrature.layout import Panels, join
+from harness.quadrature.window import Survey, rounding_slack
 
 PROBES = np.exp2([14, 19, 24])
 """The distances at which a pole is judged, in units of what rounding hides."""

@@ -5,20 +5,20 @@ from math import inf
 
 import numpy as np
 
-from harness.approximation.gauss import TAIL, gauss_rule
-from harness.approximation.layout import Panels, join, lay_out
-from harness.approximation.poles import (
+from harness.functions import Function
+from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.parameters import Floats, Mask
+from harness.quadrature.gauss import TAIL, gauss_rule
+from harness.quadrature.layout import Panels, join, lay_out
+from harness.quadrature.poles import (
     DIVERGENT_POWER,
     PROBES,
     WEAK_POWER,
     follow_poles,
     pole_powers,
 )
-from harness.approximation.rule import EPSILON, Nodes, weighted_values
-from harness.approximation.window import Survey
-from harness.functions import Function
-from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.parameters import Floats, Mask
+from harness.quadrature.rule import EPSILON, Nodes, weighted_values
+from harness.quadrature.window import Survey
 
 COARSE, FINE = 40, 48
 """Nodes in each panel of the two rules."""

@@ -9,9 +9,9 @@ import numpy as np
 from flint import arb, arb_poly, ctx
 from numpy.typing import ArrayLike
 
-from harness.approximation.export import Basis, Exported, export
-from harness.approximation.moments import BallProjection, to_monomials
 from harness.parameters import Floats
+from harness.polynomials.chebyshev_algorithm import BallProjection, to_monomials
+from harness.polynomials.export import Basis, Exported, export
 
 DOUBLE_BITS = 53
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb, ctx
 
-from harness.approximation.rule import Rule
 from harness.formulas import Piecewise
 from harness.functions import Function
 from harness.parameters import Floats
+from harness.quadrature.rule import Rule
 
 _SPOT_CHECKS = 48
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
-from harness.approximation.mesh import Mesh
-from harness.approximation.recurrence import Projection, project_stably
-from harness.approximation.rule import EPSILON, Rule
 from harness.parameters import Floats
+from harness.polynomials.recurrence import Projection, project_stably
+from harness.quadrature.mesh import Mesh
+from harness.quadrature.rule import EPSILON, Rule
 
 _MAX_ROUNDS = 24
 

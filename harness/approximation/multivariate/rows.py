@@ -6,15 +6,15 @@ import numpy as np
 
 from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.approximation.recurrence import MAX_BASIS_ENTRIES
-from harness.approximation.rule import EPSILON
-from harness.approximation.several.bases import (
+from harness.parameters import Floats
+from harness.polynomials.bases import (
     ArnoldiBasis,
     MultivariatePolynomial,
     count_polynomials,
     describe_basis,
 )
-from harness.parameters import Floats
+from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
+from harness.quadrature.rule import EPSILON
 
 
 def check_rows(count: int, dimension: int, degree: int) -> None:

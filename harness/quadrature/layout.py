@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.approximation.window import Survey
 from harness.measures.tails import local_exponents
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
+from harness.quadrature.window import Survey
 
 # What one panel of 40 nodes holds to rounding, with room to spare.
 _ZEROS_PER_PANEL = 11.0

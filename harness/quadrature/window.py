@@ -6,12 +6,12 @@ from math import inf
 
 import numpy as np
 
-from harness.approximation.rule import EPSILON, NEGLIGIBLE_LOG_MASS
 from harness.functions import Function
 from harness.measures.parts import Spread
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.search import PROBE, around
 from harness.parameters import Floats, Mask
+from harness.quadrature.rule import EPSILON, NEGLIGIBLE_LOG_MASS
 
 MAX_LATTICE_REACH = 2**19
 _MAX_CROWDED = 32

@@ -10,9 +10,9 @@ from math import isqrt, log
 import numpy as np
 from flint import arb, arb_mat
 
-from harness.approximation.moments import Moments, recurrence_from
-from harness.approximation.rule import Rule
 from harness.functions import Function
+from harness.polynomials.chebyshev_algorithm import Moments, recurrence_from
+from harness.quadrature.rule import Rule
 
 _CHUNK = 512
 

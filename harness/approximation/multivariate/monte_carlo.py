@@ -12,8 +12,11 @@ from scipy import linalg
 
 from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome
-from harness.approximation.several.axis import Axis
-from harness.approximation.several.bases import (
+from harness.functions import Field
+from harness.measures import Measure
+from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.parameters import Floats
+from harness.polynomials.bases import (
     ArnoldiBasis,
     MultivariatePolynomial,
     ProductBasis,
@@ -21,10 +24,7 @@ from harness.approximation.several.bases import (
     describe_basis,
     products,
 )
-from harness.functions import Field
-from harness.measures import Measure
-from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.parameters import Floats
+from harness.quadrature.axis import Axis
 
 MAX_POLYNOMIALS = 5000
 MAX_SKEWED_POLYNOMIALS = 2000

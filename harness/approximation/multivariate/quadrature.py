@@ -8,18 +8,22 @@ from math import inf, prod
 import numpy as np
 
 from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.multivariate.nested import (
+    NestedQuadrature,
+    NotFiniteError,
+    OverBudgetError,
+)
+from harness.approximation.multivariate.rows import RowFit, check_rows
+from harness.approximation.multivariate.singular_sets import OfPoints, crossings, off_null_sets
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.approximation.panels import COARSE, FINE
-from harness.approximation.rule import EPSILON
-from harness.approximation.several.axis import Axis
-from harness.approximation.several.bases import MultivariatePolynomial, describe_basis
-from harness.approximation.several.nested import NestedQuadrature, NotFiniteError, OverBudgetError
-from harness.approximation.several.rows import RowFit, check_rows
-from harness.approximation.several.singular_sets import OfPoints, crossings, off_null_sets
 from harness.functions import Field
 from harness.measures.base import Chart
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
+from harness.polynomials.bases import MultivariatePolynomial, describe_basis
+from harness.quadrature.axis import Axis
+from harness.quadrature.panels import COARSE, FINE
+from harness.quadrature.rule import EPSILON
 
 MAX_DEGREES = {2: 128, 3: 32}
 MAX_WORK = 8e8

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from harness.approximation.mesh import Mesh
-from harness.approximation.panels import PanelMesh
-from harness.approximation.recurrence import project_stably
-from harness.approximation.several.bases import ProductBasis, graded_exponents, orthonormal_values
 from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
+from harness.polynomials.bases import ProductBasis, graded_exponents, orthonormal_values
+from harness.polynomials.recurrence import project_stably
+from harness.quadrature.mesh import Mesh
+from harness.quadrature.panels import PanelMesh
 
 
 class Axis:

@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from harness.approximation.recurrence import project
-from harness.approximation.rule import Nodes, weighted_values
-from harness.approximation.window import MAX_LATTICE_REACH, Survey
 from harness.functions import Function
 from harness.measures.parts import Atoms
 from harness.parameters import Floats
+from harness.polynomials.recurrence import project
+from harness.quadrature.rule import Nodes, weighted_values
+from harness.quadrature.window import MAX_LATTICE_REACH, Survey
 
 
 class AtomMesh:

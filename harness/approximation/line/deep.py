@@ -7,15 +7,15 @@ from math import log
 import numpy as np
 from flint import arb, ctx
 
-from harness.approximation.closed_forms import closed_form_moments
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
-from harness.approximation.mesh import Mesh
-from harness.approximation.moments import BallProjection, project_moments
-from harness.approximation.power_sums import BallRule
-from harness.approximation.recurrence import project_stably
 from harness.functions import Function
 from harness.measures import Measure
 from harness.parameters import Floats
+from harness.polynomials.chebyshev_algorithm import BallProjection, project_moments
+from harness.polynomials.recurrence import project_stably
+from harness.quadrature.closed_forms import closed_form_moments
+from harness.quadrature.mesh import Mesh
+from harness.quadrature.power_sums import BallRule
 
 MAX_DEEP_DEGREE = 2000
 MAX_BITS = 2**17

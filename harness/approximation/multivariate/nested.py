@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from harness.approximation.gauss import gauss_rule
-from harness.approximation.layout import Panels
-from harness.approximation.panels import PanelMesh
-from harness.approximation.several.axis import Axis
-from harness.approximation.several.singular_sets import OfPoints
+from harness.approximation.multivariate.singular_sets import OfPoints
 from harness.parameters import Floats, Integers
+from harness.quadrature.axis import Axis
+from harness.quadrature.gauss import gauss_rule
+from harness.quadrature.layout import Panels
+from harness.quadrature.panels import PanelMesh
 
 _CHUNK_ENTRIES = 2**20
 _MAX_SPLITS = 44

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.approximation.atoms import AtomMesh, BinMesh, LatticeMesh
-from harness.approximation.panels import PanelMesh
-from harness.approximation.rule import Nodes, Rule
-from harness.approximation.window import Survey
 from harness.functions import Function
 from harness.measures import Measure
 from harness.measures.parts import Atoms, Part, Spread
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
+from harness.quadrature.atoms import AtomMesh, BinMesh, LatticeMesh
+from harness.quadrature.panels import PanelMesh
+from harness.quadrature.rule import Nodes, Rule
+from harness.quadrature.window import Survey
 
 MAX_NODES = 2**20
 MAX_NODE_STEPS = 2**32

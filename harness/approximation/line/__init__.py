@@ -1,0 +1,1 @@
+"""Residual curves in one variable."""

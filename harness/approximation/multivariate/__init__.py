@@ -1,0 +1,1 @@
+"""Residual curves in several variables."""

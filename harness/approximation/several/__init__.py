@@ -1,1 +1,0 @@
-"""Residual curves in several dimensions."""

@@ -1,0 +1,1 @@
+"""Orthogonal polynomials: their recurrence, bases, storage and export."""

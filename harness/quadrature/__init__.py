@@ -1,0 +1,1 @@
+"""From a measure and a function to nodes and weights, moments and samples."""
