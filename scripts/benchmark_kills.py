@@ -21,9 +21,10 @@ from unittest import mock
 
 import psutil
 
-from harness.sweep import embedded, store
-from harness.sweep.processes import Tethered
-from harness.sweep.table import read_rows
+from harness.sweep.clusters import embedded
+from harness.sweep.execution.processes import Tethered
+from harness.sweep.folder.table import read_rows
+from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
 QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -56,7 +57,7 @@ def runners(node: Any) -> list[psutil.Process]:
     found = []
     for process in psutil.Process(node.all_processes["raylet"][0].process.pid).children(True):
         with contextlib.suppress(psutil.Error):
-            found += [process] if "harness.sweep.runner" in process.cmdline() else []
+            found += [process] if "harness.sweep.execution.runner" in process.cmdline() else []
     return found
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from harness.sweep import store
-from harness.sweep.folder import Folder
+from harness.sweep.folder.files import Folder
+from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
 UNTRACKED, TWO_CORES = "tracking.enabled=false", "cluster.cpus=2"

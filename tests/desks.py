@@ -14,9 +14,9 @@ import filelock
 import psutil
 import pytest
 
-from harness.sweep import store
-from harness.sweep.processes import Tethered
-from harness.sweep.table import read_rows
+from harness.sweep.execution.processes import Tethered
+from harness.sweep.folder.table import read_rows
+from harness.sweep.tracking import store
 
 PLUGINS = Path(__file__).parent / "sweep/plugins"
 

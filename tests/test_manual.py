@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.sweep.table import read_rows
+from harness.sweep.folder.table import read_rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from harness.approximation import Polynomial, load_polynomial
     from harness.polynomials.export import EXPORT_FORMAT, EXPORT_VERSION
-    from harness.sweep.table import read_rows
+    from harness.sweep.folder.table import read_rows
 
     wanted = dict(_pair(word) for word in arguments.keys)
     wanted |= {"cell": arguments.cell} if arguments.cell else {}
@@ -137,7 +137,7 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
 def _target(row: Row, config_dirs: list[str]) -> Any:
     """What the polynomial approximates, where its file does not say: labels, or a plug-in."""
     from harness.measures import Data
-    from harness.sweep.catalog import Catalog
+    from harness.sweep.config.catalog import Catalog
 
     try:
         if row["function"] != "column":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from harness.cli._options import add_config_dir, add_words
 
 if TYPE_CHECKING:
-    from harness.sweep.catalog import Catalog
+    from harness.sweep.config.catalog import Catalog
 
 GROUPS = ("task", "measure", "function", "learner", "suite", "cluster")
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.sweep.catalog import Catalog
+    from harness.sweep.config.catalog import Catalog
     from harness.sweep.errors import InputError, nearest
 
     catalog = Catalog(arguments.config_dir)
@@ -43,9 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _describe(catalog: "Catalog", group: str, name: str) -> list[str]:
-    from harness.sweep import suites
-    from harness.sweep.catalog import REQUIRED
     from harness.sweep.cell import brief, shown
+    from harness.sweep.config import suites
+    from harness.sweep.config.catalog import REQUIRED
     from harness.sweep.errors import InputError
 
     if group == "suite":

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from harness.reports.nightly import Nightly, Options
     from harness.sweep.errors import InputError
-    from harness.sweep.processes import interrupt_on_signals
+    from harness.sweep.execution.processes import interrupt_on_signals
 
     if arguments.repeats and not 3 <= arguments.repeats <= 1000:
         raise InputError("--repeats takes 3 to 1,000, as fewer show no noise, or 0 for none")

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING
 from harness.cli._options import add_config_dir, add_words
 
 if TYPE_CHECKING:
+    from harness.sweep.config.settings import Settings
     from harness.sweep.plan import Plan
-    from harness.sweep.settings import Settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,9 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from harness.reports.closing import run_and_report
     from harness.sweep.clusters import Job
+    from harness.sweep.execution.processes import interrupt_on_signals
     from harness.sweep.plan import make_plan
-    from harness.sweep.processes import interrupt_on_signals
-    from harness.sweep.tracker import Tracker
+    from harness.sweep.tracking.tracker import Tracker
 
     interrupt_on_signals()
     tracker = None
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.dry_run:
             return _list_cells(plan)
         if isinstance(plan.settings.cluster, Job):
-            from harness.sweep.job import submit
+            from harness.sweep.clusters.job import submit
 
             return submit(plan, plan.settings.cluster, arguments.fresh, "harness.cli._job")
         return run_and_report(plan, arguments.fresh, tracker).exit_code

@@ -13,10 +13,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.sweep import overrides, settings
-    from harness.sweep.catalog import Catalog
+    from harness.sweep.config import overrides, settings
+    from harness.sweep.config.catalog import Catalog
     from harness.sweep.errors import InputError, nearest
-    from harness.sweep.viewer import viewing
+    from harness.sweep.tracking.viewer import viewing
 
     catalog, keys = Catalog(), ("tracking.uri", "tracking.experiment")
     axes = overrides.parse(arguments.overrides, catalog)

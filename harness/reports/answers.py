@@ -14,10 +14,10 @@ from harness.reports.comparison import Regression, place
 from harness.reports.sheet import NUMBER, Row
 from harness.reports.stored import StoredSweep
 from harness.reports.values import WIDE, Side
-from harness.sweep import grid, overrides
-from harness.sweep.catalog import Catalog
+from harness.sweep.config import grid, overrides
+from harness.sweep.config.catalog import Catalog
+from harness.sweep.config.settings import Settings
 from harness.sweep.errors import InputError, nearest, one_line
-from harness.sweep.settings import Settings
 
 
 class _Entry(BaseModel):

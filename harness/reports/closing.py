@@ -10,16 +10,16 @@ from rich.console import Console
 from rich.table import Table
 
 from harness.reports.labels import headline, short, telling_keys, without_numbers
-from harness.sweep import store
 from harness.sweep.cell import Choice, label
+from harness.sweep.config.settings import DEFAULT_STORE, Tracking, store_uri
 from harness.sweep.driver import Result, run_sweep
 from harness.sweep.errors import counted
-from harness.sweep.folder import TABLE, Folder
+from harness.sweep.folder.files import TABLE, Folder
+from harness.sweep.folder.record import Record
 from harness.sweep.plan import Plan
-from harness.sweep.record import Record
 from harness.sweep.redaction import redact
-from harness.sweep.settings import DEFAULT_STORE, Tracking, store_uri
-from harness.sweep.tracker import Tracker
+from harness.sweep.tracking import store
+from harness.sweep.tracking.tracker import Tracker
 
 _MOST_ROWS, _MOST_CAUSES = 24, 8
 

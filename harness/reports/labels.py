@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from harness.sweep.table import as_text
+from harness.sweep.folder.table import as_text
 
 
 def telling_keys(cells: Iterable[dict[str, Any]]) -> set[str]:

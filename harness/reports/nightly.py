@@ -15,14 +15,15 @@ from harness.reports.repeats import time_cells
 from harness.reports.series import Series, one_night_at_a_time
 from harness.reports.stored import StoredSweep, open_sweep
 from harness.reports.timings import typical, write_timings
-from harness.sweep import overrides, settings, store, suites
-from harness.sweep.catalog import Catalog
 from harness.sweep.clusters import Job
+from harness.sweep.config import overrides, settings, suites
+from harness.sweep.config.catalog import Catalog
 from harness.sweep.driver import run_sweep
 from harness.sweep.errors import InputError, SweepError, counted
-from harness.sweep.folder import TIMINGS, VERDICT, VERDICT_TEXT, Folder
+from harness.sweep.folder.files import TIMINGS, VERDICT, VERDICT_TEXT, Folder
 from harness.sweep.plan import Plan, make_plan
-from harness.sweep.tracker import Tracker
+from harness.sweep.tracking import store
+from harness.sweep.tracking.tracker import Tracker
 
 HISTORY_PLOT = "plots/timing_history.png"
 

@@ -17,9 +17,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from harness.reports.labels import telling_keys
 from harness.sweep.cell import label, locate
 from harness.sweep.errors import one_line
-from harness.sweep.folder import Folder
+from harness.sweep.folder.files import Folder
+from harness.sweep.folder.record import Record
 from harness.sweep.protocol import Plot, Task
-from harness.sweep.record import Record
 
 MOST_CELLS, MOST_ROWS, MOST_PANELS, MOST_LINES = 2000, 200_000, 20, 30
 _COLOURS = matplotlib.color_sequences["tab10"]

@@ -8,10 +8,10 @@ from dataclasses import replace
 from harness.reports.timings import LEAST_SECONDS, Timing, typical
 from harness.sweep.cell import Cell, Choice
 from harness.sweep.clusters import Inline, Local
+from harness.sweep.execution.schedule import Schedule
+from harness.sweep.execution.workers import Workers
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact
-from harness.sweep.schedule import Schedule
-from harness.sweep.workers import Workers
 
 _STOPWATCH = "harness.reports.stopwatch.Stopwatch"
 _CALIBRATION = Choice("task", "calibration", "harness.tasks.calibration.Calibration", {})

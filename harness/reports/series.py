@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.reports.history import Night
-from harness.sweep import store
+from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError, SweepError
-from harness.sweep.locks import held
+from harness.sweep.folder.locks import held
 from harness.sweep.redaction import redact
-from harness.sweep.settings import Tracking
+from harness.sweep.tracking import store
 
 _METRIC = "scaled_seconds."
 _MOST_NIGHTS = 400

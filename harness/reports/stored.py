@@ -16,12 +16,12 @@ import yaml
 from harness.reports.labels import telling_keys
 from harness.reports.sheet import NUMBER, Row, is_text, read_sheet
 from harness.reports.timings import Timing, read_timings
-from harness.sweep import store
 from harness.sweep.cell import label
 from harness.sweep.errors import InputError
-from harness.sweep.folder import MANIFEST, TABLE, TIMINGS, Folder
-from harness.sweep.record import Record
+from harness.sweep.folder.files import MANIFEST, TABLE, TIMINGS, Folder
+from harness.sweep.folder.record import Record
 from harness.sweep.redaction import redact
+from harness.sweep.tracking import store
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -92,7 +92,7 @@ def open_sweep(source: str | Path, uri: str | None = None) -> StoredSweep:
         return _from_path(path, str(source))
     if not re.fullmatch(r"[0-9a-f]{32}", str(source)):
         raise InputError(f"'{source}' is no results folder, no {TABLE} and no MLflow run id")
-    from harness.sweep.settings import store_uri
+    from harness.sweep.config.settings import store_uri
 
     uri = store_uri(uri)
     try:

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from harness.sweep.errors import InputError
-from harness.sweep.folder import FORMAT, TIMINGS, Folder
+from harness.sweep.folder.files import FORMAT, TIMINGS, Folder
 
 NOMINAL_CALIBRATION = 0.02
 """Scaled seconds are those of a machine on which the calibration cell takes this long."""

@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from harness.reports.comparison import Comparison, Regression
 from harness.sweep.errors import counted
-from harness.sweep.folder import FORMAT
+from harness.sweep.folder.files import FORMAT
 
 _MOST_ROWS, _MOST_CELLS = 5, 200
 

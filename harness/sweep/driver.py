@@ -9,18 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.sweep import resume
 from harness.sweep.cell import Cell, locate
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError, counted
-from harness.sweep.folder import MANIFEST, RUNS, Folder, Reserve
+from harness.sweep.execution.processes import interrupt_on_signals
+from harness.sweep.execution.schedule import Schedule
+from harness.sweep.folder import resume
+from harness.sweep.folder.files import MANIFEST, RUNS, Folder, Reserve
+from harness.sweep.folder.record import Outcome, Record
+from harness.sweep.folder.table import estimated_size, write_table
 from harness.sweep.plan import Plan
-from harness.sweep.processes import interrupt_on_signals
 from harness.sweep.progress import Progress, TimeLeft
-from harness.sweep.record import Outcome, Record
 from harness.sweep.redaction import redact
-from harness.sweep.schedule import Schedule
-from harness.sweep.table import estimated_size, write_table
-from harness.sweep.tracker import Tracker
+from harness.sweep.tracking.tracker import Tracker
 
 _TABLE_EVERY = 30.0
 _OVERHEAD_OF_A_CELL = 0.002

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.sweep import grid, overrides, provenance, settings
-from harness.sweep.catalog import Catalog
+from harness.sweep import provenance
 from harness.sweep.cell import Cell
+from harness.sweep.config import grid, overrides, settings
+from harness.sweep.config.catalog import Catalog
 from harness.sweep.fingerprint import Fingerprint
 from harness.sweep.redaction import redact
 

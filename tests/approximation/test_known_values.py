@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from harness import functions, measures, residual_curve
-from harness.sweep.catalog import Catalog
+from harness.sweep.config.catalog import Catalog
 
 
 def assert_honest(curve, degree, truth, accuracy=1e-10):

@@ -8,7 +8,7 @@ from harness import measures
 from harness.approximation import discretise
 from harness.polynomials.chebyshev_algorithm import recurrence_from
 from harness.quadrature.closed_forms import wave_moments
-from harness.sweep.catalog import REQUIRED, Catalog
+from harness.sweep.config.catalog import REQUIRED, Catalog
 
 CATALOG = Catalog()
 OPTIONS = [CATALOG.option("measure", name) for name in CATALOG.options("measure")]

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness.sweep.processes import Tethered
+from harness.sweep.execution.processes import Tethered
 
 pytestmark = pytest.mark.xdist_group("servers")
 
@@ -113,7 +113,7 @@ def test_nodes_get_code_and_data_and_survive_the_loss_of_one(desk, cluster, wait
 
     def second_node_is_busy():
         runners = (child.cmdline() for child in second.children(recursive=True))
-        return desk.stored() and any("harness.sweep.runner" in words for words in runners)
+        return desk.stored() and any("harness.sweep.execution.runner" in words for words in runners)
 
     wait_until(second_node_is_busy)
     # The user's own copies go, so that the nodes can only be using what was sent.

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.cli import main
-from harness.sweep.table import read_rows
+from harness.sweep.folder.table import read_rows
 
 ROOT = Path(__file__).parents[2]
 PLUGINS = str(Path(__file__).parent / "plugins")
@@ -30,7 +30,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_driver_knows_no_mathematics_and_loads_neither_ray_nor_mlflow_to_plan():
-    loaded = loaded_by("import harness.reports.closing, harness.sweep.job")
+    loaded = loaded_by("import harness.reports.closing, harness.sweep.clusters.job")
     assert "harness.sweep.driver" in loaded
     assert not loaded & {"harness.measures", "harness.functions", "scipy", "ray", "mlflow"}
 

@@ -52,7 +52,8 @@ def test_it_stays_on_loopback_and_no_process_outlives_a_killed_driver(tracked_de
 
 
 def test_the_product_turns_off_reporting_by_itself():
-    from harness.sweep import embedded, store
+    from harness.sweep.clusters import embedded
+    from harness.sweep.tracking import store
 
     guards = embedded.PRIVATE | store.PRIVATE
     for name in (

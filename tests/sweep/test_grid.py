@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.sweep import overrides
-from harness.sweep.catalog import Catalog
+from harness.sweep.config import overrides
+from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError
 from harness.sweep.plan import make_plan
 

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 
 from harness.reports.labels import short
 from harness.reports.plots import curves
-from harness.sweep.folder import Folder
+from harness.sweep.folder.files import Folder
+from harness.sweep.folder.table import read_rows, write_table
 from harness.sweep.protocol import Plot
 from harness.sweep.redaction import redact
-from harness.sweep.table import read_rows, write_table
 
 RELEASED = Folder(Path(__file__).parent / "format-1")
 

@@ -8,7 +8,7 @@ import urllib.request
 import psutil
 import pytest
 
-from harness.sweep import store
+from harness.sweep.tracking import store
 
 TRACKED = "tracking.enabled=true"
 

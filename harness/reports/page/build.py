@@ -15,9 +15,9 @@ from harness.reports.page.curves import curve
 from harness.reports.page.degree_map import DegreeMap, degree_maps
 from harness.reports.page.gallery import Picture
 from harness.reports.stored import StoredCell, StoredSweep
-from harness.sweep.catalog import Catalog
+from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError, one_line
-from harness.sweep.folder import FORMAT
+from harness.sweep.folder.files import FORMAT
 from harness.sweep.redaction import redact
 
 MOST_CELLS = 20_000

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 
 from harness.reports import plots
 from harness.reports.stored import StoredCell, typed
+from harness.sweep.folder.record import Record
 from harness.sweep.protocol import Task
-from harness.sweep.record import Record
 from harness.sweep.thinning import thinned
 
 _MOST_PANELS, _MOST_LINES = 12, 10

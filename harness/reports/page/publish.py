@@ -5,13 +5,14 @@ from pathlib import Path
 
 from harness.reports.page import build
 from harness.reports.stored import StoredCell, StoredSweep, existing_store, open_sweep, typed
-from harness.sweep import overrides, store
-from harness.sweep.catalog import Catalog
+from harness.sweep.config import overrides
+from harness.sweep.config.catalog import Catalog
+from harness.sweep.config.settings import store_uri
 from harness.sweep.errors import InputError, nearest
-from harness.sweep.folder import REPORT, Folder
+from harness.sweep.folder.files import REPORT, Folder
+from harness.sweep.folder.table import as_text
 from harness.sweep.redaction import redact
-from harness.sweep.settings import store_uri
-from harness.sweep.table import as_text
+from harness.sweep.tracking import store
 
 
 def publish(

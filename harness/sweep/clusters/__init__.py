@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator, model_validator
 
-from harness.sweep.workers import InlineWorkers, Limits, Site, Workers
+from harness.sweep.execution.workers import InlineWorkers, Limits, Site, Workers
 
 if TYPE_CHECKING:
     from harness.sweep.plan import Plan
@@ -57,7 +57,7 @@ class Local(Cluster):
         return self
 
     def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
-        from harness.sweep.embedded import embedded
+        from harness.sweep.clusters.embedded import embedded
 
         return embedded(self, plan)
 
@@ -69,12 +69,12 @@ class Existing(Cluster):
     wait: float = Field(default=0, ge=0)
 
     def check(self) -> None:
-        from harness.sweep.joining import reachable
+        from harness.sweep.clusters.joining import reachable
 
         reachable(self.address)
 
     def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
-        from harness.sweep.joining import joined
+        from harness.sweep.clusters.joining import joined
 
         return joined(self, plan)
 

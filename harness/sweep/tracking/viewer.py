@@ -10,11 +10,11 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from harness.sweep import store
+from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError, SweepError, nearest, one_line
-from harness.sweep.processes import PYTHON, Tethered, interrupt_on_signals
+from harness.sweep.execution.processes import PYTHON, Tethered, interrupt_on_signals
 from harness.sweep.redaction import redact
-from harness.sweep.settings import Tracking
+from harness.sweep.tracking import store
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
 _START_SECONDS = 180

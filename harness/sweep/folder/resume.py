@@ -11,8 +11,8 @@ import yaml
 from harness.sweep import provenance
 from harness.sweep.cell import shown
 from harness.sweep.errors import InputError
-from harness.sweep.folder import CONFIG, CONTENTS, FORMAT, MANIFEST, VERDICT, Folder
-from harness.sweep.locks import held
+from harness.sweep.folder.files import CONFIG, CONTENTS, FORMAT, MANIFEST, VERDICT, Folder
+from harness.sweep.folder.locks import held
 from harness.sweep.plan import Plan
 
 _SETTING_ASIDE = ".setting-aside"

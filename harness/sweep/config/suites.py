@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from harness.sweep.catalog import Catalog
+from harness.sweep.config.catalog import Catalog
+from harness.sweep.config.overrides import Axes, parse
 from harness.sweep.errors import InputError, one_line
-from harness.sweep.overrides import Axes, parse
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from harness.sweep.cell import Cell, DataFile
-from harness.sweep.supervisor import Report, Supervisor
+from harness.sweep.execution.supervisor import Report, Supervisor
 
 Batch = list[Cell]
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from harness.sweep.cell import Cell
 from harness.sweep.errors import one_line
-from harness.sweep.processes import owner
+from harness.sweep.execution.processes import owner
+from harness.sweep.folder.record import Outcome
 from harness.sweep.protocol import Artifact, Task
-from harness.sweep.record import Outcome
 
 STATUSES = ("ok", "unresolved", "undefined")
 _RESERVED = {"cell", "task", "seconds", "run_id"}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from harness.sweep.errors import InputError
-from harness.sweep.record import Record
+from harness.sweep.folder.record import Record
 
 FORMAT = 1
 MANIFEST, TABLE, CONFIG, RUNS = "sweep.json", "results.csv", "config.yaml", "runs.json"

@@ -10,9 +10,9 @@ from typing import Any
 import ray
 
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError, one_line
-from harness.sweep.processes import interrupt_on_signals
-from harness.sweep.supervisor import Report, run_on_node
-from harness.sweep.workers import Batch, Limits, Site
+from harness.sweep.execution.processes import interrupt_on_signals
+from harness.sweep.execution.supervisor import Report, run_on_node
+from harness.sweep.execution.workers import Batch, Limits, Site
 
 _COUNT_NODES_EVERY = 5.0
 _LEAST_WAIT_AFTER_LOSS = 60.0

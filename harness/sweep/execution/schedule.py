@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from harness.sweep import provenance
 from harness.sweep.cell import Cell
-from harness.sweep.record import Outcome
-from harness.sweep.supervisor import Report
-from harness.sweep.workers import Batch, Workers
+from harness.sweep.execution.supervisor import Report
+from harness.sweep.execution.workers import Batch, Workers
+from harness.sweep.folder.record import Outcome
 
 _BATCH_SECONDS = 0.25
 _BATCH_CELLS = 100

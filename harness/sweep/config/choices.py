@@ -10,10 +10,10 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
 
-from harness.sweep.catalog import REQUIRED, Catalog, Option, classes_in, is_model
 from harness.sweep.cell import Choice, DataFile
+from harness.sweep.config.catalog import REQUIRED, Catalog, Option, classes_in, is_model
+from harness.sweep.config.overrides import Text
 from harness.sweep.errors import InputError, nearest, one_line
-from harness.sweep.overrides import Text
 
 
 class Resolver:

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from harness.sweep.catalog import Catalog
-from harness.sweep.choices import construct
 from harness.sweep.clusters import Cluster
+from harness.sweep.config.catalog import Catalog
+from harness.sweep.config.choices import construct
+from harness.sweep.config.overrides import Axes
 from harness.sweep.errors import InputError, nearest
-from harness.sweep.overrides import Axes
 
 SETTING_KEYS = ("cluster", "out", "timeout", "tracking")
 DEFAULT_STORE = "sqlite:///mlflow.db"

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
-from harness.sweep import store
-from harness.sweep.folder import Folder
-from harness.sweep.processes import end_group, owner
+from harness.sweep.execution.processes import end_group, owner
+from harness.sweep.folder.files import Folder
+from harness.sweep.tracking import store
 
 if TYPE_CHECKING:
-    from harness.sweep.runs import Runs
+    from harness.sweep.tracking.runs import Runs
 
 _TRIES_AT_THE_END = 3
 _LONGEST_PAUSE = 30.0
@@ -79,7 +79,7 @@ class _Uploader:
 
     def _open(self) -> "Runs":
         if self._runs is None:
-            from harness.sweep.runs import Runs
+            from harness.sweep.tracking.runs import Runs
 
             self._runs = Runs(self._uri, self._experiment, self._folder, lambda: self._send("beat"))
             self._send("opened", self._runs.experiment_id, self._runs.parent_id)

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from harness.sweep.errors import InputError
+from harness.sweep.execution.workers import Site, shipped_name
 from harness.sweep.fingerprint import Fingerprint, package_files
-from harness.sweep.workers import Site, shipped_name
 
 MOST_BYTES = 500 * 10**6  # Ray refuses a package of 512 MiB
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from harness.sweep import cargo
+from harness.sweep.clusters import shipping as cargo
 from harness.sweep.errors import InputError, one_line
-from harness.sweep.workers import Site, Workers
+from harness.sweep.execution.workers import Site, Workers
 
 if TYPE_CHECKING:
     from harness.sweep.clusters import Existing
@@ -25,7 +25,7 @@ SHIPPED = "CARLEMAN_CARGO"
 @contextlib.contextmanager
 def joined(cluster: "Existing", plan: "Plan") -> Iterator[Workers]:
     address = reachable(cluster.address)
-    from harness.sweep.ray_workers import RayWorkers, connection
+    from harness.sweep.execution.ray_workers import RayWorkers, connection
 
     with contextlib.ExitStack() as stack:
         if name := os.environ.get(SHIPPED):

@@ -13,11 +13,11 @@ import psutil
 
 from harness.sweep import provenance
 from harness.sweep.cell import Cell
-from harness.sweep.processes import Helper
-from harness.sweep.record import Outcome
+from harness.sweep.execution.processes import Helper
+from harness.sweep.folder.record import Outcome
 
 if TYPE_CHECKING:
-    from harness.sweep.workers import Limits, Site
+    from harness.sweep.execution.workers import Limits, Site
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -60,7 +60,9 @@ class Supervisor:
         if self._runner is None:
             threads = dict.fromkeys(_THREAD_VARIABLES, str(self.limits.cpus))
             # A fixed hash seed makes the order of a set the same on every node.
-            self._runner = Helper("harness.sweep.runner", threads | {"PYTHONHASHSEED": "0"})
+            self._runner = Helper(
+                "harness.sweep.execution.runner", threads | {"PYTHONHASHSEED": "0"}
+            )
             self._runner.connection.send(self.site)
         return self._runner
 

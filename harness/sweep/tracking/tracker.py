@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from harness.sweep import store
 from harness.sweep.errors import InputError
-from harness.sweep.folder import Folder
-from harness.sweep.processes import Helper
+from harness.sweep.execution.processes import Helper
+from harness.sweep.folder.files import Folder
 from harness.sweep.redaction import redact
+from harness.sweep.tracking import store
 
 if TYPE_CHECKING:
-    from harness.sweep.settings import Tracking
+    from harness.sweep.config.settings import Tracking
 
 _SILENCE_SECONDS = 90.0
 _SERVER_START_SECONDS = 15.0
@@ -25,7 +25,7 @@ class Tracker:
     def __init__(self) -> None:
         """Start the uploader, which takes two seconds to import MLflow."""
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self._uploader = Helper("harness.sweep.uploader", store.PRIVATE, 4, **quiet)
+        self._uploader = Helper("harness.sweep.tracking.uploader", store.PRIVATE, 4, **quiet)
         self._outbox: queue.SimpleQueue[tuple[Any, ...] | None] = queue.SimpleQueue()
         self._heard = threading.Condition()
         self._kinds: set[str] = set()

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args, get_origin
 
-from harness.sweep.catalog import REQUIRED, Catalog, Option
 from harness.sweep.cell import Cell, Choice, identity, shown
-from harness.sweep.choices import Resolver, interpolated
+from harness.sweep.config.catalog import REQUIRED, Catalog, Option
+from harness.sweep.config.choices import Resolver, interpolated
+from harness.sweep.config.overrides import MOST_CELLS, Axes, Matched
+from harness.sweep.config.settings import SETTING_KEYS, Settings
+from harness.sweep.config.suites import Grid, grids
 from harness.sweep.errors import InputError, nearest, one_line
-from harness.sweep.overrides import MOST_CELLS, Axes, Matched
 from harness.sweep.protocol import Task
-from harness.sweep.settings import SETTING_KEYS, Settings
-from harness.sweep.suites import Grid, grids
 
 
 @dataclass

@@ -19,12 +19,12 @@ from unittest import mock
 import psutil
 
 from harness.sweep.errors import SweepError, one_line
-from harness.sweep.processes import Helper, end_group, owner
+from harness.sweep.execution.processes import Helper, end_group, owner
 
 if TYPE_CHECKING:
     from harness.sweep.clusters import Local
+    from harness.sweep.execution.workers import Workers
     from harness.sweep.plan import Plan
-    from harness.sweep.workers import Workers
 
 PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: bind 127.0.0.1, ask no resolver
@@ -46,8 +46,8 @@ def embedded(cluster: "Local", plan: "Plan") -> Iterator["Workers"]:
         keeper = Helper(__name__, {"RAY_worker_niceness": "0"}, 5, **quiet)
         try:
             keeper.connection.send((cluster.cpus, len(plan.cells) * cluster.cpus_per_cell))
-            from harness.sweep.ray_workers import RayWorkers, connection
-            from harness.sweep.workers import Site
+            from harness.sweep.execution.ray_workers import RayWorkers, connection
+            from harness.sweep.execution.workers import Site
 
             with connection(_address(keeper)):
                 yield RayWorkers(Site(tuple(plan.config_dirs)), cluster.limits)

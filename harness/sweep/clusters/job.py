@@ -16,15 +16,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.sweep import cargo, provenance, store
+from harness.sweep import provenance
 from harness.sweep.clusters import Existing, Job
+from harness.sweep.clusters import shipping as cargo
+from harness.sweep.clusters.joining import SHIPPED, quieten_ray, refusal, require_listener
 from harness.sweep.driver import Result
 from harness.sweep.errors import InputError, SweepError, one_line
-from harness.sweep.folder import CONTENTS, Folder
-from harness.sweep.joining import SHIPPED, quieten_ray, refusal, require_listener
+from harness.sweep.execution.workers import Site
+from harness.sweep.folder.files import CONTENTS, Folder
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact
-from harness.sweep.workers import Site
+from harness.sweep.tracking import store
 
 _ORDER, _ARCHIVE, _MARKER = "carleman_order", "folder.zip", ".job"
 _POLL_SECONDS, _SILENCE_SECONDS = 0.5, 60.0

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.sweep.errors import InputError
-from harness.sweep.folder import TABLE, Folder
-from harness.sweep.record import Record
+from harness.sweep.folder.files import TABLE, Folder
+from harness.sweep.folder.record import Record
 
 FIRST_COLUMNS = (
     *("cell", "task", "measure", "function", "degree"),

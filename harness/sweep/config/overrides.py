@@ -11,7 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
-from harness.sweep.catalog import Catalog
+from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError, nearest
 
 MOST_CELLS = 1_000_000

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from harness.sweep import store
 from harness.sweep.cell import label
-from harness.sweep.folder import CONFIG, FORMAT, MANIFEST, TABLE, Folder
-from harness.sweep.record import Record
-from harness.sweep.table import as_text
+from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, TABLE, Folder
+from harness.sweep.folder.record import Record
+from harness.sweep.folder.table import as_text
 from harness.sweep.thinning import thinned
+from harness.sweep.tracking import store
 
 MOST_POINTS = 320  # what MLflow's charts show
 _LONGEST_VALUE = 6000

@@ -1,0 +1,1 @@
+"""From overrides, suites and YAML files to validated cells."""

@@ -1,0 +1,1 @@
+"""Running cells: the schedule, the workers and the processes that they watch."""

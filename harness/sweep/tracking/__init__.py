@@ -1,0 +1,1 @@
+"""MLflow: the store, the runs, the uploader and the UI."""
