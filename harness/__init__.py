@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from harness.approximation import load_polynomial, save_polynomial
     from harness.curves import residual_curve
     from harness.learning import l1_regression
-    from harness.reports.frames import load_results
+    from harness.results.frames import load_results
     from harness.sos import certify
 
 __all__ = [
@@ -31,7 +31,7 @@ _HOMES = {
     "certify": "harness.sos",
     "l1_regression": "harness.learning",
     "load_polynomial": "harness.approximation",
-    "load_results": "harness.reports.frames",
+    "load_results": "harness.results.frames",
     "residual_curve": "harness.curves",
     "save_polynomial": "harness.approximation",
 }

@@ -31,9 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.reports.comparison import compare
-    from harness.reports.stored import open_sweep
-    from harness.reports.verdicts import FORMATS
+    from harness.regression.comparison import compare
+    from harness.regression.verdicts import FORMATS
+    from harness.results.stored import open_sweep
     from harness.sweep.errors import InputError
 
     uri = None

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.reports.nightly import Nightly, Options
+    from harness.regression.nightly import Nightly, Options
     from harness.sweep.errors import InputError
     from harness.sweep.execution.processes import interrupt_on_signals
 

@@ -1,1 +1,1 @@
-"""What is made from a results folder: tables, plots and reports."""
+"""What people read of a sweep: the closing table, the figures and the page."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from harness.reports.labels import headline, short, telling_keys, without_numbers
+from harness.results.labels import headline, short, telling_keys, without_numbers
 from harness.sweep.cell import Choice, label
 from harness.sweep.config.settings import DEFAULT_STORE, Tracking, store_uri
 from harness.sweep.driver import Result, run_sweep

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from harness.reports.labels import telling_keys
+from harness.results.labels import telling_keys
 from harness.sweep.cell import label, locate
 from harness.sweep.errors import one_line
 from harness.sweep.folder.files import Folder

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 from harness import load_results
-from harness.reports import risks
-from harness.reports.values import Side
+from harness.regression import risks
+from harness.regression.values import Side
 from harness.sweep.errors import InputError
 
 TINY = {"function": "cos", "degree": "400"}

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import load_results
-from harness.reports.answers import read_answers
-from harness.reports.series import one_night_at_a_time
+from harness.regression.answers import read_answers
+from harness.regression.series import one_night_at_a_time
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.plan import make_plan
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from harness.reports.history import step_positions
-from harness.reports.timings import Timing, is_slower
+from harness.regression.history import step_positions
+from harness.results.timings import Timing, is_slower
 
 
 def timings(rng, cpu, machine=1.0, idle=0.0, noise=0.1, count=15):

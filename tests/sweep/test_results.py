@@ -15,8 +15,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.reports.labels import short
 from harness.reports.plots import curves
+from harness.results.labels import short
 from harness.sweep.folder.files import Folder
 from harness.sweep.folder.table import read_rows, write_table
 from harness.sweep.protocol import Plot

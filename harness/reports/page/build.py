@@ -9,12 +9,12 @@ from pathlib import Path
 
 import jinja2
 
-from harness.reports.labels import headline, short, without_numbers
 from harness.reports.page import gallery
 from harness.reports.page.curves import curve
 from harness.reports.page.degree_map import DegreeMap, degree_maps
 from harness.reports.page.gallery import Picture
-from harness.reports.stored import StoredCell, StoredSweep
+from harness.results.labels import headline, short, without_numbers
+from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError, one_line
 from harness.sweep.folder.files import FORMAT

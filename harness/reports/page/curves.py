@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from harness.reports.sheet import NUMBER, Row
-from harness.reports.stored import StoredCell
-from harness.reports.values import WIDE, Side
+from harness.regression.values import WIDE, Side
+from harness.results.sheet import NUMBER, Row
+from harness.results.stored import StoredCell
 from harness.sweep.thinning import thinned
 
 _MOST_POINTS = 200

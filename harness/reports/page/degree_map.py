@@ -9,9 +9,9 @@ from typing import Any
 from matplotlib import colormaps, colors
 from matplotlib.figure import Figure
 
-from harness.reports.labels import telling_keys
-from harness.reports.stored import StoredCell
-from harness.reports.values import Side
+from harness.regression.values import Side
+from harness.results.labels import telling_keys
+from harness.results.stored import StoredCell
 from harness.sweep.cell import label
 
 _GREY = "#eeeeee"

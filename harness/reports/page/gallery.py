@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from harness.reports import plots
-from harness.reports.stored import StoredCell, typed
+from harness.results.stored import StoredCell, typed
 from harness.sweep.folder.record import Record
 from harness.sweep.protocol import Task
 from harness.sweep.thinning import thinned

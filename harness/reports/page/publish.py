@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from harness.reports.page import build
-from harness.reports.stored import StoredCell, StoredSweep, existing_store, open_sweep, typed
+from harness.results.stored import StoredCell, StoredSweep, existing_store, open_sweep, typed
 from harness.sweep.config import overrides
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.settings import store_uri

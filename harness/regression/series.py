@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.reports.history import Night
+from harness.regression.history import Night
 from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError, SweepError
 from harness.sweep.folder.locks import held

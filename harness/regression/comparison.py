@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from harness.reports import risks, timings, values
-from harness.reports.labels import short
-from harness.reports.matching import Place, pair_cells, rows_by_place
-from harness.reports.sheet import Row
-from harness.reports.stored import StoredCell, StoredSweep
-from harness.reports.values import Side
+from harness.regression import risks, values
+from harness.regression.matching import Place, pair_cells, rows_by_place
+from harness.regression.values import Side
+from harness.results import timings
+from harness.results.labels import short
+from harness.results.sheet import Row
+from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.errors import InputError, nearest
 
 _SINGLE_RATIO, _SINGLE_SECONDS = 2, 1

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from harness.reports.timings import LEAST_SECONDS, Timing, typical
+from harness.results.timings import LEAST_SECONDS, Timing, typical
 from harness.sweep.cell import Cell, Choice
 from harness.sweep.clusters import Inline, Local
 from harness.sweep.execution.schedule import Schedule
@@ -13,7 +13,7 @@ from harness.sweep.execution.workers import Workers
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact
 
-_STOPWATCH = "harness.reports.stopwatch.Stopwatch"
+_STOPWATCH = "harness.regression.stopwatch.Stopwatch"
 _CALIBRATION = Choice("task", "calibration", "harness.tasks.calibration.Calibration", {})
 _SUSPECT = 1.2
 _CALIBRATION_ALLOWANCE = 5.0

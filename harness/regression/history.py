@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.reports.timings import LEAST_SECONDS, SLOWDOWN
+from harness.results.timings import LEAST_SECONDS, SLOWDOWN
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

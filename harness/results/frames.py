@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas
 
-from harness.reports.sheet import is_text
-from harness.reports.stored import open_sweep, typed
+from harness.results.sheet import is_text
+from harness.results.stored import open_sweep, typed
 
 _ALWAYS_REAL = {"residual", "residual_error", "bound", "paper_bound", "seconds"}
 

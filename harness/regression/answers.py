@@ -10,10 +10,10 @@ from typing import Literal
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from harness.reports.comparison import Regression, place
-from harness.reports.sheet import NUMBER, Row
-from harness.reports.stored import StoredSweep
-from harness.reports.values import WIDE, Side
+from harness.regression.comparison import Regression, place
+from harness.regression.values import WIDE, Side
+from harness.results.sheet import NUMBER, Row
+from harness.results.stored import StoredSweep
 from harness.sweep.config import grid, overrides
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.settings import Settings

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
-from harness.reports.comparison import Comparison, Regression
+from harness.regression.comparison import Comparison, Regression
 from harness.sweep.errors import counted
 from harness.sweep.folder.files import FORMAT
 

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.reports import history, verdicts
-from harness.reports.answers import Answer, check_columns, read_answers, wrong_answers
-from harness.reports.comparison import Comparison, Regression, compare
-from harness.reports.history import Night
-from harness.reports.repeats import time_cells
-from harness.reports.series import Series, one_night_at_a_time
-from harness.reports.stored import StoredSweep, open_sweep
-from harness.reports.timings import typical, write_timings
+from harness.regression import history, verdicts
+from harness.regression.answers import Answer, check_columns, read_answers, wrong_answers
+from harness.regression.comparison import Comparison, Regression, compare
+from harness.regression.history import Night
+from harness.regression.repeats import time_cells
+from harness.regression.series import Series, one_night_at_a_time
+from harness.results.stored import StoredSweep, open_sweep
+from harness.results.timings import typical, write_timings
 from harness.sweep.clusters import Job
 from harness.sweep.config import overrides, settings, suites
 from harness.sweep.config.catalog import Catalog

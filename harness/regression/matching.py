@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
-from harness.reports.sheet import Row
-from harness.reports.stored import STEPS, StoredCell, StoredSweep, packaged_keys, typed
+from harness.results.sheet import Row
+from harness.results.stored import STEPS, StoredCell, StoredSweep, packaged_keys, typed
 
 Place = tuple[Any, ...]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from harness.reports.labels import short
-from harness.reports.sheet import NUMBER, Row
+from harness.results.labels import short
+from harness.results.sheet import NUMBER, Row
 from harness.sweep.errors import InputError
 
 WIDE = decimal.Context(prec=40, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)

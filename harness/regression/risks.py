@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from harness.reports.values import Side
+from harness.regression.values import Side
 
 FALSE_ALARMS = 0.01
 """The chance that a comparison of two equally good learners finds any row worse."""

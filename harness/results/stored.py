@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from harness.reports.labels import telling_keys
-from harness.reports.sheet import NUMBER, Row, is_text, read_sheet
-from harness.reports.timings import Timing, read_timings
+from harness.results.labels import telling_keys
+from harness.results.sheet import NUMBER, Row, is_text, read_sheet
+from harness.results.timings import Timing, read_timings
 from harness.sweep.cell import label
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import MANIFEST, TABLE, TIMINGS, Folder

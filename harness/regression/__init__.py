@@ -1,0 +1,1 @@
+"""Comparing two sweeps, and nightly benchmarks against a baseline."""
