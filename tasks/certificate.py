@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+import pydantic
+from pydantic import NonNegativeInt, PositiveInt
 
 from harness.approximation import discretise
 from harness.measures import Data, Measure
@@ -23,10 +24,10 @@ class Certificate(Task):
 
     measure: Measure
     degree: int
-    samples: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | None
+    samples: Annotated[tuple[PositiveInt, ...], pydantic.Field(min_length=1)] | None
     centered: bool
     solver: Literal["auto", "scs", "clarabel"]
-    tolerance: Annotated[float, Field(ge=MIN_TOLERANCE, lt=1)]
+    tolerance: Annotated[float, pydantic.Field(ge=MIN_TOLERANCE, lt=1)]
     max_iterations: PositiveInt
     seed: NonNegativeInt
 

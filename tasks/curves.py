@@ -4,10 +4,11 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt
+import pydantic
+from pydantic import NonNegativeInt
 
 from harness.approximation import ResidualCurve
-from harness.approximation.residual import MAX_DEGREE, Precision, plan_curve
+from harness.approximation.residual import MAX_DEGREE, Precision, choose_route
 from harness.curves import residual_curve
 from harness.functions import Column, Function
 from harness.functions.classes import Continuum, FunctionClass
@@ -19,7 +20,7 @@ from harness.theory.worst_cases import check_class
 class CurveTask(Task):
     measure: Measure
     function: Function
-    degree: Annotated[int, Field(ge=0, le=MAX_DEGREE)]
+    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)]
     precision: Precision
     seed: NonNegativeInt
 
@@ -32,8 +33,8 @@ class CurveTask(Task):
             check_class(self.measure, self.function, self.degree, self.seed)
             may_deepen = self.precision == "auto" and isinstance(self.function, Continuum)
             return 0.1 + (5e-4 if may_deepen else 2e-5) * self.degree**2, False
-        plan = plan_curve(self.measure, self.function, self.degree, self.precision, self.seed)
-        return plan.seconds, plan.is_random
+        route = choose_route(self.measure, self.function, self.degree, self.precision, self.seed)
+        return route.seconds, route.is_random
 
     def ignores(self) -> Collection[str]:
         if not isinstance(self.measure, Data) and self.measure.dimension == 1:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import Field
+import pydantic
 
 from harness.measures import Data, Measure
 from harness.numerics.decimal_text import decimal_text
@@ -16,7 +16,7 @@ class Diagnosis(Task):
     """A measure's moments, Carleman sums, tail class and tail constants."""
 
     measure: Measure
-    degree: Annotated[int, Field(ge=0, le=MAX_ORDER)]
+    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_ORDER)]
 
     axis = step = "degree"
     metrics = ("carleman_sum", "log10_moment")

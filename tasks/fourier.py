@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+import pydantic
+from pydantic import NonNegativeInt
 
 from harness.functions import Function
 from harness.measures import Measure
@@ -27,8 +28,8 @@ class Fourier(Task):
 
     measure: Measure
     function: Function
-    degree: Annotated[int, Field(ge=0, le=MAX_FOURIER_DEGREE)]
-    frequencies: Annotated[int, Field(ge=2, le=MAX_FREQUENCIES)]
+    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_FOURIER_DEGREE)]
+    frequencies: Annotated[int, pydantic.Field(ge=2, le=MAX_FREQUENCIES)]
     seed: NonNegativeInt
 
     step = "point"

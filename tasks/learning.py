@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+import pydantic
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from harness.functions import Column, Function
 from harness.learning import Learner
@@ -31,13 +32,16 @@ class Learning(Task):
     measure: Measure
     function: Function
     learner: Learner
-    degree: Annotated[int, Field(ge=0, le=MAX_DEGREE)]
-    samples: Annotated[tuple[Annotated[int, Field(ge=1)], ...], Field(min_length=1)] | None
-    noise: Annotated[float, Field(ge=0, le=1e100)]
+    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)]
+    samples: (
+        Annotated[tuple[Annotated[int, pydantic.Field(ge=1)], ...], pydantic.Field(min_length=1)]
+        | None
+    )
+    noise: Annotated[float, pydantic.Field(ge=0, le=1e100)]
     noise_kind: NoiseKind
     sigma: NonNegativeFloat
-    trials: Annotated[int, Field(ge=1, le=1_000_000)]
-    test_samples: Annotated[int, Field(ge=1, le=10**9)]
+    trials: Annotated[int, pydantic.Field(ge=1, le=1_000_000)]
+    test_samples: Annotated[int, pydantic.Field(ge=1, le=10**9)]
     epsilon: PositiveFloat
     seed: NonNegativeInt
 

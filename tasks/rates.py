@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+import pydantic
 
 from harness.approximation import ResidualCurve
 from harness.approximation.residual import MAX_DEGREE
@@ -22,7 +22,7 @@ _SETTLED = 0.05
 class Rates(CurveTask):
     """A residual curve's decay law beside the predicted one, and the function's bandwidth."""
 
-    degree: Annotated[int, Field(ge=3 * LEAST_POINTS - 2, le=MAX_DEGREE)]
+    degree: Annotated[int, pydantic.Field(ge=3 * LEAST_POINTS - 2, le=MAX_DEGREE)]
 
     metrics = ("log10_residual", "bandwidth_estimate")
     scalars = ("rate", "predicted_rate", "fit_misfit", "bandwidth")

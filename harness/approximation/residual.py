@@ -10,7 +10,7 @@ from harness.approximation.curve import ResidualCurve
 from harness.approximation.estimates import Estimates
 from harness.approximation.line.solve import highest_defined_degree, solve_on_line
 from harness.approximation.outcome import Outcome
-from harness.approximation.plans import Plan, plan_function, plan_labels
+from harness.approximation.routes import Route, route_function, route_labels
 from harness.functions import Column, Function, Vectorised
 from harness.measures import Data, Measure
 from harness.measures.atoms import Rows
@@ -34,8 +34,8 @@ def residual_curve(
     that it needs to be right to 1e-10; `"double"` leaves what lies under rounding `unresolved`.
     `seed` fixes a random direction and any Monte Carlo sample.
     """
-    plan = plan_curve(measure, function, degree, precision, seed)
-    return _curves(lambda: [plan.run()], measure, degree, 1)[0]
+    route = choose_route(measure, function, degree, precision, seed)
+    return _curves(lambda: [route.run()], measure, degree, 1)[0]
 
 
 def residual_curves(
@@ -57,9 +57,9 @@ def residual_curves(
     )
 
 
-def plan_curve(
+def choose_route(
     measure: Measure, function: Target, degree: int, precision: Precision = "auto", seed: int = 0
-) -> Plan:
+) -> Route:
     """How `residual_curve` will go about it. Bad or oversized input raises a `ValueError`."""
     degree, deepen = _checked_degree(measure, degree, precision), precision == "auto"
     if isinstance(function, type):
@@ -67,15 +67,15 @@ def plan_curve(
     if isinstance(measure, Data):
         if isinstance(function, Column):
             name = function.name
-            return plan_labels(measure.loaded(name), measure.labels(name), degree, deepen)
+            return route_labels(measure.loaded(name), measure.labels(name), degree, deepen)
         measure = measure.loaded()
     if not callable(function):
         if not isinstance(measure, Rows):
             raise TypeError("function must be callable; labels need a measure of data rows")
-        return plan_labels(measure, as_finite(function, "labels"), degree, deepen)
+        return route_labels(measure, as_finite(function, "labels"), degree, deepen)
     if not isinstance(function, Function):
         function = Vectorised(function=function)
-    return plan_function(measure, function, degree, deepen, seed)
+    return route_function(measure, function, degree, deepen, seed)
 
 
 def check_degree(degree: int, most: int = MAX_DEGREE) -> None:

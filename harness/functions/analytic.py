@@ -3,8 +3,9 @@
 from typing import Annotated, Literal, Self
 
 import numpy as np
+import pydantic
 from flint import arb
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import PositiveFloat, model_validator
 from scipy import special
 
 from harness.formulas import Piecewise, operations
@@ -86,7 +87,7 @@ class ExpSquare(Function):
 class Power(Function):
     """x to the power n."""
 
-    n: Annotated[int, Field(ge=0, le=10_000)] = 3
+    n: Annotated[int, pydantic.Field(ge=0, le=10_000)] = 3
 
     def __call__(self, x: Floats) -> Floats:
         return np.power(x, float(self.n))

@@ -6,7 +6,7 @@ from math import ceil, floor, inf, pi
 from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import Field as Constraint
+import pydantic
 from pydantic import PositiveFloat
 
 from harness.functions.analytic import Cos, SmoothedSign
@@ -186,7 +186,7 @@ class Lipschitz(Family):
 class Smooth(Family):
     """The worst of some f with |f^(k)| ≤ 1, integrals of kinks and sawtooths: a lower bound."""
 
-    k: Annotated[int, Constraint(ge=1, le=8)] = 2
+    k: Annotated[int, pydantic.Field(ge=1, le=8)] = 2
 
     @property
     def order(self) -> int:

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+import pydantic
 from flint import arb
-from pydantic import Field as Constraint
 from pydantic import field_validator
 
 from harness import formulas
@@ -18,7 +18,7 @@ from harness.parameters import Floats
 class Expression(Function):
     """A formula in x, or in x1, x2…, such as max(x, 0)**2 + sin(x)."""
 
-    formula: Annotated[str, Constraint(coerce_numbers_to_str=True)]
+    formula: Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
 
     knows_breakpoints = False
 
@@ -125,7 +125,7 @@ class Vectorised(Function):
 class Column(Function):
     """A column of the data file, as labels: rows with equal x may differ."""
 
-    name: Annotated[str, Constraint(min_length=1, coerce_numbers_to_str=True)]
+    name: Annotated[str, pydantic.Field(min_length=1, coerce_numbers_to_str=True)]
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         raise ValueError("function=column reads a data file; use it with measure=data")

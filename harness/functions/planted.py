@@ -6,8 +6,8 @@ from math import exp, pi, sqrt
 from typing import Annotated, Literal
 
 import numpy as np
+import pydantic
 from flint import arb
-from pydantic import Field as Constraint
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
 from scipy import special
 
@@ -146,7 +146,7 @@ class Network(Function):
     """The mean of width neurons activation(⟨w_j,x⟩), with unit vectors w_j (section 10)."""
 
     activation: SerializeAsAny[Function] = Sigmoid()
-    width: Annotated[int, Constraint(ge=1, le=10_000)] = 4
+    width: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 4
     direction: Literal["axis", "diagonal", "random"] = "random"
 
     is_random = True
@@ -217,7 +217,7 @@ class CLWE(Function):
     """
 
     gamma: PositiveFloat = 0.5
-    beta: Annotated[float, Constraint(ge=0, le=4)] = 0.05
+    beta: Annotated[float, pydantic.Field(ge=0, le=4)] = 0.05
     planted: bool = True
 
     parity = "even"

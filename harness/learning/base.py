@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+import pydantic
 from numpy.typing import ArrayLike
-from pydantic import ConfigDict, Field, PrivateAttr
+from pydantic import ConfigDict, PrivateAttr
 
 from harness.learning.arrays import as_features, as_labels, one_per_row
 from harness.learning.features import check_design
@@ -31,7 +32,7 @@ class Learner(Parameters):
 
     model_config = ConfigDict(frozen=False, validate_assignment=True)
 
-    degree: Annotated[int, Field(ge=0, le=MAX_DEGREE)] = 3
+    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)] = 3
 
     is_classifier: ClassVar[bool] = False
     is_bounded: ClassVar[bool] = False

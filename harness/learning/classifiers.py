@@ -5,7 +5,8 @@ from math import e, log, prod, sqrt
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+import pydantic
+from pydantic import PositiveFloat, PositiveInt
 
 from harness import sos
 from harness.learning.arrays import check_entries
@@ -79,8 +80,8 @@ class Boosted(L1):
     `validation` is its share of the sample; the runs share the rest equally.
     """
 
-    runs: Annotated[int, Field(ge=1, le=1000)] = 3
-    validation: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    runs: Annotated[int, pydantic.Field(ge=1, le=1000)] = 3
+    validation: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.25
 
     def train(
         self, points: Floats, labels: Floats, rng: np.random.Generator
@@ -138,8 +139,8 @@ class Testable(L1):
 
     __test__ = False  # pytest collects classes by this name's prefix
 
-    order: Annotated[int, Field(ge=2, multiple_of=2)] = 4
-    scale: Annotated[float, Field(gt=0, le=1e30)] = 1.0
+    order: Annotated[int, pydantic.Field(ge=2, multiple_of=2)] = 4
+    scale: Annotated[float, pydantic.Field(gt=0, le=1e30)] = 1.0
     slack: PositiveFloat = 2.0
 
     may_reject = True

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import InstanceOf
 
 from harness.approximation import ResidualCurve, residual_curve
-from harness.approximation.residual import plan_curve
+from harness.approximation.residual import choose_route
 from harness.functions import CLWE, Field, Function
 from harness.functions.planted import Concept
 from harness.learning.intervals import Estimate
@@ -142,7 +142,7 @@ class References:
     @cached_property
     def has_curve(self) -> bool:
         try:
-            plan_curve(*self._approximated(), self.degree, "double", self.problem.seed)
+            choose_route(*self._approximated(), self.degree, "double", self.problem.seed)
         except ValueError:
             return False
         return True

@@ -5,7 +5,8 @@ from math import sqrt
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+import pydantic
+from pydantic import PositiveFloat
 
 from harness.learning.base import Learner, Predictor, splits
 from harness.learning.features import FittedPolynomial, orthonormal_features
@@ -40,8 +41,8 @@ class Truncated(LeastSquares):
     """
 
     clip: PositiveFloat | None = None
-    runs: Annotated[int, Field(ge=1, le=1000)] = 3
-    validation: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    runs: Annotated[int, pydantic.Field(ge=1, le=1000)] = 3
+    validation: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.25
 
     is_bounded = True
 

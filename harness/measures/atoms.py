@@ -6,13 +6,14 @@ from math import inf
 from typing import Annotated, Any, Self
 
 import numpy as np
+import pydantic
 from flint import acb, arb
-from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import NonNegativeFloat, field_validator, model_validator
 from scipy import special
 
 from harness.measures.base import Measure
 from harness.measures.growth import Growth, Tails
-from harness.measures.parts import Atoms, Component, Spread
+from harness.measures.parts import Atoms, Component, DensityPart
 from harness.numerics.arrays import as_finite
 from harness.numerics.balls import factorials, taylor_coefficients
 from harness.parameters import Floats
@@ -75,7 +76,7 @@ class Rademacher(Finite):
 class Discrete(Finite):
     """The given points, with the given weights (equal by default, and normalised)."""
 
-    points: Annotated[tuple[float, ...], Field(min_length=1)]
+    points: Annotated[tuple[float, ...], pydantic.Field(min_length=1)]
     weights: tuple[NonNegativeFloat, ...] | None = None
 
     @model_validator(mode="after")
@@ -152,7 +153,7 @@ class Empirical(Rows):
 class Poisson(Measure):
     """The Poisson law with mean rate."""
 
-    rate: Annotated[float, Field(gt=0, le=1e7)] = 1.0
+    rate: Annotated[float, pydantic.Field(gt=0, le=1e7)] = 1.0
 
     def log_mass(self, k: Floats) -> Floats:
         """Stirling's series takes the large terms out, which would otherwise cancel."""
@@ -164,7 +165,7 @@ class Poisson(Measure):
         return np.where(k < 30, direct, -deviance - series - np.log(2 * np.pi * large) / 2)
 
     def decompose(self) -> Sequence[Component]:
-        part = Spread(
+        part = DensityPart(
             log_density=self.log_mass,
             ends=(0.0, inf),
             centre=float(round(self.rate)),

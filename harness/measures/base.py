@@ -6,12 +6,12 @@ from math import inf
 from typing import Annotated
 
 import numpy as np
+import pydantic
 from flint import acb, arb, fmpq
-from pydantic import Field
 
 from harness.measures import tails
 from harness.measures.growth import Tails, WaveResidual
-from harness.measures.parts import Component, Spread
+from harness.measures.parts import Component, DensityPart
 from harness.measures.sampling import draw_from_density
 from harness.numerics.balls import affine_moments
 from harness.parameters import Floats, Parameters
@@ -40,8 +40,8 @@ class Measure(Parameters):
     """
 
     loc: float = 0.0
-    scale: Annotated[float, Field(gt=0)] = 1.0
-    dim: Annotated[int, Field(ge=1, le=MAX_DIMENSION)] = 1
+    scale: Annotated[float, pydantic.Field(gt=0)] = 1.0
+    dim: Annotated[int, pydantic.Field(ge=1, le=MAX_DIMENSION)] = 1
 
     def decompose(self) -> Sequence[Component]:
         """The law of one coordinate of Z."""
@@ -69,7 +69,7 @@ class Measure(Parameters):
     def has_density(self) -> bool:
         """For a product, whether no single point of a coordinate has mass."""
         parts = (part for component in self.decompose() for part in component.parts)
-        return all(isinstance(part, Spread) and not part.on_integers for part in parts)
+        return all(isinstance(part, DensityPart) and not part.on_integers for part in parts)
 
     @property
     def symmetric(self) -> bool:
@@ -162,14 +162,14 @@ class Continuous(Measure):
     @property
     def moment_limit(self) -> float:
         """Read off the density's slope, unless the tails are stated. Heavy ones override it."""
-        return inf if self.stated_tails() else tails.moment_limit(self._spread())
+        return inf if self.stated_tails() else tails.moment_limit(self._density_part())
 
     def decompose(self) -> Sequence[Component]:
-        return [Component((self._spread(),))]
+        return [Component((self._density_part(),))]
 
-    def _spread(self) -> Spread:
+    def _density_part(self) -> DensityPart:
         centre, width = self.peak
-        return Spread(
+        return DensityPart(
             log_density=self.log_density,
             ends=self.ends,
             centre=centre,

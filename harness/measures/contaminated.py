@@ -4,22 +4,23 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, SerializeAsAny, model_validator
+import pydantic
+from pydantic import SerializeAsAny, model_validator
 
 from harness.measures.atoms import Discrete, Empirical
 from harness.measures.base import Measure
-from harness.measures.mixture import Blend
+from harness.measures.mixture import MixtureBase
 from harness.measures.symmetric import Gaussian
 
 
-class Contaminated(Blend):
+class Contaminated(MixtureBase):
     """The base measure in dim dimensions, with a share of its mass moved to one far point.
 
     The point lies at that distance from 0, along the diagonal or the first axis.
     """
 
     base: SerializeAsAny[Measure] = Gaussian()
-    share: Annotated[float, Field(ge=0, lt=1)] = 0.01
+    share: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.01
     distance: float = 6.0
     direction: Literal["diagonal", "axis"] = "diagonal"
 

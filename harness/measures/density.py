@@ -7,18 +7,19 @@ from math import inf
 from typing import Annotated, Self
 
 import numpy as np
+import pydantic
 from flint import arb, ctx
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from harness import formulas
 from harness.measures import tails
 from harness.measures.base import Measure
-from harness.measures.parts import Component, Spread
+from harness.measures.parts import Component, DensityPart
 from harness.measures.sampling import draw_from_density
 from harness.numerics.search import PROBE, around, local_maxima
 from harness.parameters import Floats
 
-End = Annotated[float, Field(allow_inf_nan=True)]
+End = Annotated[float, pydantic.Field(allow_inf_nan=True)]
 
 MAX_PARTS = 64
 # Two peaks are separate parts when the density between them stays this far down, in logarithms.
@@ -30,7 +31,7 @@ _SPOT_CHECKS = 1000
 class Density(Measure):
     """A density given as a formula in x, which need not be normalised, on the interval support."""
 
-    formula: Annotated[str, Field(coerce_numbers_to_str=True)]
+    formula: Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
     support: tuple[End, End] = (-inf, inf)
 
     @model_validator(mode="after")
@@ -48,7 +49,7 @@ class Density(Measure):
         return min(
             tails.moment_limit(part)
             for part in self.decompose()[0].parts
-            if isinstance(part, Spread)
+            if isinstance(part, DensityPart)
         )
 
     def decompose(self) -> Sequence[Component]:
@@ -178,7 +179,7 @@ def _valleys(grid: Floats, values: Floats) -> list[float]:
 
 def _part(
     whole: _LogDensity, ends: tuple[float, float], grid: Floats, values: Floats, kinks: Floats
-) -> Spread:
+) -> DensityPart:
     log_masses = values + np.log(np.gradient(grid))
     cumulative = np.cumsum(np.exp(log_masses - log_masses.max()))
     quartiles = np.searchsorted(cumulative, cumulative[-1] * np.array([0.25, 0.5, 0.75]))
@@ -187,7 +188,7 @@ def _part(
     if abs(centre) > 1e100:  # the mass has run off to infinity, which moment_limit will report
         centre, width = float(np.clip(0, *ends)), 1.0
     loc = float(centre) if abs(centre) > 64 * width else 0.0
-    return Spread(
+    return DensityPart(
         log_density=_LogDensity(whole.formula, loc, whole.cancels),
         ends=(ends[0] - loc, ends[1] - loc),
         centre=centre - loc,

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
+import pydantic
 from flint import acb, acb_poly, arb, fmpq
-from pydantic import Field, NonNegativeFloat, SerializeAsAny, model_validator
+from pydantic import NonNegativeFloat, SerializeAsAny, model_validator
 
 from harness.measures.atoms import check_weights
 from harness.measures.base import Chart, Measure
@@ -15,7 +16,7 @@ from harness.numerics.balls import affine_moments, rational, taylor_coefficients
 from harness.parameters import Floats
 
 
-class Blend(Measure):
+class MixtureBase(Measure):
     """Z is drawn from one of several measures, chosen at random.
 
     If they are on the line, `dim` makes independent copies. If they are on R^d, one choice
@@ -129,10 +130,12 @@ class Blend(Measure):
         return total
 
 
-class Mixture(Blend):
+class Mixture(MixtureBase):
     """A mixture of the components, with the given weights (equal by default, and normalised)."""
 
-    components: Annotated[tuple[SerializeAsAny[Measure], ...], Field(min_length=1, max_length=256)]
+    components: Annotated[
+        tuple[SerializeAsAny[Measure], ...], pydantic.Field(min_length=1, max_length=256)
+    ]
     weights: tuple[NonNegativeFloat, ...] | None = None
 
     @model_validator(mode="after")

@@ -4,15 +4,15 @@ from math import inf
 from typing import Annotated
 
 import numpy as np
+import pydantic
 from flint import acb, arb
-from pydantic import Field
 from scipy import special
 
 from harness.measures.base import Continuous
 from harness.measures.growth import Tails, WaveResidual
 from harness.parameters import Floats
 
-Shape = Annotated[float, Field(ge=1e-4, le=1e8)]
+Shape = Annotated[float, pydantic.Field(ge=1e-4, le=1e8)]
 
 
 def gamma_tail_moments(shape: arb, count: int, t: arb) -> list[arb]:
@@ -161,7 +161,7 @@ class Beta(Continuous):
 class Lognormal(Continuous):
     """exp(sigma·G) for a standard normal G. Carleman's condition fails."""
 
-    sigma: Annotated[float, Field(ge=1e-6, le=10)] = 1.0
+    sigma: Annotated[float, pydantic.Field(ge=1e-6, le=10)] = 1.0
 
     @property
     def ends(self) -> tuple[float, float]:

@@ -25,7 +25,7 @@ class _Placed:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Spread(_Placed):
+class DensityPart(_Placed):
     """Mass spread over the interval `ends`, or over the integers in it, with one main peak."""
 
     log_density: Callable[[Floats], Floats]
@@ -56,7 +56,7 @@ class Atoms(_Placed):
         return self.points[0], self.points[-1]
 
 
-Part = Spread | Atoms
+Part = DensityPart | Atoms
 
 
 @dataclass(frozen=True)
@@ -71,3 +71,7 @@ class Component:
     def moved(self, loc: float, scale: float, share: float = 1.0) -> "Component":
         parts = tuple(part.moved(loc, scale) for part in self.parts)
         return Component(parts, self.share * share, self.normalised)
+
+
+Spread = DensityPart
+"""The earlier name, which plug-ins may import."""

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from harness.measures.parts import Component, Spread
+from harness.measures.parts import Component, DensityPart
 from harness.parameters import Floats
 
 # Cells grow by 0.27% each, away from every special point. A density that is constant on each
@@ -22,7 +22,7 @@ def draw_from_density(component: Component, rng: np.random.Generator, count: int
 def _cells(component: Component) -> tuple[Floats, Floats, Floats]:
     lows, widths, log_masses = [], [], []
     for part in component.parts:
-        assert isinstance(part, Spread)
+        assert isinstance(part, DensityPart)
         special = [part.centre, *part.breakpoints[:16], *filter(np.isfinite, part.ends)]
         edges = np.add.outer(np.unique(special), part.width * np.r_[-_DISTANCES, 0, _DISTANCES])
         edges = np.unique(np.clip(edges, *part.ends))

@@ -13,7 +13,7 @@ from pydantic import model_validator
 
 from harness.measures import tails
 from harness.measures.base import Measure
-from harness.measures.parts import Atoms, Component, Part, Spread
+from harness.measures.parts import Atoms, Component, DensityPart, Part
 from harness.numerics.search import PROBE, roots
 from harness.parameters import Floats
 
@@ -36,7 +36,7 @@ class Scipy(Measure):
     @property
     def moment_limit(self) -> float:
         part = _part(self.name, self.args)
-        return tails.moment_limit(part) if isinstance(part, Spread) else inf
+        return tails.moment_limit(part) if isinstance(part, DensityPart) else inf
 
     def decompose(self) -> Sequence[Component]:
         return [Component((_part(self.name, self.args),), normalised=True)]
@@ -94,7 +94,7 @@ def _part(name: str, args: tuple[float, ...]) -> Part:
         if weights.min() > 1e-280:
             return Atoms(points=points, weights=weights, loc=loc)
     lower, centre, upper = map(float, distribution.ppf([0.25, 0.5, 0.75]))
-    part = Spread(
+    part = DensityPart(
         log_density=log_density,
         ends=(low, high),
         centre=centre,
@@ -109,7 +109,7 @@ def _part(name: str, args: tuple[float, ...]) -> Part:
     return replace(part, ends=(low, high), known=(known_low, known_high))
 
 
-def _reach(part: Spread, side: int) -> tuple[float, float]:
+def _reach(part: DensityPart, side: int) -> tuple[float, float]:
     """Where the support ends on one side, and how far out scipy's density holds.
 
     Many log-densities are logarithms of a value that underflows, and a few distributions, such as

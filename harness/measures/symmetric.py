@@ -5,8 +5,9 @@ from functools import cache
 from typing import Annotated
 
 import numpy as np
+import pydantic
 from flint import acb, arb, fmpz
-from pydantic import Field, PositiveFloat
+from pydantic import PositiveFloat
 from scipy import special
 
 from harness.measures.base import Continuous, Measure
@@ -120,7 +121,7 @@ class Uniform(Symmetric):
 class Freud(Symmetric):
     """The density proportional to exp(-|x|^alpha)."""
 
-    alpha: Annotated[float, Field(ge=0.05, le=1000)] = 1.5
+    alpha: Annotated[float, pydantic.Field(ge=0.05, le=1000)] = 1.5
 
     @property
     def breakpoints(self) -> Sequence[float]:

@@ -5,12 +5,12 @@ from math import inf
 
 import numpy as np
 
-from harness.measures.parts import Spread
+from harness.measures.parts import DensityPart
 from harness.numerics.search import PROBE
 from harness.parameters import Floats
 
 
-def moment_limit(part: Spread) -> float:
+def moment_limit(part: DensityPart) -> float:
     """The order at which moments end: s - 1 for a tail like |z|^(-s), and otherwise infinity."""
     limit = inf
     for side, end, known in zip((-1, 1), part.ends, part.known, strict=True):

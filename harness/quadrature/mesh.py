@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.functions import Function
 from harness.measures import Measure
-from harness.measures.parts import Atoms, Part, Spread
+from harness.measures.parts import Atoms, DensityPart, Part
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.quadrature.atoms import AtomMesh, BinMesh, LatticeMesh
@@ -45,14 +45,18 @@ class Mesh:
         self.components = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
         parts = [part for component in self.components for part in component.parts]
         first = parts[0]
-        self.folded = fold and len(parts) == 1 and isinstance(first, Spread) and first.symmetric
+        self.folded = (
+            fold and len(parts) == 1 and isinstance(first, DensityPart) and first.symmetric
+        )
         surveys = {
-            part: Survey(part, functions, self.folded) for part in parts if isinstance(part, Spread)
+            part: Survey(part, functions, self.folded)
+            for part in parts
+            if isinstance(part, DensityPart)
         }
         self.has_misplaced_kink = any(each.has_misplaced_kink for each in surveys.values())
         if not surveys:
             degree = min(degree, count_atoms(parts) - 1)
-        elif len(parts) == 1 and isinstance(first, Spread) and first.on_integers:
+        elif len(parts) == 1 and isinstance(first, DensityPart) and first.on_integers:
             degree = int(min(degree, first.ends[1] - first.ends[0]))
         truncation = sum(
             (each.truncation(degree) for each in surveys.values()), np.zeros(degree + 1)
@@ -72,7 +76,7 @@ class Mesh:
         self.shift, self.unit = _frame(first)
         self._sizes: list[int] = []
 
-    def _mesh(self, part: Part, surveys: dict[Spread, Survey], max_nodes: int) -> PartMesh:
+    def _mesh(self, part: Part, surveys: dict[DensityPart, Survey], max_nodes: int) -> PartMesh:
         if isinstance(part, Atoms):
             if BinMesh.suits(part, self.functions, self.degree):
                 return BinMesh(part, self.functions, self.degree)
@@ -175,7 +179,7 @@ def count_atoms(parts: Sequence[Part]) -> int:
 
 def _frame(part: Part) -> tuple[float, float]:
     """The shift and unit of the polynomials' variable."""
-    if isinstance(part, Spread):
+    if isinstance(part, DensityPart):
         centre, width = part.centre, part.width
     else:
         centre, width = part.points[part.points.size // 2], np.ptp(part.points) or 1.0

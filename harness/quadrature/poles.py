@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, ctx
 
 from harness.functions import Function
-from harness.measures.parts import Spread
+from harness.measures.parts import DensityPart
 from harness.parameters import Floats
 from harness.quadrature.layout import Panels, join
 from harness.quadrature.window import Survey, rounding_slack
@@ -53,7 +53,7 @@ def pole_powers(
 
 
 def follow_poles(
-    part: Spread, functions: Sequence[Function], panels: Panels
+    part: DensityPart, functions: Sequence[Function], panels: Panels
 ) -> tuple[Panels, dict[float, float]]:
     """The panels, graded on toward each pole; and for each such origin, the pole's x."""
     kept, added, poles = np.ones(panels.size, bool), [], {}
@@ -79,7 +79,7 @@ def _log_size(functions: Sequence[Function], x: arb) -> float:
 
 
 def _pole_beside(
-    part: Spread, functions: Sequence[Function], origin: float, side: float
+    part: DensityPart, functions: Sequence[Function], origin: float, side: float
 ) -> float | None:
     """The double, within the rounding of z = origin, at which some f grows without bound."""
     x = part.loc + part.scale * origin
@@ -99,7 +99,7 @@ def _pole_beside(
     return None
 
 
-def _has_power_law(part: Spread, origin: float, side: float, exponent: float) -> bool:
+def _has_power_law(part: DensityPart, origin: float, side: float, exponent: float) -> bool:
     """Whether the density, which doubles cannot show any closer, is t^exponent there."""
     if origin == 0:
         return True

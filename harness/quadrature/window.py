@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 
 from harness.functions import Function
-from harness.measures.parts import Spread
+from harness.measures.parts import DensityPart
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.search import PROBE, around
 from harness.parameters import Floats, Mask
@@ -43,7 +43,7 @@ class Survey:
     make the first guess good: the mesh checks its edges, and widens if it must.
     """
 
-    def __init__(self, part: Spread, functions: Sequence[Function], folded: bool) -> None:
+    def __init__(self, part: DensityPart, functions: Sequence[Function], folded: bool) -> None:
         self.part, self.functions, self.folded = part, functions, folded
         self.has_misplaced_kink = False
         """Whether some f, evaluated in doubles, has a kink further off than rounding x explains."""
@@ -245,6 +245,6 @@ class Survey:
         return logs
 
 
-def rounding_slack(part: Spread, x: float) -> float:
+def rounding_slack(part: DensityPart, x: float) -> float:
     """How far rounding may have moved x = loc + scale·z from the point that was meant."""
     return 2 * EPSILON * (abs(part.loc) + abs(x))

@@ -7,8 +7,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
+import pydantic
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from harness.regression.comparison import Regression, place
 from harness.regression.values import WIDE, Side
@@ -25,8 +26,8 @@ class _Entry(BaseModel):
 
     cells: list[str]
     at: dict[str, str] = {}
-    expect: dict[str, Decimal | Literal["true", "false"]] = Field(min_length=1)
-    within: Decimal = Field(default=Decimal("1e-10"), ge=0)
+    expect: dict[str, Decimal | Literal["true", "false"]] = pydantic.Field(min_length=1)
+    within: Decimal = pydantic.Field(default=Decimal("1e-10"), ge=0)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from harness.parameters import Floats
 from harness.sos import checker, splitting
 from harness.sos.basis import Basis
 from harness.sos.bracket import Bracket
-from harness.sos.laws import Law, Quadrature, law_of_measure, law_of_points
+from harness.sos.laws import MomentMatrix, Quadrature, law_of_measure, law_of_points
 from harness.sos.limits import check_size
 from harness.sos.moments import check_known
 
@@ -140,7 +140,7 @@ def _solve(bracket: Bracket, solver: str, max_iterations: int) -> None:
             bracket.search()
 
 
-def _assemble(law: Law, bracket: Bracket, tolerance: float) -> Certificate:
+def _assemble(law: MomentMatrix, bracket: Bracket, tolerance: float) -> Certificate:
     basis, level = bracket.basis, bracket.upper * (1 + _DEFINITE)
     factor = np.zeros((basis.size, 1))
     if level > 0:

@@ -23,7 +23,7 @@ _EXPONENTS = range(-940, 980)
 
 
 @dataclass(frozen=True)
-class Law:
+class MomentMatrix:
     matrix: Floats
     """E z(X)z(X)', divided by 2^exponent so that it is near 1."""
     exponent: int
@@ -36,7 +36,7 @@ class Law:
     """Whether the radius is an estimate from quadrature, and not an enclosure."""
 
 
-def law_of_points(points: Floats, basis: Basis, centered: bool) -> Law:
+def law_of_points(points: Floats, basis: Basis, centered: bool) -> MomentMatrix:
     arrays = {"X": points, "centered": centered}
     exponent = _exponent(points)
     points = np.ldexp(points, -exponent)
@@ -54,12 +54,12 @@ def law_of_points(points: Floats, basis: Basis, centered: bool) -> Law:
     matrix = np.ascontiguousarray(total + np.triu(total, 1).T)
     shift = _exponent(matrix.diagonal()) // 2 * 2
     exponent = _in_range(exponent * basis.degree + shift) if matrix.any() else 0
-    return Law(np.ldexp(matrix, -shift), exponent, arrays)
+    return MomentMatrix(np.ldexp(matrix, -shift), exponent, arrays)
 
 
 def law_of_measure(
     measure: Measure, basis: Basis, centered: bool, quadrature: Quadrature | None
-) -> Law:
+) -> MomentMatrix:
     computed = False
 
     def moments(fine: bool) -> Any:
@@ -87,7 +87,7 @@ def law_of_measure(
     return replace(law, computed=computed)
 
 
-def _product_law(balls: list[arb], basis: Basis) -> Law:
+def _product_law(balls: list[arb], basis: Basis) -> MomentMatrix:
     degree = basis.degree
     step = _magnitude(balls[-1]) // degree
     exponent = _in_range(step * degree)
@@ -104,7 +104,7 @@ def _product_law(balls: list[arb], basis: Basis) -> Law:
     return _law(values, errors, exponent, arrays, basis)
 
 
-def _table_law(balls: Any, basis: Basis) -> Law:
+def _table_law(balls: Any, basis: Basis) -> MomentMatrix:
     exponent = _in_range(_magnitude(max(ball.abs_upper() for ball in balls)) // 2 * 2)
     table = np.array([float(ball) for ball in balls])
     radii = np.array(
@@ -116,11 +116,11 @@ def _table_law(balls: Any, basis: Basis) -> Law:
 
 def _law(
     values: Floats, errors: Floats, exponent: int, arrays: dict[str, Any], basis: Basis
-) -> Law:
+) -> MomentMatrix:
     matrix = basis.matrix(values * basis.norms)
     shift = _exponent(matrix.diagonal()) // 2 * 2
     radius = float(np.linalg.norm(np.ldexp(errors, -shift) * basis.norms))
-    return Law(np.ldexp(matrix, -shift), _in_range(exponent + shift), arrays, radius)
+    return MomentMatrix(np.ldexp(matrix, -shift), _in_range(exponent + shift), arrays, radius)
 
 
 def _short_fraction(ball: arb) -> fmpq:

@@ -11,12 +11,12 @@ from flint import acb, arb, arb_mat, arb_poly, ctx
 
 from harness.measures import Gaussian, Measure, Quasianalytic
 from harness.measures.atoms import Rows
-from harness.measures.mixture import Blend
+from harness.measures.mixture import MixtureBase
 from harness.measures.spherical import Spherical
 from harness.parameters import Floats, Integers
 from harness.sos.basis import Basis, monomials, repeats
 
-Rule = Callable[[Measure], tuple[Floats, Floats]]
+Discretiser = Callable[[Measure], tuple[Floats, Floats]]
 """Nodes and the logarithms of their weights, for a measure on the line with no closed forms."""
 
 
@@ -27,14 +27,16 @@ def powers(rows: Integers) -> Integers:
     return counts
 
 
-def coordinate_moments(measure: Measure, count: int, centered: bool, rule: Rule) -> list[arb]:
+def coordinate_moments(
+    measure: Measure, count: int, centered: bool, rule: Discretiser
+) -> list[arb]:
     """E X^k for k < count, of one coordinate of a product."""
     standard, scale = _standard_moments(measure, count, rule), arb(measure.scale)
     loc = -scale * standard[1] if centered else arb(measure.loc)
     return [sum(_binomial_terms(standard, loc, scale, k)) for k in range(count)]
 
 
-def moment_table(measure: Measure, basis: Basis, centered: bool, rule: Rule) -> Any:
+def moment_table(measure: Measure, basis: Basis, centered: bool, rule: Discretiser) -> Any:
     """E X^g for each monomial g of the basis's degree, as an array of balls."""
     parts = [
         (share, loc, scale, part, _standard_moments(part, basis.degree + 1, rule))
@@ -72,14 +74,14 @@ def _parts(
 ) -> Iterator[tuple[arb, arb, arb, Measure]]:
     """With each share, loc + scale·X is loc' + scale'·Z for the Z of a measure that is no blend."""
     loc, scale = loc + scale * measure.loc, scale * measure.scale
-    if isinstance(measure, Blend) and not measure.is_product:
+    if isinstance(measure, MixtureBase) and not measure.is_product:
         for weight, member in _members(measure):
             yield from _parts(member, share * weight, loc, scale)
     else:
         yield share, loc, scale, measure
 
 
-def _members(blend: Blend) -> list[tuple[arb, Measure]]:
+def _members(blend: MixtureBase) -> list[tuple[arb, Measure]]:
     total = sum(arb(weight) for weight, _ in blend.members())
     return [(weight / total, member) for weight, member in blend.members()]
 
@@ -104,11 +106,11 @@ def _binomial_terms(moments: Sequence[arb], loc: arb, scale: arb, k: int) -> lis
     return [comb(k, j) * shifts[k - j] * scale**j * moments[j] for j in range(k + 1)]
 
 
-def _standard_moments(measure: Measure, count: int, rule: Rule) -> list[arb]:
+def _standard_moments(measure: Measure, count: int, rule: Discretiser) -> list[arb]:
     """E Z^k for k < count, of one coordinate."""
     if (moments := measure.moments(count)) is not None:
         return moments
-    if isinstance(measure, Blend):
+    if isinstance(measure, MixtureBase):
         own = [
             (w, coordinate_moments(member, count, False, rule)) for w, member in _members(measure)
         ]

@@ -18,7 +18,7 @@ from harness.theory import master
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
 from harness.theory.master import Bound
-from harness.theory.problems import Problem
+from harness.theory.problems import BoundInputs
 from harness.theory.smoothness import jackson_bound, smoothing_bound
 
 EVERY_DEGREE_UP_TO = 1024
@@ -32,7 +32,7 @@ VIOLATION_SLACK = 1e-6
 class _Search:
     """Every bound that applies to a problem, with one choice of envelopes."""
 
-    problem: Problem
+    problem: BoundInputs
     envelope: Least
     in_paper: bool
 
@@ -83,7 +83,7 @@ class BoundCurve:
         paper, least = np.full(degree + 1, inf), np.full(degree + 1, inf)
         with np.errstate(all="ignore"):
             try:
-                self._problem = problem = Problem.of(measure, function, degree, seed)
+                self._problem = problem = BoundInputs.of(measure, function, degree, seed)
             except HypothesisError as error:
                 self._obstacle = str(error)
             else:
@@ -194,7 +194,7 @@ def bound_curve(measure: Measure, function: Function, degree: int, seed: int = 0
     return BoundCurve(measure, function, degree, seed)
 
 
-def scaled_jackson(bound: Bound, problem: Problem) -> Bound:
+def scaled_jackson(bound: Bound, problem: BoundInputs) -> Bound:
     assert problem.derivative is not None
     k, size = problem.derivative
     return Bound(bound.logs + np.log(size) + k * log(problem.law.scale), bound.where)

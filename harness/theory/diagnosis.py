@@ -8,7 +8,7 @@ import numpy as np
 from harness.approximation.line.solve import highest_defined_degree
 from harness.approximation.residual import check_degree
 from harness.measures import Measure
-from harness.measures.mixture import Blend
+from harness.measures.mixture import MixtureBase
 from harness.parameters import Floats
 from harness.theory.errors import HypothesisError
 from harness.theory.laws import MAX_ORDER, UNSEEN, Law, law_of, line_law, projected
@@ -127,7 +127,7 @@ def _verdict(line: Measure, law: Law) -> str:
 
 
 def _states_failure(measure: Measure) -> bool:
-    if isinstance(measure, Blend):
+    if isinstance(measure, MixtureBase):
         return any(_states_failure(member) for _, member in measure.members())
     return measure.stated_tails() is not None and measure.moment_limit < inf
 

@@ -10,7 +10,7 @@ from scipy import optimize, special
 from harness.measures import Discrete, Empirical, Measure, Mixture
 from harness.measures.atoms import Finite, Rows
 from harness.measures.growth import Growth, Tails, WaveResidual
-from harness.measures.mixture import Blend
+from harness.measures.mixture import MixtureBase
 from harness.parameters import Floats
 from harness.theory.errors import HypothesisError
 from harness.theory.tails import Quadrature, closed_form_log_norms, log_mgf, support, tails_of
@@ -117,7 +117,7 @@ def projected(measure: Measure, u: Floats) -> Measure | None:
         return line
     if isinstance(measure, Rows) and not measure.is_product:
         return Empirical(points=measure.rows() @ u)
-    if isinstance(measure, Blend) and not measure.is_product:
+    if isinstance(measure, MixtureBase) and not measure.is_product:
         weights, members = zip(*measure.members(), strict=True)
         lines = tuple(line for member in members if (line := projected(member, u)))
         if len(lines) < len(members):
@@ -157,7 +157,7 @@ def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
         measure.largest_density(),
         measure.wave_residual(),
         rule and rule.moved(centre),
-        rule_holds_tilts=not isinstance(measure, Blend),
+        rule_holds_tilts=not isinstance(measure, MixtureBase),
     )
 
 

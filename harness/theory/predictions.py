@@ -10,11 +10,11 @@ from harness.functions import Function
 from harness.functions.spectra import Spectrum
 from harness.measures import Data, Measure
 from harness.measures.growth import Tails
-from harness.measures.mixture import Blend
+from harness.measures.mixture import MixtureBase
 from harness.parameters import Floats
 from harness.theory.errors import HypothesisError
 from harness.theory.laws import projected
-from harness.theory.problems import Problem
+from harness.theory.problems import BoundInputs
 from harness.theory.rates import formula
 from harness.theory.tails import support, tails_of
 
@@ -41,7 +41,7 @@ def predict_rate(measure: Measure, function: Function, seed: int = 0) -> Predict
     """From the tail class and the decay of the spectrum."""
     try:
         with np.errstate(all="ignore"):
-            problem = Problem.of(measure, function, 0, seed)
+            problem = BoundInputs.of(measure, function, 0, seed)
     except HypothesisError as error:
         return Prediction("", None, None, f"no prediction: {error}")
     tails = problem.law.tails
@@ -110,7 +110,7 @@ def _sub_exponential(decay: str, rate: float, paper_rate: float, b: float) -> tu
 
 def _why_faster(measure: Measure, tails: Tails) -> str:
     """The true laws are those of a density with two like tails."""
-    if isinstance(measure, Blend):
+    if isinstance(measure, MixtureBase):
         reasons = [_why_faster(member, tails) for _, member in measure.members()]
         return reasons[0] if all(reasons) else ""
     if isinstance(measure, Data) or (measure.is_product and not measure.has_density):

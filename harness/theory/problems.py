@@ -33,7 +33,7 @@ def spectrum_of(function: Function) -> Spectrum | None:
 
 
 @dataclass(frozen=True)
-class Problem:
+class BoundInputs:
     """The function's facts are those of z ↦ f(centre + scale·z)."""
 
     law: Law
@@ -43,7 +43,7 @@ class Problem:
     sigma: float | None
 
     @classmethod
-    def of(cls, measure: Measure, function: Function, degree: int, seed: int) -> "Problem":
+    def of(cls, measure: Measure, function: Function, degree: int, seed: int) -> "BoundInputs":
         if not isinstance(function, Column):
             measure = measure.loaded()
         profile, direction = ridge_of(measure, function, seed)

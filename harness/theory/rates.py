@@ -17,7 +17,7 @@ _LEADING = ("factorial", "geometric", "power")
 
 
 @dataclass(frozen=True)
-class _Law:
+class _DecayModel:
     """log r ≈ a constant plus multiples of `terms`, which may have one nonlinear parameter."""
 
     formula: str
@@ -28,14 +28,14 @@ class _Law:
 
 
 LAWS = {
-    "factorial": _Law("exp(-{} N log N)", lambda n, _: [-n * np.log(n), n], (1.03, inf)),
-    "geometric": _Law("exp(-{} N)", lambda n, _: [-n, np.log(n)], (0.75, 1.06)),
-    "stretched": _Law("exp(-c N^{})", lambda n, p: [-(n**p)], (0.2, 0.92), (0.05, 2.0)),
-    "log-squared": _Law(
+    "factorial": _DecayModel("exp(-{} N log N)", lambda n, _: [-n * np.log(n), n], (1.03, inf)),
+    "geometric": _DecayModel("exp(-{} N)", lambda n, _: [-n, np.log(n)], (0.75, 1.06)),
+    "stretched": _DecayModel("exp(-c N^{})", lambda n, p: [-(n**p)], (0.2, 0.92), (0.05, 2.0)),
+    "log-squared": _DecayModel(
         "exp(-{} log^2 N)", lambda n, _: [-(np.log(n) ** 2), np.log(n)], (0.08, 0.3)
     ),
-    "power": _Law("N^-{}", lambda n, _: [-np.log(n), 1 / n], (-0.07, 0.12)),
-    "logarithmic": _Law(
+    "power": _DecayModel("N^-{}", lambda n, _: [-np.log(n), 1 / n], (-0.07, 0.12)),
+    "logarithmic": _DecayModel(
         "(log N)^-{}",
         lambda n, b: [-np.log(np.log(n / n[0]) + np.exp(b))],
         (-inf, -0.07),

@@ -16,7 +16,7 @@ from harness.theory.bounds import scaled_jackson
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
 from harness.theory.laws import law_of
-from harness.theory.problems import Problem
+from harness.theory.problems import BoundInputs
 from harness.theory.smoothness import jackson_bound, smoothing_bound
 
 Form = Literal["B0", "B1", "B2", "G", "J"]
@@ -47,7 +47,7 @@ def log10_bound(
     if highest_defined_degree(measure, degree) < degree:
         raise HypothesisError(f"the moment of order {2 * degree} is infinite")
     with np.errstate(all="ignore"):
-        problem = Problem.of(measure, function, degree, seed)
+        problem = BoundInputs.of(measure, function, degree, seed)
         law, n = problem.law, np.array([[degree + 1.0]])
         least = Least.named(law, envelope)
         turns = master.turning_points(least, law, n)

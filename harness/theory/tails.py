@@ -11,7 +11,7 @@ from harness.approximation import OutOfReachError, UndefinedError, discretise
 from harness.approximation.line.solve import highest_defined_degree
 from harness.measures import Measure
 from harness.measures.growth import Tails
-from harness.measures.mixture import Blend
+from harness.measures.mixture import MixtureBase
 from harness.parameters import Floats
 
 _BLOCK = 2**17
@@ -37,7 +37,7 @@ def tails_of(measure: Measure, centre: float = 0.0) -> Tails | None:
         return Tails.within(low - centre, high - centre, tails.kappa if tails else None)
     if tails is None and measure.moment_limit < inf:
         return Tails("fails")
-    if tails is None and isinstance(measure, Blend):
+    if tails is None and isinstance(measure, MixtureBase):
         members = [
             own.moved(0, member.scale)
             for _, member in measure.members()
@@ -124,7 +124,7 @@ def log_mgf(
     """log E exp(s(Z - centre)) at increasing |s| of one sign, all within the tails' reach."""
     if (stated := measure.log_mgf(s)) is not None:
         return stated - s * centre
-    if isinstance(measure, Blend):
+    if isinstance(measure, MixtureBase):
         # One by one, since a rare and heavy member can take over beyond any common window.
         weights, members = zip(*measure.members(), strict=True)
         each = [log_mgf(m, s * m.scale, (centre - m.loc) / m.scale, degree) for m in members]

@@ -4,7 +4,8 @@ import os
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Self
 
-from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator, model_validator
+import pydantic
+from pydantic import BaseModel, ByteSize, ConfigDict, field_validator, model_validator
 
 from harness.sweep.execution.workers import InlineWorkers, Limits, Site, Workers
 
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
 class Cluster(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    cpus_per_cell: int = Field(default=1, ge=1)
+    cpus_per_cell: int = pydantic.Field(default=1, ge=1)
     memory_per_cell: ByteSize | None = None
-    retries: int = Field(default=2, ge=0, le=100)
+    retries: int = pydantic.Field(default=2, ge=0, le=100)
 
     @field_validator("memory_per_cell")
     @classmethod
@@ -47,7 +48,7 @@ class Inline(Cluster):
 class Local(Cluster):
     """A private Ray on this machine, for the length of the sweep."""
 
-    cpus: int | None = Field(default=None, ge=1)
+    cpus: int | None = pydantic.Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _fits_a_cell(self) -> Self:
@@ -66,7 +67,7 @@ class Existing(Cluster):
     """A running Ray cluster, joined from one of its nodes or through ray://."""
 
     address: str
-    wait: float = Field(default=0, ge=0)
+    wait: float = pydantic.Field(default=0, ge=0)
 
     def check(self) -> None:
         from harness.sweep.clusters.joining import reachable

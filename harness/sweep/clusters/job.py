@@ -17,8 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.sweep import provenance
-from harness.sweep.clusters import Existing, Job
-from harness.sweep.clusters import shipping as cargo
+from harness.sweep.clusters import Existing, Job, shipping
 from harness.sweep.clusters.joining import SHIPPED, quieten_ray, refusal, require_listener
 from harness.sweep.driver import Result
 from harness.sweep.errors import InputError, SweepError, one_line
@@ -149,7 +148,7 @@ def _send(jobs: Any, order: _Order, metadata: dict[str, str], entry_module: str)
         settings = settings.model_copy(update={"tracking": tracking})
     order = replace(order, plan=replace(order.plan, settings=settings))
     with tempfile.TemporaryDirectory(prefix="carleman-") as scratch:
-        packages, site = cargo.pack(order.plan.fingerprint, Path(scratch))
+        packages, site = shipping.pack(order.plan.fingerprint, Path(scratch))
         # A package too, as Ray would unpack a `working_dir` again under nodes that share a disk.
         Folder(scratch).write(f"{_ORDER}/__init__.py", b"")
         Folder(scratch).write(f"{_ORDER}/pickle", pickle.dumps(order))

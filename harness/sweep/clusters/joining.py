@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from harness.sweep.clusters import shipping as cargo
+from harness.sweep.clusters import shipping
 from harness.sweep.errors import InputError, one_line
 from harness.sweep.execution.workers import Site, Workers
 
@@ -32,7 +32,7 @@ def joined(cluster: "Existing", plan: "Plan") -> Iterator[Workers]:
             site, options = Site(cargo=name), {}
         else:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="carleman-"))
-            packages, site = cargo.pack(plan.fingerprint, Path(folder))
+            packages, site = shipping.pack(plan.fingerprint, Path(folder))
             options = {"runtime_env": {"py_modules": packages}}
         try:
             stack.enter_context(connection(address, **options))

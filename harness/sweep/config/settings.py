@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+import pydantic
+from pydantic import BaseModel, ConfigDict
 
 from harness.sweep.clusters import Cluster
 from harness.sweep.config.catalog import Catalog
@@ -20,7 +21,7 @@ class Tracking(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     uri: str
-    experiment: str = Field(min_length=1, max_length=256)
+    experiment: str = pydantic.Field(min_length=1, max_length=256)
     enabled: bool
 
 
@@ -32,7 +33,7 @@ class Settings(BaseModel):
     cluster_name: str
     cluster: Cluster
     out: Path | None
-    timeout: float | None = Field(gt=0)
+    timeout: float | None = pydantic.Field(gt=0)
     tracking: Tracking
 
 

@@ -1,4 +1,4 @@
-"""Which engine suits a problem. Making a plan checks the problem and computes nothing."""
+"""Which engine suits a problem. Making a route checks the problem and computes nothing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,21 +28,21 @@ _MAX_SLICES = 8
 
 
 @dataclass(frozen=True)
-class Plan:
+class Route:
     run: Callable[[], Outcome]
     seconds: float
     """A rough cost."""
     is_random: bool = False
 
 
-def plan_labels(measure: Rows, labels: Floats, degree: int, deepen: bool) -> Plan:
+def route_labels(measure: Rows, labels: Floats, degree: int, deepen: bool) -> Route:
     points = measure.standard_rows()
     if labels.shape != (len(points),) or measure.dimension != points.shape[1]:
         raise ValueError(
             f"labels of shape {labels.shape} do not match {len(points)} rows with dim=1"
         )
     if points.shape[1] > 1:
-        return _plan_rows(measure.rows(), lambda: labels, degree)
+        return _route_rows(measure.rows(), lambda: labels, degree)
 
     def run() -> Outcome:
         # Moving or scaling x changes no residual, and leaving it out keeps the points exact.
@@ -57,38 +57,38 @@ def plan_labels(measure: Rows, labels: Floats, degree: int, deepen: bool) -> Pla
             ),
         )
 
-    return Plan(run, 0.01 + 3e-8 * len(points) * degree)
+    return Route(run, 0.01 + 3e-8 * len(points) * degree)
 
 
-def plan_function(
+def route_function(
     measure: Measure, function: Function, degree: int, deepen: bool, seed: int
-) -> Plan:
+) -> Route:
     dimension = measure.dimension
     field = function.field(dimension, seed)
     if field.ridge and (line := measure if dimension == 1 else measure.projection(field.ridge[1])):
-        return _plan_line(line, *field.ridge, degree, deepen)
+        return _route_line(line, *field.ridge, degree, deepen)
     # Beyond a polynomial's own degree there is nothing to compute.
     count = degree + 1
     degree = degree if field.polynomial_degree is None else min(degree, field.polynomial_degree)
     if isinstance(measure, Rows) and not measure.is_product:
         points = measure.rows()
-        plan = _plan_rows(points, partial(field.evaluate, points), degree)
+        route = _route_rows(points, partial(field.evaluate, points), degree)
     elif measure.is_product:
-        plan = _plan_product(measure, field, degree, deepen, seed)
+        route = _route_product(measure, field, degree, deepen, seed)
     elif dimension <= 3 and (charts := measure.charts(degree)):
         quadrature.check_quadrature(charts, dimension, degree, is_product=False)
-        plan = Plan(
+        route = Route(
             lambda: quadrature.solve_by_quadrature(
                 charts, field, degree, None, _unit(measure, field)
             ),
             20.0 ** (dimension - 2),
         )
     else:
-        plan = _plan_monte_carlo(measure, field, degree, None, seed)
-    return _with_zeros(plan, field.polynomial_degree, count)
+        route = _route_monte_carlo(measure, field, degree, None, seed)
+    return _with_zeros(route, field.polynomial_degree, count)
 
 
-def _plan_line(line: Measure, function: Function, u: Floats, degree: int, deepen: bool) -> Plan:
+def _route_line(line: Measure, function: Function, u: Floats, degree: int, deepen: bool) -> Route:
     def run() -> Outcome:
         [outcome] = solve_on_line(line, [function], degree, deepen)
         direction = u.tolist() if u.size > 1 else None
@@ -97,10 +97,10 @@ def _plan_line(line: Measure, function: Function, u: Floats, degree: int, deepen
         return _adjusted(outcome, lambda p: replace(p, direction=direction, target=function))
 
     may_deepen = deepen and function.has_balls and function.pieces() is None
-    return Plan(run, 0.005 + 3e-8 * degree**2 + may_deepen * 2e-5 * degree**2)
+    return Route(run, 0.005 + 3e-8 * degree**2 + may_deepen * 2e-5 * degree**2)
 
 
-def _plan_rows(points: Floats, labels: Callable[[], Floats], degree: int) -> Plan:
+def _route_rows(points: Floats, labels: Callable[[], Floats], degree: int) -> Route:
     count, dimension = points.shape
     if 3 * count * count_polynomials(dimension, degree) > MAX_BASIS_ENTRIES:
         rows.check_rows(len(np.unique(points, axis=0)), dimension, degree)
@@ -116,21 +116,21 @@ def _plan_rows(points: Floats, labels: Callable[[], Floats], degree: int) -> Pla
         outcome.estimates = outcome.estimates.in_quadrature_with(groups.spread)
         return outcome
 
-    return Plan(run, 0.01 + 2e-9 * count * min(count_polynomials(dimension, degree), count) ** 2)
+    return Route(run, 0.01 + 2e-9 * count * min(count_polynomials(dimension, degree), count) ** 2)
 
 
-def _plan_product(measure: Measure, field: Field, degree: int, deepen: bool, seed: int) -> Plan:
+def _route_product(measure: Measure, field: Field, degree: int, deepen: bool, seed: int) -> Route:
     """Coordinates that f ignores change no residual, so they are left out."""
     coordinate, variables = measure.coordinate(), list(field.variables)
     dimension, own = len(variables), _restricted(field, measure.dimension)
     if dimension == 1:
         function = Vectorised(function=lambda x: own.evaluate(x[:, None]))
         axis = np.eye(1, measure.dimension, variables[0])[0]
-        return _plan_line(coordinate, function, axis, degree, deepen)
+        return _route_line(coordinate, function, axis, degree, deepen)
     atoms = atoms_of(coordinate)
     count = count_atoms(atoms) if atoms else None
     charts = [Chart([coordinate] * dimension, lambda points: points, [degree] * dimension)]
-    by_quadrature = Plan(
+    by_quadrature = Route(
         lambda: quadrature.solve_by_quadrature(
             charts, own, degree, variables, _unit(measure, field)
         ),
@@ -139,32 +139,32 @@ def _plan_product(measure: Measure, field: Field, degree: int, deepen: bool, see
     if field.ridge and (frequency := field.ridge[0].frequency()):
         frequencies = frequency * field.ridge[1]
         waves.check_waves(frequencies, degree)
-        plan = Plan(partial(waves.solve_waves, coordinate, frequencies, degree), 0.1)
+        route = Route(partial(waves.solve_waves, coordinate, frequencies, degree), 0.1)
     elif count and dimension <= 22 and count**dimension <= MAX_ENUMERATED:
-        plan = by_quadrature
+        route = by_quadrature
     elif dimension <= 3:
         quadrature.check_quadrature(charts, dimension, degree, is_product=True)
-        plan = _with_slices_checked(by_quadrature, coordinate, own)
+        route = _with_slices_checked(by_quadrature, coordinate, own)
     else:
-        plan = _plan_monte_carlo(measure, field, degree, variables, seed)
-        plan = _with_slices_checked(plan, coordinate, own)
+        route = _route_monte_carlo(measure, field, degree, variables, seed)
+        route = _with_slices_checked(route, coordinate, own)
     if count is None:
-        return plan
+        return route
     # On a finite grid every function is a polynomial, and has no term of the other parity.
     top = dimension * (count - 1)
     parity = (
         field.ridge[0].parity if field.ridge and measure.symmetric and not measure.loc else None
     )
-    return _with_zeros(plan, max(top - (parity == ("even" if top % 2 else "odd")), 0), degree + 1)
+    return _with_zeros(route, max(top - (parity == ("even" if top % 2 else "odd")), 0), degree + 1)
 
 
-def _plan_monte_carlo(
+def _route_monte_carlo(
     measure: Measure, field: Field, degree: int, variables: list[int] | None, seed: int
-) -> Plan:
+) -> Route:
     dimension = measure.dimension if variables is None else len(variables)
     monte_carlo.check_monte_carlo(dimension, degree, is_product=variables is not None)
     own = field if variables is None else _restricted(field, measure.dimension)
-    return Plan(
+    return Route(
         lambda: monte_carlo.solve_by_monte_carlo(
             measure, own, degree, variables, _unit(measure, field), seed
         ),
@@ -194,7 +194,7 @@ def _restricted(field: Field, dimension: int) -> Field:
     )
 
 
-def _with_slices_checked(plan: Plan, coordinate: Measure, field: Field) -> Plan:
+def _with_slices_checked(route: Route, coordinate: Measure, field: Field) -> Route:
     """If f is in L²(μ), so is its restriction to almost every line along an axis (Tonelli)."""
 
     def run() -> Outcome:
@@ -213,9 +213,9 @@ def _with_slices_checked(plan: Plan, coordinate: Measure, field: Field) -> Plan:
                 raise UndefinedError(f"along one coordinate, {error}") from None
             except OutOfReachError:
                 continue
-        return plan.run()
+        return route.run()
 
-    return replace(plan, run=run)
+    return replace(route, run=run)
 
 
 class _Slice(Vectorised):
@@ -229,13 +229,13 @@ def _unit(measure: Measure, field: Field) -> float:
     return 2.0 ** int(np.frexp(size)[1]) if size else 1.0
 
 
-def _with_zeros(plan: Plan, degree: int | None, count: int) -> Plan:
+def _with_zeros(route: Route, degree: int | None, count: int) -> Route:
     def run() -> Outcome:
-        outcome = plan.run()
+        outcome = route.run()
         outcome.estimates = outcome.estimates.padded(count).zero_from(degree)
         return outcome
 
-    return replace(plan, run=run)
+    return replace(route, run=run)
 
 
 def _adjusted(outcome: Outcome, change: Callable[[Polynomial], Polynomial]) -> Outcome:
