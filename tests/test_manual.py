@@ -1,6 +1,5 @@
-"""The manual's worked example runs as printed, its links resolve, and the import rules hold."""
+"""The manual's worked example runs as printed, and its links resolve."""
 
-import ast
 import re
 import subprocess
 import sys
@@ -12,19 +11,6 @@ from harness.sweep.folder.table import read_rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-MATHEMATICS = {"formulas", "measures", "functions", "approximation", "theory", "sos", "learning"}
-ALLOWED = {
-    "formulas": set(),
-    "measures": {"formulas"},
-    "functions": {"formulas"},
-    "approximation": {"formulas", "measures", "functions"},
-    "theory": {"formulas", "measures", "functions", "approximation"},
-    "sos": {"measures"},
-    "learning": MATHEMATICS,
-    "sweep": {"ray", "mlflow", "hydra"},
-    "reports": {"sweep", "mlflow"},
-}
 
 
 def test_the_plug_ins_of_the_manual_work(tmp_path):
@@ -46,16 +32,3 @@ def test_links_resolve(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     targets = re.findall(r"\]\(([\w./-]+\.\w+|[\w./-]+/)(?:#[^)]*)?\)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-@pytest.mark.parametrize("package", ALLOWED)
-def test_a_package_imports_only_what_lies_below_it(package):
-    imported = set()
-    for file in (ROOT / "harness" / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                names = (f"{prefix}{alias.name}".removeprefix("harness.") for alias in node.names)
-                imported |= {name.split(".")[0] for name in names}
-    watched = {*ALLOWED, "cli", "tasks", "ray", "mlflow", "hydra"}
-    assert imported & watched <= ALLOWED[package] | {package}

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from harness.parameters import Floats, Mask
 
+EPSILON = float(np.finfo(float).eps)
+
 
 def as_finite(values: ArrayLike, name: str, copy: bool | None = None) -> Floats:
     """Finite floats, which by default are copied only if they must be."""

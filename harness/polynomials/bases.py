@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from scipy.linalg import blas
 
+from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats, Integers
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
-from harness.quadrature.rule import EPSILON
 
 
 def count_polynomials(dimension: int, degree: int) -> int:

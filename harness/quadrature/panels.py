@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 
 from harness.functions import Function
+from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask
 from harness.quadrature.gauss import TAIL, gauss_rule
@@ -17,7 +18,7 @@ from harness.quadrature.poles import (
     follow_poles,
     pole_powers,
 )
-from harness.quadrature.rule import EPSILON, Nodes, weighted_values
+from harness.quadrature.rule import Nodes, weighted_values
 from harness.quadrature.window import Survey
 
 COARSE, FINE = 40, 48

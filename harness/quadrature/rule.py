@@ -8,10 +8,9 @@ from math import log
 import numpy as np
 
 from harness.functions import Function
+from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
-
-EPSILON = float(np.finfo(float).eps)
 
 NEGLIGIBLE_LOG_MASS = -400.0
 """Where μ has less mass than this, f may overflow or be undefined without harm."""

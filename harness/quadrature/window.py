@@ -8,10 +8,11 @@ import numpy as np
 
 from harness.functions import Function
 from harness.measures.parts import DensityPart
+from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.search import PROBE, around
 from harness.parameters import Floats, Mask
-from harness.quadrature.rule import EPSILON, NEGLIGIBLE_LOG_MASS
+from harness.quadrature.rule import NEGLIGIBLE_LOG_MASS
 
 MAX_LATTICE_REACH = 2**19
 _MAX_CROWDED = 32

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
+from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
 from harness.polynomials.recurrence import Projection, project_stably
 from harness.quadrature.mesh import Mesh
-from harness.quadrature.rule import EPSILON, Rule
+from harness.quadrature.rule import Rule
 
 _MAX_ROUNDS = 24
 

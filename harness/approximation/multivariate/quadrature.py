@@ -18,12 +18,12 @@ from harness.approximation.multivariate.singular_sets import OfPoints, crossings
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Field
 from harness.measures.base import Chart
+from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials.bases import MultivariatePolynomial, describe_basis
 from harness.quadrature.axis import Axis
 from harness.quadrature.panels import COARSE, FINE
-from harness.quadrature.rule import EPSILON
 
 MAX_DEGREES = {2: 128, 3: 32}
 MAX_WORK = 8e8

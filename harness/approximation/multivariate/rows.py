@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
 from harness.polynomials.bases import (
     ArnoldiBasis,
@@ -14,7 +15,6 @@ from harness.polynomials.bases import (
     describe_basis,
 )
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
-from harness.quadrature.rule import EPSILON
 
 
 def check_rows(count: int, dimension: int, degree: int) -> None:
