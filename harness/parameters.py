@@ -1,17 +1,63 @@
 """The base of every measure, function and learner: a frozen, validated set of parameters."""
 
-from typing import Any
+import inspect
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+ADDED = "added in a later release"
+_Type = TypeVar("_Type")
+Added = Annotated[_Type, ADDED]
+"""Marks a parameter that joins a released class, as in `norm: Added[str] = "l2"`.
 
-class Parameters(BaseModel):
+It is keyword-only, so that no positional argument shifts. At its default it is no part of a cell's
+identity, parameters or columns, so that stored folders and baselines keep matching.
+"""
+
+
+class _WithSignature(ModelMetaclass):
+    """Shows `inspect.signature` the order in which positional arguments are taken."""
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        fields = cls.model_fields  # type: ignore[attr-defined]
+        own_first = (name for base in cls.__mro__ for name in inspect.get_annotations(base))
+        parameters = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY
+                if ADDED in field.metadata
+                else inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                default=inspect.Parameter.empty
+                if field.is_required()
+                else field.get_default(call_default_factory=True),
+                annotation=field.annotation,
+            )
+            for name in dict.fromkeys(own_first)
+            if (field := fields.get(name))
+        ]
+        # A subclass's default may stand before a required parameter of its base.
+        return inspect.Signature(
+            sorted(parameters, key=lambda p: p.kind), __validate_parameters__=False
+        )
+
+    @__signature__.setter
+    def __signature__(cls, _: Any) -> None:
+        """pydantic assigns its own, in which every parameter is keyword-only."""
+
+
+class Parameters(BaseModel, metaclass=_WithSignature):
     """Annotated class attributes are the parameters; a bad value raises a `ValueError`.
 
     Positional arguments fill the class's own parameters first, so `Cos(3)` is `Cos(omega=3)`.
@@ -27,12 +73,8 @@ class Parameters(BaseModel):
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         if positional:
-            own_first = dict.fromkeys(
-                name
-                for base in type(self).__mro__
-                for name in getattr(base, "__annotations__", {})
-                if name in type(self).model_fields
-            )
+            parameters = inspect.signature(type(self)).parameters.values()
+            own_first = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
             if len(positional) > len(own_first):
                 raise TypeError(f"{type(self).__name__} takes {len(own_first)} arguments at most")
             named = dict(**dict(zip(own_first, positional, strict=False)), **named)
