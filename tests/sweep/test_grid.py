@@ -214,3 +214,13 @@ def test_the_users_option_wins_and_their_own_config_yaml_is_left_alone(tmp_path)
 
 def test_the_quick_suite_can_be_planned():
     assert len(make_plan(["suite=quick"]).cells) == 15
+
+
+def test_an_added_key_at_its_default_is_no_part_of_a_cell(plan):
+    stack = ["task=powers", "shape=stack", "shape.layers=[disc]"]
+    [plain] = plan(*stack).cells
+    [spelt_out] = plan(*stack, "shape.colour=red", "shape.layers.0.colour=red").cells
+    [changed] = plan(*stack, "shape.layers.0.colour=blue").cells
+    assert plain.id == spelt_out.id != changed.id
+    assert "colour" not in str(plain.keys)
+    assert changed.task.build().shape.layers[0].colour == "blue"

@@ -15,6 +15,7 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 from pydantic import BaseModel
 
+from harness.parameters import ADDED
 from harness.sweep.cell import locate
 from harness.sweep.errors import InputError, nearest, one_line
 
@@ -48,6 +49,19 @@ class Option:
             return {name: field.annotation for name, field in self.factory.model_fields.items()}
         hints = get_type_hints(self.factory)
         return {name: hints.get(name) for name in inspect.signature(self.factory).parameters}
+
+    @functools.cached_property
+    def added(self) -> dict[str, Any]:
+        """The default of each parameter that is marked `Added`."""
+        if is_model(self.factory):
+            fields = self.factory.model_fields.items()
+            return {name: field.default for name, field in fields if ADDED in field.metadata}
+        parameters = inspect.signature(self.factory, eval_str=True).parameters.values()
+        return {
+            p.name: p.default
+            for p in parameters
+            if ADDED in getattr(p.annotation, "__metadata__", ())
+        }
 
     @property
     def description(self) -> str:

@@ -127,6 +127,9 @@ class Resolver:
                 if isinstance(value, Path):
                     canonical[name] = self._data_file(str(value), at + name)
             stored |= canonical
+        for name, default in option.added.items():
+            if stored.get(name) == _plain(default):
+                stored.pop(name, None)
         ordered = {name: stored[name] for name in option.annotations if name in stored}
         return Choice(draft.group, draft.option, draft.target, ordered), instance
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from pydantic import Field
 
 import harness
-from harness.parameters import Parameters
+from harness.parameters import Added, Parameters
 from harness.sweep.protocol import Artifact, Plot, Task
 
 
 class Shape(Parameters):
     scale: float = Field(default=1.0, gt=0)
+    colour: Added[str] = "red"
 
     def size(self):
         return self.scale
