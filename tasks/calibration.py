@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from flint import fmpz
 
-from harness.sweep.protocol import Row, Task
+from harness.sweep.protocol import Real, Row, Task
 
 
 class Calibration(Task):
@@ -16,7 +16,7 @@ class Calibration(Task):
     baselines are scaled by it too, so the work must never change.
     """
 
-    table = scalars = ("cpu_seconds",)
+    columns = (Real("cpu_seconds", "CPU seconds", per_cell=True),)
 
     def cost(self) -> float:
         return 0.02

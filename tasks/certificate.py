@@ -12,7 +12,7 @@ from harness.numerics.errors import OutOfReachError
 from harness.sos import certify, check_size
 from harness.sos.basis import count_monomials
 from harness.sos.certificate import MIN_TOLERANCE, check_problem, missing_moments
-from harness.sweep.protocol import Artifact, Row, Task
+from harness.sweep.protocol import Artifact, File, Integer, Real, Row, Task, Truth
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,6 +32,34 @@ class Certificate(Task):
     seed: NonNegativeInt
 
     axis = step = "samples"
+    columns = (
+        Integer("samples"),
+        Real(
+            "upper",
+            "certified bound",
+            meaning="A bound on the moment in every direction, with a Sum-of-Squares proof.",
+            error="gap",
+            interval=("lower", "upper"),
+            tolerance=1e-12,  # the relative error of the moments
+            better="less",
+        ),
+        Real(
+            "lower",
+            "moment along the witness",
+            error="gap",
+            interval=("lower", "upper"),
+            tolerance=1e-12,
+            better="more",
+        ),
+        Real("gap", "solver's gap", better="less", tolerance=99, negligible=1e-4, advisory=True),
+        Real("subgaussian_scale", "sub-Gaussian scale"),
+        Integer("dimension", per_cell=True),
+        Truth(
+            "verified", good=True, fault="its certificate is no longer verified", kind="unverified"
+        ),
+        File("certificate"),
+    )
+    scalars = ()
     metrics = ("upper", "lower", "subgaussian_scale", "gap")
     table = ("degree", "samples", "upper", "lower", "subgaussian_scale", "verified")
 

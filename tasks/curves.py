@@ -13,8 +13,18 @@ from harness.curves import residual_curve
 from harness.functions import Column, Function
 from harness.functions.classes import Continuum, FunctionClass
 from harness.measures import Data, Measure
-from harness.sweep.protocol import Row, Task
+from harness.sweep.protocol import Integer, Real, Row, Task
 from harness.theory.worst_cases import check_class
+
+DEGREE = Integer("degree")
+RESIDUAL = Real(
+    "residual",
+    meaning="The distance from the function to the polynomials of this degree.",
+    error="residual_error",
+    better="less",
+    log=True,
+    log10="log10_residual",
+)
 
 
 class CurveTask(Task):

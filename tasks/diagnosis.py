@@ -7,7 +7,7 @@ import pydantic
 
 from harness.measures import Data, Measure
 from harness.numerics.decimal_text import decimal_text
-from harness.sweep.protocol import Plot, Row, Task
+from harness.sweep.protocol import Integer, Plot, Real, Row, Task, Text, Truth
 from harness.theory import diagnose
 from harness.theory.laws import MAX_ORDER
 
@@ -19,9 +19,26 @@ class Diagnosis(Task):
     degree: Annotated[int, pydantic.Field(ge=0, le=MAX_ORDER)]
 
     axis = step = "degree"
+    columns = (
+        Integer("degree"),
+        Real("carleman_sum", "Carleman's sum", meaning="Carleman's condition is that it diverges."),
+        Real("carleman_series", "Carleman's classical series"),
+        Integer("moment_order", "order of the moment"),
+        Real("moment", error="moment_error", log=True, log10="log10_moment"),
+        Text("tail_class", per_cell=True),
+        Truth("carleman_holds", "Carleman's condition holds", per_cell=True),
+        Real("growth_a", "growth constant A", per_cell=True),
+        Real("growth_k", "growth constant K", per_cell=True),
+        Real("growth_r", "growth exponent r", per_cell=True),
+        Real("k1", "sub-exponential constant K₁", per_cell=True),
+        Real("reach", meaning="The t below which E exp(t|X|) is finite.", per_cell=True),
+        Real("largest_density", per_cell=True),
+        Text("verdict", per_cell=True),
+    )
+    scalars = ()
     metrics = ("carleman_sum", "log10_moment")
     table = ("degree", "carleman_sum", "tail_class", "growth_r", "growth_k", "k1", "reach")
-    plots = (Plot("carleman_sums", y="carleman_sum", label="Carleman's sum", log_y=True),)
+    plots = (Plot("carleman_sums", y="carleman_sum", log_y=True),)
 
     def check(self) -> list[str]:
         return [self.measure.describe()] if isinstance(self.measure, Data) else []

@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt
 from harness.functions import Function
 from harness.measures import Measure
 from harness.numerics.decimal_text import decimal_text
-from harness.sweep.protocol import Row, Task
+from harness.sweep.protocol import Integer, Real, Row, Task, Text, Truth
 from harness.theory import residual_transform
 from harness.theory.bounds import VIOLATION_SLACK
 from harness.theory.envelopes import ENVELOPES
@@ -33,7 +33,17 @@ class Fourier(Task):
     seed: NonNegativeInt
 
     step = "point"
-    scalars = ("zero_order",)
+    columns = (
+        Integer("point"),
+        Real("phi", "|φ| / residual", error="phi_error", log=True),
+        Real("frequency", "frequency ξ", log=True),
+        Real("zero_order", "order of the zero at 0", per_cell=True),
+        Real("sharp_envelope", meaning="The residual of exp(iξx).", log=True),
+        *(Real(f"envelope_{name}", f"{name} envelope", log=True) for name in ENVELOPES),
+        Truth("bound_violated", good=False, fault="it now lies above its bound", kind="violated"),
+        Text("bound_message", "why an envelope is missing"),
+    )
+    metrics = ()
     table = ("degree", "zero_order", "bound_violated")
 
     def ignores(self) -> Collection[str]:

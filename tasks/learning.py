@@ -17,7 +17,7 @@ from harness.learning.problem import NoiseKind, Problem
 from harness.learning.references import References
 from harness.measures import Data, Measure
 from harness.polynomials.bases import count_polynomials
-from harness.sweep.protocol import Row, Task
+from harness.sweep.protocol import Integer, Real, Row, Task, Text, Truth
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,6 +46,41 @@ class Learning(Task):
     seed: NonNegativeInt
 
     axis = step = "samples"
+    columns = (
+        Integer("samples"),
+        Real(
+            "risk",
+            meaning="The mean loss on fresh data, over the trials that gave a predictor.",
+            better="less",
+            interval=("risk_low", "risk_high"),
+            standard_error="risk_se",
+            trials="risk_trials",
+            mean_log=("mean_log_risk", "mean_log_risk_se"),
+        ),
+        Integer("risk_trials", "trials that gave a predictor"),
+        Real(
+            "baseline",
+            meaning="The planted function's risk: an upper bound on the optimum.",
+            standard_error="baseline_se",
+            per_cell=True,
+        ),
+        Real("smoothed_baseline", standard_error="smoothed_baseline_se", per_cell=True),
+        Real("excess", "excess risk"),
+        Integer("samples_needed", per_cell=True),
+        Truth("epsilon_reached", per_cell=True),
+        Real("accepted", "share of trials accepted", interval=("accepted_low", "accepted_high")),
+        Real("power", "share of trials that reject the null", interval=("power_low", "power_high")),
+        Real(
+            "floor",
+            meaning="The best polynomial's risk.",
+            absolute_error="floor_error",
+            advisory=True,
+            per_cell=True,
+        ),
+        Real("guarantee", "the paper's guarantee"),
+        Real("duality_gap"),
+        Text("loss", per_cell=True),
+    )
     metrics = ("risk", "risk_low", "risk_high", "excess", "accepted", "power")
     scalars = ("baseline", "smoothed_baseline", "floor", "samples_needed")
     table = (

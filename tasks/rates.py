@@ -10,8 +10,8 @@ from harness.approximation import ResidualCurve
 from harness.approximation.residual import MAX_DEGREE
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
-from harness.sweep.protocol import Plot, Row
-from harness.tasks.curves import CurveTask, residual_row
+from harness.sweep.protocol import Plot, Real, Row, Text
+from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row
 from harness.theory import HypothesisError, bandwidths, fit_rate, predict_rate
 from harness.theory.rates import LAWS, LEAST_POINTS
 
@@ -24,6 +24,25 @@ class Rates(CurveTask):
 
     degree: Annotated[int, pydantic.Field(ge=3 * LEAST_POINTS - 2, le=MAX_DEGREE)]
 
+    columns = (
+        DEGREE,
+        RESIDUAL,
+        Real("fitted", "fitted law", log=True),
+        Text("fitted_law", per_cell=True),
+        Text("law", "kind of law", per_cell=True),
+        Real("rate", "fitted rate", per_cell=True, missing="rate_message"),
+        Real("rate_drift", "drift of the rate", per_cell=True),
+        Real("fit_misfit", "misfit", per_cell=True),
+        Real("fit_r_squared", "share of variance explained", per_cell=True),
+        Text("predicted_law", per_cell=True),
+        Real("predicted_rate", per_cell=True, missing="rate_message"),
+        Real("rate_in_predicted_law", "rate fitted in the predicted law", per_cell=True),
+        Text("paper_law", "the paper's law", per_cell=True),
+        Real("bandwidth_estimate", "estimate of the bandwidth"),
+        Real("bandwidth", per_cell=True, missing="rate_message"),
+        Real("bandwidth_drift", "drift of the bandwidth", per_cell=True),
+        Text("rate_message", "why a law or a bandwidth is missing", per_cell=True),
+    )
     metrics = ("log10_residual", "bandwidth_estimate")
     scalars = ("rate", "predicted_rate", "fit_misfit", "bandwidth")
     table = ("fitted_law", "fit_misfit", "predicted_law", "paper_law", "bandwidth")
@@ -32,7 +51,6 @@ class Rates(CurveTask):
             "rates",
             y="log10_residual",
             y_is_log10=True,
-            label="residual",
             panels="function",
             dashed=("fitted",),
         ),

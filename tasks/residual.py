@@ -7,10 +7,27 @@ from pydantic import PositiveFloat
 from harness.approximation import ResidualCurve
 from harness.measures import Data
 from harness.polynomials.storage import is_storable, polynomial_json
-from harness.sweep.protocol import Artifact, Plot, Row
-from harness.tasks.curves import CurveTask, residual_row
+from harness.sweep.protocol import Artifact, File, Integer, Plot, Real, Row, Text, Truth
+from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row
 from harness.theory import bound_curve
 from harness.theory.worst_cases import WorstCurve
+
+_THEOREMS = {
+    "B0": "Theorems 4.5 and 4.7",
+    "B1": "the proof of Theorems 4.5 and 4.7, without its cut",
+    "B2": "Plancherel's identity above the cut; not in the paper",
+    "G": "Proposition 7.4",
+    "J": "Theorem 9.1",
+    "entire": "the envelope of Theorem 4.5",
+    "schwarz": "the envelope of Lemma 3.6",
+    "tanh": "the envelope of Theorem 4.7",
+    "strip": "the envelope of Lemma 3.4",
+    "carleman": "the envelope of Theorem 3.10, repaired",
+    "real": "the envelope of Theorem 3.21",
+    "taylor": "Taylor's remainder; not in the paper",
+    "exact": "this measure's exact envelope; not in the paper",
+    "dominated": "the envelope of a measure that dominates this one; not in the paper",
+}
 
 
 class Residual(CurveTask):
@@ -19,6 +36,41 @@ class Residual(CurveTask):
     epsilon: PositiveFloat
     bounds: bool = True
 
+    columns = (
+        DEGREE,
+        RESIDUAL,
+        Real(
+            "bound",
+            "best bound",
+            meaning="The least of the upper bounds on the residual.",
+            better="less",
+            tolerance=0.01,
+            advisory=True,
+            log=True,
+            source="bound_name",
+            missing="bound_message",
+        ),
+        Real(
+            "paper_bound",
+            "the paper's bound",
+            meaning="The least bound that the paper gives, with its errata repaired.",
+            log=True,
+            missing="bound_message",
+        ),
+        Integer(
+            "degree_needed",
+            meaning="The least degree whose residual is within epsilon.",
+            per_cell=True,
+            reaches=("residual", "epsilon"),
+        ),
+        Integer("paper_degree_needed", "degree needed by the paper's bound", per_cell=True),
+        Text("method"),
+        Text("bound_name", "the bound's form and envelope", glossary=_THEOREMS),
+        Truth("bound_violated", good=False, fault="it now lies above its bound", kind="violated"),
+        Text("bound_message", "why a bound is missing"),
+        Text("worst_member", "worst member of the class"),
+        File("polynomial"),
+    )
     metrics = ("residual", "log10_residual", "residual_error", "bound", "paper_bound")
     scalars = ("degree_needed", "paper_degree_needed")
     table = ("degree", "residual", "residual_error", "bound", "degree_needed", "worst_member")
@@ -27,7 +79,6 @@ class Residual(CurveTask):
             "residual",
             y="log10_residual",
             y_is_log10=True,
-            label="residual",
             panels="function",
             dashed=("bound", "paper_bound"),
         ),

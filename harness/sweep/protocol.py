@@ -10,12 +10,13 @@ cell. Its YAML file, `task/<name>.yaml`, names the class and gives every key's d
                                             degree: int = Field(ge=0)
 
                                             axis = step = "degree"
-                                            metrics = table = ("moment",)
+                                            columns = (Real("moment", log=True),)
 
                                             def run(self):
                                                 for k in range(self.degree + 1):
                                                     yield {"degree": k, "moment": ...}
 
+- From `columns` a task gets its table, its figure, its MLflow metrics and its comparison.
 - A key needs no other declaration, and each task has its own default for a shared key.
 - A field named after a config group (`measure`, `function`, `learner`) receives an instance of the
   chosen option. So does a field, at any depth, annotated with a class that is named after a group
@@ -31,12 +32,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from harness.parameters import Parameters
+from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-__all__ = ["Artifact", "Plot", "Row", "Task"]
+__all__ = ["Artifact", "Column", "File", "Integer", "Plot", "Real", "Row", "Task", "Text", "Truth"]
 
 Row = Mapping[str, Any]
 """One point of a curve, by column.
@@ -73,7 +75,7 @@ class Plot:
     """The column on the horizontal axis; by default the task's `step`. Given another key, such as
     `measure.dim`, a line joins the rows that differ in that key alone."""
     label: str | None = None
-    """The vertical axis's label; by default `y`."""
+    """The vertical axis's label; by default the words that `y` is declared with."""
     log_x: bool = False
     log_y: bool = False
     y_is_log10: bool = False
@@ -97,6 +99,12 @@ class Task(Parameters):
 
     step: ClassVar[str | None] = None
     """The integer column along which the rows form a curve: the step of MLflow's metrics."""
+
+    # It has no value here, so that a task may still have a key of this name.
+    columns: ClassVar[tuple[Column, ...]]
+    """What the rows hold, the task's answer first: each a `Real`, `Integer`, `Truth`, `Text` or
+    `File`. An undeclared column is typed by its values, and X_error is then X's relative error.
+    The next four narrow what is shown; by default they follow from the columns."""
 
     metrics: ClassVar[tuple[str, ...]] = ()
     """Columns logged to MLflow as curves. Each point costs time, so name only those worth a chart.

@@ -1,0 +1,153 @@
+"""All that a reader of results needs to know of a task, as plain data.
+
+`sweep.json` stores it under `tasks`, so results are read without the code that made them.
+"""
+
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+from harness.parameters import ADDED
+from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
+from harness.sweep.protocol import Plot, Task
+
+_TYPES = {kind.__name__.lower(): kind for kind in (Real, Integer, Truth, Text, File)}
+_MOST_SHOWN = 6
+"""Columns of a table that the task did not choose."""
+_Stored = TypeVar("_Stored")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    description: str = ""
+    keys: tuple[str, ...] = ()
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Of the task's own `Added` keys, which are absent from a cell that leaves them alone."""
+    axis: str | None = None
+    step: str | None = None
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    metrics: tuple[str, ...] = ()
+    scalars: tuple[str, ...] = ()
+    table: tuple[str, ...] = ()
+    plots: tuple[Plot, ...] = ()
+
+    def words(self, name: str) -> str:
+        return self.columns.get(name, Column(name)).words
+
+    @functools.cached_property
+    def values(self) -> list[Real]:
+        """The numbers that are results in their own right: no step, and no error of another."""
+        numbers = [column for column in self.columns.values() if isinstance(column, Real)]
+        errors = {
+            other.name
+            for column in numbers
+            for other in column.companions()
+            if other.name != column.name and self.columns.get(other.name) == other
+        }
+        return [column for column in numbers if column.name not in {*errors, self.step}]
+
+    @property
+    def main(self) -> Real | None:
+        """The task's answer: the first of its values."""
+        return next(iter(self.values), None)
+
+    def completed(self, present: Iterable[str]) -> "Declaration":
+        """With the convention that an undeclared column X_error is the relative error of X."""
+        names, columns = dict.fromkeys(present), dict(self.columns)
+        for name in names:
+            if (error := f"{name}_error") in names and error not in columns:
+                column = columns.get(name, Real(name))
+                if isinstance(column, Real) and not column.error:
+                    columns |= _with_companions([replace(column, error=error)])
+        return self if columns == self.columns else replace(self, columns=columns)
+
+    def to_json(self) -> dict[str, Any]:
+        columns = [{"type": _type_of(each), **_given(each)} for each in self.columns.values()]
+        return _given(self) | {"columns": columns, "plots": [*map(_given, self.plots)]}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Declaration":
+        """What a later release adds is left out."""
+        columns = [_built(_TYPES.get(each["type"], Text), each) for each in stored["columns"]]
+        return replace(
+            _built(cls, stored),
+            columns={column.name: column for column in columns},
+            plots=tuple(_built(Plot, each) for each in stored["plots"]),
+        )
+
+
+@functools.cache
+def declaration_of(task: type[Task]) -> Declaration:
+    """What the task does not choose among `metrics`, `scalars`, `table` and `plots` is derived."""
+    given = [each for each in getattr(task, "columns", ()) if isinstance(each, Column)]
+    declared = Declaration(
+        description=(task.__doc__ or "").strip().partition("\n")[0],
+        keys=tuple(task.model_fields),
+        defaults={
+            name: key.default
+            for name, key in task.model_fields.items()
+            if ADDED in key.metadata and isinstance(key.default, str | int | float)
+        },
+        axis=task.axis,
+        step=task.step,
+        columns=_with_companions(given),
+    )
+    curves = [column for column in declared.values if not column.per_cell]
+    shown = [
+        name
+        for column in given
+        if not isinstance(column, File) and column.name != task.step
+        for name in (column.name, getattr(column, "error", None))
+        if name
+    ]
+    derived = {
+        "metrics": tuple(column.name for column in curves),
+        "scalars": tuple(column.name for column in declared.values if column.per_cell),
+        "table": tuple(dict.fromkeys(shown))[:_MOST_SHOWN],
+        "plots": tuple(
+            Plot(column.name, column.name, log_y=column.log, band=column.interval)
+            for column in curves[:1]
+            if task.step and not draws_its_own(task)
+        ),
+    }
+    chosen = {name: tuple(getattr(task, name)) for name in derived if _defines(task, name)}
+    return replace(declared, **(derived | chosen))  # type: ignore[arg-type]
+
+
+def draws_its_own(task: type[Task]) -> bool:
+    return _defines(task, "figures")
+
+
+def _defines(task: type[Task], name: str) -> bool:
+    return next(base for base in task.__mro__ if name in vars(base)) is not Task
+
+
+def _with_companions(given: list[Column]) -> dict[str, Column]:
+    columns = {column.name: column for column in given}
+    for column in given:
+        for other in column.companions():
+            columns.setdefault(other.name, other)
+    return columns
+
+
+def _type_of(column: Column) -> str:
+    names = (base.__name__.lower() for base in type(column).__mro__)
+    return next((name for name in names if name in _TYPES), "text")
+
+
+def _given(item: Any) -> dict[str, Any]:
+    """A dataclass's fields that are not at their defaults."""
+    values = ((each, getattr(item, each.name)) for each in fields(item))
+    return {
+        each.name: value
+        for each, value in values
+        if value != (each.default if each.default_factory is MISSING else each.default_factory())
+    }
+
+
+def _built(kind: type[_Stored], stored: Mapping[str, Any]) -> _Stored:
+    known = {each.name for each in fields(kind)}  # type: ignore[arg-type]
+    return kind(
+        **{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items() if k in known}
+    )
