@@ -1,11 +1,12 @@
 """What every function provides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq_poly
+from pydantic import AfterValidator
 
 from harness.formulas import Piecewise
 from harness.functions.spectra import (
@@ -14,22 +15,106 @@ from harness.functions.spectra import (
     piecewise_derivative_bound,
     piecewise_spectrum,
 )
+from harness.functions.ties import inner_products
+from harness.numerics.balls import rational
 from harness.parameters import Floats, Parameters
+
+OfPoints = Callable[[Floats], Floats]
+"""From points, n by d, to n values."""
+
+_MAX_SWITCHES = 16
+
+
+def _nonzero(vector: tuple[float, ...]) -> tuple[float, ...]:
+    if not any(vector):
+        raise ValueError("a direction needs an entry other than 0")
+    return vector
+
+
+Direction = (
+    Literal["axis", "diagonal", "random"] | Annotated[tuple[float, ...], AfterValidator(_nonzero)]
+)
+
+
+class Term(NamedTuple):
+    """coefficient·Π_j factors[j](x_j), over some coordinates j, counted from 0."""
+
+    coefficient: float
+    factors: "Mapping[int, Function]"
 
 
 @dataclass(frozen=True)
 class Field:
-    """A function on R^d, with every random choice made."""
+    """A function on R^d, with every random choice made. Each optional fact opens an exact route.
 
-    evaluate: Callable[[Floats], Floats]
-    """From points, n by d, to n values."""
+    >>> from harness.functions import Abs, Sign
+    >>> product = Field.of_terms([Term(2.0, {0: Abs(), 1: Sign()})])
+    >>> product.of_forms(np.array([[1.0, 1.0, 0.0], [0.0, 0.0, 1.0]])).evaluate(-np.ones((1, 3)))
+    array([-4.])
+    """
+
+    evaluate: OfPoints
     variables: Sequence[int]
     """The coordinates that it depends on, counted from 0."""
-    switches: Sequence[Callable[[Floats], Floats]] = ()
+    switches: Sequence[OfPoints] = ()
     """Functions of the points, one of which is zero wherever f has a kink or a jump."""
     polynomial_degree: int | None = None
     ridge: "tuple[Function, Floats] | None" = None
     """(g, u) with |u| = 1, if f(x) = g(⟨u,x⟩)."""
+    subspace: "tuple[Field, Floats] | None" = None
+    """(g, W), if f(x) = g(W·x) for a field g on R^k and k forms, the rows of W."""
+    terms: Sequence[Term] | None = None
+    """f as a sum of products of functions of one coordinate, if it is one."""
+
+    @classmethod
+    def of_terms(cls, terms: Sequence[Term]) -> "Field":
+        """The sum of these products."""
+
+        def evaluate(points: Floats) -> Floats:
+            total = np.zeros(len(points))
+            for coefficient, factors in terms:
+                product = np.full(len(points), float(coefficient))
+                for j, factor in factors.items():
+                    product *= factor(points[:, j])
+                total += product
+            return total
+
+        def switch(j: int, kink: float) -> OfPoints:
+            return lambda points: points[:, j] - kink
+
+        pairs = [pair for term in terms for pair in term.factors.items()]
+        kinks = {id(factor): factor for _, factor in pairs}
+        found = {key: kinks_of(factor) for key, factor in kinks.items()}
+        places = dict.fromkeys((j, kink) for j, factor in pairs for kink in found[id(factor)])
+        variables = sorted({j for j, _ in pairs})
+        return cls(evaluate, variables, [switch(*place) for place in places], terms=terms)
+
+    def of_forms(self, forms: Floats) -> "Field":
+        """x ↦ f(forms·x). A form that is exactly 0 at a point is not rounded away from 0."""
+        if self.subspace:
+            profile, inner = self.subspace
+            return profile.of_forms(inner @ forms)
+        used = forms[list(self.variables)]
+        variables = np.flatnonzero(used.any(axis=0)).tolist()
+
+        def composed(switch: OfPoints) -> OfPoints:
+            return lambda points: switch(points @ forms.T)
+
+        terms = None
+        if self.terms is not None and len(variables) == len(used) == np.count_nonzero(used):
+            axis = np.abs(forms).argmax(axis=1).tolist()
+            terms = [
+                Term(c, {axis[j]: g.stretched(forms[j, axis[j]]) for j, g in factors.items()})
+                for c, factors in self.terms
+            ]
+        return Field(
+            lambda points: self.evaluate(inner_products(points, forms)),
+            variables,
+            list(map(composed, self.switches)),
+            self.polynomial_degree,
+            subspace=(self, forms),
+            terms=terms,
+        )
 
 
 class Function(Parameters):
@@ -37,9 +122,15 @@ class Function(Parameters):
 
     A subclass needs only `__call__`. Each other fact that it states buys speed or digits.
     A function of several variables overrides `field` instead.
+
+    >>> class Square(Function):
+    ...     def __call__(self, x):
+    ...         return x * x
+    >>> Square(direction=[3, 4]).field(2).evaluate(np.array([[5.0, 0.0]]))
+    array([9.])
     """
 
-    direction: Literal["axis", "diagonal", "random"] = "axis"
+    direction: Direction = "axis"
 
     parity: ClassVar[Literal["even", "odd"] | None] = None
     knows_breakpoints: ClassVar[bool] = True
@@ -48,6 +139,17 @@ class Function(Parameters):
     """False if f exists only at the measure's atoms, as labels do."""
     is_random: ClassVar[bool] = False
     """True if `field` draws from its seed whatever the direction is."""
+    is_class: ClassVar[bool] = False
+    """True for a class of functions, whose residual is the worst of its members'."""
+
+    @property
+    def label_column(self) -> str | None:
+        """The name of a column of the measure's file, if f is the labels in it."""
+        return None
+
+    def with_names(self, names: Sequence[str] | None) -> Self:
+        """This function on coordinates with these names, which a formula may use."""
+        return self
 
     def __call__(self, x: Floats) -> Floats:
         """f at every entry of an array of any shape."""
@@ -117,12 +219,25 @@ class Function(Parameters):
                 return None
         return pieces
 
+    def stretched(self, factor: float) -> "Function":
+        """x ↦ f(factor·x), for a factor other than 0."""
+        return self if factor == 1 else _Stretched(base=self, factor=float(factor))
+
     def unit_vector(self, dimension: int, seed: int = 0) -> Floats:
-        if dimension == 1 or self.direction == "axis":
+        """The direction u, of length 1."""
+        if isinstance(self.direction, tuple):
+            if len(self.direction) != dimension:
+                raise ValueError(
+                    f"the direction has {len(self.direction)} entries, but the measure has "
+                    f"dimension {dimension}; set measure.dim={len(self.direction)}"
+                )
+            vector = np.ldexp(self.direction, -np.frexp(np.abs(self.direction).max())[1])
+        elif dimension == 1 or self.direction == "axis":
             return np.eye(1, dimension)[0]
-        if self.direction == "diagonal":
+        elif self.direction == "diagonal":
             return np.full(dimension, dimension**-0.5)
-        vector = np.random.default_rng(seed).standard_normal(dimension)
+        else:
+            vector = np.random.default_rng(seed).standard_normal(dimension)
         return vector / np.linalg.norm(vector)
 
     def field(self, dimension: int, seed: int = 0) -> Field:
@@ -131,15 +246,87 @@ class Function(Parameters):
 
     def along(self, u: Floats) -> Field:
         """x ↦ f(⟨u,x⟩), for a unit vector u."""
+        variables = np.flatnonzero(u).tolist()
+        if len(variables) == 1 and u[variables[0]] < 0:
+            return self.stretched(-1).along(np.abs(u))
+        kinks = kinks_of(self) if u.size > 1 else []
+        degree = self.polynomial_degree()
 
-        def switch(kink: float) -> Callable[[Floats], Floats]:
-            return lambda points: points @ u - kink
+        def switch(form: Floats, kink: float) -> OfPoints:
+            return lambda points: points @ form - kink
 
-        kinks = self.breakpoints(np.sinh(np.linspace(-7, 7, 2001))) if u.size > 1 else ()
-        return Field(
-            evaluate=lambda points: self(points @ u),
-            variables=np.flatnonzero(u).tolist(),
-            switches=[switch(kink) for kink in sorted(kinks, key=abs)[:16]],
-            polynomial_degree=self.polynomial_degree(),
-            ridge=(self, u),
+        profile = Field(
+            lambda t: self(t[:, 0]),
+            [0],
+            [switch(np.ones(1), kink) for kink in kinks],
+            degree,
+            terms=[Term(1.0, {0: self})],
         )
+        return Field(
+            lambda points: self(inner_products(points, u[None], kinks)[:, 0]),
+            variables,
+            [switch(u, kink) for kink in kinks],
+            degree,
+            ridge=(self, u),
+            subspace=(profile, u[None]),
+            terms=[Term(1.0, {variables[0]: self})] if len(variables) == 1 else None,
+        )
+
+
+def kinks_of(function: Function) -> list[float]:
+    """The breakpoints nearest to 0, at which quadrature in several dimensions cuts."""
+    found = function.breakpoints(np.sinh(np.linspace(-7, 7, 2001)))
+    return sorted(map(float, found), key=abs)[:_MAX_SWITCHES]
+
+
+class _Stretched(Function):
+    """base(factor·x)."""
+
+    base: Function
+    factor: float
+
+    knows_breakpoints = False
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.base(self.factor * x)
+
+    def ball(self, x: arb) -> arb:
+        return self.base.ball(self.factor * x)
+
+    @property
+    def has_balls(self) -> bool:
+        return self.base.has_balls
+
+    def log_abs(self, x: Floats) -> Floats:
+        return self.base.log_abs(self.factor * x)
+
+    def signs(self, x: Floats) -> Floats:
+        return self.base.signs(self.factor * x)
+
+    def breakpoints(self, grid: Floats) -> Floats:
+        return np.sort(np.divide(self.base.breakpoints(np.sort(self.factor * grid)), self.factor))
+
+    def pieces(self) -> Piecewise | None:
+        if (pieces := self.base.pieces()) is None:
+            return None
+        factor, step = rational(self.factor), 1 if self.factor > 0 else -1
+        return Piecewise(
+            tuple(at / factor for at in pieces.breaks)[::step],
+            tuple(each(fmpq_poly([0, factor])) for each in pieces.polynomials)[::step],
+        )
+
+    def polynomial_degree(self) -> int | None:
+        return self.base.polynomial_degree()
+
+    def frequency(self) -> float | None:
+        return (frequency := self.base.frequency()) and frequency * self.factor
+
+    def spectrum(self) -> Spectrum | None:
+        return (spectrum := self.base.spectrum()) and spectrum.moved(stretch=self.factor)
+
+    def derivative_bound(self) -> tuple[int, float] | None:
+        bound = self.base.derivative_bound()
+        return bound and (bound[0], bound[1] * abs(self.factor) ** bound[0])
+
+    def smoothing(self) -> float | None:
+        return (sigma := self.base.smoothing()) and sigma / abs(self.factor)

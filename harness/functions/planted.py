@@ -1,27 +1,33 @@
 """The paper's learning targets. Each is the label's mean given x, before any noise is added."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from math import exp, pi, sqrt
-from typing import Annotated, Literal
+from math import exp, pi
+from typing import Annotated
 
 import numpy as np
 import pydantic
 from flint import arb
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
-from scipy import special
 
+from harness.formulas import Piecewise
 from harness.functions.activations import Sigmoid, Sign
-from harness.functions.analytic import Cos
-from harness.functions.base import Field, Function
+from harness.functions.analytic import Cos, SmoothedSign
+from harness.functions.base import Direction, Field, Function, Term
+from harness.functions.custom import Expression
 from harness.functions.spectra import Spectrum
 from harness.parameters import Floats
 
 _MAX_WEIGHTS = 10**7
 
 
-def _unit_vectors(direction: str, count: int, dimension: int, seed: int) -> Floats:
-    """Rows: the axes, the cosine basis that starts with the diagonal, or random vectors."""
+def _unit_vectors(function: Function, count: int, dimension: int, seed: int) -> Floats:
+    """Rows: random, or an orthonormal basis that starts with the function's direction.
+
+    That is the axes, the cosine basis, or the axes under the reflection that takes the first to u.
+    """
+    direction = function.direction
     if count * dimension > _MAX_WEIGHTS:
         raise ValueError(
             f"{count:,} directions in {dimension:,} dimensions are over {_MAX_WEIGHTS:,} weights"
@@ -31,13 +37,14 @@ def _unit_vectors(direction: str, count: int, dimension: int, seed: int) -> Floa
         vectors = (index == place).astype(float)
     elif direction == "diagonal":
         vectors = np.cos(pi * index * (place + 0.5) / dimension)
-    else:
+    elif direction == "random":
         vectors = np.random.default_rng(seed).standard_normal((count, dimension))
+    else:
+        u = function.unit_vector(dimension)
+        normal = u + np.copysign(place == 0, u[0])
+        vectors = (index == place) - normal[index] * normal / (1 + abs(u[0]))
+        vectors[index[:, 0] == 0] = u
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
-def _variables(vectors: Floats) -> list[int]:
-    return np.flatnonzero(vectors.any(axis=0)).tolist()
 
 
 class Concept(Function):
@@ -45,8 +52,8 @@ class Concept(Function):
 
     k: PositiveInt
 
-    def combine(self, signs: Floats) -> Floats:
-        """f from the n by k signs. It is affine in each, so mean signs give the mean of f."""
+    def terms(self, sigma: float) -> list[Term]:
+        """E f(x + sigma·Z) as a sum of products of functions of the k forms."""
         raise NotImplementedError
 
     def forms(self, dimension: int, seed: int = 0) -> Floats:
@@ -62,21 +69,19 @@ class Concept(Function):
         raise NotImplementedError
 
     def field(self, dimension: int, seed: int = 0) -> Field:
-        forms = self.forms(dimension, seed)
-        return Field(
-            evaluate=lambda points: self.combine(np.where(points @ forms.T >= 0, 1.0, -1.0)),
-            variables=_variables(forms),
-            switches=[form.__rmatmul__ for form in forms],
-            ridge=(_Step(), forms[0]) if self.k == 1 else None,
-        )
+        return self.smoothed(0.0, dimension, seed)
 
     def smoothed(self, sigma: float, dimension: int, seed: int = 0) -> Field:
         """x ↦ E f(x + sigma·Z), for a standard normal Z."""
         forms = self.forms(dimension, seed)
-        return Field(
-            lambda points: self.combine(special.erf(points @ forms.T / (sigma * sqrt(2)))),
-            _variables(forms),
-        )
+        field = Field.of_terms(self.terms(sigma)).of_forms(forms)
+        if self.k > 1:
+            return field
+        return replace(field, ridge=_step(sigma).along(forms[0]).ridge)
+
+
+def _step(sigma: float) -> Function:
+    return SmoothedSign(sigma=sigma) if sigma else _Step()
 
 
 class _Step(Function):
@@ -88,8 +93,8 @@ class _Step(Function):
     def ball(self, x: arb) -> arb:
         return arb(1) if x.is_zero() else x.sgn()
 
-    def spectrum(self) -> Spectrum | None:
-        return Sign().spectrum()
+    def pieces(self) -> Piecewise | None:
+        return Sign().pieces()
 
 
 class Parity(Concept):
@@ -97,11 +102,13 @@ class Parity(Concept):
 
     k: PositiveInt = 3
 
-    def combine(self, signs: Floats) -> Floats:
-        return signs.prod(axis=1)
+    def terms(self, sigma: float) -> list[Term]:
+        return [Term(1.0, dict.fromkeys(range(self.k), _step(sigma)))]
 
     def _forms(self, dimension: int, seed: int) -> Floats:
-        forms = _unit_vectors("axis", self.k, dimension, seed)
+        if isinstance(self.direction, tuple):
+            raise ValueError("a parity is of coordinates; its direction is axis or random")
+        forms = _unit_vectors(Sign(), self.k, dimension, seed)
         if self.direction == "random":
             return forms[:, np.random.default_rng(seed).permutation(dimension)]
         return forms
@@ -116,11 +123,12 @@ class Intersection(Concept):
     k: PositiveInt = 2
     margin: NonNegativeFloat = 0.1
 
-    def combine(self, signs: Floats) -> Floats:
-        return 2 * ((1 + signs) / 2).prod(axis=1) - 1
+    def terms(self, sigma: float) -> list[Term]:
+        inside = Expression(formula=f"ndtr(x/{float(sigma)!r})" if sigma else "x>=0")
+        return [Term(2.0, dict.fromkeys(range(self.k), inside)), Term(-1.0, {})]
 
     def _forms(self, dimension: int, seed: int) -> Floats:
-        forms = _unit_vectors(self.direction, self.k, dimension, seed)
+        forms = _unit_vectors(self, self.k, dimension, seed)
         if self.direction != "random":
             return forms
         orthonormal, triangle = np.linalg.qr(forms.T)
@@ -147,13 +155,13 @@ class Network(Function):
 
     activation: SerializeAsAny[Function] = Sigmoid()
     width: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 4
-    direction: Literal["axis", "diagonal", "random"] = "random"
+    direction: Direction = "random"
 
     is_random = True
 
     def weights(self, dimension: int, seed: int = 0) -> Floats:
         """The w_j, as rows."""
-        return _unit_vectors(self.direction, self.width, dimension, seed)
+        return _unit_vectors(self, self.width, dimension, seed)
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         ridge = self.activation.field(1).ridge
@@ -163,22 +171,23 @@ class Network(Function):
         if dimension == 1:
             share = float(np.mean(weights > 0))
             return _Mirrored(activation=self.activation, share=share).along(np.ones(1))
-        neurons = [self.activation.along(weight) for weight in weights]
         if self.width == 1:
-            return neurons[0]
-        # A smooth activation's breakpoint is only its centre, and each switch slows quadrature.
-        has_kinks = self.activation.pieces() is not None or not self.activation.knows_breakpoints
-        return Field(
-            evaluate=partial(self._evaluate, weights),
-            variables=_variables(weights),
-            switches=[switch for neuron in neurons for switch in neuron.switches if has_kinks],
+            return self.activation.along(weights[0])
+        terms = [Term(1 / self.width, {j: self.activation}) for j in range(self.width)]
+        profile = replace(
+            Field.of_terms(terms),
+            evaluate=lambda t: self.activation(t).mean(axis=1),
             polynomial_degree=self.activation.polynomial_degree(),
         )
+        # A smooth activation's breakpoint is only its centre, and each switch slows quadrature.
+        if self.activation.pieces() is None and self.activation.knows_breakpoints:
+            profile = replace(profile, switches=())
+        field = profile.of_forms(weights)
+        return replace(field, evaluate=partial(self._in_parts, field.evaluate))
 
-    def _evaluate(self, weights: Floats, points: Floats) -> Floats:
-        parts = np.array_split(weights, 1 + self.width * len(points) // 2**22)
-        totals = (self.activation(part @ points.T).sum(axis=0) for part in parts)
-        return sum(totals, np.zeros(len(points))) / self.width
+    def _in_parts(self, evaluate: Callable[[Floats], Floats], points: Floats) -> Floats:
+        parts = np.array_split(points, 1 + self.width * len(points) // 2**22)
+        return np.concatenate([evaluate(part) for part in parts])
 
 
 class _Mirrored(Function):
