@@ -16,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from harness.results.labels import telling_keys
 from harness.sweep.cell import label, locate
+from harness.sweep.declaration import draws_its_own
 from harness.sweep.errors import one_line
 from harness.sweep.folder.files import Folder
 from harness.sweep.folder.record import Record
@@ -106,7 +107,7 @@ def curves(plot: Plot, records: Sequence[Record]) -> Figure | None:
 
 
 def _draws_its_own(task: type[Task]) -> bool:
-    return next(base for base in task.__mro__ if "figures" in vars(base)) is not Task
+    return draws_its_own(task)
 
 
 def _lines_by_panel(plot: Plot, records: Sequence[Record], x: str) -> dict[str, dict[str, Rows]]:

@@ -116,7 +116,7 @@ def declaration_of(task: type[Task]) -> Declaration:
 
 
 def draws_its_own(task: type[Task]) -> bool:
-    return _defines(task, "figures")
+    return _defines(task, "charts") or _defines(task, "figures")
 
 
 def _defines(task: type[Task], name: str) -> bool:

@@ -31,6 +31,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from harness.figures import Chart
 from harness.parameters import Parameters
 from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
 
@@ -117,7 +118,7 @@ class Task(Parameters):
     """Columns of the closing table, which shows each cell's last `ok` row."""
 
     plots: ClassVar[tuple[Plot, ...]] = ()
-    """The usual figures. Draw others in `figures`."""
+    """The usual figures. Give others in `charts`."""
 
     def run(self) -> Iterable[Row]:
         """Compute the rows, on a worker. An exception makes the cell one `failed` row."""
@@ -148,15 +149,22 @@ class Task(Parameters):
         return None
 
     @classmethod
-    def figures(cls, rows: "DataFrame") -> Iterable[tuple[str, "Figure"]]:
-        """Named figures, drawn in the driver and saved as `OUT/plots/<name>.png`.
+    def charts(cls, rows: "DataFrame") -> Iterable[tuple[str, Chart]]:
+        """Named charts, saved as `OUT/plots/<name>.png`, and drawn live on the report's page.
 
         `rows` has this task's rows with the columns of `results.csv`, failed cells aside, and
         `label`, a short name of each cell. Decimal text stays text, a column that no cell gave is
-        absent, and an artifact's column holds a path under `rows.attrs["out"]`. Import matplotlib
-        inside this method, and build a `matplotlib.figure.Figure` without pyplot.
+        absent, and an artifact's column holds a path under `rows.attrs["out"]`.
         """
         return ()
+
+    @classmethod
+    def figures(cls, rows: "DataFrame") -> Iterable[tuple[str, "Figure"]]:
+        """In place of `charts`, figures of any other kind, from the same `rows`.
+
+        Import matplotlib inside this method, and build a `matplotlib.figure.Figure` without pyplot.
+        """
+        return ((name, chart.figure()) for name, chart in cls.charts(rows))
 
     @classmethod
     def merge(cls, values: Sequence[Any]) -> Any:

@@ -1,0 +1,91 @@
+"""Scales and ticks, including a logarithmic axis that goes on below 1e-308."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as DrawnAxis
+
+from harness.figures.chart import Axis
+
+_WIDEST_EXPONENT = 200
+"""Past it, the margins and ticks of matplotlib's logarithmic scale leave the range of floats."""
+_FEW_PLACES = 7
+
+
+class _PowersOfTen(ticker.Formatter):
+    """Labels a linear axis whose heights are logarithms."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        exponent = math.floor(x + 1e-9)
+        mantissa = f"{10 ** (x - exponent):.3g}"
+        factor = "" if mantissa == "1" else rf"{mantissa}\times"
+        return rf"$\mathdefault{{{factor}10^{{{exponent}}}}}$"
+
+
+def holds_logarithms(axes: Axes, heights: Sequence[float]) -> bool:
+    """Prepare a logarithmic axis for these logarithms. True if they must be drawn as they are."""
+    if isinstance(axes.yaxis.get_major_formatter(), _PowersOfTen):
+        return True
+    if all(abs(height) < _WIDEST_EXPONENT for height in heights if math.isfinite(height)):
+        if axes.get_yscale() != "log":
+            axes.set_yscale("log", nonpositive="mask")
+        return False
+    with np.errstate(divide="ignore", invalid="ignore"):  # earlier curves follow to the new scale
+        for line in axes.lines:
+            if line.get_transform() == axes.transData:
+                line.set_ydata(np.log10(np.asarray(line.get_ydata(), float)))
+        for band in axes.collections:
+            for path in band.get_paths():
+                path.vertices[:, 1] = np.log10(path.vertices[:, 1])  # type: ignore[index, call-overload]
+    axes.set_yscale("linear")
+    axes.relim()
+    axes.yaxis.set_major_locator(ticker.MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(_PowersOfTen())
+    return True
+
+
+def dress(axes: Axes, x: Axis, y: Axis, places: set[float]) -> None:
+    """`places` are the curves' horizontal positions."""
+    axes.set(xlabel=literal(x.label), ylabel=literal(y.label))
+    if x.log:
+        axes.set_xscale("log")
+    axes.autoscale()
+    limits = y.limits
+    if isinstance(axes.yaxis.get_major_formatter(), _PowersOfTen):
+        limits = (limits[0] and math.log10(limits[0]), limits[1] and math.log10(limits[1]))
+    axes.set_xlim(*x.limits, auto=None)
+    axes.set_ylim(*limits, auto=None)
+    are_whole = all(place.is_integer() for place in places)
+    if x.log and are_whole and 0 < len(places) <= _FEW_PLACES:
+        axes.set_xticks(sorted(places), [f"{place:,.0f}" for place in sorted(places)])
+        axes.xaxis.set_minor_locator(ticker.NullLocator())
+    elif x.log:
+        _tick_logarithmic(axes.xaxis)
+    elif are_whole:
+        steps = [1, 2, 4, 5, 10]
+        axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=steps))
+    if axes.get_yscale() == "log":
+        _tick_logarithmic(axes.yaxis)
+
+
+def _tick_logarithmic(axis: DrawnAxis) -> None:
+    """At least two labels, however narrow the range, and no minor ticks, which are slow."""
+    low, high = np.log10(sorted(axis.get_view_interval()))
+    axis.set_minor_locator(ticker.NullLocator())
+    if high - low >= 2.5:
+        axis.set_major_locator(ticker.LogLocator())
+        axis.set_major_formatter(ticker.LogFormatterSciNotation())
+        return
+    is_narrow = high - low < 1
+    axis.set_major_locator(
+        ticker.MaxNLocator(5, steps=[1, 2, 5, 10]) if is_narrow else ticker.LogLocator(subs=(1, 2, 5))
+    )
+    axis.set_major_formatter("{x:.6g}")
+
+
+def literal(text: str) -> str:
+    """A user's text, shortened, in which a dollar sign starts no formula."""
+    return (text if len(text) <= 90 else f"{text[:60]}…{text[-29:]}").replace("$", r"\$")
