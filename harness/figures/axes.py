@@ -81,7 +81,9 @@ def _tick_logarithmic(axis: DrawnAxis) -> None:
         return
     is_narrow = high - low < 1
     axis.set_major_locator(
-        ticker.MaxNLocator(5, steps=[1, 2, 5, 10]) if is_narrow else ticker.LogLocator(subs=(1, 2, 5))
+        ticker.MaxNLocator(5, steps=[1, 2, 5, 10])
+        if is_narrow
+        else ticker.LogLocator(subs=(1, 2, 5))
     )
     axis.set_major_formatter("{x:.6g}")
 

@@ -27,12 +27,13 @@ cell. Its YAML file, `task/<name>.yaml`, names the class and gives every key's d
 - A cell is rebuilt on a worker from its `model_dump()` values, and may run twice: keep it pure.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from harness.figures import Chart
 from harness.parameters import Parameters
+from harness.sweep import parts
 from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 __all__ = ["Artifact", "Column", "File", "Integer", "Plot", "Real", "Row", "Task", "Text", "Truth"]
+
+_Item = TypeVar("_Item")
+_Value = TypeVar("_Value")
 
 Row = Mapping[str, Any]
 """One point of a curve, by column.
@@ -123,6 +127,13 @@ class Task(Parameters):
     def run(self) -> Iterable[Row]:
         """Compute the rows, on a worker. An exception makes the cell one `failed` row."""
         raise NotImplementedError(f"{type(self).__name__} must define run()")
+
+    def map(self, function: Callable[[_Item], _Value], items: Iterable[_Item]) -> list[_Value]:
+        """`[function(item) for item in items]`, which idle workers share if it is long.
+
+        They replay `run` up to this call, so `function` must be pure and its results picklable.
+        """
+        return parts.map_items(function, items)
 
     def ignores(self) -> Collection[str]:
         """The keys that this cell does not read after all, such as `seed` or `function.direction`.
