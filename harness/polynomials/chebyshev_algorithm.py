@@ -8,6 +8,8 @@ from operator import mul, sub
 
 from flint import arb, arb_poly, ctx
 
+from harness.polynomials.line_basis import clenshaw
+
 TIGHT_BITS = 50
 
 Recurrence = Sequence[tuple[arb, arb]]
@@ -64,7 +66,8 @@ class BallProjection:
 
     def monomials(self, function: int, degree: int) -> arb_poly:
         """The best polynomial in powers of y."""
-        return to_monomials(self.alphas, self.betas, self.coefficients[function][: degree + 1])
+        coefficients, betas = self.coefficients[function][: degree + 1], self.betas
+        return clenshaw(arb_poly([0, 1]), arb_poly([1]), coefficients, self.alphas, betas, betas)
 
 
 def is_tight(ball: arb) -> bool:
@@ -130,16 +133,3 @@ def _symmetric_products(mixed: Sequence[arb], recurrence: Recurrence) -> list[ar
             steps = [(b[k] + b[k + 1], b[k + 1] * b[k + 2]) for k in range(parity, len(b) - 2, 2)]
             products[parity::2] = _products(half, steps)
     return products
-
-
-def to_monomials(
-    alphas: Sequence[arb], betas: Sequence[arb], coefficients: Sequence[arb]
-) -> arb_poly:
-    """Σ c_k·p_k in powers of y."""
-    current, before = arb_poly([1]), arb_poly()
-    total = current * coefficients[0]
-    for k, coefficient in enumerate(coefficients[1:]):
-        new = current.left_shift(1) - current * alphas[k] - before * betas[k - 1]
-        current, before = new * (1 / betas[k]), current
-        total += current * coefficient
-    return total

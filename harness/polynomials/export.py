@@ -15,7 +15,7 @@ from harness.numerics.search import around
 from harness.parameters import Floats
 
 if TYPE_CHECKING:
-    from harness.polynomials.polynomial import Polynomial
+    from harness.polynomials.core import Polynomial
 
 EXPORT_FORMAT = "carleman-coefficients"
 EXPORT_VERSION = 1

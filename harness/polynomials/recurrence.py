@@ -12,7 +12,8 @@ MAX_BASIS_ENTRIES = 2**28
 MAX_REORTHOGONALISATION_WORK = 2e11
 
 _SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 4096)
-_REST, _HEADROOM = -600, 500
+# A scaled node is kept near 2^-600, and rescaled before it can have grown by 2^500.
+_LOG2_FLOOR, _LOG2_HEADROOM = -600, 500
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Projection:
         return np.sqrt(np.cumsum(squares, axis=1))[:, ::-1]
 
 
-class _Sleepers:
+class _UnderflowingNodes:
     """Nodes where √w underflows, though √w·p_k will not once the degree is high enough.
 
     Each holds its value times a power of two of its own, at a level too low to reach any inner
@@ -52,19 +53,22 @@ class _Sleepers:
     """
 
     def __init__(self, log_roots: Floats, first: Floats) -> None:
-        self.index = np.flatnonzero((log_roots < _REST * log(2)) & (log_roots > -1e15))
+        self.index = np.flatnonzero((log_roots < _LOG2_FLOOR * log(2)) & (log_roots > -1e15))
         logs = log_roots[self.index]
-        self.boost: Integers = (_REST - logs / log(2)).astype(np.int64)
-        first[self.index] = np.exp(logs + self.boost * log(2))
+        self.exponents: Integers = (_LOG2_FLOOR - logs / log(2)).astype(np.int64)
+        first[self.index] = np.exp(logs + self.exponents * log(2))
         self.growth = 0.0
 
-    def settle(self, rows: Floats) -> None:
-        """Give back as much of each boost as the last two rows have grown."""
+    def rescale(self, rows: Floats) -> None:
+        """Lower each exponent by as much as the last two rows have grown."""
         size = np.abs(rows[-2:, self.index]).max(axis=0)
-        returned = np.clip(np.frexp(size)[1] - _REST, 0, self.boost)
+        returned = np.clip(np.frexp(size)[1] - _LOG2_FLOOR, 0, self.exponents)
         rows[:, self.index] = np.ldexp(rows[:, self.index], -returned)
-        self.boost -= returned
-        self.index, self.boost = self.index[self.boost > 0], self.boost[self.boost > 0]
+        self.exponents -= returned
+        self.index, self.exponents = (
+            self.index[self.exponents > 0],
+            self.exponents[self.exponents > 0],
+        )
         self.growth = 0.0
 
 
@@ -91,7 +95,9 @@ def project(
     block -= block % 2
     rows = np.zeros((block + 2, size))
     rows[1] = np.exp(log_roots)
-    sleepers = _Sleepers(log_roots, rows[1]) if log_roots.min() < _REST * log(2) else None
+    underflowing = (
+        _UnderflowingNodes(log_roots, rows[1]) if log_roots.min() < _LOG2_FLOOR * log(2) else None
+    )
     reach = 2 * float(np.abs(y).max()) + 1e-300
     views, multiply = list(rows), np.multiply
     alphas, betas = [], []
@@ -100,8 +106,12 @@ def project(
     beta = 0.0
     for start in range(0, degree + 1, block):
         for j in range(1, min(block, degree - start) + 1):
-            if sleepers and sleepers.index.size and sleepers.growth + log2(reach) > _HEADROOM:
-                sleepers.settle(rows[0 if reorthogonalise else j - 1 : j + 1])
+            if (
+                underflowing
+                and underflowing.index.size
+                and underflowing.growth + log2(reach) > _LOG2_HEADROOM
+            ):
+                underflowing.rescale(rows[0 if reorthogonalise else j - 1 : j + 1])
             current, new = views[j], views[j + 1]
             multiply(y, current, new)
             daxpy(views[j - 1], new, size, -beta)
@@ -116,8 +126,8 @@ def project(
             beta = sqrt(ddot(new, new)) or 1e-300
             dscal(1 / beta, new)
             betas.append(beta)
-            if sleepers:
-                sleepers.growth += max(log2(reach / beta), 0) + 1
+            if underflowing:
+                underflowing.growth += max(log2(reach / beta), 0) + 1
         stop = min(start + block, degree + 1)
         for parity in range(parities):
             basis = rows[1 + parity : 1 + stop - start : parities]

@@ -8,45 +8,51 @@ from typing import Any
 import numpy as np
 
 from harness import functions
-from harness.polynomials.bases import (
-    ArnoldiBasis,
-    ArnoldiStep,
-    MultivariatePolynomial,
-    ProductBasis,
-)
-from harness.polynomials.polynomial import DOUBLE_BITS, Polynomial
+from harness.polynomials.arnoldi_basis import ArnoldiBasis, ArnoldiStep
+from harness.polynomials.basis import Basis
+from harness.polynomials.core import Polynomial
+from harness.polynomials.line_basis import DOUBLE_BITS, LineBasis
+from harness.polynomials.product_basis import ProductBasis
 
 FORMAT = "carleman-polynomial"
-VERSION = 1
+VERSION = 2
 
 _MAX_BITS = 2**18
+_KINDS = {LineBasis: "line", ProductBasis: "product", ArnoldiBasis: "arnoldi"}
 
 
-def is_storable(polynomial: Polynomial | MultivariatePolynomial) -> bool:
+def is_storable(polynomial: Polynomial) -> bool:
     """Whether the file stays under some 20 MB, and its numbers within a float's range."""
-    if isinstance(polynomial, Polynomial):
-        columns = [*polynomial.alphas, *polynomial.betas, *polynomial.coefficients]
+    basis, size = polynomial.basis, len(polynomial.coefficients)
+    if isinstance(basis, LineBasis):
+        columns = [*basis.alphas, *basis.betas, *polynomial.coefficients]
         return bool(np.all(np.isfinite(np.array(columns, dtype=float))))
-    size = polynomial.coefficients.size
-    basis = polynomial.basis
     return (basis.exponents.size if isinstance(basis, ProductBasis) else size**2) <= 2**20
 
 
-def polynomial_json(polynomial: Polynomial | MultivariatePolynomial, **further: Any) -> str:
-    if isinstance(polynomial, Polynomial):
-        content = {"kind": "line", **_plain(polynomial), "function": _describe(polynomial.target)}
-    else:
-        kind = "product" if isinstance(polynomial.basis, ProductBasis) else "arnoldi"
-        content = {"kind": kind, **_plain(polynomial)}
-        content |= _plain(content.pop("basis"))
-    return json.dumps({"format": FORMAT, "version": VERSION, **content, **further}, default=_plain)
+def polynomial_json(polynomial: Polynomial, **further: Any) -> str:
+    """Of version 1 wherever a reader of version 1 would evaluate and truncate it rightly."""
+    content = _plain(polynomial)
+    content |= {"kind": _KINDS[type(polynomial.basis)], **_plain(content.pop("basis"))}
+    if (axes := content.get("axes")) and all(axis is axes[0] for axis in axes):
+        content |= _plain(content.pop("axes")[0])
+    content["function"] = _describe(content.pop("target"))
+    is_version_1 = (
+        polynomial.is_nested
+        and polynomial.basis.is_orthonormal
+        and "axes" not in content
+        and (polynomial.is_on_line or polynomial.direction is None)
+    )
+    header = {"format": FORMAT, "version": 1 if is_version_1 else VERSION}
+    return json.dumps(header | content | further, default=_plain)
 
 
-def save_polynomial(polynomial: Polynomial | MultivariatePolynomial, path: str | Path) -> None:
+def save_polynomial(polynomial: Polynomial, path: str | Path) -> None:
+    """Write a polynomial as JSON, for `load_polynomial`."""
     Path(path).write_text(polynomial_json(polynomial), encoding="utf-8")
 
 
-def load_polynomial(path: str | Path, degree: int | None = None) -> Any:
+def load_polynomial(path: str | Path, degree: int | None = None) -> Polynomial:
     """The polynomial in a file, or the best one of a lower degree. No code is run or imported."""
     try:
         content = json.loads(Path(path).read_bytes())
@@ -54,7 +60,7 @@ def load_polynomial(path: str | Path, degree: int | None = None) -> Any:
             raise ValueError("its format is another")
         if content["version"] > VERSION:
             raise ValueError(f"it has version {content['version']}; upgrade carleman to read it")
-        polynomial = _line(content) if content["kind"] == "line" else _multivariate(content)
+        polynomial = _polynomial(content)
     except KeyError as error:
         raise ValueError(f"{path} is not a readable polynomial file: it lacks {error}") from None
     except (ValueError, TypeError, IndexError) as error:
@@ -68,8 +74,8 @@ def load_polynomial(path: str | Path, degree: int | None = None) -> Any:
 
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
-        return {f.name: getattr(value, f.name) for f in fields(value) if f.name != "target"}
-    return value.tolist()
+        return {f.name: getattr(value, f.name) for f in fields(value)}
+    return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
 def _describe(target: Any) -> dict[str, Any] | None:
@@ -86,56 +92,58 @@ def _finite(values: Any, dtype: type = float) -> Any:
     return array
 
 
-def _line(content: dict[str, Any]) -> Polynomial:
-    columns = [content[name] for name in ("alphas", "betas", "coefficients")]
-    alphas, betas, coefficients = map(_finite, columns)
-    shift, unit = _finite([content["shift"], content["unit"]]).tolist()
-    if not alphas.shape == betas.shape == (len(coefficients) - 1,) or coefficients.ndim != 1:
-        raise ValueError("the lengths of alphas, betas and coefficients do not match")
-    if unit <= 0 or np.any(betas <= 0) or not DOUBLE_BITS <= content["bits"] <= _MAX_BITS:
-        raise ValueError("unit, betas or bits is out of range")
-    if content["bits"] > DOUBLE_BITS:
-        alphas, betas, coefficients = columns
+def _entries(values: Any, bits: int) -> Any:
+    floats = _finite(values)
+    return values if bits > DOUBLE_BITS else floats
+
+
+def _polynomial(content: dict[str, Any]) -> Polynomial:
+    basis = _basis(content)
+    coefficients = _entries(content["coefficients"], content.get("bits", DOUBLE_BITS))
+    if np.shape(coefficients) != basis.degrees.shape:
+        raise ValueError("the lengths of its basis and its coefficients do not match")
     target = None
-    if (described := content["function"]) and described["class"] in functions.__all__:
+    if (described := content.get("function")) and described["class"] in functions.__all__:
         target = getattr(functions, described["class"])(**described["parameters"])
+    optional = ("is_complete", "direction", "is_nested", "names")
     return Polynomial(
-        shift,
-        unit,
-        alphas,
-        betas,
+        basis,
         coefficients,
-        bits=content["bits"],
-        direction=content["direction"],
-        interval=content["interval"] and tuple(content["interval"]),
-        is_complete=content["is_complete"],
+        interval=tuple(content["interval"]) if content.get("interval") else None,
         target=target,
+        **{name: content[name] for name in optional if name in content},
     )
 
 
-def _multivariate(content: dict[str, Any]) -> MultivariatePolynomial:
-    basis: ProductBasis | ArnoldiBasis
+def _basis(content: dict[str, Any]) -> Basis:
+    if content["kind"] == "line":
+        return _line_basis(content)
     if content["kind"] == "product":
-        basis = ProductBasis(
-            content["variables"],
-            content["shift"],
-            content["unit"],
-            _finite(content["alphas"]),
-            _finite(content["betas"]),
-            _finite(content["exponents"], int),
+        variables = content["variables"]
+        if "axes" in content:
+            axes = [_line_basis(axis) for axis in content["axes"]]
+        else:
+            axes = [_line_basis(content)] * len(variables)
+        return ProductBasis(variables, axes, _finite(content["exponents"], int))
+    steps = [
+        ArnoldiStep(
+            _finite(step["variables"], int),
+            _finite(step["parents"], int),
+            _finite(step["overlaps"]),
+            _finite(step["triangle"]),
         )
-    else:
-        steps = [
-            ArnoldiStep(
-                _finite(step["variables"], int),
-                _finite(step["parents"], int),
-                _finite(step["overlaps"]),
-                _finite(step["triangle"]),
-            )
-            for step in content["steps"]
-        ]
-        basis = ArnoldiBasis(_finite(content["shift"]), _finite(content["whitening"]), steps)
-    coefficients = _finite(content["coefficients"])
-    if coefficients.shape != basis.degrees.shape:
-        raise ValueError("it has not one coefficient for each polynomial of its basis")
-    return MultivariatePolynomial(basis, coefficients, content["is_complete"])
+        for step in content["steps"]
+    ]
+    return ArnoldiBasis(_finite(content["shift"]), _finite(content["whitening"]), steps)
+
+
+def _line_basis(content: dict[str, Any]) -> LineBasis:
+    bits, gammas = content.get("bits", DOUBLE_BITS), content.get("gammas")
+    shift, unit = _finite([content["shift"], content["unit"]]).tolist()
+    alphas, betas = _entries(content["alphas"], bits), _entries(content["betas"], bits)
+    if not np.shape(alphas) == np.shape(betas) == (len(gammas or betas),):
+        raise ValueError("the lengths of alphas, betas and gammas do not match")
+    if unit <= 0 or np.any(_finite(betas) <= 0) or not DOUBLE_BITS <= bits <= _MAX_BITS:
+        raise ValueError("unit, betas or bits is out of range")
+    gammas = None if gammas is None else _entries(gammas, bits)
+    return LineBasis(shift, unit, alphas, betas, bits, gammas)

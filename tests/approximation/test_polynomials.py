@@ -116,7 +116,7 @@ def test_files_of_format_1_still_open(name, points, expected):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"format": "other"}, "format"),
         ({"betas": [1.0]}, "lengths"),
         ({"unit": 0}, "out of range"),
