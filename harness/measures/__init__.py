@@ -1,14 +1,25 @@
 """What μ is. Each class states its own facts, and the engines ask for them."""
 
 from harness.measures.atoms import Discrete, Empirical, Poisson, Rademacher
-from harness.measures.base import Continuous, Measure
+from harness.measures.base import Chart, Continuous, Measure
 from harness.measures.contaminated import Contaminated
 from harness.measures.data import Data
 from harness.measures.density import Density
+from harness.measures.growth import Growth, Tails, WaveResidual
 from harness.measures.mixture import Mixture
 from harness.measures.one_sided import Beta, Exponential, Gamma, Lognormal
+from harness.measures.parts import Atoms, Component, DensityPart
+from harness.measures.product import Product, product_of
 from harness.measures.scipy_stats import Scipy
 from harness.measures.spherical import Ball, Sphere
+from harness.measures.structure import (
+    LinearImage,
+    Marginals,
+    PointMasses,
+    Radial,
+    Reduction,
+    Support,
+)
 from harness.measures.symmetric import (
     Freud,
     Gaussian,
@@ -21,29 +32,44 @@ from harness.measures.symmetric import (
 )
 
 __all__ = [
+    "Atoms",
     "Ball",
     "Beta",
+    "Chart",
+    "Component",
     "Contaminated",
     "Continuous",
     "Data",
     "Density",
+    "DensityPart",
     "Discrete",
     "Empirical",
     "Exponential",
     "Freud",
     "Gamma",
     "Gaussian",
+    "Growth",
     "Laplace",
+    "LinearImage",
     "Logistic",
     "Lognormal",
+    "Marginals",
     "Measure",
     "Mixture",
+    "PointMasses",
     "Poisson",
+    "Product",
     "Quasianalytic",
     "Rademacher",
+    "Radial",
+    "Reduction",
     "Scipy",
     "Sech",
     "Sphere",
     "StudentT",
+    "Support",
+    "Tails",
     "Uniform",
+    "WaveResidual",
+    "product_of",
 ]

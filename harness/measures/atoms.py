@@ -14,6 +14,7 @@ from scipy import special
 from harness.measures.base import Measure
 from harness.measures.growth import Growth, Tails
 from harness.measures.parts import Atoms, Component, DensityPart
+from harness.measures.structure import PointMasses, Reduction
 from harness.numerics.arrays import as_finite
 from harness.numerics.balls import factorials, taylor_coefficients
 from harness.parameters import Floats
@@ -58,6 +59,17 @@ class Finite(Measure):
 
     def largest_density(self) -> float:
         return inf
+
+    def point_masses(self) -> PointMasses | None:
+        if self.dimension > 1:
+            return None
+        atoms = self.atoms()
+        return PointMasses(self.loc + self.scale * atoms.points[:, None], atoms.weights)
+
+    def projection(self, direction: Floats) -> Measure | None:
+        if self.is_product and (points := self.atoms().points).size == 1:
+            return Discrete(points=((self.loc + self.scale * points[0]) * direction.sum(),))
+        return super().projection(direction)
 
 
 class Rademacher(Finite):
@@ -122,6 +134,17 @@ class Rows(Finite):
         if self.is_product:
             return super().sample(count, rng)
         return np.random.default_rng(rng).choice(self.rows(), count)
+
+    def point_masses(self) -> PointMasses | None:
+        if self.dimension != self.standard_rows().shape[1]:
+            return None
+        rows = self.rows()
+        return PointMasses(rows, np.ones(len(rows)), are_rows=True)
+
+    def on_subspace(self, basis: Floats) -> Reduction | None:
+        if self.is_product:
+            return super().on_subspace(basis)
+        return Reduction(Empirical(points=self.rows() @ basis.T), len(basis) == self.dimension)
 
 
 class Empirical(Rows):

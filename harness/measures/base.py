@@ -1,20 +1,29 @@
 """What every measure provides."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
 from flint import acb, arb, fmpq
 
-from harness.measures import tails
+from harness.measures import joint, tails
 from harness.measures.growth import Tails, WaveResidual
+from harness.measures.joint import Balls, Integrator
 from harness.measures.parts import Component, DensityPart
 from harness.measures.sampling import draw_from_density
+from harness.measures.structure import (
+    LinearImage,
+    Marginals,
+    PointMasses,
+    Radial,
+    Reduction,
+    Support,
+)
 from harness.numerics.balls import affine_moments
-from harness.parameters import Floats, Parameters
+from harness.parameters import Floats, Integers, Parameters
 
 MAX_DIMENSION = 1_000_000
 
@@ -29,6 +38,10 @@ class Chart:
     degrees: Sequence[int]
     """For each axis, a degree that holds the polynomials in x of the degree asked for."""
     share: float = 1.0
+
+    def then(self, move: Callable[[Floats], Floats], share: float = 1.0) -> "Chart":
+        """For the image under an affine map, with this share of its mass."""
+        return replace(self, to_points=lambda t: move(self.to_points(t)), share=share * self.share)
 
 
 class Measure(Parameters):
@@ -61,14 +74,33 @@ class Measure(Parameters):
         """Whether the coordinates are independent, with one law."""
         return True
 
-    def loaded(self) -> "Measure":
-        """This measure, with any file that it names read into memory."""
+    @property
+    def needs_file(self) -> bool:
+        """Whether its facts, the dimension among them, are read from a file."""
+        return False
+
+    def loaded(self, label: str | None = None) -> "Measure":
+        """This measure with any file read into memory, leaving out the column `label` of X."""
         return self
+
+    def labels(self, name: str) -> Floats:
+        """A file's column, row for row with `loaded(name)`."""
+        raise ValueError(f"{self!r} has no column {name}; function=column needs measure=data")
+
+    def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
+        """What a formula may call the coordinates, besides x1, x2…"""
+        return None
+
+    def describe(self, label: str | None = None) -> str:
+        """What the user should be told before a run, such as which columns were taken."""
+        return ""
 
     @property
     def has_density(self) -> bool:
-        """For a product, whether no single point of a coordinate has mass."""
-        parts = (part for component in self.decompose() for part in component.parts)
+        """Whether the coordinates are independent, and no single point of any has mass."""
+        if (marginals := self.marginals()) is None:
+            return False
+        parts = (part for law in marginals.laws for each in law.decompose() for part in each.parts)
         return all(isinstance(part, DensityPart) and not part.on_integers for part in parts)
 
     @property
@@ -126,16 +158,91 @@ class Measure(Parameters):
         """The law of one coordinate of a product."""
         return self if self.dim == 1 else self.model_copy(update={"dim": 1})
 
+    def standard(self) -> Self:
+        """The law of Z."""
+        return self.model_copy(update={"loc": 0.0, "scale": 1.0})
+
+    def moved(self, loc: float | Floats = 0.0, scale: float | Floats = 1.0) -> "Measure":
+        """The law of loc + scale·X. Each is a number, or has one for each coordinate."""
+        if np.ptp(loc) or np.ptp(scale):
+            from harness.measures.linear import Rescaled
+
+            locs, scales = (np.broadcast_to(v, self.dimension).tolist() for v in (loc, scale))
+            return Rescaled(base=self, locs=locs, scales=scales)
+        loc, scale = float(np.max(loc)), float(np.max(scale))
+        if (loc, scale) == (0, 1):
+            return self
+        return self.model_copy(update={"loc": loc + scale * self.loc, "scale": scale * self.scale})
+
+    # The structure of X. Each of these is None where it does not hold, or is not known.
+
+    def marginals(self) -> Marginals | None:
+        """The laws of the coordinates, if they are independent."""
+        if not self.is_product:
+            return None
+        return Marginals((self.coordinate(),), np.zeros(self.dimension, dtype=np.int64))
+
+    def mixture(self) -> Sequence[tuple[float, "Measure"]] | None:
+        """(weight, measure) pairs, if all of X is drawn from one. The weights have any sum."""
+        return None
+
+    def point_masses(self) -> PointMasses | None:
+        """If there are finitely many. Independent copies list them in their `marginals`."""
+        return None
+
+    def linear_image(self) -> LinearImage | None:
+        return None
+
+    def radial(self) -> Radial | None:
+        """If X is invariant under the rotations about a point."""
+        return None
+
+    def support_on_line(self) -> Support:
+        """That of one coordinate of a product."""
+        return Support.of([each.moved(self.loc, self.scale) for each in self.decompose()])
+
     def projection(self, direction: Floats) -> "Measure | None":
-        """The law of ⟨u,X⟩, if every g(⟨u,x⟩) has the residuals that g has under it."""
+        """The law of ⟨u,X⟩ for a unit vector. It bounds the residuals of g(⟨u,x⟩) from above."""
         along_axis = np.count_nonzero(direction) == 1 and direction.sum() == 1
-        return self.coordinate() if self.is_product and along_axis else None
+        marginals = self.marginals() if along_axis else None
+        return marginals[int(np.argmax(direction))] if marginals else None
+
+    def on_subspace(self, basis: Floats) -> Reduction | None:
+        """The law of basis·X, for k orthonormal rows, and whether it has the same residuals."""
+        along_axes = np.count_nonzero(basis) == len(basis) and np.all(basis.sum(axis=1) == 1)
+        if along_axes and (marginals := self.marginals()):
+            from harness.measures.product import product_of
+
+            return Reduction(product_of([marginals[j] for j in basis.argmax(axis=1)]), True)
+        line = self.projection(basis[0]) if len(basis) == 1 else None
+        return line and Reduction(line, self.dimension == 1)
+
+    def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
+        """`moments` for a small count, at any cost: by `integrate`, if nothing encloses them."""
+        if (moments := self.moments(count)) is not None:
+            return moments
+        if integrate is None:
+            raise ValueError(f"the moments of {self!r} have no closed form")
+        return integrate(self.coordinate().standard(), count)
+
+    def joint_moments(
+        self, monomials: Integers, centre: Any = None, integrate: Integrator | None = None
+    ) -> Balls | None:
+        """E Π (X - centre) over each sorted row of variables: (0, 0, 3) stands for x₁²·x₄.
+
+        They follow from any of the structures above.
+        """
+        centre = joint.as_balls(np.zeros(self.dimension) if centre is None else centre)
+        # Through Z, whose facts have not been rounded by a move.
+        own = (centre - arb(self.loc)) / arb(self.scale)
+        table = joint.from_structure(self.standard(), monomials, own, integrate)
+        return None if table is None else table * arb(self.scale) ** monomials.shape[1]
 
     def charts(self, degree: int) -> Sequence[Chart] | None:
         """X as an image of independent coordinates, for quadrature in a few dimensions."""
-        if not self.is_product:
+        if (marginals := self.marginals()) is None:
             return None
-        return [Chart([self.coordinate()] * self.dim, lambda points: points, [degree] * self.dim)]
+        return [Chart(list(marginals), lambda points: points, [degree] * len(marginals))]
 
 
 class Continuous(Measure):

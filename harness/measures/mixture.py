@@ -1,7 +1,6 @@
 """Mixtures of any measures."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -11,7 +10,9 @@ from pydantic import NonNegativeFloat, SerializeAsAny, model_validator
 
 from harness.measures.atoms import check_weights
 from harness.measures.base import Chart, Measure
+from harness.measures.joint import Integrator, placed_moments
 from harness.measures.parts import Component
+from harness.measures.structure import PointMasses, Radial, Reduction
 from harness.numerics.balls import affine_moments, rational, taylor_coefficients
 from harness.parameters import Floats
 
@@ -48,6 +49,49 @@ class MixtureBase(Measure):
     def moment_limit(self) -> float:
         return min(member.moment_limit for _, member in self.members())
 
+    @property
+    def needs_file(self) -> bool:
+        return any(member.needs_file for _, member in self.members())
+
+    def mixture(self) -> Sequence[tuple[float, Measure]] | None:
+        if self.is_product and self.dim > 1:
+            return None
+        return [(weight, member.moved(self.loc, self.scale)) for weight, member in self.members()]
+
+    def _of_members(self, fact: Callable[[Measure], Any]) -> tuple[list[float], list[Any]]:
+        """The weights, and a fact about each member of X; nothing unless all state it."""
+        members = self.mixture() or []
+        facts = [fact(member) for _, member in members]
+        return ([weight for weight, _ in members], facts) if all(facts) else ([], [])
+
+    def point_masses(self) -> PointMasses | None:
+        weights, each = self._of_members(lambda member: member.point_masses())
+        if not each:
+            return None
+        masses = [w * own.weights / own.weights.sum() for w, own in zip(weights, each, strict=True)]
+        return PointMasses(np.concatenate([own.points for own in each]), np.concatenate(masses))
+
+    def radial(self) -> Radial | None:
+        weights, each = self._of_members(lambda member: member.radial())
+        if not each or any(np.any(own.centre != each[0].centre) for own in each):
+            return None
+        variances = [own.variance for own in each]
+        return Radial(
+            each[0].centre,
+            Mixture([own.squared_radius for own in each], weights),
+            Mixture(variances, weights) if all(variances) else None,
+        )
+
+    def on_subspace(self, basis: Floats) -> Reduction | None:
+        if self.is_product:
+            return super().on_subspace(basis)
+        weights, each = self._of_members(lambda member: member.on_subspace(basis))
+        if not each:
+            return None
+        # The other coordinates tell the members apart, so a polynomial gains by using them.
+        is_exact = len(basis) == self.dimension or (len(each) == 1 and each[0].is_exact)
+        return Reduction(Mixture([own.measure for own in each], weights), is_exact)
+
     def decompose(self) -> Sequence[Component]:
         return [
             component.moved(member.loc, member.scale, share)
@@ -83,6 +127,13 @@ class MixtureBase(Measure):
     def moments(self, count: int) -> list[arb] | None:
         return self._average(lambda member: member.raw_moments(count))
 
+    def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
+        def of(member: Measure) -> list[arb]:
+            own = member.enclosed_moments(count, integrate)
+            return placed_moments(own, arb(member.loc), arb(member.scale))
+
+        return self._average(of) or []
+
     def upper_moments(self, count: int, threshold: fmpq) -> list[arb] | None:
         def of(member: Measure) -> list[arb] | None:
             own = (threshold - rational(member.loc)) / rational(member.scale)
@@ -106,19 +157,11 @@ class MixtureBase(Measure):
     def charts(self, degree: int) -> Sequence[Chart] | None:
         if self.is_product:
             return super().charts(degree)
-
-        def moved(chart: Chart, share: float) -> Chart:
-            return replace(
-                chart,
-                to_points=lambda t: self.loc + self.scale * chart.to_points(t),
-                share=share * chart.share,
-            )
-
         charts: list[Chart] = []
         for share, member in self._shares():
             if (own := member.charts(degree)) is None:
                 return None
-            charts.extend(moved(chart, share) for chart in own)
+            charts.extend(chart.then(lambda z: self.loc + self.scale * z, share) for chart in own)
         return charts
 
     def largest_density(self) -> float | None:

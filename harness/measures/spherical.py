@@ -7,11 +7,12 @@ import numpy as np
 from flint import arb
 from scipy import special
 
-from harness.measures.atoms import Rademacher
+from harness.measures.atoms import Discrete, Rademacher
 from harness.measures.base import Chart, Continuous, Measure
 from harness.measures.growth import Tails
 from harness.measures.one_sided import Beta
 from harness.measures.parts import Component
+from harness.measures.structure import Radial, Reduction
 from harness.measures.symmetric import Symmetric, Uniform
 from harness.parameters import Floats
 
@@ -58,6 +59,25 @@ class _Latitude(Continuous):
         return np.log(np.sin(z) / 2)
 
 
+class _Radius(Continuous):
+    """The length of the first `kept` coordinates of the sphere in R^ambient."""
+
+    kept: int
+    ambient: int
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    @property
+    def peak(self) -> tuple[float, float]:
+        return (self.kept / self.ambient) ** 0.5, self.ambient**-0.5
+
+    def log_density(self, z: Floats) -> Floats:
+        log_room = np.where(z < 0.5, np.log1p(-z * z), np.log((1 - z) * (1 + z)))
+        return (self.kept - 1) * np.log(z) + ((self.ambient - self.kept) / 2 - 1) * log_room
+
+
 class Spherical(Measure):
     """The first `dim` coordinates of a uniform point on the unit sphere in R^ambient."""
 
@@ -87,8 +107,17 @@ class Spherical(Measure):
         return self._line().moments(count)
 
     def projection(self, direction: Floats) -> Measure:
-        # E[x^α | ⟨u,x⟩] is a polynomial of degree |α| or less, so other directions gain nothing.
         return self._line(self.loc * direction.sum(), self.scale)
+
+    def on_subspace(self, basis: Floats) -> Reduction:
+        # E[x^α | basis·x] is a polynomial of degree |α| or less, so other directions gain nothing.
+        law = self._line() if len(basis) == 1 else _Shadow(sphere=self.ambient, dim=len(basis))
+        return Reduction(law.moved(self.loc * basis.sum(axis=1), self.scale), True)
+
+    def radial(self) -> Radial:
+        others = self.ambient - self.dim
+        squared = Beta(self.dim / 2, others / 2) if others else Discrete([1.0])
+        return Radial(np.full(self.dim, self.loc), squared.moved(0, self.scale**2))
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return self._line().draw(rng, count)
@@ -102,7 +131,9 @@ class Spherical(Measure):
         if self.dim not in (2, 3):
             return super().charts(degree)
         solid = self.ambient > self.dim
-        axes: list[Measure] = [Beta(a=self.dim, b=1)] if solid else []
+        is_ball = self.ambient == self.dim + 2
+        radius = Beta(a=self.dim, b=1) if is_ball else _Radius(self.dim, self.ambient)
+        axes: list[Measure] = [radius] if solid else []
         degrees = [degree] if solid else []
         if self.dim == 3:
             axes.append(_Latitude())
@@ -128,6 +159,16 @@ class Spherical(Measure):
 def _degree_for_wave(frequency: float) -> int:
     """The degree at which polynomials match cos(frequency·t) on [-1, 1] to rounding."""
     return ceil(frequency + 11 * frequency ** (1 / 3)) + 2
+
+
+class _Shadow(Spherical):
+    """The projection of the unit sphere in R^sphere onto `dim` coordinates."""
+
+    sphere: int
+
+    @property
+    def ambient(self) -> int:
+        return self.sphere
 
 
 class Sphere(Spherical):

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 import pydantic
-from flint import acb, arb, fmpz
+from flint import acb, arb, ctx, fmpz
 from pydantic import PositiveFloat
 from scipy import special
 
+from harness.measures.atoms import Discrete
 from harness.measures.base import Continuous, Measure
 from harness.measures.growth import (
     DOMINATED_BY_SECH,
@@ -19,7 +21,9 @@ from harness.measures.growth import (
     log_poisson_tail,
     log_tanh,
 )
-from harness.measures.one_sided import gamma_tail_moments
+from harness.measures.joint import Integrator
+from harness.measures.one_sided import Gamma, gamma_tail_moments
+from harness.measures.structure import Radial, Reduction
 from harness.numerics.balls import taylor_coefficients
 from harness.parameters import Floats
 
@@ -69,6 +73,15 @@ class Gaussian(Symmetric):
 
     def projection(self, direction: Floats) -> Measure:
         return Gaussian(loc=self.loc * direction.sum(), scale=self.scale)
+
+    def on_subspace(self, basis: Floats) -> Reduction:
+        law = Gaussian(scale=self.scale, dim=len(basis))
+        return Reduction(law.moved(self.loc * basis.sum(axis=1)), True)
+
+    def radial(self) -> Radial:
+        variance = self.scale**2
+        chi_squared = Gamma(self.dim / 2).moved(0, 2 * variance)
+        return Radial(np.full(self.dim, self.loc), chi_squared, Discrete([1.0]).moved(0, variance))
 
     def stated_tails(self) -> Tails:
         return Tails("strictly sub-exponential", np.inf, [Growth(0.0, 1.0, 2.0)], kappa=1.0)
@@ -278,6 +291,10 @@ class Quasianalytic(Symmetric):
     def log_density(self, z: Floats) -> Floats:
         return -np.abs(z) / np.log(np.e + np.abs(z)) - _quasianalytic_log_mass()
 
+    def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
+        sums = [arb(0) if k % 2 else _quasianalytic_integral(k) for k in range(count)]
+        return [arb(1)] + [total / sums[0] for total in sums[1:]]
+
     def stated_tails(self) -> Tails:
         return Tails("Carleman only")
 
@@ -291,6 +308,23 @@ def _quasianalytic_log_mass() -> float:
     step = 1 / 16
     x = np.exp(np.arange(-45, 8, step))
     return float(np.log(2 * step * np.sum(x * np.exp(-x / np.log(np.e + x)))))
+
+
+@cache
+def _quasianalytic_integral(k: int) -> arb:
+    """An enclosure of the integral of x^k·exp(-x/log(e + x)) over x > 0."""
+    with ctx.workprec(96):
+        e, cuts = arb.const_e(), [0, *(2**j for j in range(16))]
+
+        def integrand(x: acb, analytic: bool) -> acb:
+            return x**k * (-x / (e + x).log(analytic=analytic)).exp()
+
+        body = sum(acb.integral(integrand, a, b).real for a, b in pairwise(cuts))
+        # √x/log(e + x) rises, so beyond the last cut the exponent is below -rate·√x.
+        root = arb(cuts[-1]).sqrt()
+        rate = root / (e + cuts[-1]).log()
+        tail = 2 * (rate * root).gamma_upper(2 * k + 2) / rate ** (2 * k + 2)
+        return body + tail.union(0)
 
 
 class StudentT(Symmetric):
