@@ -1,7 +1,7 @@
 """The base of every measure, function and learner: a frozen, validated set of parameters."""
 
 import inspect
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,11 +33,12 @@ class _WithSignature(ModelMetaclass):
     def __signature__(cls) -> inspect.Signature:
         fields = cls.model_fields  # type: ignore[attr-defined]
         own_first = (name for base in cls.__mro__ for name in inspect.get_annotations(base))
+        by_position = cls.by_position or fields  # type: ignore[attr-defined]
         parameters = [
             inspect.Parameter(
                 name,
                 inspect.Parameter.KEYWORD_ONLY
-                if ADDED in field.metadata
+                if ADDED in field.metadata or name not in by_position
                 else inspect.Parameter.POSITIONAL_OR_KEYWORD,
                 default=inspect.Parameter.empty
                 if field.is_required()
@@ -70,6 +71,9 @@ class Parameters(BaseModel, metaclass=_WithSignature):
         arbitrary_types_allowed=True,
         defer_build=True,
     )
+
+    by_position: ClassVar[tuple[str, ...] | None] = None
+    """If set, the only parameters that may be given by position."""
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         if positional:

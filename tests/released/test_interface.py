@@ -1,6 +1,7 @@
 """Every public name, parameter, key and flag of commit 342e534 is still there, with its default.
 
-`interface.jsonl` is what `interface.py` prints at that commit.
+`interface.jsonl` is what `interface.py` prints at that commit, but that a learner takes only its
+degree by position, which its constructor then enforced and its signature did not show.
 """
 
 import importlib
