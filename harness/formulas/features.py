@@ -5,12 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from harness.formulas.evaluation import evaluate, evaluate_ball
 from harness.formulas.operations import OPERATIONS
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
+from harness.numerics.balls import working_precision
 from harness.numerics.search import around, local_maxima, roots
 from harness.parameters import Floats
 
@@ -29,6 +30,7 @@ _HAVE_A_CENTRE = {
     "sigmoid",
     "softplus",
     "gelu",
+    "silu",
 }
 
 
@@ -100,7 +102,7 @@ def _to_root(node: Node, point: float) -> float:
     def value(x: arb) -> arb:
         return arb(switch(*(evaluate_ball(each, x) for each in node.arguments))).mid()
 
-    with ctx.workprec(192):
+    with working_precision(192):
         x, small = arb(point), abs(point) * 2.0**-80
         at = value(x)
         for _ in range(8):

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 import numpy as np
 import pydantic
-from flint import arb, ctx
+from flint import arb
 from pydantic import model_validator
 
 from harness import formulas
@@ -16,6 +16,7 @@ from harness.measures import tails
 from harness.measures.base import Measure
 from harness.measures.parts import Component, DensityPart
 from harness.measures.sampling import draw_from_density
+from harness.numerics.balls import working_precision
 from harness.numerics.search import PROBE, around, local_maxima
 from harness.parameters import Floats
 
@@ -78,7 +79,7 @@ class _LogDensity:
 
     def _from_balls(self, tree: formulas.Node, z: float) -> float:
         for bits in (192, 2048):
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 value = formulas.evaluate_ball(tree, arb(self.loc) + z)
                 if value <= 0:
                     return -inf

@@ -1,9 +1,44 @@
 """Small tools for python-flint's ball arithmetic."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from flint import acb, acb_series, arb, arb_poly, ctx, fmpq
+
+_CONTEXT_LOCK = threading.RLock()
+
+
+@contextmanager
+def working_precision(bits: int) -> Iterator[None]:
+    """Run a block with balls of this many bits. It is the only safe way to set them.
+
+    python-flint has one precision for the whole process, so threads take turns in these blocks.
+    They may be nested. Do not yield from one, nor wait in one for another thread.
+
+    >>> with working_precision(200):
+    ...     arb.pi().rel_accuracy_bits() > 190
+    True
+    """
+    with _CONTEXT_LOCK, ctx.workprec(bits):
+        yield
+
+
+def interval(low: float, high: float) -> arb:
+    """A ball that holds [low, high]."""
+    return arb(low).union(arb(high))
+
+
+def box_around(low: float, high: float) -> acb:
+    """The box of 1.25 by 0.75 half-widths, which holds the Bernstein ellipse with ρ = 2.
+
+    If f is analytic there and |f| ≤ M, its Chebyshev coefficients on [low, high] are at most
+    2M·2^(-k), and interpolation at n Chebyshev points errs by at most 4M·2^(1-n) (Trefethen,
+    Approximation Theory and Approximation Practice, theorems 8.1 and 8.2).
+    """
+    middle, half = (arb(low) + high) / 2, (arb(high) - low) / 2
+    return acb(middle + arb(0, 1.25 * half), arb(0, 0.75 * half))
 
 
 def rational(value: float) -> fmpq:
@@ -13,11 +48,12 @@ def rational(value: float) -> fmpq:
 
 def taylor_coefficients(function: Callable[[Any], Any], at: arb, count: int) -> list[acb]:
     """The first `count` Taylor coefficients at `at` of a function written for power series."""
-    previous_cap, ctx.cap = ctx.cap, max(count, 2)
-    try:
-        coefficients = function(acb_series([at, 1])).coeffs()
-    finally:
-        ctx.cap = previous_cap
+    with _CONTEXT_LOCK:
+        previous_cap, ctx.cap = ctx.cap, max(count, 2)
+        try:
+            coefficients = function(acb_series([at, 1])).coeffs()
+        finally:
+            ctx.cap = previous_cap
     return (coefficients + [acb(0)] * count)[:count]
 
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from scipy.linalg import eigh_tridiagonal
 
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 
 TAIL = 4
@@ -31,7 +32,7 @@ def gauss_rule(order: int, exponent: float = 0.0) -> GaussRule:
     The eigenvalues of the Jacobi matrix are polished by Newton's method in wider arithmetic. In
     doubles the first node is right only to 1e-16 absolute, which costs its weight three digits.
     """
-    with ctx.workprec(128):
+    with working_precision(128):
         g = arb(exponent)
         diagonal = [(g + 1) / (g + 2)] + [
             (1 + g * g / ((2 * k + g) * (2 * k + g + 2))) / 2 for k in range(1, order)

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from math import inf, log
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from harness.functions import Function
 from harness.measures.parts import DensityPart
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.layout import Panels, join
 from harness.quadrature.window import Survey, rounding_slack
@@ -59,7 +60,7 @@ def follow_poles(
     kept, added, poles = np.ones(panels.size, bool), [], {}
     for index in np.flatnonzero(panels.near == 0):
         origin, side, exponent, _, far = (float(column[index, 0]) for column in panels)
-        with ctx.workprec(_BITS):
+        with working_precision(_BITS):
             pole = _pole_beside(part, functions, origin, side)
             if pole is None or not _has_power_law(part, origin, side, exponent):
                 continue

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from harness.formulas import Piecewise
 from harness.functions import Function
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.rule import Rule
 
@@ -24,7 +25,7 @@ class Rounded(Function):
         points = np.ravel(x)
         values, pending = self.inner(points), np.flatnonzero(np.abs(points) < 1e30)
         for bits in (128, 512, 2048):
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 balls = [self.inner.ball(arb(point)) for point in points[pending].tolist()]
             tight = np.array([b.rel_accuracy_bits() > 53 or b.rad() < 1e-300 for b in balls], bool)
             values[pending[tight]] = np.array(balls, dtype=float)[tight]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from math import log
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
 from harness.functions import Function
 from harness.measures import Measure
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.polynomials.chebyshev_algorithm import BallProjection, project_moments
 from harness.polynomials.recurrence import project_stably
@@ -82,7 +83,7 @@ def tighten(
     """Call `solve` at rising precision. Returns its last answer and the bits that it had."""
     bits = Bits(degree, nodes)
     while True:
-        with ctx.workprec(bits.value):
+        with working_precision(bits.value):
             if (projection := solve()) is None:
                 return None
         if not bits.raise_for(projection.tight_degrees):
@@ -91,7 +92,7 @@ def tighten(
 
 def prove(measure: Measure, functions: Sequence[Function], degree: int) -> DeepFit | None:
     """Residuals from closed-form moments, if there are any."""
-    with ctx.workprec(64):
+    with working_precision(64):
         if closed_form_moments(measure, functions, 0) is None:
             return None
     degree = affordable_degree(degree)
@@ -111,7 +112,7 @@ class _Pass:
 
     def __init__(self, mesh: Mesh, fine: bool, degree: int, bits: int) -> None:
         self.rule, self.degree, self.bits = mesh.rule(fine), degree, bits
-        with ctx.workprec(bits):
+        with working_precision(bits):
             self.balls = BallRule(self.rule, mesh.functions)
             moments = self.balls.moments(degree)
             self.projection = project_moments(moments)
@@ -129,7 +130,7 @@ class _Pass:
     def remainders(self, degree: int) -> Floats:
         """√w·(f - p)/r at the nodes: a row for each function, and for each parity if folded."""
         balls, rows = self.balls, []
-        with ctx.workprec(self.bits):
+        with working_precision(self.bits):
             for index, halves in enumerate(balls.values):
                 polynomial = self.projection.monomials(index, degree)
                 fitted = [polynomial.evaluate(balls.y, "iter")]
@@ -211,7 +212,7 @@ def exact_recurrence(mesh: Mesh, degree: int) -> BallProjection | None:
     rule = mesh.rule(True)
     bits = Bits(degree, rule.size)
     while bits.affordable(bits.value):
-        with ctx.workprec(bits.value):
+        with working_precision(bits.value):
             projection = project_moments(BallRule(rule, ()).moments(degree))
         betas: list[arb] = projection.betas
         if len(betas) == degree and all(b.rel_accuracy_bits() > bits.value / 2 + 32 for b in betas):

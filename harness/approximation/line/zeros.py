@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from math import isinf
 
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_poly
 
 from harness.formulas import Piecewise
 from harness.functions import Function
 from harness.measures import Measure
 from harness.measures.parts import Atoms, Part
-from harness.numerics.balls import rational
+from harness.numerics.balls import rational, working_precision
 from harness.quadrature.mesh import count_atoms
 
 _MAX_INTERPOLATED_DEGREE = 200
@@ -58,7 +58,7 @@ def _degree_on_support(pieces: Piecewise, function: Function, parts: Sequence[Pa
         if not found or any(polynomial != found[0] for polynomial in found):
             return None
         if isinstance(part, Atoms) or part.on_integers:
-            with ctx.workprec(256):
+            with working_precision(256):
                 if not all(function.ball(arb(b)) == arb(found[0](b)) for b in met):
                     return None
     return max(found[0].degree(), 0)
@@ -70,7 +70,7 @@ def interpolates(measure: Measure, function: Function, degree: int) -> bool:
     if not atoms or not function.has_balls or degree > _MAX_INTERPOLATED_DEGREE:
         return False
     newton, basis = fmpq_poly(), fmpq_poly([1])
-    with ctx.workprec(4096):
+    with working_precision(4096):
         for part in atoms:
             for point in part.points.tolist():
                 ball = arb(part.loc) + arb(part.scale) * point
