@@ -1,5 +1,6 @@
 """Users' formulas: parsed into a tree of known operations, and never run as Python."""
 
+from harness.formulas.enclosures import enclose
 from harness.formulas.evaluation import evaluate, evaluate_ball, evaluate_log
 from harness.formulas.features import breakpoint_corrections, find_breakpoints, switches
 from harness.formulas.piecewise import Piecewise, as_piecewise, polynomial_degree
@@ -10,6 +11,7 @@ __all__ = [
     "Piecewise",
     "as_piecewise",
     "breakpoint_corrections",
+    "enclose",
     "evaluate",
     "evaluate_ball",
     "evaluate_log",

@@ -110,6 +110,8 @@ def _wide_range(name: str, a: LogValue, b: LogValue | None = None) -> tuple[Any,
             return 1.0, np.log(2) + special.log_ndtr(-np.sqrt(2) * a.value)
         case "gelu":
             return a.sign, a.log + special.log_ndtr(a.value)
+        case "silu":
+            return a.sign, a.log + special.log_expit(a.value)
         case "gamma":
             return special.gammasgn(a.value), special.gammaln(a.value)
     return None

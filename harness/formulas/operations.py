@@ -139,6 +139,7 @@ FUNCTIONS = {
     "sigmoid": Operation(special.expit, sigmoid),
     "softplus": Operation(lambda x: np.logaddexp(0, x), softplus),
     "gelu": Operation(lambda x: x * special.ndtr(x), lambda x: x * normal_cdf(x)),
+    "silu": Operation(lambda x: x * special.expit(x), lambda x: x * sigmoid(x)),
     "relu": Operation(lambda x: np.maximum(x, 0), lambda x: x.max(arb(0)), switch=_itself),
 }
 

@@ -4,7 +4,7 @@ import numpy as np
 from flint import arb
 from scipy import special
 
-from harness.formulas import Piecewise, operations
+from harness.formulas import Node, Piecewise, operations, parse
 from harness.functions.base import Function
 from harness.functions.spectra import Spectrum, gaussian_band, sinh_band
 from harness.parameters import Floats
@@ -15,6 +15,9 @@ class Sigmoid(Function):
 
     def __call__(self, x: Floats) -> Floats:
         return special.expit(x)
+
+    def formula_tree(self) -> Node:
+        return parse("sigmoid(x)")
 
     def ball(self, x: arb) -> arb:
         return operations.sigmoid(x)
@@ -37,6 +40,9 @@ class Tanh(Function):
     def __call__(self, x: Floats) -> Floats:
         return np.tanh(x)
 
+    def formula_tree(self) -> Node:
+        return parse("tanh(x)")
+
     def ball(self, x: arb) -> arb:
         return x.tanh()
 
@@ -52,6 +58,9 @@ class Softplus(Function):
 
     def __call__(self, x: Floats) -> Floats:
         return np.logaddexp(0, x)
+
+    def formula_tree(self) -> Node:
+        return parse("softplus(x)")
 
     def ball(self, x: arb) -> arb:
         return operations.softplus(x)
@@ -72,6 +81,9 @@ class GELU(Function):
     def __call__(self, x: Floats) -> Floats:
         return x * special.ndtr(x)
 
+    def formula_tree(self) -> Node:
+        return parse("gelu(x)")
+
     def ball(self, x: arb) -> arb:
         return x * operations.normal_cdf(x)
 
@@ -85,11 +97,33 @@ class GELU(Function):
         return 1, special.ndtr(2**0.5) + np.exp(-1) / np.sqrt(np.pi)  # the slope at √2
 
 
+class SiLU(Function):
+    """x/(1 + exp(-x)), also called swish."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return x * special.expit(x)
+
+    def formula_tree(self) -> Node:
+        return parse("x*sigmoid(x)")
+
+    def ball(self, x: arb) -> arb:
+        return x * operations.sigmoid(x)
+
+    def log_abs(self, x: Floats) -> Floats:
+        return np.log(np.abs(x)) + special.log_expit(x)
+
+    def derivative_bound(self) -> tuple[int, float]:
+        return 1, 1.09984  # the slope where x·tanh(x/2) = 2, rounded up
+
+
 class ReLU(Function):
     """max(x, 0)."""
 
     def __call__(self, x: Floats) -> Floats:
         return np.maximum(x, 0.0)
+
+    def formula_tree(self) -> Node:
+        return parse("relu(x)")
 
     def ball(self, x: arb) -> arb:
         return x.max(arb(0))
@@ -106,6 +140,9 @@ class Abs(Function):
     def __call__(self, x: Floats) -> Floats:
         return np.abs(x)
 
+    def formula_tree(self) -> Node:
+        return parse("abs(x)")
+
     def ball(self, x: arb) -> arb:
         return abs(x)
 
@@ -120,6 +157,9 @@ class Sign(Function):
 
     def __call__(self, x: Floats) -> Floats:
         return np.sign(x)
+
+    def formula_tree(self) -> Node:
+        return parse("sign(x)")
 
     def ball(self, x: arb) -> arb:
         return x.sgn()

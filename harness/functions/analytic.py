@@ -8,7 +8,7 @@ from flint import arb
 from pydantic import PositiveFloat, model_validator
 from scipy import special
 
-from harness.formulas import Piecewise, operations
+from harness.formulas import Node, Piecewise, operations, parse
 from harness.functions.base import Function
 from harness.functions.spectra import Band, Spectrum, gaussian_band
 from harness.parameters import Floats
@@ -23,6 +23,9 @@ class Cos(Function):
 
     def __call__(self, x: Floats) -> Floats:
         return np.cos(self.omega * x)
+
+    def formula_tree(self) -> Node:
+        return parse(f"cos({self.omega}*x)")
 
     def ball(self, x: arb) -> arb:
         return (x * self.omega).cos()
@@ -47,6 +50,9 @@ class Sinc(Function):
     def __call__(self, x: Floats) -> Floats:
         return operations.sinc(self.omega * x)
 
+    def formula_tree(self) -> Node:
+        return parse(f"sinc({self.omega}*x)")
+
     def ball(self, x: arb) -> arb:
         return (x * self.omega).sinc()
 
@@ -55,6 +61,22 @@ class Sinc(Function):
 
     def spectrum(self) -> Spectrum:
         return Spectrum([Band(np.zeros_like, "band-limited", 1.0)]).moved(stretch=self.omega)
+
+
+class Exp(Function):
+    """exp(x)."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.exp(x)
+
+    def formula_tree(self) -> Node:
+        return parse("exp(x)")
+
+    def ball(self, x: arb) -> arb:
+        return x.exp()
+
+    def log_abs(self, x: Floats) -> Floats:
+        return np.array(x, dtype=float)
 
 
 class ExpSquare(Function):
@@ -66,6 +88,9 @@ class ExpSquare(Function):
 
     def __call__(self, x: Floats) -> Floats:
         return np.exp(self.log_abs(x))
+
+    def formula_tree(self) -> Node:
+        return parse(f"exp({self.c}*x**2)")
 
     def ball(self, x: arb) -> arb:
         return (x * x * self.c).exp()
@@ -92,6 +117,9 @@ class Power(Function):
     def __call__(self, x: Floats) -> Floats:
         return np.power(x, float(self.n))
 
+    def formula_tree(self) -> Node:
+        return parse(f"x**{self.n}")
+
     def ball(self, x: arb) -> arb:
         return x**self.n
 
@@ -111,6 +139,9 @@ class SmoothedSign(Function):
 
     def __call__(self, x: Floats) -> Floats:
         return special.erf(x / (self.sigma * np.sqrt(2)))
+
+    def formula_tree(self) -> Node:
+        return parse(f"erf(x/({self.sigma}*sqrt(2)))")
 
     def ball(self, x: arb) -> arb:
         return (x / (arb(2).sqrt() * self.sigma)).erf()
@@ -145,6 +176,10 @@ class SmoothedInterval(Function):
     def __call__(self, x: Floats) -> Floats:
         step = SmoothedSign(sigma=self.sigma)
         return step(x - self.low) - step(x - self.high) - 1
+
+    def formula_tree(self) -> Node:
+        width = f"({self.sigma}*sqrt(2))"
+        return parse(f"erf((x - {self.low})/{width}) - erf((x - {self.high})/{width}) - 1")
 
     def ball(self, x: arb) -> arb:
         width = arb(2).sqrt() * self.sigma

@@ -6,21 +6,19 @@ from typing import Annotated, Any
 
 import numpy as np
 import pydantic
-from flint import arb
 from pydantic import field_validator
 
 from harness import formulas
 from harness.functions.base import Field, Function
+from harness.functions.formula import Formula
 from harness.numerics.search import spikes
 from harness.parameters import Floats
 
 
-class Expression(Function):
+class Expression(Formula):
     """A formula in x, or in x1, x2…, such as max(x, 0)**2 + sin(x)."""
 
     formula: Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
-
-    knows_breakpoints = False
 
     @field_validator("formula")
     @classmethod
@@ -32,37 +30,8 @@ class Expression(Function):
     def tree(self) -> formulas.Node:
         return formulas.parse(self.formula)
 
-    def __call__(self, x: Floats) -> Floats:
-        if len(self.tree.variables) > 1:
-            raise ValueError(f"{self.formula!r} has several variables; use .field(d).evaluate")
-        x = np.asarray(x, dtype=float)
-        values = formulas.evaluate(self.tree, x)
-        if np.all(np.isfinite(values)):
-            return values
-        # An overflow on the way, as in log(1 + exp(x)), need not be one of the result.
-        return np.where(np.isfinite(values), values, formulas.evaluate_log(self.tree, x).value)
-
-    def ball(self, x: arb) -> arb:
-        return formulas.evaluate_ball(self.tree, x)
-
-    def log_abs(self, x: Floats) -> Floats:
-        return formulas.evaluate_log(self.tree, x).log
-
-    def signs(self, x: Floats) -> Floats:
-        return formulas.evaluate_log(self.tree, x).sign
-
-    def breakpoints(self, grid: Floats) -> Floats:
-        return formulas.find_breakpoints(self.tree, grid)
-
-    def breakpoint_corrections(self, points: Floats) -> Floats:
-        return formulas.breakpoint_corrections(self.tree, points)
-
-    def pieces(self) -> formulas.Piecewise | None:
-        return formulas.as_piecewise(self.tree) if len(self.tree.variables) <= 1 else None
-
-    def polynomial_degree(self) -> int | None:
-        exact = super().polynomial_degree()
-        return formulas.polynomial_degree(self.tree) if exact is None else exact
+    def formula_tree(self) -> formulas.Node:
+        return self.tree
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         indices = sorted(self.tree.variables - {0})
@@ -126,6 +95,10 @@ class Column(Function):
     """A column of the data file, as labels: rows with equal x may differ."""
 
     name: Annotated[str, pydantic.Field(min_length=1, coerce_numbers_to_str=True)]
+
+    @property
+    def label_column(self) -> str:
+        return self.name
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         raise ValueError("function=column reads a data file; use it with measure=data")

@@ -1,0 +1,2 @@
+_target_: harness.functions.Exp
+direction: axis

@@ -1,0 +1,2 @@
+_target_: harness.functions.SiLU
+direction: axis
