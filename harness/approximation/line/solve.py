@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from math import ceil, inf
 
 import numpy as np
 
@@ -19,16 +18,11 @@ from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.polynomials.polynomial import Polynomial
 from harness.quadrature.closed_forms import falls_below
 from harness.quadrature.mesh import Mesh
+from harness.quadrature.moments import highest_defined_degree as highest_defined_degree
 from harness.quadrature.rounded import Rounded, cancels, is_formula
 
 _MAX_CAREFUL_NODES = 2**15
 _BEYOND_DOUBLES = 1e-9
-
-
-def highest_defined_degree(measure: Measure, degree: int) -> int:
-    """Polynomials of degree k are in L²(μ) if the moment of order 2k is finite."""
-    limit = measure.moment_limit
-    return degree if limit == inf else min(degree, ceil(limit / 2) - 1)
 
 
 def solve_on_line(

@@ -1,0 +1,111 @@
+"""Moments by quadrature: the one fallback for a measure that has no closed forms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil, inf
+
+import numpy as np
+from flint import arb
+
+from harness.measures import Measure
+from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.parameters import Floats
+from harness.quadrature.mesh import discretise
+
+Discretiser = Callable[[Measure, int, bool], tuple[Floats, Floats]]
+"""Like `discretise`: from (measure, degree, fine) to nodes and the logarithms of their weights."""
+
+_BLOCK_ENTRIES = 2**17
+_SAFETY = 4
+"""The stated error of a moment, in units of the two rules' difference."""
+
+
+def highest_defined_degree(measure: Measure, degree: int) -> int:
+    """Polynomials of degree k are in L²(μ) if the moment of order 2k is finite."""
+    limit = measure.moment_limit
+    return degree if limit == inf else min(degree, ceil(limit / 2) - 1)
+
+
+def integrated_moments(line: Measure, count: int, rule: Discretiser = discretise) -> list[arb]:
+    """E X^k for k < count. Each ball's radius is an estimate from two rules, and not a proof.
+
+    >>> from harness.measures import Density
+    >>> round(float(integrated_moments(Density("exp(-x**2/2)"), 5)[4]), 10)
+    3.0
+    """
+    fine, coarse = (
+        MomentRule(*rule(line, count // 2, fine), count // 2).moments(count)
+        for fine in (True, False)
+    )
+    return [a + (a - b) * arb(0, _SAFETY) for a, b in zip(fine, coarse, strict=True)]
+
+
+@dataclass(frozen=True)
+class MomentRule:
+    """A rule for a measure on the line that is right for the powers up to 2·degree."""
+
+    points: Floats
+    log_weights: Floats
+    degree: int
+
+    @classmethod
+    def of(cls, line: Measure, degree: int, fine: bool = False) -> "MomentRule | None":
+        """With a lower degree, where the moments end or lie too far out."""
+        degree = highest_defined_degree(line, degree)
+        while degree >= 0:
+            try:
+                points, log_weights = discretise(line, degree, fine)
+                return cls(points[log_weights > -inf], log_weights[log_weights > -inf], degree)
+            except (OutOfReachError, UndefinedError):
+                degree = min(degree - 1, degree * 3 // 4)
+        return None
+
+    @property
+    def mean(self) -> float:
+        return float(np.exp(self.log_weights) @ self.points)
+
+    def moved(self, centre: float) -> "MomentRule":
+        """For X - centre."""
+        return MomentRule(self.points - centre, self.log_weights, self.degree)
+
+    def moments(self, count: int) -> list[arb]:
+        """E X^k for k < count, with the nodes and weights read as exact."""
+        kept = self.log_weights > -inf
+        points = list(map(arb, self.points[kept]))
+        terms, sums = [arb(log).exp() for log in self.log_weights[kept]], []
+        for _ in range(count):
+            sums.append(sum(terms))
+            terms = [term * point for term, point in zip(terms, points, strict=True)]
+        return [arb(1)] + [total / sums[0] for total in sums[1:]]
+
+    def log_means(self, factors: Floats, values: Floats) -> Floats:
+        """log E exp(factor·value), for each factor."""
+        sums = [np.empty(0)]
+        for start in range(0, factors.size, step := _BLOCK_ENTRIES // values.size + 1):
+            terms = np.multiply.outer(factors[start : start + step], values)
+            terms += self.log_weights
+            top = terms.max(axis=1, keepdims=True)
+            terms -= top
+            # Clipping errs upward, and spares exp its slow path for results that underflow.
+            np.exp(np.maximum(terms, -60, out=terms), out=terms)
+            sums.append(top[:, 0] + np.log(terms.sum(axis=1)))
+        return np.concatenate(sums)
+
+    def log_norms(self, order: int) -> Floats:
+        """log m_n = log √(E X^2n), for n = 0..order."""
+        log_sizes = np.log(np.maximum(np.abs(self.points), 1e-300))
+        return np.r_[0, self.log_means(2 * np.arange(1.0, order + 1, dtype=float), log_sizes) / 2]
+
+    def holds(self, s: float, values: Floats) -> bool:
+        """Whether exp(s·value)·μ lies where the exponential's series ends within the degree."""
+        tilted = s * values + self.log_weights
+        beyond = tilted[s * values > 1.6 * self.degree]
+        return not beyond.size or bool(beyond.max() < tilted.max() - 36)
+
+    def log_mgf(self, s: Floats) -> Floats:
+        """log E exp(sX) at increasing |s| of one sign; infinite where the rule cannot tell."""
+        low, high = 0, s.size
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if self.holds(s[middle], self.points) else (low, middle)
+        return np.r_[self.log_means(s[:low], self.points), np.full(s.size - low, inf)]
