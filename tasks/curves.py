@@ -7,14 +7,14 @@ from typing import Annotated
 import pydantic
 from pydantic import NonNegativeInt
 
-from harness.approximation import ResidualCurve
-from harness.approximation.residual import MAX_DEGREE, Precision, choose_route
-from harness.curves import residual_curve
+from harness.approximation import ResidualCurve, residual_curve
+from harness.approximation.checks import MAX_DEGREE, Precision
+from harness.approximation.l2 import choose_route
+from harness.approximation.worst_cases import check_class
 from harness.functions import Column, Function
 from harness.functions.classes import Continuum, FunctionClass
 from harness.measures import Data, Measure
 from harness.sweep.protocol import Integer, Real, Row, Task
-from harness.theory.worst_cases import check_class
 
 DEGREE = Integer("degree")
 RESIDUAL = Real(

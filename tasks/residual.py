@@ -10,7 +10,6 @@ from harness.polynomials.storage import is_storable, polynomial_json
 from harness.sweep.protocol import Artifact, File, Integer, Plot, Real, Row, Text, Truth
 from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row
 from harness.theory import bound_curve
-from harness.theory.worst_cases import WorstCurve
 
 _THEOREMS = {
     "B0": "Theorems 4.5 and 4.7",
@@ -97,7 +96,7 @@ class Residual(CurveTask):
                 "method": curve.methods[degree],
                 "degree_needed": degree_needed,
                 **bounds,
-                "worst_member": curve.members[degree] if isinstance(curve, WorstCurve) else None,
+                "worst_member": curve.members[degree] or None,
                 "polynomial": artifact if degree <= stored_degree else None,
             }
 

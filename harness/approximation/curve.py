@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.approximation.estimates import ERROR_FLOOR, TARGET_ERROR, Estimates
 from harness.approximation.outcome import Outcome
+from harness.numerics.status import Status
 from harness.parameters import Floats
 
 _WIDE = Context(prec=34, Emin=MIN_EMIN, Emax=MAX_EMAX)
@@ -25,6 +26,8 @@ class ResidualCurve:
     def __init__(self, outcome: Outcome, degree: int, undefined: str = "") -> None:
         """`outcome` covers the degrees that have an answer; `undefined` is why the rest do not."""
         self.degree = degree
+        self.members = [""] * (degree + 1)
+        """For a class of functions, the worst member at each degree."""
         self._outcome, self._undefined = outcome, undefined
         self._defined = len(outcome.estimates)
         self._raw = raw = outcome.estimates.padded(degree + 1)
@@ -58,9 +61,9 @@ class ResidualCurve:
             return np.where(np.abs(wide) < 300, np.log10(self.residuals), wide)
 
     @cached_property
-    def statuses(self) -> list[str]:
+    def statuses(self) -> list[Status]:
         return [
-            "undefined" if k >= self._defined else "ok" if ok else "unresolved"
+            Status.UNDEFINED if k >= self._defined else Status.OK if ok else Status.UNRESOLVED
             for k, ok in enumerate(self._ok)
         ]
 

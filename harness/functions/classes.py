@@ -35,6 +35,10 @@ class Bulk:
 
 
 class FunctionClass(Function):
+    is_class = True
+    is_continuum: ClassVar[bool] = False
+    """Whether it states a `grid` of parameters. Otherwise it lists its members in `batches`."""
+
     def field(self, dimension: int, seed: int = 0) -> Field:
         raise ValueError(
             f"{type(self).__name__} is a class of functions, and not one function; it works in "
@@ -45,6 +49,7 @@ class FunctionClass(Function):
 class Continuum(FunctionClass):
     """One member for each value of a parameter, on which the residual depends smoothly."""
 
+    is_continuum = True
     ceiling: ClassVar[float] = inf
     """No member has a larger norm."""
 
@@ -83,6 +88,9 @@ class Bandlimited(Continuum):
 
     def describe(self, parameter: float, bulk: Bulk) -> str:
         return f"exp(i*{parameter:.6g}*x)"
+
+    def member(self) -> tuple[Function, str]:
+        return Cos(omega=self.omega, direction=self.direction), f"cos({self.omega:g}·x)"
 
     def spectrum(self) -> Spectrum:
         return Cos(omega=self.omega).spectrum()
@@ -123,6 +131,10 @@ class SmoothedHalfspaces(Continuum):
     def describe(self, parameter: float, bulk: Bulk) -> str:
         return f"threshold {_position(bulk, self.canonical(parameter, bulk))}"
 
+    def member(self) -> tuple[Function, str]:
+        halfspace = SmoothedSign(sigma=self.sigma, direction=self.direction)
+        return halfspace, "the halfspace with threshold 0"
+
     def spectrum(self) -> Spectrum:
         return SmoothedSign(sigma=self.sigma).spectrum()
 
@@ -150,6 +162,10 @@ class Family(FunctionClass):
 
     def derivative_bound(self) -> tuple[int, float]:
         return self.order, 1.0
+
+    def member(self) -> tuple[Function, str]:
+        k = self.order
+        return Kink(k=k, at=0, direction=self.direction), f"|x|·x^{k - 1}/{k}!" if k > 1 else "|x|"
 
     def batches(self, bulk: Bulk) -> Iterator[tuple[float, dict[str, Function]]]:
         """Named members, each batch with the largest height of its teeth."""

@@ -16,9 +16,12 @@ from scipy import ndimage
 from harness.parameters import Floats, Mask
 
 TOLERANCE = 1e-6
+"""The relative error at which the search stops: each further digit costs a third more members."""
 MAX_MEMBERS = 4096
 _MAX_ROUNDS = 20
 _STENCIL = 8
+_RESOLVED = 1e-3
+"""A degree at which the members' own relative errors are larger asks for no more members."""
 _CONTENDING = 0.5
 """A member contends if its squared residual is this share of the largest."""
 _INSIDE = np.linspace(0, 1, 129)
@@ -55,14 +58,14 @@ class Scan:
         self._solve(first)
         for _ in range(_MAX_ROUNDS):
             squares, noise = self._squares()
-            live = wanted & (noise < 1e-3)
+            live = wanted & (noise < _RESOLVED)
             contending = (squares[:, live] > _CONTENDING).any(axis=1)
             near = ndimage.maximum_filter1d(contending, 2 * max(reach, _STENCIL // 2) + 1)
             if (near & ~self.solved).any():
                 self._solve(near & ~self.solved)
                 continue
-            maximum, doubts = self._interpolate(squares, noise)
-            halved = np.flatnonzero((doubts > TOLERANCE + 100 * noise)[:, live].any(axis=1))
+            maximum, shortfalls = self._interpolate(squares, noise)
+            halved = np.flatnonzero((shortfalls > TOLERANCE + 100 * noise)[:, live].any(axis=1))
             if not halved.size or np.count_nonzero(self.solved) + halved.size > MAX_MEMBERS:
                 return maximum
             self._insert(halved)
@@ -103,7 +106,7 @@ class Scan:
         """Also by interval and degree, how far above the peak found the truth might be."""
         grid, columns = self.grid, np.arange(squares.shape[1])
         peaks, parameters = np.ones(columns.size), grid[squares.argmax(axis=0)]
-        heights, doubts = np.zeros((2, grid.size - 1, columns.size))
+        heights, shortfalls = np.zeros((2, grid.size - 1, columns.size))
         contending = np.maximum(squares[1:], squares[:-1]) > _CONTENDING
         for index in np.flatnonzero(contending.any(axis=1)).tolist():
             points = grid[index] + (grid[index + 1] - grid[index]) * _INSIDE
@@ -112,20 +115,22 @@ class Scan:
             # Where r only rises, its peak is at a member, however steep it is.
             steps = np.diff(squares[wide], axis=0)
             has_peak = contending[index] & (steps > 0).any(axis=0) & (steps < 0).any(axis=0)
-            doubt = (
+            misfit = (
                 np.abs(values - rough).max(axis=0) + np.abs(np.diff(values, 2, 0)).max(axis=0) / 8
             )
-            doubts[index] = has_peak * np.where(self.solved[wide].all(), doubt, 1.0)
+            shortfalls[index] = has_peak * np.where(self.solved[wide].all(), misfit, 1.0)
             heights[index] = has_peak * values.max(axis=0)
-            better = (heights[index] > peaks * (1 + 4 * noise)) & (doubts[index] < 0.1)
+            better = (heights[index] > peaks * (1 + 4 * noise)) & (shortfalls[index] < 0.1)
             peaks = np.where(better, heights[index], peaks)
             parameters = np.where(better, points[values.argmax(axis=0)], parameters)
-        doubts = np.where(heights + 2 * doubts > peaks, np.maximum(doubts, heights - peaks), 0)
-        errors = np.where(noise < 1, doubts.max(axis=0) + 3 * noise, inf)
+        shortfalls = np.where(
+            heights + 2 * shortfalls > peaks, np.maximum(shortfalls, heights - peaks), 0
+        )
+        errors = np.where(noise < 1, shortfalls.max(axis=0) + 3 * noise, inf)
         top = self.logs.max(axis=0)
         logs = np.where(noise < 1, top + np.log(peaks) / 2, top + log(1.5))
-        logs[(doubts.max(axis=0) >= 1) & (noise < 1e-3)] = np.nan  # the search was cut short
-        return Maximum(logs, np.where(top == -inf, 0, errors), parameters), doubts
+        logs[(shortfalls.max(axis=0) >= 1) & (noise < _RESOLVED)] = np.nan  # cut short
+        return Maximum(logs, np.where(top == -inf, 0, errors), parameters), shortfalls
 
 
 def _stencil(interval: int, size: int, count: int) -> slice:

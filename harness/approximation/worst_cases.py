@@ -3,31 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, log
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from harness.approximation import OutOfReachError, ResidualCurve, UndefinedError, residual_curves
+from harness.approximation.checks import Precision, check_precision
+from harness.approximation.curve import ResidualCurve
 from harness.approximation.estimates import TARGET_ERROR, Estimates
-from harness.approximation.line.solve import highest_defined_degree
+from harness.approximation.l2 import residual_curves
+from harness.approximation.maximum import Maximum, Scan, Solver
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.approximation.residual import Precision, check_precision
 from harness.functions import Function
 from harness.functions.classes import Bulk, Continuum, Family, FunctionClass
 from harness.measures import Measure
+from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.numerics.status import Status
 from harness.parameters import Floats
 from harness.polynomials.recurrence import project_stably
-from harness.theory.maximum import Maximum, Scan, Solver
-from harness.theory.tails import Quadrature
+from harness.quadrature.mesh import Mesh
+from harness.quadrature.moments import highest_defined_degree
 
 MAX_CLASS_DEGREE = 512
-_SCOUTS = 24
-
-
-class WorstCurve(ResidualCurve):
-    """A class's curve. `members` names the worst member at each degree."""
-
-    members: list[str]
+_FIRST_MEMBERS = 24
 
 
 def line_for(measure: Measure, function: Function, seed: int) -> Measure:
@@ -35,8 +33,9 @@ def line_for(measure: Measure, function: Function, seed: int) -> Measure:
     measure = measure.loaded()
     if measure.dimension == 1:
         return measure
-    if line := measure.projection(function.unit_vector(measure.dimension, seed)):
-        return line
+    reduction = measure.on_subspace(function.unit_vector(measure.dimension, seed)[None])
+    if reduction and reduction.is_exact:
+        return reduction.measure
     raise ValueError(
         f"in several dimensions, {type(function).__name__} here needs an axis of a product "
         "measure, or else the measure gaussian, sphere or ball"
@@ -51,7 +50,7 @@ def check_class(measure: Measure, function: FunctionClass, degree: int, seed: in
 
 def worst_curve(
     measure: Measure, function: FunctionClass, degree: int, precision: Precision, seed: int
-) -> WorstCurve:
+) -> ResidualCurve:
     check_precision(precision)
     line = check_class(measure, function, degree, seed)
     defined = highest_defined_degree(line, degree)
@@ -66,20 +65,20 @@ def worst_curve(
             batch = 16 if np.ptp(bulk.quantiles) > 12 * bulk.unit else 64
             # The classes are closed under shifts, and without `loc` positions keep their digits.
             members = _Members(line.model_copy(update={"loc": 0.0}), defined, batch)
-            if isinstance(function, Continuum):
-                worst = _over_continuum(members, function, bulk, precision)
-                names = [function.describe(parameter, bulk) for parameter in worst.parameters]
+            if function.is_continuum:
+                continuum = cast(Continuum, function)
+                worst = _over_continuum(members, continuum, bulk, precision)
+                names = [continuum.describe(parameter, bulk) for parameter in worst.parameters]
                 estimates = _estimates(worst.logs, worst.errors, "search over the class")
             else:
-                assert isinstance(function, Family)
-                estimates, names = _over_family(members, function, bulk)
+                estimates, names = _over_family(members, cast(Family, function), bulk)
         except UndefinedError as error:
             estimates, undefined = Estimates.unknown(0), f"for a member of the class, {error}"
         except OutOfReachError as error:
             estimates, obstacle = Estimates.unknown(defined + 1), str(error)
-    curve = WorstCurve(Outcome(estimates, LOOSE_TOLERANCE, obstacle), degree, undefined)
+    curve = ResidualCurve(Outcome(estimates, LOOSE_TOLERANCE, obstacle), degree, undefined)
     curve.members = [
-        names[k] if status == "ok" and curve.log10_residuals[k] > -inf else ""
+        names[k] if status is Status.OK and curve.log10_residuals[k] > -inf else ""
         for k, status in enumerate(curve.statuses)
     ]
     return curve
@@ -101,18 +100,30 @@ class _Members:
             )
         ]
         for curve in curves:
-            if curve.statuses[0] == "undefined":
+            if curve.statuses[0] is Status.UNDEFINED:
                 raise UndefinedError(curve.messages[0])
         logs = np.array([curve.log10_residuals for curve in curves]) * log(10)
         errors = np.array([curve.errors for curve in curves])
         return logs, np.where(np.isnan(errors), inf, errors)
 
 
+class _Rule(NamedTuple):
+    points: Floats
+    log_weights: Floats
+    degree: int
+
+
+def _rule(line: Measure, degree: int) -> _Rule:
+    """For Z, up to the highest degree that its moments and its tail allow."""
+    mesh = Mesh(line.standard(), (), highest_defined_degree(line, degree), fold=False)
+    rule = mesh.rule(fine=False)
+    kept = rule.log_roots > -inf
+    return _Rule(rule.x[0, kept], 2 * rule.log_roots[kept], mesh.degree)
+
+
 def _bulk(line: Measure, degree: int) -> Bulk:
     # The quantiles come from a rule of their own, so that they do not move with the degree.
-    steady, rule = Quadrature.of(line, 8), Quadrature.of(line, degree + 2)
-    if steady is None or rule is None:
-        raise OutOfReachError("the measure's tail runs on beyond where it can be followed")
+    steady, rule = _rule(line, 8), _rule(line, degree + 2)
     order = np.argsort(steady.points)
     points, weights = steady.points[order], np.exp(steady.log_weights[order])
     levels = np.clip(np.linspace(0, 1, 17), 1e-4, 1 - 1e-4)
@@ -140,17 +151,17 @@ def _over_continuum(
     if is_saturated.all():
         return last
 
-    stride = 1 + grid.size // _SCOUTS
-    scouts = np.arange(grid.size)[::-1] % stride == 0
-    scouts[np.searchsorted(grid, bulk.quantiles).clip(0, grid.size - 1)] = True
-    worst, noise = doubles.maximise(scouts, stride, ~is_saturated), doubles.noise()
+    stride = 1 + grid.size // _FIRST_MEMBERS
+    first = np.arange(grid.size)[::-1] % stride == 0
+    first[np.searchsorted(grid, bulk.quantiles).clip(0, grid.size - 1)] = True
+    worst, noise = doubles.maximise(first, stride, ~is_saturated), doubles.noise()
     is_open = noise > np.clip(worst.errors / 2, TARGET_ERROR, 1e-3)
     is_open &= worst.logs < log(1e-4)
     if precision == "auto" and is_open.any():
         deep = Scan(_solver(members, continuum, bulk, "auto"), grid, count)
         resolved = (noise < 1e-3) & (worst.logs > -inf) & ~is_saturated
         end = deep.at_end(is_open) if np.all(worst.parameters[resolved] == grid[-1]) else None
-        worst = worst.improved_by(end or deep.maximise(scouts, stride, is_open), is_open)
+        worst = worst.improved_by(end or deep.maximise(first, stride, is_open), is_open)
     room = 0 if is_complete else np.expm1(np.maximum(ceiling - worst.logs, 0))
     errors = np.where(worst.logs == -inf, 0, worst.errors + room)
     errors = np.where(is_saturated, inf, errors)

@@ -1,0 +1,87 @@
+"""Curves in L²: check the problem, and hand it to the engine that suits it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from harness.approximation.checks import Precision, Target, check_degree, check_precision
+from harness.approximation.curve import ResidualCurve
+from harness.approximation.estimates import Estimates
+from harness.approximation.line.solve import solve_on_line
+from harness.approximation.outcome import Outcome
+from harness.approximation.routes import Route, route_function, route_labels
+from harness.functions import Column, Function
+from harness.functions.coercion import as_function
+from harness.measures import Data, Measure
+from harness.measures.atoms import Rows
+from harness.numerics.arrays import as_finite
+from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.quadrature.moments import highest_defined_degree
+
+
+def l2_curve(
+    measure: Measure, function: Target, degree: int, precision: Precision = "auto", seed: int = 0
+) -> ResidualCurve:
+    route = choose_route(measure, function, degree, precision, seed)
+    return _curves(lambda: [route.run()], measure, degree, 1)[0]
+
+
+def residual_curves(
+    measure: Measure, functions: Sequence[Function], degree: int, precision: Precision = "auto"
+) -> list[ResidualCurve]:
+    """The curves of several functions under a measure on the line, on one mesh and one basis.
+
+    If any function is outside L²(μ), all the curves are `undefined`.
+    """
+    defined = _checked_degree(measure, degree, precision)
+    if measure.dimension != 1:
+        raise ValueError(f"the measure must be on the line, not in {measure.dimension} dimensions")
+    line = measure.loaded()
+    return _curves(
+        lambda: solve_on_line(line, functions, defined, precision == "auto"),
+        measure,
+        degree,
+        len(functions),
+    )
+
+
+def choose_route(
+    measure: Measure, function: Target, degree: int, precision: Precision = "auto", seed: int = 0
+) -> Route:
+    """How `residual_curve` will go about it. Bad or oversized input raises a `ValueError`."""
+    degree, deepen = _checked_degree(measure, degree, precision), precision == "auto"
+    if isinstance(measure, Data):
+        if isinstance(function, Column):
+            name = function.name
+            return route_labels(measure.loaded(name), measure.labels(name), degree, deepen)
+        measure = measure.loaded()
+    if isinstance(measure, Rows) and not (callable(function) or isinstance(function, str)):
+        return route_labels(measure, as_finite(function, "labels"), degree, deepen)
+    return route_function(measure, as_function(function), degree, deepen, seed)
+
+
+def _checked_degree(measure: Measure, degree: int, precision: str) -> int:
+    """The highest degree, up to the one asked for, at which there is an answer."""
+    if not isinstance(measure, Measure):
+        raise TypeError(f"measure must be an instance such as measures.Gaussian(), not {measure!r}")
+    check_degree(degree)
+    check_precision(precision)
+    return highest_defined_degree(measure, int(degree))
+
+
+def _curves(
+    solve: Callable[[], list[Outcome]], measure: Measure, degree: int, count: int
+) -> list[ResidualCurve]:
+    defined = highest_defined_degree(measure, degree)
+    reason = (
+        f"degree {defined + 1} needs the moment of order {2 * defined + 2}, which is infinite "
+        f"here; use degree {defined} or less"
+    )
+    try:
+        with np.errstate(all="ignore"):
+            outcomes = solve()
+    except UndefinedError as error:
+        outcomes, reason = [Outcome(Estimates.unknown(0), 0)] * count, str(error)
+    except OutOfReachError as error:
+        outcomes = [Outcome(Estimates.unknown(defined + 1), 0, str(error))] * count
+    return [ResidualCurve(outcome, degree, reason) for outcome in outcomes]
