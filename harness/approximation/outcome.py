@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.approximation.estimates import Estimates
+from harness.parameters import Floats
 
 LOOSE_TOLERANCE = 0.01
 """Where more bits are not to be had, a value with a larger error than this is `unresolved`."""
@@ -21,3 +22,10 @@ class Outcome:
     """Builds the best polynomial of the highest degree that it can, when first asked."""
     complete_at: int | None = None
     """A degree beyond which no polynomial is any different on μ's support."""
+    holdout: Floats | None = None
+    """On labelled rows, by degree, the root mean square of the leave-one-out errors.
+
+    It is NaN where some row has a leverage of 1: without it, the fit at that row is undetermined.
+    """
+    evaluations: int | None = None
+    """At how many points a Python callable was evaluated."""

@@ -1,14 +1,15 @@
 """What every function provides."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from flint import arb, fmpq_poly
+from flint import acb, arb, fmpq_poly
 from pydantic import AfterValidator
 
-from harness.formulas import Piecewise
+from harness.formulas import Node, Piecewise, enclose
+from harness.functions.labels import Labels
 from harness.functions.spectra import (
     Spectrum,
     is_moderate,
@@ -18,6 +19,9 @@ from harness.functions.spectra import (
 from harness.functions.ties import inner_products
 from harness.numerics.balls import rational
 from harness.parameters import Floats, Parameters
+
+if TYPE_CHECKING:
+    from harness.measures import Measure
 
 OfPoints = Callable[[Floats], Floats]
 """From points, n by d, to n values."""
@@ -151,6 +155,14 @@ class Function(Parameters):
         """This function on coordinates with these names, which a formula may use."""
         return self
 
+    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+        """How a learning problem labels its points. By default the label is f(x)."""
+        return Labels()
+
+    def member(self) -> "tuple[Function, str] | None":
+        """For a class of functions, the member that learning plants, and its description."""
+        return None
+
     def __call__(self, x: Floats) -> Floats:
         """f at every entry of an array of any shape."""
         raise NotImplementedError(f"{type(self).__name__} is not a function of one variable")
@@ -162,6 +174,22 @@ class Function(Parameters):
     @property
     def has_balls(self) -> bool:
         return type(self).ball is not Function.ball
+
+    def formula_tree(self) -> Node | None:
+        """f as a formula in x, from `formulas.parse`. With it no narrow feature can go unseen."""
+        return None
+
+    def enclosure(self, box: acb) -> acb:
+        """f's values on a complex box about the real line; not finite unless f is analytic there.
+
+        Between kinks, it is the piece at the box's centre that is continued.
+        """
+        tree = self.formula_tree()
+        return acb(arb.nan()) if tree is None else enclose(tree, box)
+
+    @property
+    def has_enclosure(self) -> bool:
+        return self.formula_tree() is not None
 
     def log_abs(self, x: Floats) -> Floats:
         """log |f(x)|. Override it where f itself can overflow or underflow."""
@@ -296,6 +324,14 @@ class _Stretched(Function):
     @property
     def has_balls(self) -> bool:
         return self.base.has_balls
+
+    def formula_tree(self) -> Node | None:
+        def stretch(node: Node) -> Node:
+            if node.name == "variable":
+                return Node("*", (Node("number", value=self.factor), node))
+            return replace(node, arguments=tuple(map(stretch, node.arguments)))
+
+        return (tree := self.base.formula_tree()) and stretch(tree)
 
     def log_abs(self, x: Floats) -> Floats:
         return self.base.log_abs(self.factor * x)
