@@ -10,6 +10,8 @@ from typing import Any
 
 from harness.sweep.redaction import HIDDEN, names_a_secret, redact
 
+TARGET, POSITIONAL = "_target_", "_args_"  # as in Hydra
+
 
 @dataclass(frozen=True)
 class DataFile:
@@ -22,7 +24,7 @@ class DataFile:
             return cls(path, hashlib.file_digest(file, "sha256").hexdigest())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Choice:
     """An option of a group, with its parameters: plain values, data files and further choices."""
 
@@ -41,7 +43,7 @@ class Choice:
                 return value.build(find)
             return find(value) if isinstance(value, DataFile) else value
 
-        return locate(self.target)(**{key: built(value) for key, value in self.values.items()})
+        return call(locate(self.target), {key: built(value) for key, value in self.values.items()})
 
     def flat(self, ignored: Collection[str] = (), prefix: str = "") -> dict[str, Any]:
         """Each parameter under its dotted key; a nested choice's own key holds its option."""
@@ -55,18 +57,24 @@ class Choice:
                 keys[key] = value
         return keys
 
-    def parts(self) -> Iterator["Choice | DataFile"]:
+    def walk(self) -> Iterator["Choice | DataFile"]:
         """This choice, and every choice and data file within it."""
         yield self
-        for value in self.values.values():
-            for item in value if isinstance(value, list) else [value]:
-                if isinstance(item, Choice):
-                    yield from item.parts()
-                elif isinstance(item, DataFile):
-                    yield item
+        yield from _within([*self.values.values()])
 
 
-@dataclass(frozen=True)
+def _within(value: Any) -> Iterator[Choice | DataFile]:
+    """Every choice and data file in a value, at any depth."""
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, Choice):
+            yield from item.walk()
+        elif isinstance(item, DataFile):
+            yield item
+        elif isinstance(item, list):
+            yield from _within(item)
+
+
+@dataclass(frozen=True, slots=True)
 class Cell:
     id: str
     task: Choice
@@ -85,6 +93,13 @@ class Cell:
 def locate(target: str) -> Any:
     module, _, name = target.rpartition(".")
     return getattr(importlib.import_module(module), name)
+
+
+def call(factory: Any, arguments: dict[str, Any]) -> Any:
+    if POSITIONAL not in arguments:
+        return factory(**arguments)
+    named = dict(arguments)
+    return factory(*named.pop(POSITIONAL), **named)
 
 
 def identity(task: str, keys: dict[str, Any]) -> str:
@@ -120,7 +135,7 @@ def shown(value: Any) -> Any:
             str(key): HIDDEN if item and names_a_secret(str(key)) else shown(item)
             for key, item in value.items()
         }
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [shown(item) for item in value]
     if value is None or isinstance(value, int | float):
         return value

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.sweep.cell import Cell, locate
+from harness.sweep.declaration import declaration_of
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError, counted
 from harness.sweep.execution.processes import interrupt_on_signals
 from harness.sweep.execution.schedule import Schedule
@@ -172,7 +173,7 @@ class _Sweep:
                     self.write_table()
 
     def _record(self, cell: Cell, outcome: Outcome, attempts: int) -> Record:
-        task = locate(cell.task.target)
+        task = declaration_of(locate(cell.task.target))
         if outcome.failure is None:
             rows = len(next(iter(outcome.columns.values()), [None]))
             columns = {"status": ["ok"] * rows} | outcome.columns

@@ -1,6 +1,7 @@
 """Hashes of all that decides a cell's numbers apart from its keys: source, plug-ins and data."""
 
 import contextlib
+import functools
 import hashlib
 import importlib.resources
 import modulefinder
@@ -25,7 +26,7 @@ class Fingerprint:
     @classmethod
     def of(cls, cells: Iterable[Cell], config_dirs: list[Path]) -> "Fingerprint":
         targets, data = {}, {}
-        for part in (part for cell in cells for part in cell.task.parts()):
+        for part in (part for cell in cells for part in cell.task.walk()):
             if isinstance(part, Choice):
                 targets[f"the _target_ of {part.group} '{part.option}'"] = part.target
             else:
@@ -42,6 +43,7 @@ class Fingerprint:
         return cls(hashes, plugins, list(data.values()))
 
 
+@functools.cache
 def package_files() -> dict[str, Path]:
     """The harness's files by their path in a wheel, wherever this installation keeps them."""
     files = {}

@@ -4,39 +4,50 @@ import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from harness.sweep import provenance
 from harness.sweep.cell import Cell
-from harness.sweep.config import grid, overrides, settings
+from harness.sweep.config import overrides, spelling
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.fingerprint import Fingerprint
 from harness.sweep.redaction import redact
+
+if TYPE_CHECKING:
+    from harness.sweep.config.settings import Settings
 
 
 @dataclass(frozen=True)
 class Plan:
     cells: list[Cell]
-    settings: settings.Settings
+    settings: "Settings"
     notes: list[str]
     config_dirs: list[Path]
     fingerprint: Fingerprint
     command: str
     """The command that repeats this sweep, without its secrets."""
     commit: str
+    omitted_defaults: dict[str, dict[str, Any]]
 
 
 def make_plan(
     arguments: Sequence[str],
     config_dirs: Iterable[Path | str] = (),
-    on_settings: Callable[[settings.Settings], None] = lambda _: None,
+    on_settings: Callable[["Settings"], None] = lambda _: None,
 ) -> Plan:
     """Read overrides such as `degree=8,16`. Bad input raises `InputError`.
 
     `on_settings` is called before the slow part, so that a caller can prepare meanwhile.
     """
     catalog = Catalog(config_dirs)
-    chosen, axes = settings.split(overrides.parse(arguments, catalog), catalog)
+    axes = overrides.parse(arguments, catalog)
+    spelling.check_names(axes, catalog, catalog.root()["task"])
+    from harness.sweep.config import settings
+
+    chosen, axes = settings.split(axes, catalog)
     on_settings(chosen)
+    from harness.sweep.config import grid
+
     cells, notes = grid.expand(axes, catalog, chosen)
     flags = [word for folder in catalog.config_dirs for word in ("--config-dir", str(folder))]
     return Plan(
@@ -47,4 +58,5 @@ def make_plan(
         fingerprint=Fingerprint.of(cells, catalog.config_dirs),
         command=shlex.join(["carleman", "sweep", *flags, *map(redact, arguments)]),
         commit=provenance.commit(),
+        omitted_defaults=catalog.omitted_defaults(),
     )

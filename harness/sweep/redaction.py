@@ -1,5 +1,6 @@
 """Keeps passwords and tokens out of everything that is saved or printed."""
 
+import functools
 import os
 import re
 
@@ -23,5 +24,6 @@ def redact(text: str) -> str:
     return text
 
 
+@functools.cache
 def names_a_secret(key: str) -> bool:
     return re.search(f"{_SECRET_NAME}$", key, re.IGNORECASE) is not None

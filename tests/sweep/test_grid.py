@@ -126,6 +126,7 @@ def test_suites_include_suites_and_mix_tasks(plan):
     assert [cell.timeout for cell in grid] == [None, None, 30]
     assert len(plan("suite=mixed", "task=counts").cells) == 1
     assert len(plan("suite=small", "shape=disc").cells) == 1
+    assert plan("suite=choice(small,mixed)").cells == plan("suite=small,mixed").cells
 
 
 def test_a_key_of_another_task_is_dropped_with_a_note(plan):

@@ -2,25 +2,26 @@
 
 import functools
 import importlib.resources
-import inspect
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
-from hydra.types import RunMode
-from omegaconf import OmegaConf
-from pydantic import BaseModel
-
-from harness.parameters import ADDED
-from harness.sweep.cell import locate
+from harness.sweep.cell import TARGET, locate, shown
+from harness.sweep.config.hydra_private import compose, loader_of
+from harness.sweep.config.outline import Outline, outline
 from harness.sweep.errors import InputError, nearest, one_line
+
+if TYPE_CHECKING:
+    from harness.sweep.config.signatures import Signature
 
 REQUIRED = "???"
 PACKAGED = Path(str(importlib.resources.files("harness.conf")))
+
+
+class Unnamed(dict[str, Any]):
+    """A `{_target_: ...}` within an option's YAML file. An override cannot write one."""
 
 
 @dataclass(frozen=True)
@@ -42,30 +43,24 @@ class Option:
             ) from error
 
     @functools.cached_property
+    def signature(self) -> "Signature":
+        from harness.sweep.config.signatures import Signature
+
+        return Signature.of(self.factory, self.group, self.defaults)
+
+    @property
     def annotations(self) -> dict[str, Any]:
         """The type of each parameter."""
-        if is_model(self.factory):
-            self.factory.model_rebuild()
-            return {name: field.annotation for name, field in self.factory.model_fields.items()}
-        hints = get_type_hints(self.factory)
-        return {name: hints.get(name) for name in inspect.signature(self.factory).parameters}
+        return self.signature.annotations
 
     @functools.cached_property
-    def added(self) -> dict[str, Any]:
-        """The default of each parameter that is marked `Added`."""
-        if is_model(self.factory):
-            fields = self.factory.model_fields.items()
-            return {name: field.default for name, field in fields if ADDED in field.metadata}
-        parameters = inspect.signature(self.factory, eval_str=True).parameters.values()
-        return {
-            p.name: p.default
-            for p in parameters
-            if ADDED in getattr(p.annotation, "__metadata__", ())
-        }
+    def outline(self) -> Outline:
+        """Its docstring and its parameters' names. A packaged option is not imported for them."""
+        return outline(self.target) or Outline(self.factory.__doc__ or "", (*self.annotations,))
 
     @property
     def description(self) -> str:
-        return (self.factory.__doc__ or "").strip().partition("\n")[0]
+        return self.outline.docstring.strip().partition("\n")[0]
 
 
 class Catalog:
@@ -79,13 +74,13 @@ class Catalog:
             if str(folder) not in sys.path:
                 sys.path.append(str(folder))  # last, so that it shadows no library
         self.folders = [*self.config_dirs, PACKAGED]
-        self.loader = _loader(self.folders)
+        self.loader = loader_of(self.folders)
         self._options: dict[tuple[str, str], Option] = {}
         self.options = functools.cache(self._list)
 
     def root(self) -> dict[str, Any]:
         """The packaged `config.yaml`. One in a user's folder belongs to some other program."""
-        return _compose(_loader([PACKAGED]), "config")
+        return compose(loader_of([PACKAGED]), "config")
 
     def _list(self, group: str) -> list[str]:
         files = (file for folder in self.folders for file in (folder / group).glob("*.yaml"))
@@ -100,50 +95,38 @@ class Catalog:
         return next(file for file in candidates if file.exists())
 
     def option(self, group: str, name: str) -> Option:
+        """In the group `_target_`, the name of an option is its class's."""
         if (group, name) not in self._options:
-            file = self.file(group, name)
-            try:
-                defaults = _compose(self.loader, f"{group}/{name}").get(group) or {}
-            except Exception as error:  # from YAML, OmegaConf or Hydra, with no common base
-                raise InputError(f"cannot read {file}: {one_line(error)}") from None
-            if not isinstance(defaults, dict) or "_target_" not in defaults:
-                raise InputError(f"{file} needs `_target_`: the class that it stands for")
-            target = str(defaults.pop("_target_"))
+            defaults = {TARGET: name} if group == TARGET else self._read(group, name)
+            target = str(defaults.pop(TARGET))
+            defaults = {key: _marked(value) for key, value in defaults.items()}
             self._options[group, name] = Option(group, name, target, defaults)
         return self._options[group, name]
 
-    def group_of(self, annotation: Any) -> str | None:
-        """The group after which a class in `annotation`, or one of its bases, is named."""
-        for kind in classes_in(annotation):
-            for base in kind.__mro__ if is_model(kind) else ():
-                if self.options(base.__name__.lower()):
-                    return base.__name__.lower()
-        return None
+    def omitted_defaults(self) -> dict[str, dict[str, Any]]:
+        """By option in use, the values for which its keys are left out of a cell."""
+        return {
+            option.name: {
+                name: shown(signature.defaults[name]) for name in sorted(signature.optional)
+            }
+            for option in self._options.values()
+            if (signature := vars(option).get("signature")) and signature.optional
+            if option.group != "task"
+        }
+
+    def _read(self, group: str, name: str) -> dict[str, Any]:
+        file = self.file(group, name)
+        try:
+            defaults = compose(self.loader, f"{group}/{name}").get(group)
+        except Exception as error:  # from YAML, OmegaConf or Hydra, with no common base
+            raise InputError(f"cannot read {file}: {one_line(error)}") from None
+        if not isinstance(defaults, dict) or TARGET not in defaults:
+            raise InputError(f"{file} needs `_target_`: the class that it stands for")
+        return defaults
 
 
-def is_model(factory: Any) -> bool:
-    return isinstance(factory, type) and issubclass(factory, BaseModel)
-
-
-def classes_in(annotation: Any) -> list[type]:
-    """The classes that an annotation mentions, through any unions and containers."""
-    if arguments := get_args(annotation):
-        return [kind for argument in arguments for kind in classes_in(argument)]
-    return [annotation] if isinstance(annotation, type) else []
-
-
-def _loader(folders: list[Path]) -> ConfigLoaderImpl:
-    # The loader behind `hydra.compose`, without the global state, which a caller may be using.
-    search_path = create_config_search_path(None)
-    for folder in reversed(folders):
-        search_path.prepend("carleman", f"file://{folder}")
-    return ConfigLoaderImpl(search_path)
-
-
-def _compose(loader: ConfigLoaderImpl, name: str) -> dict[str, Any]:
-    config = loader.load_configuration(name, [], RunMode.RUN, from_shell=False)
-    return {
-        str(key): value
-        for key, value in OmegaConf.to_container(config).items()  # type: ignore[union-attr]
-        if key != "hydra"
-    }
+def _marked(value: Any) -> Any:
+    if isinstance(value, dict):
+        items = {key: _marked(item) for key, item in value.items()}
+        return Unnamed(items) if TARGET in value else items
+    return [_marked(item) for item in value] if isinstance(value, list) else value

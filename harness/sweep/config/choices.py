@@ -8,12 +8,17 @@ from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
+from pydantic import BaseModel
 
-from harness.sweep.cell import Choice, DataFile
-from harness.sweep.config.catalog import REQUIRED, Catalog, Option, classes_in, is_model
-from harness.sweep.config.overrides import Text
-from harness.sweep.errors import InputError, nearest, one_line
+from harness.sweep.cell import TARGET, Choice, DataFile
+from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
+from harness.sweep.config.overrides import Text, Unreadable
+from harness.sweep.config.signatures import base_names, classes_in
+from harness.sweep.errors import InputError, nearest
+
+_JSON = (str, int, float, list, dict, type(None))
+_MOST_KEPT = 4096
+"""Validated nested choices, which the points of a grid share."""
 
 
 class Resolver:
@@ -25,7 +30,7 @@ class Resolver:
         self.known: set[str] = set()
         self._validated: dict[str, tuple[Choice, Any]] = {}
         self._data_file = functools.cache(_data_file)
-        self._group_of = functools.cache(self._find_group)
+        self._groups_of = functools.cache(self._find_groups)
 
     def draft(
         self, option: Option, values: dict[str, Any], given: dict[str, Any], at: str
@@ -35,30 +40,37 @@ class Resolver:
         for name in values.keys() - option.annotations.keys():
             hint = nearest(name, option.annotations)
             raise InputError(f"{option.group} '{option.name}' has no parameter '{name}'. {hint}")
+        groups, ordered = self._groups_of(option.group, option.name), {}
         for name in option.annotations:
             key = at + name
             self.known.add(key)
             if key in given:
                 values[name] = given[key]
                 self.used.add(key)
-            if group := self._group_of(option.group, option.name, name):
-                if name not in values and is_model(option.factory):
-                    values[name] = self._class_default(group, option, name)
-                values[name] = self._nested(group, values.get(name), given, key)
-            elif isinstance(values.get(name), dict | list):
-                values[name] = self._with_items(values[name], given, key)
-        ordered = {name: values[name] for name in option.annotations if name in values}
+            if name in groups and not isinstance(values.get(name), Unnamed):
+                if name not in values:
+                    values[name] = self._class_default(groups[name], option, name)
+                ordered[name] = self._nested(groups[name], values[name], given, key)
+            elif name in values:
+                ordered[name] = self._with_items(values[name], given, key)
         return Choice(option.group, option.name, option.target, ordered)
 
-    def _find_group(self, group: str, option: str, name: str) -> str | None:
-        if group == "task" and self.catalog.options(name):
-            return name
-        return self.catalog.group_of(self.catalog.option(group, option).annotations[name])
+    def _find_groups(self, group: str, option: str) -> dict[str, str]:
+        """The parameters that take an option, each with its group.
+
+        That is the one after which a class in its annotation is named, or a task's own key.
+        """
+        groups = {}
+        for name, annotation in self.catalog.option(group, option).annotations.items():
+            names = [name] if group == "task" else []
+            names += [base for kind in classes_in(annotation) for base in base_names(kind)]
+            if found := next(filter(self.catalog.options, names), None):
+                groups[name] = found
+        return groups
 
     def _class_default(self, group: str, option: Option, name: str) -> Any:
         """A nested default that the class gives and the YAML file leaves out, as plain data."""
-        field = option.factory.model_fields[name]
-        default = REQUIRED if field.is_required() else field.get_default(call_default_factory=True)
+        default = option.signature.defaults.get(name, REQUIRED)
         if not isinstance(default, BaseModel):
             return default
         for candidate in self.catalog.options(group):
@@ -73,6 +85,8 @@ class Resolver:
                 self._nested(group, given.get(f"{key}.{index}", item), given, f"{key}.{index}")
                 for index, item in enumerate(value)
             ]
+        if isinstance(value, Unreadable):
+            raise InputError(value.cause)
         values = dict(value) if isinstance(value, dict) else {group: value}
         name = values.pop(group) if group in values else values.pop("name", REQUIRED)
         if renamed := self._renaming_key(group, name, given, key):
@@ -98,39 +112,51 @@ class Resolver:
             return None
         return f"{key}.name" if f"{key}.name" in given else None
 
-    def _with_items(self, container: Any, given: dict[str, Any], key: str) -> Any:
-        container = copy.copy(container)
-        for place in list(container) if isinstance(container, dict) else range(len(container)):
+    def _with_items(self, value: Any, given: dict[str, Any], key: str) -> Any:
+        """A value with the overrides of its items, as in `measure.loc.0=2`."""
+        if not isinstance(value, dict | list):
+            return value
+        if isinstance(value, Unnamed):
+            values = {name: item for name, item in value.items() if name != TARGET}
+            option = self.catalog.option(TARGET, str(value[TARGET]))
+            return self.draft(option, values, given, f"{key}.")
+        value = copy.copy(value)
+        for place in list(value) if isinstance(value, dict) else range(len(value)):
             if (inner := f"{key}.{place}") in given:
-                container[place] = given[inner]
+                value[place] = given[inner]
                 self.used.add(inner)
-            elif isinstance(container[place], dict | list):
-                container[place] = self._with_items(container[place], given, inner)
-        return container
+            else:
+                value[place] = self._with_items(value[place], given, inner)
+        return value
 
     def validated(self, draft: Choice, at: str) -> tuple[Choice, Any]:
         """The choice with canonical values, and its instance."""
         option = self.catalog.option(draft.group, draft.option)
+        signature, what = option.signature, f"{draft.group} '{draft.option}'"
         stored, arguments = {}, {}
         for name, value in draft.values.items():
             if isinstance(value, str) and value == REQUIRED:
-                raise InputError(f"{draft.group} '{draft.option}' needs {at}{name}=...")
-            is_file = Path in classes_in(option.annotations[name])
+                raise InputError(f"{what} needs {at}{name}=...")
+            is_file = name in signature.files
             stored[name], arguments[name] = self._argument(value, at + name, is_file)
-        instance = construct(option.factory, arguments, at, f"{draft.group} '{draft.option}'")
-        if isinstance(instance, BaseModel) and is_model(option.factory):
-            plain = [name for name in option.annotations if not _holds_parts(stored.get(name))]
-            canonical = _plain(instance.model_dump(include=set(plain)))
-            for name, value in canonical.items():
-                if isinstance(stored.get(name), bool) and not isinstance(value, bool):
-                    raise InputError(f"{at}{name}={str(stored[name]).lower()}: expected a number")
-                if isinstance(value, Path):
-                    canonical[name] = self._data_file(str(value), at + name)
-            stored |= canonical
-        for name, default in option.added.items():
-            if stored.get(name) == _plain(default):
-                stored.pop(name, None)
-        ordered = {name: stored[name] for name in option.annotations if name in stored}
+        instance, arguments = signature.construct(option.factory, arguments, at, what)
+        plain = {name for name in signature.annotations if not _holds_parts(stored.get(name))}
+        if signature.checker is None:
+            canonical = instance.model_dump(include=plain)
+        else:
+            canonical = {name: signature.defaults[name] for name in signature.implied} | arguments
+        for name in plain & canonical.keys():
+            value = _plain(canonical[name])
+            if isinstance(stored.get(name), bool) and not isinstance(value, bool):
+                raise InputError(f"{at}{name}={str(stored[name]).lower()}: expected a number")
+            if isinstance(value, Path):
+                stored[name] = self._data_file(str(value), at + name)
+            elif signature.checker is None or isinstance(value, _JSON):
+                stored[name] = value
+        for name in signature.optional & stored.keys():
+            if stored[name] == _plain(signature.defaults[name]):
+                del stored[name]
+        ordered = {name: stored[name] for name in signature.annotations if name in stored}
         return Choice(draft.group, draft.option, draft.target, ordered), instance
 
     def _argument(self, value: Any, key: str, is_file: bool) -> tuple[Any, Any]:
@@ -139,35 +165,17 @@ class Resolver:
             return [stored for stored, _ in pairs], [argument for _, argument in pairs]
         if isinstance(value, Choice):
             if (fingerprint := repr(value)) not in self._validated:
+                if len(self._validated) == _MOST_KEPT:
+                    self._validated.clear()
                 self._validated[fingerprint] = self.validated(value, f"{key}.")
             return self._validated[fingerprint]
         if is_file and value is not None:
             file = self._data_file(str(value), key)
             return file, file.path
+        if isinstance(value, Unreadable):
+            raise InputError(value.cause)
         plain = str(value) if isinstance(value, Text) else value
         return plain, plain
-
-
-def construct(factory: Any, arguments: dict[str, Any], at: str, what: str) -> Any:
-    """Call a model or function, and turn its refusal into one line that names the key."""
-    if not is_model(factory):
-        factory = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(factory)
-    try:
-        return factory(**arguments)
-    except ValidationError as refusal:
-        error = refusal.errors()[0]
-        cause = error["msg"].removeprefix("Value error, ")
-        if not error["loc"]:
-            raise InputError(f"{what}: {cause}") from None
-        name = str(error["loc"][0])
-        if error["type"].startswith("missing") and name not in arguments:
-            raise InputError(f"{what} needs {at}{name}=...") from None
-        value = str(arguments.get(name, error["input"]))
-        value = value if len(value) < 80 else value[:77] + "..."
-        raise InputError(f"{at}{name}={value}: {cause[0].lower()}{cause[1:]}") from None
-    except Exception as error:  # a plug-in's constructor may raise anything
-        cause = str(error) if isinstance(error, ValueError) else one_line(error)
-        raise InputError(f"{what}: {cause}") from error
 
 
 def interpolated(draft: Choice) -> Choice:
@@ -212,6 +220,8 @@ def _holds_parts(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
+    if type(value) in (float, int, str, bool):
+        return value
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -4,15 +4,16 @@ import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from harness.sweep.cell import Cell, Choice, identity, shown
+from harness.sweep.config import spelling
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option
 from harness.sweep.config.choices import Resolver, interpolated
-from harness.sweep.config.overrides import MOST_CELLS, Axes, Matched
-from harness.sweep.config.settings import SETTING_KEYS, Settings
+from harness.sweep.config.overrides import MOST_CELLS, SETTING_KEYS, Axes, Matched
+from harness.sweep.config.settings import Settings
 from harness.sweep.config.suites import Grid, grids
-from harness.sweep.errors import InputError, nearest, one_line
+from harness.sweep.errors import InputError, one_line
 from harness.sweep.protocol import Task
 
 
@@ -54,7 +55,7 @@ class _Expansion:
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self.catalog, self.settings = catalog, settings
         self.resolver = Resolver(catalog)
-        self.groups: dict[tuple[str, bool], _Group] = {}
+        self.groups: dict[tuple[str, Any], _Group] = {}
         self.notes: dict[str, None] = {}
         self.used: set[str] = set()
         self.known: set[str] = set()
@@ -115,17 +116,17 @@ class _Expansion:
     ) -> None:
         draft = interpolated(self.resolver.draft(option, {}, given, ""))
         axis = option.factory.axis
-        takes_list = axis is not None and _takes_list(option.annotations[axis])
-        if takes_list and not isinstance(draft.values.get(axis), list | None):
+        if _needs_list(option, draft.values.get(axis)):
             draft.values[axis] = [draft.values[axis]]
         choice, task = self.resolver.validated(draft, "")
         value = choice.values.get(axis)
+        merges = value is not None and not _is_word(option, value)
         others = choice.flat({*task.ignores(), axis})
         group = self.groups.setdefault(
-            (identity(option.name, others), value is None), _Group(choice, task, origin, timeout)
+            (identity(option.name, others), merges or value), _Group(choice, task, origin, timeout)
         )
         group.given.update(given)
-        if value is not None:
+        if merges:
             group.along_axis.append(value)
 
     def cell(self, group: _Group) -> Cell:
@@ -170,15 +171,30 @@ class _Expansion:
             if root in SETTING_KEYS:
                 raise InputError(f"{key} holds for the whole sweep: give it on the command line")
             if root in known:
-                siblings = [other for other in known if other.startswith(f"{root}.")]
-                hint = nearest(key, siblings) if siblings else f"{root} has no parameters."
-                raise InputError(f"unknown key '{key}': no {root} in this grid has it. {hint}")
-            tasks = [self.catalog.option("task", name) for name in self.catalog.options("task")]
-            valid = {name for task in tasks for name in task.defaults}
-            if root not in valid:
-                hint = nearest(key, {*valid, *known, *SETTING_KEYS, "task", "suite"})
-                raise InputError(f"unknown key '{key}'. {hint}")
+                siblings = {other for other in known if other.startswith(f"{root}.")}
+                raise spelling.unknown_parameter(key, siblings)
+            if not spelling.is_of_some_task(key, self.catalog):
+                raise spelling.unknown_key(key, self.catalog, known)
             self.notes[f"{key} is left out, since no task in this grid reads it."] = None
+
+
+def _needs_list(task: Option, value: Any) -> bool:
+    """Whether `value` is one item of an axis that takes several, as in `samples=100`."""
+    if value is None or isinstance(value, list) or _is_word(task, value):
+        return False
+    return _takes_list(task.annotations[task.factory.axis])
+
+
+def _is_word(task: Option, value: Any) -> bool:
+    """Whether `value` stands for a whole axis, as in `samples=auto`. It merges with no other."""
+    return isinstance(value, str) and value in _words(task.annotations[task.factory.axis])
+
+
+def _words(annotation: Any) -> list[Any]:
+    if (origin := get_origin(annotation)) is Literal:
+        return [*get_args(annotation)]
+    inner = () if origin in (list, tuple) else get_args(annotation)
+    return [word for each in inner for word in _words(each)]
 
 
 def _takes_list(annotation: Any) -> bool:

@@ -15,14 +15,22 @@ from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError, nearest
 
 MOST_CELLS = 1_000_000
+SETTING_KEYS = ("cluster", "out", "timeout", "tracking")
 Axes = dict[str, list[Any]]
 
 _TEXT_KEY = re.compile(r".*(path|formula|uri|address)|out|function\.name|tracking\.experiment")
 _TEXT_FIELD = re.compile(r"[{,]\s*\w*(?:path|formula)\s*:\s*(?=[^\s'\"])")
+_QUOTED_OR_WORD = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s,:()\[\]{}][^,:()\[\]{}]*""")
 
 
 class Text(str):
     """A value taken as typed, in which `${...}` is no interpolation."""
+
+
+class Unreadable(Text):
+    """A value that Hydra's grammar refuses, such as `a (1).csv`. It may still name a data file."""
+
+    cause: str
 
 
 class Matched(str):
@@ -50,18 +58,21 @@ def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
 def _values(key: str, text: str, catalog: Catalog) -> list[Any]:
     if not text:
         return []
+    listed = text[7:-1] if text.startswith("choice(") and text.endswith(")") else text
     if _TEXT_KEY.fullmatch(key) or key in ("cluster.folder", "suite"):
         if not (key == "suite" and text.startswith("glob(")):
-            return [_as_typed(key, piece) for piece in _split(text)]
+            return [_as_typed(key, piece) for piece in _split(listed)]
     elif key.endswith(".columns"):
-        return [_names(key, piece) for piece in _split(text)]
+        return [_names(key, piece) for piece in _split(listed)]
     try:
         parser = OverridesParser.create(config_loader=catalog.loader)
-        (override,) = parser.parse_overrides([f"{key}={_quote_text_fields(text)}"])
+        (override,) = parser.parse_overrides([f"{key}={_quoted(text)}"])
         values = list(itertools.islice(_sweep(override), MOST_CELLS + 1))
     except HydraException as error:
-        cause = str(error).strip().splitlines()[0]
-        raise InputError(f"cannot read {key}={text}: {cause}") from None
+        cause = f"cannot read {key}={text}: {str(error).strip().splitlines()[0]}"
+        values = [Unreadable(piece) for piece in _split(listed)]
+        for value in values:
+            value.cause = cause
     if len(values) > MOST_CELLS:
         raise InputError(f"{key}={text} has more than {MOST_CELLS:,} values, the limit")
     if not values and text.startswith("glob("):
@@ -141,10 +152,21 @@ def _names(key: str, piece: str) -> Text | list[Text | None] | None:
     return _as_typed(key, piece)
 
 
-def _quote_text_fields(text: str) -> str:
-    """Quote the paths and formulas in nested values, as in `{name:density,formula:exp(-x)}`."""
+def _quoted(text: str) -> str:
+    """Quote what Hydra's grammar would refuse, or alter.
+
+    That is the paths and formulas in nested values, as in `{name:density,formula:exp(-x)}`, and
+    any word with a letter beyond ASCII.
+    """
     for field in reversed(list(_TEXT_FIELD.finditer(text))):
         end = _end_of_value(text, field.end(), ",}")
         quoted = text[field.end() : end].strip().replace("'", r"\'")
         text = f"{text[: field.end()]}'{quoted}'{text[end:]}"
-    return text
+    return _QUOTED_OR_WORD.sub(_quoted_word, text)
+
+
+def _quoted_word(match: re.Match[str]) -> str:
+    word = match[0]
+    if word.isascii() or word[0] in "'\"":
+        return word
+    return "'" + word.strip().replace("'", r"\'") + "'"

@@ -9,11 +9,10 @@ from pydantic import BaseModel, ConfigDict
 
 from harness.sweep.clusters import Cluster
 from harness.sweep.config.catalog import Catalog
-from harness.sweep.config.choices import construct
-from harness.sweep.config.overrides import Axes
+from harness.sweep.config.overrides import SETTING_KEYS, Axes, Unreadable
+from harness.sweep.config.signatures import construct
 from harness.sweep.errors import InputError, nearest
 
-SETTING_KEYS = ("cluster", "out", "timeout", "tracking")
 DEFAULT_STORE = "sqlite:///mlflow.db"
 
 
@@ -44,7 +43,9 @@ def split(axes: Axes, catalog: Catalog) -> tuple[Settings, Axes]:
         if key.partition(".")[0] in SETTING_KEYS:
             if len(axes[key]) > 1:
                 raise InputError(f"{key} takes one value; quote it if it holds a comma")
-            given[key] = axes[key][0]
+            if isinstance(value := axes[key][0], Unreadable):
+                raise InputError(value.cause)
+            given[key] = value
     rest = {key: values for key, values in axes.items() if key not in given}
 
     root = catalog.root()

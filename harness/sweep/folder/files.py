@@ -17,7 +17,7 @@ MANIFEST, TABLE, CONFIG, RUNS = "sweep.json", "results.csv", "config.yaml", "run
 REPORT, TIMINGS = "report.html", "timings.json"
 VERDICT, VERDICT_TEXT = "verdict.json", "verdict.md"
 _ADDED = (REPORT, VERDICT, VERDICT_TEXT, TIMINGS)
-CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, "plots", "artifacts", "cells", MANIFEST)
+CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, "reports", "plots", "artifacts", "cells", MANIFEST)
 _PARTIAL = ".partial"
 
 

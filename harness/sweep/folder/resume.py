@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 
 from harness.sweep import provenance
-from harness.sweep.cell import shown
+from harness.sweep.cell import locate, shown
+from harness.sweep.declaration import declaration_of
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import CONFIG, CONTENTS, FORMAT, MANIFEST, VERDICT, Folder
 from harness.sweep.folder.locks import held
@@ -62,6 +63,10 @@ def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
     planned = dict.fromkeys(cell.id for cell in plan.cells)
     manifest["cells"] = [cell for cell in manifest["cells"] if cell not in planned] + [*planned]
     manifest["hashes"] |= plan.fingerprint.hashes
+    targets = {cell.task.option: cell.task.target for cell in plan.cells}
+    declared = {name: declaration_of(locate(target)).to_json() for name, target in targets.items()}
+    manifest["tasks"] = manifest.get("tasks", {}) | declared
+    manifest["defaults"] = manifest.get("defaults", {}) | plan.omitted_defaults
     manifest["invocations"].append(
         {
             "command": plan.command,
