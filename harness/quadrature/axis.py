@@ -1,12 +1,14 @@
 """One coordinate of a quadrature in several dimensions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
-from harness.polynomials.bases import ProductBasis, graded_exponents, orthonormal_values
+from harness.polynomials import LineBasis, ProductBasis
 from harness.polynomials.recurrence import project_stably
 from harness.quadrature.mesh import Mesh
 from harness.quadrature.panels import PanelMesh
@@ -27,7 +29,9 @@ class Axis:
         self.degree, self.rule = mesh.degree, mesh.rule(True)
         rule = self.rule
         fit = project_stably(rule.y, rule.log_roots, np.empty((0, 1, rule.size)), self.degree)
-        self.alphas, self.betas, self.is_stable = fit.alphas, fit.betas, not fit.reorthogonalised
+        self.basis = LineBasis(rule.shift, rule.unit, fit.alphas, fit.betas)
+        self.is_stable = not fit.reorthogonalised
+        """Whether the recurrence can be run in doubles, as it cannot at isolated atoms."""
         self.x, self.roots = rule.x[0], np.exp(rule.log_roots)
         self.vectors = self.basis(self.x, self.roots) if fit.basis is None else fit.basis
         """√w·p_k at the nodes of the fine rule."""
@@ -48,23 +52,35 @@ class Axis:
         self.special_points = np.unique(np.concatenate(special))[:8]
         """Where the measure is not smooth, so that an integral along it may not be either."""
 
-    def basis(self, x: Floats, roots: Floats) -> Floats:
-        y = (x - self.rule.shift) / self.rule.unit
-        return orthonormal_values(y, roots, self.alphas, self.betas)
-
-    def product_basis(self, variables: list[int], degree: int) -> ProductBasis:
-        exponents = graded_exponents(len(variables), degree, self.degree)
-        shift, unit = self.rule.shift, self.rule.unit
-        return ProductBasis(variables, shift, unit, self.alphas, self.betas, exponents)
-
     def small_rule(self) -> tuple[Floats, Floats]:
         """degree + 1 nodes that integrate degree 2·degree exactly, and √w·p_k at them.
 
         That holds for any last diagonal entry of the Jacobi matrix, so it needs no higher moment.
         """
-        last = self.alphas[-1:] if self.degree else [0.0]
-        y, vectors = eigh_tridiagonal(np.r_[self.alphas, last], self.betas)
+        alphas, betas = self.basis.alphas, self.basis.betas
+        y, vectors = eigh_tridiagonal(np.r_[alphas, alphas[-1:] if self.degree else 0.0], betas)
         if self.is_stable:
-            vectors = orthonormal_values(y, np.ones(y.size), self.alphas, self.betas)
+            vectors = LineBasis(0.0, 1.0, alphas, betas)(y)
         vectors = vectors * np.sign(vectors[0]) / np.linalg.norm(vectors, axis=0)
         return self.rule.shift + self.rule.unit * y, vectors
+
+
+def axes_of(laws: Sequence[Measure], degree: int, splits: int = 0) -> list[Axis]:
+    """One axis for each law. Coordinates that share a law's object share its axis."""
+    distinct = {id(law): law for law in laws}
+    built = {key: Axis(law, degree, splits=splits) for key, law in distinct.items()}
+    return [built[id(law)] for law in laws]
+
+
+def product_basis(laws: Sequence[Measure], degree: int) -> ProductBasis:
+    """The orthonormal polynomials of independent coordinates, up to a total degree.
+
+    >>> from harness.measures import Gaussian, Rademacher
+    >>> product_basis([Gaussian(), Rademacher()], 2).degrees.tolist()
+    [0, 1, 1, 2, 2]
+    """
+    with np.errstate(all="ignore"):
+        axes = axes_of(laws, degree)
+    if not all(axis.is_stable for axis in axes):
+        raise OutOfReachError(f"a coordinate's atoms make the basis of degree {degree} unstable")
+    return ProductBasis.of(range(len(axes)), [axis.basis for axis in axes], degree)

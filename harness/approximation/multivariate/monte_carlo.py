@@ -6,6 +6,7 @@ The interval runs from under the first to over the second, each by 3.3 standard 
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -16,15 +17,9 @@ from harness.functions import Field
 from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
-from harness.polynomials.bases import (
-    ArnoldiBasis,
-    MultivariatePolynomial,
-    ProductBasis,
-    count_polynomials,
-    describe_basis,
-    products,
-)
-from harness.quadrature.axis import Axis
+from harness.polynomials import ArnoldiBasis, Polynomial
+from harness.polynomials.basis import Basis, count_polynomials, describe_basis
+from harness.quadrature.sampling import OptimalSampler
 
 MAX_POLYNOMIALS = 5000
 MAX_SKEWED_POLYNOMIALS = 2000
@@ -53,32 +48,14 @@ def check_monte_carlo(dimension: int, degree: int, is_product: bool) -> None:
         )
 
 
-def _product_sampler(
-    coordinate: Measure, variables: list[int], degree: int
-) -> tuple[ProductBasis, Draw, bool]:
-    """Draws from mean_α p_α²·μ, which makes the weighted basis bounded however heavy the tails are
-    (Cohen and Migliorati's optimal sampling). Coordinates come from a very fine Gauss rule."""
-    axis = Axis(coordinate, degree, splits=5)
-    basis = axis.product_basis(variables, degree)
-    cumulative = np.cumsum(axis.vectors**2, axis=1)
-    table = axis.vectors / axis.vectors[0]
-
-    def draw(rng: np.random.Generator, count: int) -> tuple[Floats, Floats, Floats]:
-        degrees = rng.choice(basis.exponents, count).T
-        uniform, index = rng.random(degrees.shape), np.empty(degrees.shape, dtype=int)
-        for k, own in enumerate(cumulative):
-            index[degrees == k] = np.searchsorted(
-                own, uniform[degrees == k] * own[-1], side="right"
-            )
-        values = products(table[:, index], basis.exponents)
-        return axis.x[index].T, values, np.sqrt(len(values) / np.einsum("pn,pn->n", values, values))
-
-    return basis, draw, axis.is_stable
+def _product_sampler(laws: list[Measure], degree: int) -> tuple[Basis, Draw, bool]:
+    sampler = OptimalSampler.of_laws(laws, degree)
+    return sampler.basis, sampler.draw, sampler.is_stable
 
 
 def _plain_sampler(
     measure: Measure, degree: int, rng: np.random.Generator
-) -> tuple[ArnoldiBasis, Draw, bool]:
+) -> tuple[Basis, Draw, bool]:
     count = max(4 * count_polynomials(measure.dimension, degree), 8000)
     basis, _ = ArnoldiBasis.fit(measure.sample(count, rng), np.full(count, count**-0.5), degree)
 
@@ -97,8 +74,10 @@ def solve_by_monte_carlo(
     basis, draw, is_stable = (
         _plain_sampler(measure, degree, np.random.default_rng(pilot))
         if variables is None
-        else _product_sampler(measure.coordinate(), variables, degree)
+        else _product_sampler([measure.coordinate()] * len(variables), degree)
     )
+    if variables is not None:
+        basis = replace(basis, variables=variables)
     size = basis.degrees.size
     chunk = int(np.clip(2**22 // (size + len(field.variables) * (degree + 1)), 64, 2**15))
     chunks = -(-int(np.clip(min(2e11 / size**2, 1e8 / size), 10 * size, 2**20)) // chunk)
@@ -131,7 +110,7 @@ def solve_by_monte_carlo(
     floor = 1e-11 * np.linalg.norm(reduced) / np.sqrt(chunk * chunks) + 1e-300
     middle, errors = (low + high) / 2, (high - low) / 2 + floor
     middle, errors = np.where(trusted, middle, np.nan), np.where(trusted, errors, np.inf)
-    polynomial = MultivariatePolynomial(basis, unit * fits[-1]) if is_stable else None
+    polynomial = Polynomial(basis, unit * fits[-1]) if is_stable else None
     return Outcome(
         Estimates.of_absolute(middle, errors, "Monte Carlo, 99.9% interval", int(np.log2(unit))),
         _TOLERANCE,

@@ -21,7 +21,8 @@ from harness.measures.base import Chart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
-from harness.polynomials.bases import MultivariatePolynomial, describe_basis
+from harness.polynomials import Polynomial, ProductBasis
+from harness.polynomials.basis import describe_basis
 from harness.quadrature.axis import Axis
 from harness.quadrature.panels import COARSE, FINE
 
@@ -155,13 +156,13 @@ def solve_by_quadrature(
     if variables is not None:
         coarse, fine = (_product_residuals(each, degree) for each in (first.coarse, first.fine))
         if first.axes[0].is_stable and len(variables) <= 3:
-            basis = first.axes[0].product_basis(variables, degree)
+            basis = ProductBasis.of(variables, [axis.basis for axis in first.axes], degree)
             coefficients = first.fine.coefficients[tuple(basis.exponents.T)]
-            polynomial = MultivariatePolynomial(basis, unit * coefficients)
+            polynomial = Polynomial(basis, unit * coefficients)
     else:
         coarse, _ = _fit_together(expansions, [each.coarse for each in expansions], degree, 1e-8)
         fine, found = _fit_together(expansions, [each.fine for each in expansions], degree, 1e-10)
-        polynomial = MultivariatePolynomial(found.basis, unit * found.coefficients)
+        polynomial = Polynomial(found.basis, unit * found.coefficients)
 
     norm = np.sqrt(sum(each.chart.share * _norm(each.fine) ** 2 for each in expansions))
     floor = EPSILON * norm * (8 + sum(axis.degree for axis in first.axes))
@@ -182,7 +183,7 @@ def solve_by_quadrature(
 
 def _fit_together(
     expansions: list[_Expansion], quadratures: list[NestedQuadrature], degree: int, threshold: float
-) -> tuple[Floats, MultivariatePolynomial]:
+) -> tuple[Floats, Polynomial]:
     """Least squares over all charts at once, for a measure whose polynomials are not products."""
     pairs = list(zip(expansions, quadratures, strict=True))
     rules = [expansion.on_small_rule(quadrature) for expansion, quadrature in pairs]

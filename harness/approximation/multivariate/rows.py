@@ -8,12 +8,8 @@ from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
-from harness.polynomials.bases import (
-    ArnoldiBasis,
-    MultivariatePolynomial,
-    count_polynomials,
-    describe_basis,
-)
+from harness.polynomials import ArnoldiBasis, Polynomial
+from harness.polynomials.basis import count_polynomials, describe_basis
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
 
 
@@ -29,7 +25,7 @@ def check_rows(count: int, dimension: int, degree: int) -> None:
 
 @dataclass(frozen=True)
 class RowFit:
-    polynomial: MultivariatePolynomial
+    polynomial: Polynomial
     residuals: Floats
     """For degrees 0..D."""
     is_complete: bool
@@ -48,10 +44,10 @@ class RowFit:
         coefficients += correction
         energies = np.bincount(basis.degrees, coefficients**2, minlength=degree + 1)
         squares = np.cumsum(np.r_[remainder @ remainder, energies[:0:-1]])[::-1]
-        polynomial = MultivariatePolynomial(basis, coefficients)
+        polynomial = Polynomial(basis, coefficients)
         return cls(polynomial, np.sqrt(squares), len(vectors) == len(points))
 
-    def replayable(self, points: Floats, roots: Floats, values: Floats) -> MultivariatePolynomial:
+    def replayable(self, points: Floats, roots: Floats, values: Floats) -> Polynomial:
         """The polynomial up to the degree at which its stored recurrence still gives the fit."""
         basis, coefficients = self.polynomial.basis, self.polynomial.coefficients
         terms, remainder = basis(points) * roots * coefficients[:, None], values
@@ -80,9 +76,9 @@ def solve_on_rows(points: Floats, weights: Floats, labels: Floats, degree: int) 
     constant = 0 if np.ptp(labels) == 0 else None
     estimates = estimates.zero_from(top if fit.is_complete and other.is_complete else None)
 
-    def polynomial() -> MultivariatePolynomial:
+    def polynomial() -> Polynomial:
         found = fit.replayable(points, roots, values)
-        return MultivariatePolynomial(found.basis, np.ldexp(found.coefficients, exponent))
+        return Polynomial(found.basis, np.ldexp(found.coefficients, exponent))
 
     return Outcome(
         estimates.zero_from(constant),
