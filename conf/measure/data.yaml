@@ -3,6 +3,14 @@ path: ???
 columns: null
 standardize: false
 flatten: false
+guard: null  # [LOW,HIGH], in the file's units
+guard_share: 0.01
+delimiter: null  # comma, semicolon, tab, space or one character; found from the file
+decimal: null  # point or comma; found from the file
+encoding: null
+skip_rows: 0
+missing: refuse  # or drop
+sheet: null
 loc: 0.0
 scale: 1.0
 dim: 1

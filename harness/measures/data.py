@@ -1,23 +1,56 @@
 """The rows of a data file."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import field_validator
+import pydantic
+from flint import arb
+from pydantic import NonNegativeInt, field_validator, model_validator
 
 from harness.measures.atoms import Empirical, Rows
-from harness.parameters import Floats
-from harness.tables.table import Table, read_table
+from harness.measures.base import Measure
+from harness.measures.mixture import Mixture
+from harness.measures.parts import Atoms, Component
+from harness.measures.structure import PointMasses
+from harness.measures.symmetric import Uniform
+from harness.parameters import Added, Floats
+from harness.tables import Options, Table, read_table
+
+# Hydra takes a bare comma for a sweep, and a shell a semicolon for the end of the command.
+_MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
+_MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
 
 
 class Data(Rows):
-    """The rows of a CSV, Parquet or npy file: the named columns, or else every numeric one."""
+    """The rows of a CSV, xlsx, Parquet or npy file: the named columns, or every numeric one.
+
+    With `guard=(low, high)`, in the file's units, a share `guard_share` of the mass is spread
+    evenly over that interval, so that a polynomial fitted to the rows stays tame on all of it.
+
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "loads.csv")
+    >>> _ = path.write_text("Load cell A\\nsite;x;y\\nnorth;0,5;1\\nsouth;2,25;4\\n")
+    >>> Data(path).describe("y")
+    'loads.csv: 2 rows, x = x; 1 title row passed over; site passed over as text'
+    >>> Data(path, columns="x").rows().tolist()
+    [[0.5], [2.25]]
+    """
 
     path: Path
     columns: tuple[str, ...] | None = None
     standardize: bool = False
     flatten: bool = False
+    guard: Added[tuple[float, float] | None] = None
+    guard_share: Added[Annotated[float, pydantic.Field(gt=0, lt=1)]] = 0.01
+    delimiter: Added[str | None] = None
+    decimal: Added[str | None] = None
+    encoding: Added[str | None] = None
+    skip_rows: Added[NonNegativeInt] = 0
+    missing: Added[Literal["refuse", "drop"]] = "refuse"
+    sheet: Added[Annotated[str, pydantic.Field(coerce_numbers_to_str=True)] | None] = None
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -26,8 +59,40 @@ class Data(Rows):
             return None
         return tuple(map(str, columns)) if isinstance(columns, list | tuple) else (str(columns),)
 
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        options = self._options()
+        if options.delimiter is not None and (
+            len(options.delimiter) != 1 or options.delimiter in '"\r\n'
+        ):
+            raise ValueError("delimiter must be one character, or comma, semicolon, tab or space")
+        if options.decimal not in (None, ".", ","):
+            raise ValueError("decimal must be point or comma")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"there is no encoding {self.encoding!r}; try utf-8 or cp1252"
+            ) from None
+        if self.guard and self.guard[0] >= self.guard[1]:
+            raise ValueError(f"guard is [LOW,HIGH] with LOW below HIGH, not {list(self.guard)}")
+        if not self.guard and self.guard_share != type(self).model_fields["guard_share"].default:
+            raise ValueError("guard_share is the mass of a guard; give guard=[LOW,HIGH] too")
+        return self
+
+    def _options(self) -> Options:
+        delimiter, decimal = (
+            mark and _MARKS.get(mark, mark) for mark in (self.delimiter, self.decimal)
+        )
+        return Options(delimiter, decimal, self.encoding, self.skip_rows, self.sheet)
+
     def _table(self, label: str | None) -> Table:
-        return read_table(self.path, (*(self.columns or ()), *filter(None, [label])))
+        wanted = (*(self.columns or ()), *filter(None, [label]))
+        return read_table(self.path, wanted, self._options())
+
+    @property
+    def needs_file(self) -> bool:
+        return True
 
     def column_names(self, label: str | None = None) -> list[str]:
         """The columns that make up x, as the file spells them, when `label` is the function."""
@@ -36,60 +101,156 @@ class Data(Rows):
             names = [table.find(name) for name in self.columns]
         else:
             taken = None if label is None else table.find(label)
-            names = [name for name in table.numeric_names() if name != taken]
+            names = [name for name in table.columns if name != taken and name not in table.left_out]
         if not names:
             besides = f" besides {label}" if label else ""
-            raise ValueError(f"{self.path.name} has no numeric column{besides}{table.contents()}")
+            texts = [name for name, kind in table.left_out.items() if kind == "text"]
+            why = f" ({table.fault(texts[0], 0)})" if texts else table.contents()
+            raise ValueError(f"{self.path.name} has no numeric column{besides}{why}")
+        if self.guard and label:
+            raise ValueError(
+                f"the column {label} has no values between the rows, where a guard puts mass; "
+                "leave guard out, or give the function by name or formula"
+            )
+        if self.guard and len(names) > 1 and not self.flatten:
+            raise ValueError(
+                f"a guard is an interval for one variable, and {self.path.name} has {len(names)} "
+                "columns; choose one with measure.columns, or set measure.flatten=true"
+            )
         return names
+
+    def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
+        names = self.column_names(label)
+        return None if (len(names) > 1 and self.flatten) or len(names) < self.dim else names
 
     def describe(self, label: str | None = None) -> str:
         """Which rows and columns are used, and what was passed over."""
-        table, names = self._table(label), self.column_names(label)
+        names, (values, _, remarks) = self.column_names(label), self._read(label)
         listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
-        values = self._as_stored(label)
         used = f"{len(values):,} {'entries' if self.flatten else 'rows'}"
         notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
         if self.standardize and values.shape[1] == 1 and np.ptp(values):
-            [mean], [deviation] = _mean_and_deviation(values)
+            [mean], [deviation] = self.standardization(label)
             notes.append(f"less its mean {mean}, over its deviation {deviation}")
-        labelled = [table.find(label)] if label else []
-        return "; ".join([*notes, *table.remarks([*names, *labelled])])
+        if self.guard:
+            low, high = self.guard
+            notes.append(f"{100 * self.guard_share:g}% of the mass guards [{low:g}, {high:g}]")
+            if values.min() < low or values.max() > high:
+                notes.append(f"the data reach beyond it, over [{values.min():g}, {values.max():g}]")
+        return "; ".join([*notes, *remarks])
 
     def standardization(self, label: str | None = None) -> tuple[Floats, Floats]:
-        """The mean and the deviation that `standardize` takes out of each column."""
-        return _mean_and_deviation(self._as_stored(label))
+        """The mean and the deviation that `standardize` takes out of each column.
 
-    def _as_stored(self, label: str | None) -> Floats:
-        table = self._table(label)
-        values = np.column_stack([table.numbers(name) for name in self.column_names(label)])
-        return values.reshape(-1, 1) if self.flatten else values
+        They are the rows' own, without a guard. A constant column becomes exactly 0.
+        """
+        values = self._read(label)[0]
+        constant = np.ptp(values, axis=0) == 0
+        return (
+            np.where(constant, values[0], values.mean(axis=0)),
+            np.where(constant, 1.0, values.std(axis=0)),
+        )
 
-    def _values(self, label: str | None) -> Floats:
-        values = self._as_stored(label)
-        if self.standardize:
-            mean, deviation = _mean_and_deviation(values)
-            values = (values - mean) / deviation
-        return values
+    def _read(self, label: str | None) -> tuple[Floats, Floats, list[str]]:
+        table, names = self._table(label), tuple(self.column_names(label))
+        return _select(table, names, label and table.find(label), self.missing, self.flatten)
+
+    def _standardized(self, values: Floats, label: str | None = None) -> Floats:
+        if not self.standardize:
+            return values
+        mean, deviation = self.standardization(label)
+        return (values - mean) / deviation
 
     def standard_rows(self) -> Floats:
-        return self._values(None)
+        return self._standardized(self._read(None)[0])
 
-    def loaded(self, label: str | None = None) -> Empirical:
+    def row_numbers(self) -> Sequence[int]:
+        """Where each row stands in the file, counted from its top."""
+        table, names = self._table(None), tuple(self.column_names())
+        values = table.numbers(names, allow_missing=True)[0]
+        numbers = np.broadcast_to(np.array(table.row_numbers)[:, None], values.shape)
+        kept = numbers[~np.isnan(values)] if self.flatten else numbers[~np.isnan(values).any(1), 0]
+        return list(kept.tolist())
+
+    def loaded(self, label: str | None = None) -> Measure:
         """This measure with its rows in memory, leaving out the column `label` by default."""
-        return Empirical(points=self._values(label), loc=self.loc, scale=self.scale, dim=self.dim)
+        points = self._standardized(self._read(label)[0], label)
+        place: dict[str, Any] = {"loc": self.loc, "scale": self.scale, "dim": self.dim}
+        if not self.guard:
+            return Empirical(points=points, **place)
+        low, high = self._standardized(np.array(self.guard)).tolist()
+        spread = Uniform(loc=low / 2 + high / 2, scale=high / 2 - low / 2)
+        weights = (1 - self.guard_share, self.guard_share)
+        return Mixture(components=(Empirical(points=points), spread), weights=weights, **place)
 
-    def labels(self, name: str) -> Floats:
-        """The column `name`, row for row with `loaded(name)`."""
+    def guard_interval(self) -> tuple[float, float] | None:
+        """The guard in the units of X, on which the function and the polynomial act."""
+        if not self.guard:
+            return None
+        low, high = (self.loc + self.scale * self._standardized(np.array(self.guard))).tolist()
+        return low, high
+
+    def classes(self, name: str) -> tuple[Floats, tuple[str, ...] | None]:
+        """The column `name`; if it holds words, as their places in the sorted words that follow."""
         if self.flatten and len(self.column_names(name)) > 1:
             raise ValueError("flatten pools the rows, so a column cannot label them")
         table = self._table(name)
-        return table.numbers(table.find(name))
+        return self._read(name)[1], tuple(table.words(table.find(name))) or None
+
+    def labels(self, name: str) -> Floats:
+        """The column `name`, row for row with `loaded(name)`."""
+        values, words = self.classes(name)
+        if words and len(words) > 2:
+            raise ValueError(
+                f"{self.path.name}, column {name}: it holds {len(words)} words, such as "
+                f"{words[0][:40]!r}, and only two can stand for numbers"
+            )
+        return values
+
+    # With a guard, these facts are the mixture's and not the rows'.
+
+    @property
+    def symmetric(self) -> bool:
+        return not self.guard and super().symmetric
+
+    def atoms(self) -> Atoms:
+        if self.guard:
+            raise ValueError("with a guard, not all of the mass is on the rows")
+        return super().atoms()
+
+    def point_masses(self) -> PointMasses | None:
+        return None if self.guard else super().point_masses()
+
+    def mixture(self) -> Sequence[tuple[float, Measure]] | None:
+        return self.loaded().mixture() if self.guard else None
+
+    def decompose(self) -> Sequence[Component]:
+        return self.loaded().decompose()
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return self.loaded().draw(rng, count)
+
+    def moments(self, count: int) -> list[arb]:
+        return self.loaded().moments(count) or []
+
+    def projection(self, direction: Floats) -> Measure | None:
+        return self.loaded().projection(direction)
 
 
-def _mean_and_deviation(values: Floats) -> tuple[Floats, Floats]:
-    """A constant column becomes exactly 0."""
-    constant = np.ptp(values, axis=0) == 0
-    return (
-        np.where(constant, values[0], values.mean(axis=0)),
-        np.where(constant, 1.0, values.std(axis=0)),
-    )
+@lru_cache(maxsize=2)
+def _select(
+    table: Table, names: tuple[str, ...], label: str | None, missing: str, flatten: bool
+) -> tuple[Floats, Floats, list[str]]:
+    """x, the labels, and how they were read."""
+    used = (*names, label) if label else names
+    values, notes = table.numbers(used, missing == "drop", label)
+    pools = flatten and not label
+    values = values.reshape(-1, 1) if pools else values
+    if (gaps := np.isnan(values).any(axis=1)).any():
+        if gaps.all():
+            raise ValueError(f"{table.file_name}: every row lacks a value in {', '.join(used)}")
+        notes.append(f"{gaps.sum():,} of {len(gaps):,} dropped for a missing value")
+        values = values[~gaps]
+    values.flags.writeable = False
+    points = values[:, :-1] if label else values
+    return points.reshape(-1, 1) if flatten else points, values[:, -1], notes

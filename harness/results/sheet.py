@@ -1,18 +1,16 @@
 """`results.csv` as text, whether the sweep wrote it or a spreadsheet saved it again."""
 
-import csv
-import io
-import itertools
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 
-import ftfy
-
 from harness.sweep.errors import InputError
+from harness.tables.cells import AMBIGUOUS
+from harness.tables.layout import Layout, Options, find_table
 
 MOST_BYTES = 1 << 30
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,18})?|inf|infinity|nan)", re.I | re.A)
@@ -27,9 +25,7 @@ _CURVE_VALUE = re.compile(
     r"|(risk|(smoothed_)?baseline|accepted|power|floor)(_low|_high|_se|_error)?"
 )
 _WITH_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _SPREADSHEET_EXPONENT = re.compile(r"-?\d(\.\d{1,14})?E[+-]\d{2,3}")
-_TOP_LINES = 50
 
 Row = dict[str, str]
 """The fields of a row that are not empty."""
@@ -48,50 +44,48 @@ def is_text(column: str) -> bool:
     return _TEXT_COLUMN.fullmatch(column) is not None
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, texts: Collection[str] = ()) -> Sheet:
+    """`texts` are further columns that hold text, whose spelling is left alone."""
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise ValueError(f"it is above the limit of {MOST_BYTES:,} bytes")
-        text, _ = ftfy.guess_bytes(path.read_bytes())
-        return _parse(text.removeprefix("\ufeff"))
+        layout = find_table(path, _REQUIRED, Options(), MOST_BYTES)
+        header = [name.removeprefix("'") for name in layout.header or ()]
+        if not {*_REQUIRED} <= {*header}:
+            header = [name.lower() for name in header]
+        if not {*_REQUIRED} <= {*header}:
+            raise ValueError(f"it has no header with the columns {', '.join(_REQUIRED)}")
+        columns = list(filter(None, header))
+        if twice := [name for name in columns if columns.count(name) > 1]:
+            raise ValueError(f"two columns are named '{twice[0]}'")
+        rows = list(_rows(layout, header))
+        is_resaved = _respell([name for name in columns if name not in texts], rows)
+        _check_curves(columns, [row for row in rows if row["task"] in _CURVE_TASKS])
+        return Sheet(columns, rows, is_resaved or path.suffix.lower() == ".xlsx")
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, csv.Error) as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except ValueError as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
 
-def _parse(text: str) -> Sheet:
-    csv.field_size_limit(sys.maxsize)
-    lines = io.StringIO(text, newline="")
-    above, delimiter, header = _find_header(lines)
-    columns = list(filter(None, header))
-    if twice := [name for name in columns if columns.count(name) > 1]:
-        raise ValueError(f"two columns are named '{twice[0]}'")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = []
-    for fields in reader:
+def _rows(layout: Layout, header: list[str]) -> Iterator[Row]:
+    for (number, fields), following in pairwise(chain(layout.body(), [None])):
         row = {
             name: sys.intern(field.removeprefix("'"))
             for name, field in zip(header, map(str.strip, fields), strict=False)
             if name and field
         }
-        if not row:
-            continue
-        row["status"] = row.get("status", "").lower()
-        line = f"line {above + reader.line_num}"
+        row["status"] = sys.intern(row.get("status", "").lower())
         if "".join(fields[len(header) :]).strip():
-            raise ValueError(f"{line} has {len(fields)} fields, and the header {len(header)}")
-        if len(fields) < len(header) and lines.tell() == len(text) and text[-1] not in "\r\n":
-            raise ValueError(f"it is cut short, in {line}")
+            raise ValueError(f"row {number} has {len(fields)} fields, and the header {len(header)}")
+        if len(fields) < len(header) and not following and not layout.ends_in_line_break:
+            raise ValueError(f"it is cut short, in row {number}")
         if row["status"] not in _STATUSES:
-            raise ValueError(f"{line} has the status '{row['status']}', not one of {_STATUSES}")
+            raise ValueError(
+                f"row {number} has the status '{row['status']}', not one of {_STATUSES}"
+            )
         if "cell" not in row or "task" not in row:
-            raise ValueError(f"{line} lacks its cell or its task")
-        row["cell"], row["task"] = row["cell"].lower(), sys.intern(row["task"])
-        rows.append(row)
-    is_resaved = _respell(columns, rows)
-    _check_curves(columns, [row for row in rows if row["task"] in _CURVE_TASKS])
-    return Sheet(columns, rows, is_resaved)
+            raise ValueError(f"row {number} lacks its cell or its task")
+        row["cell"] = sys.intern(row["cell"].lower())
+        yield row
 
 
 def _check_curves(columns: list[str], rows: list[Row]) -> None:
@@ -107,18 +101,6 @@ def _check_curves(columns: list[str], rows: list[Row]) -> None:
             raise ValueError(f"cell {cell} has {count} rows for {where}")
 
 
-def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    """The header's line number, its separator and its names. A title may stand above it."""
-    for number, line in enumerate(itertools.islice(lines, _TOP_LINES), 1):
-        for delimiter in ",;\t|":
-            fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [field.strip().removeprefix("'") for field in fields]
-            if {*_REQUIRED} <= {name.lower() for name in names}:
-                is_recased = not {*_REQUIRED} <= {*names}
-                return number, delimiter, [name.lower() if is_recased else name for name in names]
-    raise ValueError(f"it has no header with the columns {', '.join(_REQUIRED)}")
-
-
 def _respell(columns: list[str], rows: list[Row]) -> bool:
     """Undo decimal commas and capital truth values. Say whether a spreadsheet wrote the file."""
     seen = {
@@ -126,7 +108,7 @@ def _respell(columns: list[str], rows: list[Row]) -> bool:
     }
     texts = set().union(*seen.values())
     commas = set(filter(_WITH_COMMA.fullmatch, texts))
-    if commas and all(map(_AMBIGUOUS.fullmatch, commas)):
+    if commas and all(map(AMBIGUOUS.fullmatch, commas)):
         raise ValueError(
             f"{min(commas)} could have a decimal comma or a thousands separator; "
             "save the numbers without separators"

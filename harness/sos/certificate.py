@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.measures import Empirical, Measure
-from harness.measures.atoms import Rows
 from harness.parameters import Floats
 from harness.sos import checker, splitting
 from harness.sos.basis import Basis
@@ -113,9 +112,8 @@ def certify(
 
 def check_problem(measure: Measure, degree: int, solver: str) -> Floats | None:
     """Refuse what cannot be certified. Return the measure's rows, if it is a table of points."""
-    rows = measure.rows() if isinstance(measure, Rows) else None
-    if rows is not None and rows.shape[1] < measure.dimension:
-        rows = None  # independent copies of one column
+    masses = measure.point_masses()
+    rows = masses.points if masses and masses.are_rows else None
     check_size(measure.dimension, degree, solver, 0 if rows is None else len(rows))
     check_known(measure)
     return rows

@@ -3,40 +3,54 @@
 import difflib
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from harness.parameters import Floats
-
-if TYPE_CHECKING:
-    import pandas as pd
+from harness.tables.body import read_columns
+from harness.tables.cells import MISSING, TextColumn, plain
+from harness.tables.layout import Options, find_table
 
 MAX_FILE_BYTES = 2**31
 MAX_TEXT_BYTES = 2**29
 MAX_ENTRIES = 2**28
 
-
-@dataclass(frozen=True)
-class TableColumn:
-    values: Floats
-    """NaN where a cell is missing or not a number."""
-    fault: str | None
-    """The first such cell, as "row 3, column x: …"."""
-    left_out_as: str | None = None
-    """Why it is no part of x when no columns are named, such as "text"."""
-    coding: str | None = None
-    """For a column of two words, which of them is 0 and which is 1."""
+Column = TextColumn | Floats
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Table:
+    """Only the columns that are asked for become numbers, so no other can change or refuse them."""
+
     file_name: str
-    columns: dict[str, TableColumn]
-    notes: Sequence[str] = field(default=())
+    named: list[tuple[str, Column]]
+    row_numbers: Sequence[int]
+    notes: list[str] = field(default_factory=list)
+    delimiter: str = ","
+    decimal: str | None = None
+    declared_text: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        self._names = [name or f"column {j + 1}" for j, (name, _) in enumerate(self.named)]
+        self.columns = {name: self.named[j][1] for j, name in enumerate(self._names)}
+
+    @cached_property
+    def left_out(self) -> dict[str, str]:
+        """The columns that are no part of x unless they are named, each with the reason."""
+        kinds = {
+            name: "text" if name in self.declared_text else column.kind()
+            for name, column in self.columns.items()
+            if isinstance(column, TextColumn)
+        }
+        # pandas and R write row names under no name, which pandas reads back as "Unnamed: 0".
+        for j, (name, _) in enumerate(self.named):
+            if not (j or name) or re.fullmatch(r"unnamed: 0(\.\d+)*", plain(name)):
+                kinds[self._names[j]] = "row names"
+        return {name: kind for name, kind in kinds.items() if kind != "numbers"}
 
     def find(self, wanted: str) -> str:
         """The file's spelling of a column's name; case and outer spaces do not matter."""
@@ -54,87 +68,115 @@ class Table:
     def contents(self) -> str:
         return f"; its columns are {', '.join(map(repr, list(self.columns)[:20]))}"
 
-    def numeric_names(self) -> list[str]:
-        return [name for name, column in self.columns.items() if not column.left_out_as]
-
-    def remarks(self, used: Collection[str]) -> list[str]:
-        """How the file was read, when the columns `used` are."""
-        found = [*self.notes]
-        for name, column in self.columns.items():
-            if name in used:
-                found += filter(None, [column.coding])
-            elif column.left_out_as:
-                found.append(f"{name} passed over as {column.left_out_as}")
-        return found
-
-    def numbers(self, name: str) -> Floats:
+    def words(self, name: str) -> list[str]:
         column = self.columns[name]
-        if column.fault:
-            raise ValueError(f"{self.file_name}, {column.fault}")
-        return column.values
+        return column.words() if isinstance(column, TextColumn) else []
+
+    def numbers(
+        self, names: Sequence[str], allow_missing: bool, label: str | None = None
+    ) -> tuple[Floats, list[str]]:
+        """Those columns side by side, with NaN for a missing cell, and how they were read.
+
+        Two words stand for 0 and 1. In the column `label` there may be more.
+        """
+        notes = [*self.notes]
+        marks = self._decimal_marks(names, notes)
+        matrix = np.empty((len(self.row_numbers), len(names)))
+        for name, values in zip(names, matrix.T, strict=True):
+            if self._names.count(name) > 1:
+                raise ValueError(f"{self.file_name}: two columns are named {name!r}")
+            column, words = self.columns[name], self.words(name)
+            words = words if len(words) == 2 or (len(words) > 2 and name == label) else []
+            values[:] = (
+                column.values(marks[name], words) if isinstance(column, TextColumn) else column
+            )
+            for faults in (np.isinf(values), np.isnan(values) & (not allow_missing)):
+                if faults.any():
+                    raise ValueError(self.fault(name, int(faults.argmax())))
+            if words and name in self.left_out:
+                listed = (f"{word[:40]!r} is {place}" for place, word in enumerate(words[:4]))
+                notes.append(f"in {name}, {' and '.join(listed)}" + " and so on" * (len(words) > 4))
+        unused = [(name, kind) for name, kind in self.left_out.items() if name not in names]
+        return matrix, notes + [f"{name} passed over as {kind}" for name, kind in unused]
+
+    def _decimal_marks(self, names: Sequence[str], notes: list[str]) -> dict[str, str]:
+        """A column's own cells settle its mark, or else those of the other columns in use."""
+        if self.decimal:
+            return dict.fromkeys(names, self.decimal)
+        texts = {n: column for n in names if isinstance(column := self.columns[n], TextColumn)}
+        found = {name: column.decimal_mark() for name, column in texts.items()}
+        settled = {mark for mark, _ in found.values() if mark}
+        marks = {name: mark or "." for name, (mark, _) in found.items()}
+        for name, cell in [(name, cell) for name, (_, cell) in found.items() if cell]:
+            # With three digits after it in every row, the usual mark is a fixed format's.
+            is_usual = cell[-4] == "." or self.delimiter == ";"
+            is_fixed = all(mark[-4:-3] == cell[-4] for mark in texts[name].filled())
+            if len(settled) == 1 and (cell[-4], self.delimiter) != (".", ","):
+                [marks[name]] = settled
+            elif (cell[-4], self.delimiter) == (".", ",") or (
+                is_usual and is_fixed and not settled
+            ):
+                marks[name] = cell[-4]
+            else:
+                raise ValueError(
+                    f"{self._place(name, list(texts[name]).index(cell))}: {cell!r} could have a "
+                    f"decimal {'comma' if ',' in cell else 'point'} or a thousands separator; "
+                    "set measure.decimal=point or measure.decimal=comma"
+                )
+            if self.delimiter == ";" or marks[name] != cell[-4]:
+                value = float(TextColumn([cell]).values(marks[name])[0])
+                notes.append(f"in {name}, {cell} is read as {value:g} (see measure.decimal)")
+        return marks
+
+    def _place(self, name: str, index: int) -> str:
+        return f"{self.file_name}, row {self.row_numbers[index]}, column {name}"
+
+    def fault(self, name: str, index: int) -> str:
+        cell = str(next(islice(self.columns[name], index, None)))
+        problem = f"{cell[:40]!r} is not a number" if cell else "the cell is empty"
+        if cell.lower() in MISSING:
+            problem += "; measure.missing=drop leaves such rows out"
+        elif re.fullmatch(r"[-+\d.,]+", cell):
+            problem += " with the column's decimal mark (see measure.decimal)"
+        elif index < 10 and name not in self.left_out:
+            problem += "; if the table starts below, set measure.skip_rows"
+        return f"{self._place(name, index)}: {problem}"
 
 
-def plain(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
-def is_row_index(name: str) -> bool:
-    """Whether it is pandas' name for the row numbers of a file that it read and wrote again."""
-    return re.fullmatch(r"unnamed: 0(\.\d+)*", plain(name)) is not None
-
-
-def two_words(name: str, texts: "pd.Series", fault: str) -> TableColumn:
-    """A column of text, which can be used only if it has just two words: they are 0 and 1."""
-    folded = texts.astype("string").str.strip().str.casefold()
-    words = sorted(folded.dropna().unique())
-    if len(words) != 2 or folded.isna().any() or not all(any(map(str.isalpha, w)) for w in words):
-        return TableColumn(np.full(len(texts), np.nan), fault, "text")
-    coding = f"in {name}, {words[0][:40]!r} is 0 and {words[1][:40]!r} is 1"
-    return TableColumn((folded == words[1]).to_numpy(float), None, "text", coding)
-
-
-def read_table(path: Path, wanted: tuple[str, ...] = ()) -> Table:
-    """Read a Parquet, npy or delimited text file. `wanted` names help to find a header."""
+def read_table(path: Path, wanted: tuple[str, ...], options: Options) -> Table:
+    """Read delimited text, xlsx, Parquet or npy. `wanted` names help to find a header."""
     path = path.expanduser()
     if not path.is_file():
         raise ValueError(f"there is no data file {path}")
     status = path.stat()
-    return _read_table(path.resolve(), wanted, status.st_size, status.st_mtime_ns)
+    return _read_table(path.absolute(), wanted, options, status.st_size, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=2)
-def _read_table(path: Path, wanted: tuple[str, ...], size: int, _modified: int) -> Table:
-    # The readers need pandas and pyarrow, which are slow to import.
-    from harness.tables.delimited import read_delimited
-
+def _read_table(path: Path, wanted: tuple[str, ...], options: Options, size: int, _: int) -> Table:
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".xlsx", ".ods", ".npz", ".zip", ".gz", ".pkl", ".json"):
-        raise ValueError(f"{path.name}: save it as CSV, Parquet or npy; {suffix} is not read")
     reader = {".npy": _read_npy, ".parquet": _read_parquet, ".pq": _read_parquet}.get(suffix)
-    limit = MAX_FILE_BYTES if reader else MAX_TEXT_BYTES
-    if size > limit:
-        raise ValueError(f"{path.name} has {size >> 20:,} MiB; the limit is {limit >> 20:,} MiB")
     try:
-        table = reader(path) if reader else read_delimited(path, wanted)
+        if suffix in (".xls", ".ods", ".npz", ".zip", ".pkl", ".json"):
+            raise ValueError(f"save it as CSV, xlsx, Parquet or npy; {suffix} is not read")
+        if reader is None:
+            layout = find_table(path, wanted, options, MAX_TEXT_BYTES)
+            named, numbers = read_columns(layout)
+            return Table(
+                path.name, [*named], numbers, layout.notes, layout.delimiter, options.decimal
+            )
+        if size > MAX_FILE_BYTES:
+            raise ValueError(
+                f"it has {size >> 20:,} MiB; the limit is {MAX_FILE_BYTES >> 20:,} MiB"
+            )
+        return reader(path)
     except (OSError, EOFError, ValueError) as error:
         raise ValueError(f"cannot read {path.name}: {error}") from None
-    if not any(column.values.size for column in table.columns.values()):
-        raise ValueError(f"{path.name} has no rows of data")
-    return table
 
 
 def _check_size(entries: int) -> None:
-    if entries > MAX_ENTRIES:
-        raise ValueError(f"it has {entries:,} entries; the limit is {MAX_ENTRIES:,}")
-
-
-def _column(name: str, values: Any) -> TableColumn:
-    values = np.asarray(values, dtype=float)
-    bad = np.flatnonzero(~np.isfinite(values))
-    fault = (
-        f"row {bad[0] + 1}, column {name}: the value is missing or infinite" if bad.size else None
-    )
-    return TableColumn(values, fault)
+    if not 0 < entries <= MAX_ENTRIES:
+        raise ValueError(f"it has {entries:,} entries, and may have from 1 to {MAX_ENTRIES:,}")
 
 
 def _read_npy(path: Path) -> Table:
@@ -145,12 +187,11 @@ def _read_npy(path: Path) -> Table:
     elif array.ndim < 2:
         fields = {"x": array.ravel()}
     else:
-        rows = array.reshape(-1, array.shape[-1])
-        fields = {f"x{j + 1}": rows[:, j] for j in range(rows.shape[1])}
-    numeric = {name: np.array(each) for name, each in fields.items() if each.dtype.kind in "biuf"}
-    if not numeric:
+        fields = {f"x{j + 1}": x for j, x in enumerate(array.reshape(-1, array.shape[-1]).T)}
+    named = [(name, np.array(x)) for name, x in fields.items() if x.dtype.kind in "biuf"]
+    if not named:
         raise ValueError(f"it holds {array.dtype}, not real numbers")
-    return Table(path.name, {name: _column(name, values) for name, values in numeric.items()})
+    return Table(path.name, [*named], range(1, len(named[0][1]) + 1))
 
 
 def _read_parquet(path: Path) -> Table:
@@ -159,17 +200,15 @@ def _read_parquet(path: Path) -> Table:
 
     metadata = parquet.read_metadata(path)
     _check_size(metadata.num_rows * metadata.num_columns)
-    columns = {}
+    named: list[tuple[str, Column]] = []
     for label, series in pd.read_parquet(path).items():
-        name, kind = str(label), pd.api.types.infer_dtype(series)
-        fault = f"column {name}: it holds {series.dtype}, not numbers"
+        kind = pd.api.types.infer_dtype(series)
         if pd.api.types.is_numeric_dtype(series) or kind in ("decimal", "boolean"):
-            column = _column(name, series.to_numpy(float, na_value=np.nan))
-            columns[name] = (
-                replace(column, left_out_as="row names") if is_row_index(name) else column
-            )
-        elif kind in ("string", "categorical"):
-            columns[name] = two_words(name, series, fault)
+            named.append((str(label), series.to_numpy(float, na_value=np.nan)))
         else:
-            columns[name] = TableColumn(np.full(len(series), np.nan), fault, "text")
-    return Table(path.name, columns)
+            cells = series.astype(object).where(series.notna(), "")
+            named.append(
+                (str(label), TextColumn(["\0".join(str(c).replace("\0", "") for c in cells)]))
+            )
+    texts = [name for name, column in named if isinstance(column, TextColumn)]
+    return Table(path.name, named, range(1, metadata.num_rows + 1), declared_text=texts)
