@@ -8,6 +8,7 @@ from operator import mul, sub
 
 from flint import arb, arb_poly, ctx
 
+from harness.numerics.balls import working_precision
 from harness.polynomials.line_basis import clenshaw
 
 TIGHT_BITS = 50
@@ -46,12 +47,12 @@ class BallProjection:
 
     @cached_property
     def betas(self) -> list[arb]:
-        with ctx.workprec(self.bits):
+        with working_precision(self.bits):
             return [(after / before).sqrt() for before, after in pairwise(self.norms)]
 
     @cached_property
     def coefficients(self) -> list[list[arb]]:
-        with ctx.workprec(self.bits):
+        with working_precision(self.bits):
             factors = [norm.rsqrt() for norm in self.norms]
             return [[p * f for p, f in zip(own, factors, strict=True)] for own in self.products]
 

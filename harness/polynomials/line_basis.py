@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from flint import arb, arb_poly, ctx
+from flint import arb, arb_poly
 
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis
 
@@ -91,7 +92,7 @@ class LineBasis(Basis):
     def _in_balls(self, coefficients: Entries, points: Floats) -> list[float]:
         if not points.size:
             return []
-        with ctx.workprec(2 * self.bits + 16 * len(self.betas)):
+        with working_precision(2 * self.bits + 16 * len(self.betas)):
             y = [(arb(point) - self.shift) / self.unit for point in points.tolist()]
             return [float(value) for value in self.in_powers(coefficients).evaluate(y, "iter")]
 

@@ -1,0 +1,181 @@
+"""A formula's range on a real interval, across kinks and up to branch points and 0/0.
+
+Balls cannot touch the edge of an operation's domain, as sqrt(1 - x**2) does at 1, so this keeps an
+interval's two ends, which may be infinite.
+"""
+
+import operator
+from collections.abc import Callable
+from itertools import product
+from math import inf, isnan, nextafter
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_series
+
+from harness.formulas.evaluation import evaluate_ball
+from harness.formulas.operations import OPERATIONS
+from harness.formulas.syntax import Node
+from harness.numerics.balls import interval
+
+Range = tuple[float, float]
+
+
+class OutsideDomainError(ArithmeticError):
+    """The formula has no value anywhere on the interval."""
+
+
+# Operations whose extremes lie at the ends of their arguments' ranges, or at 0, with the domain of
+# the first argument.
+_EXTREME_AT_ENDS: dict[str, Range] = {
+    **dict.fromkeys(("+", "-", "*", "negative", "<", "<=", ">", ">=", "min", "max"), (-inf, inf)),
+    **dict.fromkeys(("abs", "sign", "relu", "floor", "ceil", "cbrt", "exp", "expm1"), (-inf, inf)),
+    **dict.fromkeys(("atan", "sinh", "cosh", "tanh", "sech", "asinh", "erf", "erfc"), (-inf, inf)),
+    **dict.fromkeys(("ndtr", "sigmoid", "softplus"), (-inf, inf)),
+    **dict.fromkeys(("sqrt", "log", "log2", "log10"), (0.0, inf)),
+    **dict.fromkeys(("asin", "acos", "atanh", "erfinv"), (-1.0, 1.0)),
+    "log1p": (-1.0, inf),
+    "acosh": (1.0, inf),
+}
+_WITHIN_ONE = ("sin", "cos", "sinc", "j0", "j1")
+_KINKED = ("abs", "relu", "min", "max")
+_STEPS = ("sign", "floor", "ceil", "<", "<=", ">", ">=")
+
+
+def value_range(node: Node, low: float, high: float) -> Range:
+    """Bounds on the formula's values on [low, high], wherever it has one.
+
+    >>> from harness.formulas import parse
+    >>> value_range(parse("sqrt(1 - x**2)"), 0.0, 2.0)
+    (0.0, 1.0)
+    """
+    if not node.variables:
+        return _ends(evaluate_ball(node, arb(0)))
+    if node.name == "variable":
+        return low, high
+    ranges = [value_range(each, low, high) for each in node.arguments]
+    if node.name in _EXTREME_AT_ENDS:
+        return _extremes(node.name, _within(ranges[0], _EXTREME_AT_ENDS[node.name]), *ranges[1:])
+    if node.name == "**":
+        return _power(*ranges)
+    if node.name == "/":
+        if ranges[1][0] <= 0 <= ranges[1][1] and (limit := _across_zero(node, low, high)):
+            return limit
+        return _extremes("*", ranges[0], _power(ranges[1], (-1.0, -1.0)))
+    least, most = _ends(OPERATIONS[node.name].ball(*(interval(*each) for each in ranges)))
+    return (max(least, -1.0), min(most, 1.0)) if node.name in _WITHIN_ONE else (least, most)
+
+
+def is_one_piece(node: Node, low: float, high: float) -> bool:
+    """Whether the formula is proved to have no jump on [low, high], and no kink inside it."""
+    for each in node.walk():
+        if each.variables and each.name in _STEPS:
+            least, most = value_range(each, low, high)
+            if least != most:
+                return False
+        elif each.variables and each.name in _KINKED:
+            first, *second = each.arguments
+            least, most = value_range(Node("-", (first, *second)) if second else first, low, high)
+            if least < 0 < most:
+                return False
+    return True
+
+
+def _ends(ball: arb) -> Range:
+    """Rounded outwards, unless the ball is a double."""
+    if not ball.is_finite():
+        return -inf, inf
+    if ball.is_exact() and ball == (value := float(ball)):
+        return value, value
+    return nextafter(float(ball.lower()), -inf), nextafter(float(ball.upper()), inf)
+
+
+def _within(values: Range, domain: Range) -> Range:
+    if values[1] < domain[0] or values[0] > domain[1]:
+        raise OutsideDomainError
+    return max(values[0], domain[0]), min(values[1], domain[1])
+
+
+def _extremes(name: str, *ranges: Range) -> Range:
+    operation, found = OPERATIONS[name], []
+    for point in product(*({low, high, min(max(low, 0.0), high)} for low, high in ranges)):
+        if np.all(np.isfinite(point)) and (ball := operation.ball(*map(arb, point))).is_finite():
+            found += _ends(ball)
+            continue
+        with np.errstate(all="ignore"):  # a limit, such as log 0 or atan ∞
+            limit = float(operation.double(*np.array(point)))
+        if isnan(limit):  # for 0·∞, the other corners bound the products near it
+            found += (0.0,) if name == "*" else (-inf, inf)
+        else:
+            found += (limit * (1 - 1e-15), limit * (1 + 1e-15))
+    return min(found), max(found)
+
+
+def _power(base: Range, exponent: Range) -> Range:
+    if exponent[0] != exponent[1] or not exponent[0].is_integer():
+        base = _within(base, (0.0, inf))
+    if base[0] < 0 <= base[1] and exponent[0] < 0:  # a pole, approached from the left too
+        left = _extremes("**", (base[0], -5e-324), exponent)
+        right = _extremes("**", (0.0, base[1]), exponent) if base[1] else left
+        pole = -inf if exponent[0] % 2 else inf
+        return min(left[0], right[0], pole), max(left[1], right[1], pole)
+    return _extremes("**", (base[0] + 0.0, base[1]), exponent)
+
+
+def _across_zero(quotient: Node, low: float, high: float) -> Range | None:
+    """The range of a quotient whose two sides vanish together at an end of the interval."""
+    for end in (low, high):
+        try:
+            series = _series(quotient, arb(end), interval(low, high))[1]
+        except (ValueError, ZeroDivisionError, KeyError):
+            continue
+        if (value := series[0]).is_finite():
+            return _ends(value)
+    return None
+
+
+_TERMS = 10
+_SERIES: dict[str, Callable[..., Any]] = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "negative": operator.neg},
+    **{
+        name: operator.methodcaller(name)
+        for name in ("exp", "log", "sqrt", "sin", "cos", "tan", "atan", "asin", "erf", "erfc")
+    },
+    "expm1": lambda u: u.exp() - 1,
+    "log1p": lambda u: (u + 1).log(),
+    "sinh": lambda u: (u.exp() - (-u).exp()) / 2,
+    "cosh": lambda u: (u.exp() + (-u).exp()) / 2,
+    "tanh": lambda u: 1 - 2 / ((2 * u).exp() + 1),
+    "sigmoid": lambda u: 1 / ((-u).exp() + 1),
+}
+
+
+def _series(node: Node, point: arb, ball: arb) -> list[arb_series]:
+    """The Taylor series at a point, and one that holds those at every point of a ball around it.
+
+    If g vanishes to order v at the point, the k-th Taylor coefficient of g(x)/(x - point)^v is a
+    mean of g's (k + v)-th between the two. So both series of a quotient's sides shift by v.
+    """
+    if not node.variables:
+        return [arb_series([evaluate_ball(node, point)], _TERMS)] * 2
+    if node.name == "variable":
+        return [arb_series([at, 1], _TERMS) for at in (point, ball)]
+    first, *others = (_series(each, point, ball) for each in node.arguments)
+    if node.name == "**" and not node.arguments[1].variables:
+        exponent = others[0][0][0]
+        if exponent.is_integer() and exponent >= 0:
+            return [each ** int(exponent.unique_fmpz()) for each in first]
+        return [(each.log() * exponent).exp() for each in first]
+    if node.name != "/":
+        return list(map(_SERIES[node.name], first, *others))
+    [second] = others
+    order = second[0].valuation()
+    terms = min(each.prec for each in (*first, *second)) - order
+    if order < 0 or terms < 1 or not all(first[0][k].is_zero() for k in range(order)):
+        raise ZeroDivisionError
+    top, bottom = (
+        [arb_series(s.coeffs()[order:], terms) for s in side] for side in (first, second)
+    )
+    if any(each[0].contains(0) for each in bottom):
+        raise ZeroDivisionError
+    return list(map(operator.truediv, top, bottom))
