@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness import functions, learning, measures, theory
-    from harness.approximation import load_polynomial, save_polynomial
-    from harness.curves import residual_curve
+    from harness.approximation import residual_curve
     from harness.learning import l1_regression
+    from harness.polynomials import load_polynomial, save_polynomial
     from harness.results.frames import load_results
     from harness.sos import certify
 
@@ -30,10 +30,10 @@ __all__ = [
 _HOMES = {
     "certify": "harness.sos",
     "l1_regression": "harness.learning",
-    "load_polynomial": "harness.approximation",
+    "load_polynomial": "harness.polynomials",
     "load_results": "harness.results.frames",
-    "residual_curve": "harness.curves",
-    "save_polynomial": "harness.approximation",
+    "residual_curve": "harness.approximation",
+    "save_polynomial": "harness.polynomials",
 }
 
 

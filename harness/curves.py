@@ -1,3 +1,0 @@
-from harness.approximation import residual_curve
-
-__all__ = ["residual_curve"]
