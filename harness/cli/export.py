@@ -1,4 +1,4 @@
-"""Print a cell's best polynomial as Chebyshev or monomial coefficients, with its largest error.
+"""Print a cell's polynomial as Chebyshev or monomial coefficients, with its largest error.
 
 In a folder of several cells, choose one by its keys, or by its column `cell`:
 
@@ -6,32 +6,50 @@ In a folder of several cells, choose one by its keys, or by its column `cell`:
 """
 
 import argparse
+import functools
 import json
 import re
 import sys
+import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.cli._options import add_config_dir, add_words
 from harness.sweep.errors import InputError, nearest
 
+if TYPE_CHECKING:
+    from harness.results.stored import StoredCell, StoredSweep
+    from harness.sweep.config.catalog import Catalog
+
 Row = dict[str, str]
+
+_CHOSEN_DEGREES = {"needed": "degree_needed", "holdout": "holdout_degree"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="a results folder")
     add_words(parser, "keys", "KEY=VALUE", "what the cell's row holds")
     parser.add_argument("--cell", help="the cell's identity, as in results.csv")
+    parser.add_argument("--degree", help="a number, `needed` or `holdout`; default: the highest")
     parser.add_argument(
-        "--degree", help="a number, or `needed` for degree_needed; default: the cell's highest"
+        "--basis",
+        choices=("chebyshev", "monomial", "scaled"),
+        help="`scaled`: monomials in the variable that maps the interval to [-1, 1]; "
+        "default: chebyshev, and monomial in several variables",
     )
-    parser.add_argument("--basis", choices=("chebyshev", "monomial"), default="chebyshev")
+    parser.add_argument(
+        "--convention",
+        choices=("numpy", "openfhe"),
+        default="numpy",
+        help="OpenFHE halves the first Chebyshev coefficient",
+    )
     parser.add_argument(
         "--interval",
         nargs=2,
         type=float,
         metavar=("LOW", "HIGH"),
-        help="default: the support, or where all but 1e-6 of the mass lies",
+        help="default: the guard, the support, or where all but 1e-6 of the mass lies",
     )
     parser.add_argument("--output", "-o", type=Path, help="write the JSON here, and not to stdout")
     add_config_dir(parser)
@@ -40,37 +58,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.approximation import Polynomial, load_polynomial
-    from harness.polynomials.export import EXPORT_FORMAT, EXPORT_VERSION
-    from harness.sweep.folder.table import read_rows
+    from harness.polynomials.export import EXPORT_FORMAT
+    from harness.results.stored import open_sweep
 
     wanted = dict(_pair(word) for word in arguments.keys)
     wanted |= {"cell": arguments.cell} if arguments.cell else {}
     degree = wanted.pop("degree", arguments.degree)
-    rows = [row for row in read_rows(arguments.out) if row["task"] == "residual"]
-    row = _at_degree(_one_cell(rows, wanted, arguments.out), degree)
-    folder = arguments.out if arguments.out.is_dir() else arguments.out.parent
-    if not (file := folder / row["polynomial"]).is_file():
-        raise InputError(f"the cell's polynomial, {file}, is missing")
-    polynomial = load_polynomial(file, int(row["degree"]))
-    if not isinstance(polynomial, Polynomial):
-        raise InputError(
-            "this polynomial has several variables, and export is for one; "
-            f"evaluate it with harness.load_polynomial({str(file)!r})"
+    sweep = open_sweep(arguments.out)
+    if sweep.folder is None:
+        raise InputError("export reads a results folder, and not an MLflow run")
+    cell, rows = _one_cell(sweep, wanted, arguments.config_dir)
+    row = _at_degree(rows, degree)
+    reports = {
+        column.removesuffix("_polynomial"): _report(
+            sweep.folder / row[column], cell, row, arguments
         )
-    target = polynomial.target or _target(row, arguments.config_dir)
-    exported = polynomial.export(arguments.basis, arguments.interval, target)
-    report = {
-        "format": EXPORT_FORMAT,
-        "version": EXPORT_VERSION,
-        **{name: row[name] for name in ("cell", "measure", "function", "status", "residual")},
-        "degree": int(row["degree"]),
-        "direction": polynomial.direction,
-        "standardized": json.loads(file.read_bytes()).get("standardized"),
-        **vars(exported),
-        "coefficients": exported.coefficients.tolist(),
+        for column in _polynomial_columns(row)
     }
-    text = json.dumps(report, indent=2)
+    report = reports.get("polynomial") or {"format": EXPORT_FORMAT, "version": 2, **reports}
+    text = json.dumps(report, indent=2, default=lambda array: array.tolist())
     if arguments.output is None:
         print(text)
     else:
@@ -78,13 +84,51 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.output.write_text(text + "\n", encoding="utf-8")
         except OSError as error:
             raise InputError(f"cannot write {arguments.output}: {error.strerror}") from None
-    if exported.conversion_error > max(0.1 * float(row["residual"] or 0), 1e-12):
-        print(
-            f"carleman: rounding in the {exported.basis} basis moves this polynomial by up to "
-            f"{exported.conversion_error:.1e}, which matters beside its residual",
-            file=sys.stderr,
-        )
     return 0
+
+
+def _report(
+    file: Path, cell: "StoredCell", row: Row, arguments: argparse.Namespace
+) -> dict[str, Any]:
+    from harness.polynomials import load_polynomial
+    from harness.polynomials.export import EXPORT_FORMAT, ExportWarning
+
+    if not file.is_file():
+        raise InputError(f"the cell's polynomial, {file}, is missing")
+    polynomial = load_polynomial(file)
+    if polynomial.is_nested and cell.step == "degree":
+        polynomial = polynomial.truncated(int(row["degree"]))
+    if "residual" in row:
+        polynomial = replace(polynomial, residual=float(row["residual"]))
+    target = polynomial.target
+    if polynomial.is_on_line and target is None:
+        target = _target(cell, arguments.config_dir)
+    basis = arguments.basis or ("chebyshev" if polynomial.is_on_line else "monomial")
+    with warnings.catch_warnings(action="ignore", category=ExportWarning):
+        exported = polynomial.export(basis, arguments.interval, target, arguments.convention)
+    for note in exported.warnings:
+        print(f"carleman: {note}", file=sys.stderr)
+    fields = {key: value for key, value in vars(exported).items() if key != "is_faithful"}
+    is_version_1 = polynomial.is_on_line and basis != "scaled" and arguments.convention == "numpy"
+    report = {
+        "format": EXPORT_FORMAT,
+        "version": 1 if is_version_1 else 2,
+        **{name: row.get(name, "") for name in ("cell", "measure", "function", "residual")},
+        "status": row["status"] if exported.is_faithful else "unresolved",
+        "norm": row.get("norm", "l2") if "residual" in row else None,
+        "degree": int(row.get("degree", polynomial.degree)),
+        "direction": polynomial.direction if polynomial.is_on_line else None,
+        "names": polynomial.names,
+        "standardized": polynomial.origin.standardized,
+        **fields,
+        "multiplicative_depth": exported.multiplicative_depth,
+    }
+    if polynomial.origin.is_product and polynomial.origin.dimension != 1:
+        try:
+            report["sobol"] = vars(polynomial.sobol)
+        except ValueError as error:
+            print(f"carleman: no Sobol indices: {error}", file=sys.stderr)
+    return report
 
 
 def _pair(word: str) -> tuple[str, str]:
@@ -94,66 +138,102 @@ def _pair(word: str) -> tuple[str, str]:
     return key, value
 
 
-def _same(text: str, wanted: str) -> bool:
+def _polynomial_columns(row: Row) -> list[str]:
+    return [column for column in row if column.endswith("polynomial")]
+
+
+def _matches(key: str, text: str, wanted: str) -> bool:
+    import yaml
+
+    if key.endswith("path") and text:  # stored whole, and typed from some folder
+        typed = Path(wanted).expanduser()
+        tail = [part for part in typed.parts if part != ".."]
+        return Path(text) == typed.resolve() or list(Path(text).parts[-len(tail) :]) == tail
+    if text.startswith("["):
+        return bool(text == wanted or json.loads(text) == yaml.safe_load(wanted))
     try:
         return float(text) == float(wanted)
     except ValueError:
         return text == wanted
 
 
-def _one_cell(rows: list[Row], wanted: dict[str, str], out: Path) -> list[Row]:
-    if not rows:
-        raise InputError(f"{out} has no cell of task=residual")
+def _one_cell(
+    sweep: "StoredSweep", wanted: dict[str, str], config_dirs: list[str]
+) -> tuple["StoredCell", list[Row]]:
+    """The one cell whose rows hold what is wanted, and those rows."""
+    cells = sweep.cells.values()
+    tasks = {cell.task for cell in cells if any(map(_polynomial_columns, cell.rows))} | {"residual"}
+    if not (rows := [row for cell in cells if cell.task in tasks for row in cell.rows]):
+        raise InputError(f"{sweep.source} has no cell of a task that stores a polynomial")
     for key, value in wanted.items():
-        if key not in rows[0]:
-            raise InputError(f"results.csv has no column '{key}'. {nearest(key, rows[0])}")
-        present = {row[key] for row in rows}
-        if not (rows := [row for row in rows if _same(row[key], value)]):
-            raise InputError(f"no cell has {key}={value}. {nearest(value, sorted(present))}")
-    cells = list({row["cell"]: row for row in rows}.values())
-    if len(cells) > 1:
-        keys = [k for k in rows[0] if k in ("measure", "function", "precision", "seed") or "." in k]
-        differing = [key for key in keys if len({row[key] for row in cells}) > 1] or ["cell"]
-        choices = [" ".join(f"{k}={row[k]}" for k in differing if row[k]) for row in cells[:12]]
-        raise InputError(f"{len(cells)} cells match; add one of:\n  " + "\n  ".join(choices))
-    return rows
+        texts = [row.get(key) or _default(key, row, config_dirs) for row in rows]
+        if not any(texts) and key not in sweep.columns:
+            raise InputError(f"results.csv has no column '{key}'. {nearest(key, sweep.columns)}")
+        if not (rows := [r for r, t in zip(rows, texts, strict=True) if _matches(key, t, value)]):
+            raise InputError(f"no cell has {key}={value}. {nearest(value, sorted(set(texts)))}")
+    found = [sweep.cells[name] for name in dict.fromkeys(row["cell"] for row in rows)]
+    if len(found) > 1:
+        keys = dict.fromkeys(["task", *(key for cell in found for key in cell.keys)])
+        differing = [key for key in keys if len({cell.rows[0].get(key) for cell in found}) > 1]
+        choices = [
+            " ".join(f"{key}={text}" for key in differing if (text := cell.rows[0].get(key)))
+            + f"  (--cell {cell.id})"
+            for cell in found[:12]
+        ]
+        raise InputError(f"{len(found)} cells match; add one of:\n  " + "\n  ".join(choices))
+    return found[0], rows
+
+
+def _default(key: str, row: Row, config_dirs: list[str]) -> str:
+    """An added key is left out of a row while it has its default."""
+    group, _, name = key.rpartition(".")
+    try:
+        default = _catalog(*config_dirs).option(group or "task", row[group or "task"]).added[name]
+    except (KeyError, InputError):
+        return ""
+    return default if isinstance(default, str) else json.dumps(default)
+
+
+@functools.cache
+def _catalog(*config_dirs: str) -> "Catalog":
+    from harness.sweep.config.catalog import Catalog
+
+    return Catalog(config_dirs)
 
 
 def _at_degree(rows: list[Row], degree: str | None) -> Row:
     if rows[0]["status"] == "failed":
-        raise InputError(f"that cell failed: {rows[0]['message']}")
-    if degree == "needed" and not (degree := rows[0]["degree_needed"]):
-        raise InputError(f"the cell does not reach epsilon={rows[0]['epsilon']}; give a degree")
-    stored = [row for row in rows if row["polynomial"]]
-    chosen = (stored or rows)[-1:] if degree is None else [r for r in rows if r["degree"] == degree]
+        raise InputError(f"that cell failed: {rows[0].get('message')}")
+    if (column := _CHOSEN_DEGREES.get(degree or "")) and not (degree := rows[0].get(column)):
+        needs = f"reach epsilon={rows[0].get('epsilon')}" if "needed" in column else "have labels"
+        raise InputError(f"the cell has no {column}: it does not {needs}; give a degree")
+    stored = [row for row in rows if _polynomial_columns(row)]
+    chosen = (stored or rows) if degree is None else [r for r in rows if r.get("degree") == degree]
     if not chosen:
-        raise InputError(f"the cell has degrees 0 to {rows[-1]['degree']}, not '{degree}'")
-    if not (row := chosen[0])["polynomial"]:
-        reason = row["message"] or f"its method ({row['method']}) stores none of this size"
-        raise InputError(f"there is no polynomial of degree {row['degree']}: {reason}")
+        degrees = [row.get("degree", "none") for row in rows]
+        is_range = degrees == list(map(str, range(len(rows))))
+        listed = f"0 to {degrees[-1]}" if is_range else ", ".join(dict.fromkeys(degrees))
+        raise InputError(f"the cell has degrees {listed}, not '{degree}'")
+    if not _polynomial_columns(row := chosen[-1]):
+        reason = row.get("message") or f"its method ({row.get('method')}) stores none of this size"
+        raise InputError(f"there is no polynomial of degree {row.get('degree')}: {reason}")
     return row
 
 
-def _target(row: Row, config_dirs: list[str]) -> Any:
+def _target(cell: "StoredCell", config_dirs: list[str]) -> Any:
     """What the polynomial approximates, where its file does not say: labels, or a plug-in."""
-    from harness.measures import Data
-    from harness.sweep.config.catalog import Catalog
+
+    def build(group: str) -> Any:
+        option = _catalog(*config_dirs).option(group, cell.keys[group])
+        keys = {name: f"{group}.{name}" for name in option.annotations}
+        return option.factory(**{n: cell.keys[key] for n, key in keys.items() if key in cell.keys})
 
     try:
-        if row["function"] != "column":
-            option = Catalog(config_dirs).option("function", row["function"])
-            texts = {name: row.get(f"function.{name}") for name in option.annotations}
-            return option.factory(
-                **{k: json.loads(v) if v[0] in "[{" else v for k, v in texts.items() if v}
-            )
-        data = Data(
-            path=Path(row["measure.path"]),
-            columns=json.loads(row["measure.columns"] or "null"),
-            standardize=row["measure.standardize"] == "true",
-            loc=float(row["measure.loc"]),
-            scale=float(row["measure.scale"]),
-        )
-        return data.loaded(row["function.name"]).rows()[:, 0], data.labels(row["function.name"])
+        function = build("function")
+        if (label := function.label_column) is None:
+            return function
+        data = build("measure")
+        return data.loaded(label).point_masses().points[:, 0], data.labels(label)
     except ValueError as error:
         cause = str(error).rstrip(".")
         print(

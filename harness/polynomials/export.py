@@ -1,124 +1,229 @@
 """A polynomial in the bases that other programs take, with its largest error on an interval."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import isfinite
+from typing import Any, Literal, get_args
 
 import numpy as np
-from flint import arb, arb_poly, ctx
+from flint import arb
 from numpy.polynomial import chebyshev, polynomial
 from numpy.typing import ArrayLike
-from scipy import fft
 
-from harness.functions import Function
-from harness.numerics.search import around
-from harness.parameters import Floats
-
-if TYPE_CHECKING:
-    from harness.polynomials.core import Polynomial
+from harness.numerics.balls import working_precision
+from harness.parameters import Floats, Integers
+from harness.polynomials.basis import count_polynomials, describe_basis
+from harness.polynomials.conversion import convert, interpolate
+from harness.polynomials.largest_error import Interval, chebyshev_grid, largest_error
+from harness.polynomials.line_basis import Entries, LineBasis
+from harness.polynomials.product_basis import ProductBasis
 
 EXPORT_FORMAT = "carleman-coefficients"
-EXPORT_VERSION = 1
 MAX_EXPORTED_DEGREE = 1024
+MAX_EXPORTED_ENTRIES = 2**22
+"""Terms times variables, in several variables."""
 
-Basis = Literal["chebyshev", "monomial"]
+BasisName = Literal["chebyshev", "monomial", "scaled"]
+Convention = Literal["numpy", "openfhe"]
+
+# Thresholds of the warnings, chosen by us: a conversion may move the polynomial by a tenth of its
+# residual, a smooth fit's largest error is a few times its residual, and doubles blur 1e-12.
+_TOLERATED_LOSS, _FAR_ABOVE, _NEGLIGIBLE = 0.1, 20, 1e-12
+# OpenFHE's table (FUNCTION_EVALUATION.md): the highest degree at depth 4, 5, and so on.
+_OPENFHE_DEGREES = (5, 13, 27, 59, 119, 247, 495, 1007, 2031)
+
+
+class ExportWarning(UserWarning):
+    """The exported coefficients are not as good as the polynomial's residual suggests."""
 
 
 @dataclass(frozen=True)
 class Exported:
-    """Σ c_k·x^k, or Σ c_k·T_k(t) where t maps the interval onto [-1, 1]. Lowest degree first."""
+    """Σ c_k·T_k(t), Σ c_k·x^k or Σ c_k·t^k, where t maps the interval onto [-1, 1].
 
-    basis: Basis
-    interval: tuple[float, float]
+    In several variables, term i is c_i times the product of those, with the degrees
+    `multi_indices[i]`. Call it to evaluate these very coefficients in double precision.
+    """
+
+    basis: BasisName
+    interval: Any
+    """(low, high), or in several variables such a pair for each."""
     coefficients: Floats
     max_error: float | None = None
-    """The largest |f - p| found on the interval, with these coefficients in double precision.
-    For labels it is over the rows in the interval. None if f is not at hand."""
+    """The largest |f - p| on `error_intervals`, with these coefficients in double precision.
+    For labels it is over the rows. None if f is not at hand, and in several variables."""
     max_error_at: float | None = None
     conversion_error: float = 0.0
     """The largest difference from the stored polynomial: what this basis loses to rounding."""
+    max_error_is_proved: bool = False
+    error_intervals: Sequence[Interval] = ()
+    convention: Convention = "numpy"
+    """OpenFHE halves the first Chebyshev coefficient, so for it that one is doubled."""
+    multi_indices: Integers | None = None
+    is_faithful: bool = True
+    """False if the conversion error is so large that the polynomial's residual no longer holds."""
+    warnings: tuple[str, ...] = ()
 
     def __call__(self, x: ArrayLike) -> Floats:
-        points, (low, high) = np.asarray(x, dtype=float), self.interval
-        if self.basis == "monomial":
-            return polynomial.polyval(points, self.coefficients)
-        return chebyshev.chebval((2 * points - low - high) / (high - low), self.coefficients)
+        points, coefficients = np.asarray(x, dtype=float), self.coefficients
+        if self.multi_indices is not None:
+            degree = int(self.multi_indices.max())
+            axes = [_basis(self.basis, *ends, degree) for ends in self.interval]
+            basis = ProductBasis(range(len(axes)), axes, self.multi_indices)
+            return basis.combination(coefficients, np.atleast_2d(points))
+        low, high = self.interval
+        t = points if self.basis == "monomial" else (2 * points - low - high) / (high - low)
+        if self.basis != "chebyshev":
+            return polynomial.polyval(t, coefficients)
+        first = coefficients[0] / (2 if self.convention == "openfhe" else 1)
+        return chebyshev.chebval(t, np.r_[first, coefficients[1:]])
+
+    @property
+    def multiplicative_depth(self) -> int:
+        """The levels that an encrypted evaluation takes, with one for any map from x to t."""
+        terms = self.multi_indices
+        degree = len(self.coefficients) - 1 if terms is None else int(terms.sum(axis=1).max())
+        is_mapped = self.basis != "monomial" and bool(np.any(np.array(self.interval) != (-1, 1)))
+        if self.convention == "openfhe" and self.basis == "chebyshev":
+            return 3 + bisect_left(_OPENFHE_DEGREES, degree) + is_mapped
+        return degree.bit_length() + is_mapped
 
 
-def export(source: "Polynomial", basis: Basis, interval: Any, target: Any) -> Exported:
-    if basis not in ("chebyshev", "monomial"):
-        raise ValueError(f"basis must be 'chebyshev' or 'monomial', not {basis!r}")
-    if source.degree > MAX_EXPORTED_DEGREE:
-        raise ValueError(
-            f"degree {source.degree} is above {MAX_EXPORTED_DEGREE}, the limit to export"
-        )
+def check_export(basis: str, convention: str, degree: int) -> None:
+    for name, value, kind in (("basis", basis, BasisName), ("convention", convention, Convention)):
+        if value not in get_args(kind):
+            raise ValueError(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}")
+    if degree > MAX_EXPORTED_DEGREE:
+        raise ValueError(f"degree {degree} is above {MAX_EXPORTED_DEGREE}, the limit to export")
+
+
+def checked_interval(interval: Any) -> Interval:
     low, high = map(float, interval)
     if not -np.inf < low < high < np.inf:
         raise ValueError(f"the interval must be finite, with low < high, not [{low:g}, {high:g}]")
-    coefficients = _monomials(source) if basis == "monomial" else _chebyshev(source, low, high)
+    return low, high
+
+
+def export_line(
+    source: LineBasis,
+    coefficients: Entries,
+    name: BasisName,
+    intervals: Sequence[Interval],
+    target: Any,
+) -> Exported:
+    """On the span of the intervals, with the largest error on the intervals themselves."""
+    low, high = intervals[0][0], intervals[-1][1]
+    basis = _basis(name, low, high, len(coefficients) - 1)
+    converted = _finite(convert(source, coefficients, basis), name)
+    exported = Exported(name, (low, high), converted, error_intervals=intervals)
+    grid = np.concatenate([chebyshev_grid(*each, 4001 + 16 * converted.size) for each in intervals])
+    with np.errstate(all="ignore"):
+        loss = float(np.max(np.abs(exported(grid) - source.combination(coefficients, grid))))
+        exported = replace(exported, conversion_error=loss)
+        if target is None:
+            return exported
+        if not callable(target):
+            return _on_rows(exported, *target)
+        found = largest_error(basis, converted, target, intervals)
+        error = found.bound + _rounding(exported, basis, np.r_[grid[::8], low, high, found.at])
+    if found.undefined_at is not None:
+        note = (
+            f"f is undefined at x = {found.undefined_at:.6g}, inside [{low:g}, {high:g}]; "
+            "max_error covers only the points where it has a value"
+        )
+        exported = replace(exported, warnings=(note,))
+    if np.isnan(error) or (found.undefined_at is not None and not found.bound):
+        return exported
+    return replace(
+        exported, max_error=error, max_error_at=found.at, max_error_is_proved=found.is_proved
+    )
+
+
+def export_several(
+    source: Callable[[Floats], Floats], degree: int, name: BasisName, box: Floats, used: Integers
+) -> Exported:
+    """`box` has each coordinate's interval, and `used` those that the polynomial depends on."""
+    if count_polynomials(used.size, degree) * len(box) > MAX_EXPORTED_ENTRIES:
+        raise ValueError(
+            f"{describe_basis(used.size, degree)}, too many to export: the limit is "
+            f"{MAX_EXPORTED_ENTRIES:,} terms times variables. Use a lower degree"
+        )
+
+    def on_used(own: Floats) -> Floats:
+        points = np.tile(box.mean(axis=1), (len(own), 1))
+        points[:, used] = own
+        return source(points)
+
+    axes = [_basis(name, *ends, degree) for ends in box[used]]
+    own_indices, coefficients = interpolate(on_used, degree, box[used], axes)
+    indices = np.zeros((len(coefficients), len(box)), dtype=np.int64)
+    indices[:, used] = own_indices
+    exported = Exported(name, box.tolist(), _finite(coefficients, name), multi_indices=indices)
+    angles = np.random.default_rng(0).uniform(0, np.pi, (1000, len(box)))
+    points = box.mean(axis=1) + np.diff(box)[:, 0] / 2 * np.cos(angles)
+    return replace(
+        exported, conversion_error=float(np.abs(exported(points) - source(points)).max())
+    )
+
+
+def judged(exported: Exported, residual: float, is_guarded: bool) -> Exported:
+    """With a warning wherever the residual would give a false idea of these coefficients."""
+    notes = list(exported.warnings)
+    is_faithful = exported.conversion_error <= max(_TOLERATED_LOSS * residual, _NEGLIGIBLE)
+    if not is_faithful:
+        notes.append(
+            f"rounding in the {exported.basis} basis moves this polynomial by up to "
+            f"{exported.conversion_error:.1e}, so its residual of {residual:.1e} does not hold "
+            "for these coefficients; use the chebyshev basis, a lower degree or a narrower interval"
+        )
+    largest = exported.max_error or 0.0
+    if not is_guarded and largest > max(_FAR_ABOVE * residual, 1000 * _NEGLIGIBLE):
+        cure = "; fit with measure.guard=[LOW,HIGH] or norm=max" if isfinite(largest) else ""
+        notes.append(
+            f"the largest error, {largest:.3g} at x = {exported.max_error_at:.4g}, is far above "
+            f"the residual of {residual:.3g}, which is a mean under the measure{cure}"
+        )
+    return replace(exported, is_faithful=is_faithful, warnings=tuple(notes))
+
+
+def in_convention(exported: Exported, convention: Convention) -> Exported:
+    coefficients = exported.coefficients.copy()
+    if convention == "openfhe" and exported.multi_indices is not None:
+        raise ValueError("OpenFHE evaluates polynomials of one variable")
+    if convention == "openfhe" and exported.basis == "chebyshev":
+        coefficients[0] *= 2
+    return replace(exported, coefficients=coefficients, convention=convention)
+
+
+def _basis(name: BasisName, low: float, high: float, degree: int) -> LineBasis:
+    if name == "chebyshev":
+        return LineBasis.chebyshev(low, high, degree)
+    frame = ((low + high) / 2, (high - low) / 2) if name == "scaled" else (0.0, 1.0)
+    return LineBasis.monomial(degree, *frame)
+
+
+def _finite(coefficients: Floats, name: str) -> Floats:
     if not np.all(np.isfinite(coefficients)):
         raise ValueError(
-            f"the {basis} coefficients overflow; try a lower degree or a narrower interval"
+            f"the {name} coefficients overflow; try a lower degree or a narrower interval"
         )
-    bare = Exported(basis, (low, high), coefficients)
-    angles = np.linspace(np.pi, 0, 4001 + 16 * source.degree)
-    grid = np.clip((low + high) / 2 + (high - low) / 2 * np.cos(angles), low, high)
-    with np.errstate(all="ignore"):
-        conversion_error = float(np.max(np.abs(bare(grid) - source.profile(grid))))
-        error, where = _largest_error(bare, target, grid)
-    return Exported(basis, (low, high), coefficients, error, where, conversion_error)
-
-
-def _monomials(source: "Polynomial") -> Floats:
-    """In balls, as the change of basis cancels about as many digits as the degree."""
-    bits = source.bits + 128 + 8 * source.degree
-    for _ in range(4):
-        with ctx.workprec(bits):
-            y = arb_poly([-arb(source.shift) / source.unit, 1 / arb(source.unit)])
-            in_x = source.in_powers_of_y()(y)
-            balls = [in_x[k] for k in range(source.degree + 1)]
-        if all(ball.rel_accuracy_bits() > 60 or ball.rad() < 1e-320 for ball in balls):
-            break
-        bits *= 2
-    return np.array(balls, dtype=float)
-
-
-def _chebyshev(source: "Polynomial", low: float, high: float) -> Floats:
-    count = source.degree + 1
-    nodes = (low + high) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(count) + 0.5) / count)
-    coefficients = fft.dct(source.profile(nodes)) / count
-    coefficients[0] /= 2
     return coefficients
 
 
-def _largest_error(exported: Exported, target: Any, grid: Floats) -> tuple[Any, Any]:
-    low, high = exported.interval
-    if target is None:
-        return None, None
-    if callable(target):
-        if isinstance(target, Function):
-            kinks = np.asarray(target.breakpoints(grid), dtype=float)[:1000]
-            grid = np.unique(np.clip(np.r_[grid, around(kinks)], low, high))
-        x, errors = _zoom(lambda x: np.abs(target(x) - exported(x)), grid)
-    else:
-        x, labels = (each[(low <= target[0]) & (target[0] <= high)] for each in target)
-        errors = np.abs(labels - exported(x))
-    if np.all(np.isnan(errors)):
-        return None, None
-    return float(np.nanmax(errors)), float(x[np.nanargmax(errors)])
+def _rounding(exported: Exported, basis: LineBasis, points: Floats) -> float:
+    """The most that evaluation in doubles adds at these points."""
+    with working_precision(128 + 3 * len(exported.coefficients)):
+        y = [(arb(x) - basis.shift) / basis.unit for x in points.tolist()]
+        exact = basis.in_powers(exported.coefficients).evaluate(y, "iter")
+        pairs = zip(exact, exported(points).tolist(), strict=True)
+        return max(float(abs(ball - value)) for ball, value in pairs)
 
 
-def _zoom(error: Callable[[Floats], Floats], grid: Floats) -> tuple[Floats, Floats]:
-    """Points ever closer to the highest peaks on the grid, and the error there."""
-    values = np.nan_to_num(error(grid), nan=-1, posinf=np.inf)
-    padded = np.r_[-np.inf, values, -np.inf]
-    peaks = np.flatnonzero((values >= padded[:-2]) & (values >= padded[2:]))
-    peaks = peaks[np.argsort(-values[peaks])[:64]]
-    best, rows = grid[peaks], np.arange(peaks.size)
-    low, high = grid.take(peaks - 1, mode="clip"), grid.take(peaks + 1, mode="clip")
-    for _ in range(8):
-        points = np.column_stack([best, np.linspace(low, high, 17).T])
-        heights = np.nan_to_num(error(points.ravel()), nan=-1).reshape(points.shape)
-        best, step = points[rows, heights.argmax(axis=1)], (high - low) / 16
-        low, high = np.maximum(best - step, low), np.minimum(best + step, high)
-    return best, error(best)
+def _on_rows(exported: Exported, x: Floats, labels: Floats) -> Exported:
+    inside = (exported.interval[0] <= x) & (x <= exported.interval[1])
+    if not inside.any():
+        return exported
+    errors = np.abs(labels[inside] - exported(x[inside]))
+    at = float(x[inside][errors.argmax()])
+    return replace(exported, max_error=float(errors.max()), max_error_at=at)

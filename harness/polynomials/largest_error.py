@@ -26,8 +26,10 @@ from harness.polynomials.line_basis import Entries, LineBasis
 
 Interval = tuple[float, float]
 
-# Limits on work. Past the first, the bound still holds but may be loose.
-_MAX_PANELS, _MAX_EXTRA_NODES, _MAX_HALVINGS = 20_000, 256, 120
+# Limits on work, from experiment. Past the first, the tolerance becomes the coarse one. Past the
+# second, the bound still holds but may be loose.
+_MAX_FINE_PANELS, _MAX_PANELS, _COARSE_TOLERANCE = 1500, 20_000, 2e-4
+_MAX_EXTRA_NODES, _MAX_HALVINGS = 256, 120
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,13 @@ def largest_error(
     coefficients: Entries,
     function: Function | Callable[[Floats], Floats],
     intervals: Sequence[Interval],
-    tolerance: float = 2e-4,
+    tolerance: float = 1e-14,
 ) -> LargestError:
     """For p = Σ coefficients[k]·basis_k in exact arithmetic, to a relative tolerance.
 
     >>> from harness.functions import Abs
     >>> found = largest_error(LineBasis.monomial(2), [1 / 8, 0, 1], Abs(), [(-1, 1)])
-    >>> found.attained, found.bound < 0.1251, found.is_proved
+    >>> found.attained, found.bound < 0.12500001, found.is_proved
     (0.125, True, True)
     """
     intervals = [(float(low), float(high)) for low, high in intervals]
@@ -138,6 +140,8 @@ class _Proof:
         while queue and bound < inf:
             low, high, halvings = queue.popleft()
             middle, count = low / 2 + high / 2, count + 1
+            if count == _MAX_FINE_PANELS + 2 * len(self.panels):
+                self.tolerance = max(self.tolerance, _COARSE_TOLERANCE)
             try:
                 upper, is_settled = self._by_range(low, high)
                 if not is_settled and low < high and is_one_piece(self.tree, low, high):
@@ -180,7 +184,7 @@ class _Proof:
         gap = max((value - least).abs_upper(), (value - most).abs_upper())
         upper = float(gap + reach * self.degree**2 * self.size)
         # The range's ends are doubles, so halving cannot narrow it below their spacing.
-        return upper, upper <= self.found.attained + self._slack + 8 * EPSILON * max(-least, most)
+        return upper, upper <= self.found.attained + self._slack + 4 * EPSILON * max(-least, most)
 
     def _by_interpolation(self, low: float, high: float) -> float:
         """A bound within the slack of the truth, or infinity if the panel is too wide for one."""
@@ -218,10 +222,10 @@ class _Proof:
             shares = [arb(2) ** -256, arb(0.5), 1 - arb(2) ** -256]
             errors = self._errors([low + (arb(high) - low) * share for share in shares])
         values = np.array([float(error) for error in errors if error.is_finite()])
-        if values.size and not np.ptp(values) <= self._slack * (low < high):
+        if values.size and not np.ptp(values) <= _COARSE_TOLERANCE * self.found.attained:
             return inf
         self.found = replace(self.found, is_proved=False)
-        return float(np.abs(values).max(initial=0))
+        return float(np.abs(values).max() + np.ptp(values)) if values.size else 0.0
 
 
 def _peak(values: Floats, accuracy: float) -> tuple[float, float]:
@@ -235,7 +239,8 @@ def _peak(values: Floats, accuracy: float) -> tuple[float, float]:
     series[[0, -1]] /= 2
     orders = np.arange(degree + 1)
     curvature = float(orders**2 @ np.abs(series))
-    rounding = 8 * degree * EPSILON * float(np.abs(series).sum())
+    # That of the transforms, and of each cosine's argument.
+    rounding = EPSILON * float((2 * degree**0.5 * log2(degree) + 4 * orders) @ np.abs(series))
     width = np.pi / (64 * degree)
     angles = width * np.arange(64 * degree + 1)[None]
     heights = np.abs(fft.rfft(series, 128 * degree).real)[None]

@@ -104,6 +104,16 @@ class LineBasis(Basis):
         columns = ([arb(entry).mid() for entry in c] for c in (coefficients, *self._entries))
         return clenshaw(arb_poly([0, 1]) if y is None else y, arb_poly([1]), *columns)
 
+    def from_powers(self, powers: Sequence[arb]) -> list[arb]:
+        """The coefficients of Σ powers[k]·y^k, by Horner's rule and the recurrence for y·p_k."""
+        alphas, betas, gammas = (np.array([*map(arb, c)], dtype=object) for c in self._entries)
+        total = np.array(powers[-1:], dtype=object)
+        for size, power in enumerate(reversed(powers[:-1]), 1):
+            total, before = np.r_[[power], betas[:size] * total], total
+            total[:size] += alphas[:size] * before
+            total[: size - 1] += gammas[: size - 1] * before[1:]
+        return total.tolist()
+
     def truncated(self, degree: int) -> Self:
         gammas = None if self.gammas is None else self.gammas[:degree]
         return replace(self, alphas=self.alphas[:degree], betas=self.betas[:degree], gammas=gammas)

@@ -12,6 +12,7 @@ from harness.polynomials.arnoldi_basis import ArnoldiBasis, ArnoldiStep
 from harness.polynomials.basis import Basis
 from harness.polynomials.core import Polynomial
 from harness.polynomials.line_basis import DOUBLE_BITS, LineBasis
+from harness.polynomials.origin import Origin
 from harness.polynomials.product_basis import ProductBasis
 
 FORMAT = "carleman-polynomial"
@@ -34,6 +35,7 @@ def polynomial_json(polynomial: Polynomial, **further: Any) -> str:
     """Of version 1 wherever a reader of version 1 would evaluate and truncate it rightly."""
     content = _plain(polynomial)
     content |= {"kind": _KINDS[type(polynomial.basis)], **_plain(content.pop("basis"))}
+    content |= _plain(content.pop("origin"))
     if (axes := content.get("axes")) and all(axis is axes[0] for axis in axes):
         content |= _plain(content.pop("axes")[0])
     content["function"] = _describe(content.pop("target"))
@@ -82,7 +84,18 @@ def _describe(target: Any) -> dict[str, Any] | None:
     name = type(target).__name__
     if getattr(functions, name, None) is not type(target) or name == "Vectorised":
         return None
-    return {"class": name, "parameters": target.model_dump(mode="json")}
+    inner = {key: _describe(each) for key, each in target if isinstance(each, functions.Function)}
+    parameters = target.model_dump(mode="json", exclude=set(inner)) | inner
+    return {"class": name, "parameters": parameters} if all(inner.values()) else None
+
+
+def _function(described: dict[str, Any]) -> Any:
+    parameters = {
+        key: _function(value) if isinstance(value, dict) and "class" in value else value
+        for key, value in described["parameters"].items()
+    }
+    is_known = described["class"] in functions.__all__
+    return getattr(functions, described["class"])(**parameters) if is_known else None
 
 
 def _finite(values: Any, dtype: type = float) -> Any:
@@ -102,15 +115,13 @@ def _polynomial(content: dict[str, Any]) -> Polynomial:
     coefficients = _entries(content["coefficients"], content.get("bits", DOUBLE_BITS))
     if np.shape(coefficients) != basis.degrees.shape:
         raise ValueError("the lengths of its basis and its coefficients do not match")
-    target = None
-    if (described := content.get("function")) and described["class"] in functions.__all__:
-        target = getattr(functions, described["class"])(**described["parameters"])
-    optional = ("is_complete", "direction", "is_nested", "names")
+    optional = ("is_complete", "direction", "is_nested", "names", "residual")
     return Polynomial(
         basis,
         coefficients,
         interval=tuple(content["interval"]) if content.get("interval") else None,
-        target=target,
+        target=_function(content["function"]) if content.get("function") else None,
+        origin=Origin(**{f.name: content[f.name] for f in fields(Origin) if f.name in content}),
         **{name: content[name] for name in optional if name in content},
     )
 

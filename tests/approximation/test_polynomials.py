@@ -12,6 +12,9 @@ from harness import load_polynomial, residual_curve, save_polynomial
 from harness.cli import main
 from harness.functions import GELU, Abs, Cos, Expression, Power, ReLU
 from harness.measures import Empirical, Gaussian, Laplace, Poisson, StudentT, Uniform
+from harness.polynomials.export import ExportWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore:the largest error")
 
 STORED = Path(__file__).parent / "stored"
 
@@ -88,8 +91,10 @@ def test_export_gives_the_known_coefficients_and_largest_error():
 def test_the_largest_error_includes_what_monomials_lose():
     polynomial = residual_curve(Uniform(), Abs(), 80).polynomial()
     assert polynomial.export("chebyshev").max_error < 0.01
-    assert polynomial.export("monomial").max_error > 1
-    assert polynomial.export("monomial").conversion_error > 1
+    with pytest.warns(ExportWarning, match="does not hold for these coefficients"):
+        monomial = polynomial.export("monomial")
+    assert min(monomial.max_error, monomial.conversion_error) > 1
+    assert not monomial.is_faithful
 
 
 def test_a_degree_with_no_polynomial_says_why():

@@ -1,0 +1,103 @@
+"""A polynomial's coefficients in monomials or in Chebyshev polynomials."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from flint import arb, arb_poly
+
+from harness.numerics.balls import working_precision
+from harness.parameters import Floats, Integers
+from harness.polynomials.basis import graded_exponents
+from harness.polynomials.line_basis import Entries, LineBasis
+
+# Relative to the whole: the rounding that a fit in doubles leaves in terms that should be 0.
+_SYMMETRY_NOISE = 1e-13
+
+
+def convert(basis: LineBasis, coefficients: Entries, into: LineBasis) -> Floats:
+    """Rounded once, from balls: the change of basis cancels about as many digits as the degree."""
+    basis, coefficients = _symmetrised(basis, coefficients)
+    bits = basis.bits + 128 + 3 * len(coefficients)
+    for _ in range(5):
+        with working_precision(bits):
+            y = arb_poly(
+                [(arb(into.shift) - basis.shift) / basis.unit, arb(into.unit) / basis.unit]
+            )
+            powers = basis.in_powers(coefficients, y)
+            balls = into.from_powers([powers[k] for k in range(len(coefficients))])
+            largest = max(ball.abs_lower() for ball in balls)
+        if all(b.rel_accuracy_bits() > 60 or b.rad() < largest * 1e-320 for b in balls):
+            break
+        bits *= 2
+    return np.array([0.0 if ball.contains(0) else float(ball) for ball in balls])
+
+
+def _symmetrised(basis: LineBasis, coefficients: Entries) -> tuple[LineBasis, Entries]:
+    """On a symmetric basis, drops the even or the odd terms if they are all rounding.
+
+    Those of degree 0 and 1 may stay: ReLU is x/2 plus an even function.
+    """
+    alphas, betas, floats = (np.array(c, float) for c in (basis.alphas, basis.betas, coefficients))
+    if np.any(np.abs(alphas) > _SYMMETRY_NOISE * betas):
+        return basis, coefficients
+    kept = np.array(coefficients, dtype=object)
+    for first in range(4):
+        if np.linalg.norm(floats[first::2]) <= _SYMMETRY_NOISE * np.linalg.norm(floats):
+            kept[first::2] = 0
+    if np.all(np.array(kept, dtype=float)):
+        return basis, coefficients
+    return replace(basis, alphas=np.zeros(alphas.size)), kept.tolist()
+
+
+def interpolate(
+    polynomial: Callable[[Floats], Floats], degree: int, box: Floats, into: Sequence[LineBasis]
+) -> tuple[Integers, Floats]:
+    """The multi-indices and coefficients of a polynomial in several variables, from its values.
+
+    `box` has each coordinate's low and high end. The nodes (t_α1, …, t_αd), over the multi-indices
+    α of a total degree, determine the polynomial, and divided differences along one coordinate
+    after another give its Newton form. Leja's order of the t_k keeps that stable.
+    """
+    exponents, nodes = graded_exponents(len(box), degree, degree), _leja_points(degree + 1)
+    middles, halves = box.mean(axis=1), np.diff(box)[:, 0] / 2
+    values = polynomial(middles + halves * nodes[exponents]).astype(np.longdouble)
+    newton = np.cumprod(np.c_[np.ones(degree + 1), nodes[:, None] - nodes[:-1]], axis=1)
+    differences = np.tril(np.linalg.inv(newton))
+    lines = [_lines(exponents, axis, degree) for axis in range(len(box))]
+    for line in lines:
+        values = _along(line, differences, values)
+    # On the box, a Newton polynomial of degree k is about 2^-k in size.
+    sizes = np.abs(values) * 0.5 ** exponents.sum(axis=1)
+    values[sizes <= _SYMMETRY_NOISE / 100 * sizes.max()] = 0
+    for line, middle, half, target in zip(lines, middles, halves, into, strict=True):
+        basis = LineBasis(middle, half, nodes[:-1], np.ones(degree), gammas=np.zeros(degree))
+        matrix = np.transpose([convert(basis, unit, target) for unit in np.eye(degree + 1)])
+        values = _along(line, matrix, values)
+    is_kept = (values != 0) | (exponents.sum(axis=1) == 0)
+    return exponents[is_kept], values[is_kept].astype(float)
+
+
+def _leja_points(count: int) -> Floats:
+    """In [-1, 1], each as far from the earlier ones as it can be, by the product of distances."""
+    candidates = np.cos(np.linspace(0, np.pi, 16 * count + 1))
+    points, product = [0.0], np.ones(candidates.size)
+    while len(points) < count:
+        product *= 2 * np.abs(candidates - points[-1])
+        points.append(candidates[product.argmax()])
+    return np.array(points)
+
+
+def _lines(exponents: Integers, axis: int, degree: int) -> tuple[Integers, Integers]:
+    """For each multi-index, the number of its line along an axis and its place on that line."""
+    others = np.ascontiguousarray(exponents, dtype=np.min_scalar_type(degree))
+    others[:, axis] = 0
+    keys = others.view(f"V{others.strides[0]}").ravel()
+    return np.unique(keys, return_inverse=True)[1], exponents[:, axis]
+
+
+def _along(line: tuple[Integers, Integers], matrix: Floats, values: Floats) -> Floats:
+    """A triangular matrix applied on every line."""
+    table = np.zeros((line[0].max() + 1, len(matrix)), values.dtype)
+    table[line] = values
+    return (table @ matrix.T)[line]

@@ -1,0 +1,55 @@
+"""What a polynomial keeps of the measure under which it was fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from harness.measures import Measure
+
+
+@dataclass(frozen=True)
+class Origin:
+    dimension: int | None = None
+    gaps: Sequence[Sequence[float]] = ()
+    """The stretches without mass between the intervals of a support on the line."""
+    is_guarded: bool = False
+    """Whether a share of the mass covers all that inputs can reach."""
+    is_product: bool = False
+    """Whether the coordinates are independent."""
+    gaussians: Sequence[Sequence[float]] | None = None
+    """Their means and deviations, if they are Gaussian and the polynomial is in forms of them."""
+    standardized: dict[str, Any] | None = None
+    """The `mean` and `deviation` that were taken out of each column of a file."""
+
+    @classmethod
+    def of(cls, measure: Measure, is_in_forms: bool, is_guarded: bool) -> Self:
+        marginals, gaussians = measure.marginals(), None
+        if marginals is not None and is_in_forms:
+            of_laws = [_as_gaussian(law) for law in marginals.laws]
+            gaussians = [of_laws[j] for j in marginals.index] if all(of_laws) else None
+        gaps = _gaps(measure) if measure.dimension == 1 and not is_guarded else []
+        return cls(measure.dimension, gaps, is_guarded, marginals is not None, gaussians)
+
+
+def _as_gaussian(law: Measure) -> tuple[float, ...]:
+    """Its mean and deviation; empty for any other law."""
+    if not (radial := law.radial()) or not radial.variance:
+        return ()
+    if not (masses := radial.variance.point_masses()) or len(masses.points) > 1:
+        return ()
+    return float(radial.centre[0]), float(masses.points[0, 0]) ** 0.5
+
+
+def _gaps(measure: Measure) -> list[tuple[float, float]]:
+    """None among atoms alone: new data falls between the rows."""
+    if measure.point_masses() or not (support := measure.support_on_line()).intervals:
+        return []
+    pieces = [*support.intervals, *(lattice[:2] for lattice in support.lattices)]
+    if support.atoms.size:
+        pieces.append((float(support.atoms[0]), float(support.atoms[-1])))
+    (_, reached), *later = sorted(pieces)
+    gaps = []
+    for low, high in later:
+        gaps += [(reached, low)] if reached < low else []
+        reached = max(reached, high)
+    return gaps
