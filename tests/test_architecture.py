@@ -10,7 +10,7 @@ HARNESS = Path(__file__).parents[1] / "harness"
 # In each group, a package may import those of earlier layers.
 SHARED = [{"numerics"}, {"tables", "figures"}]
 MATHEMATICS = [
-    *({"formulas"}, {"measures", "functions"}, {"polynomials"}, {"quadrature"}),
+    *({"formulas"}, {"measures"}, {"functions"}, {"polynomials"}, {"quadrature"}),
     *({"approximation"}, {"theory", "sos"}, {"learning"}),
 ]
 OPERATIONS = [{"sweep", "ray", "mlflow", "hydra"}, {"results"}, {"reports"}, {"regression"}]
