@@ -6,3 +6,4 @@ direction: diagonal
 loc: 0.0
 scale: 1.0
 dim: 1
+unit_variance: false

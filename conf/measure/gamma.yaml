@@ -3,3 +3,4 @@ shape: 2.0
 loc: 0.0
 scale: 1.0
 dim: 1
+unit_variance: false

@@ -2,3 +2,4 @@ _target_: harness.measures.Laplace
 loc: 0.0
 scale: 1.0
 dim: 1
+unit_variance: false

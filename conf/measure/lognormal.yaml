@@ -3,3 +3,4 @@ sigma: 1.0
 loc: 0.0
 scale: 1.0
 dim: 1
+unit_variance: false

@@ -5,12 +5,14 @@ from harness.measures.base import Chart, Continuous, Measure
 from harness.measures.contaminated import Contaminated
 from harness.measures.data import Data
 from harness.measures.density import Density
+from harness.measures.elliptical import Elliptical
 from harness.measures.growth import Growth, Tails, WaveResidual
+from harness.measures.linear import Linear
 from harness.measures.mixture import Mixture
 from harness.measures.one_sided import Beta, Exponential, Gamma, Lognormal
 from harness.measures.parts import Atoms, Component, DensityPart
 from harness.measures.product import Product, product_of
-from harness.measures.scipy_stats import Scipy
+from harness.measures.scipy_stats import Scipy, as_measure
 from harness.measures.spherical import Ball, Sphere
 from harness.measures.structure import (
     LinearImage,
@@ -28,8 +30,8 @@ from harness.measures.symmetric import (
     Quasianalytic,
     Sech,
     StudentT,
-    Uniform,
 )
+from harness.measures.uniform import Uniform
 
 __all__ = [
     "Atoms",
@@ -43,6 +45,7 @@ __all__ = [
     "Density",
     "DensityPart",
     "Discrete",
+    "Elliptical",
     "Empirical",
     "Exponential",
     "Freud",
@@ -50,6 +53,7 @@ __all__ = [
     "Gaussian",
     "Growth",
     "Laplace",
+    "Linear",
     "LinearImage",
     "Logistic",
     "Lognormal",
@@ -71,5 +75,6 @@ __all__ = [
     "Tails",
     "Uniform",
     "WaveResidual",
+    "as_measure",
     "product_of",
 ]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pydantic
 from flint import acb, arb
-from pydantic import NonNegativeFloat, field_validator, model_validator
+from pydantic import NonNegativeFloat, model_validator
 from scipy import special
 
 from harness.measures.base import Measure
@@ -17,7 +17,7 @@ from harness.measures.parts import Atoms, Component, DensityPart
 from harness.measures.structure import PointMasses, Reduction
 from harness.numerics.arrays import as_finite
 from harness.numerics.balls import factorials, taylor_coefficients
-from harness.parameters import Floats
+from harness.parameters import Added, Floats
 
 
 def check_weights(weights: Sequence[float] | None, count: int, of: str) -> None:
@@ -113,6 +113,18 @@ class Rows(Finite):
         """The values of X, n by d."""
         return self.loc + self.scale * self.standard_rows()
 
+    def placed(self, loc: Any, scale: Any, unit_variance: bool) -> Measure:
+        if self.needs_file:
+            from harness.measures.linear import PlacedFile
+
+            return PlacedFile(file=self, placement=(loc, scale, unit_variance))
+        return super().placed(loc, scale, unit_variance)
+
+    def moved(self, loc: float | Floats = 0.0, scale: float | Floats = 1.0) -> Measure:
+        if self.is_product or not (np.ptp(loc) or np.ptp(scale)):
+            return super().moved(loc, scale)
+        return Empirical(np.add(loc, scale * self.rows()), names=self.coordinate_names())
+
     @property
     def dimension(self) -> int:
         columns = self.standard_rows().shape[1]
@@ -148,22 +160,49 @@ class Rows(Finite):
 
 
 class Empirical(Rows):
-    """Equal weights on n numbers, or on the rows of an n by d array."""
+    """Equal weights on n numbers, or on the rows of an n by d array or a data frame.
+
+    `flatten` pools the entries of an array of any shape into one variable. Formulas may call the
+    columns by their `names`, which a data frame gives.
+
+    >>> Empirical(np.arange(24).reshape(2, 3, 4), flatten=True)
+    Empirical(points=<24 numbers>, flatten=True)
+    """
 
     points: Any
+    flatten: Added[bool] = False
+    names: Added[tuple[str, ...] | None] = None
 
-    @field_validator("points")
-    @classmethod
-    def _as_rows(cls, points: Any) -> Floats:
-        rows = as_finite(points, "points", copy=True)
-        if rows.ndim not in (1, 2) or not rows.size:
-            raise ValueError(f"points must be n numbers or an n by d array, not {rows.shape}")
-        rows = rows.reshape(len(rows), -1)
+    @model_validator(mode="after")
+    def _as_rows(self) -> Self:
+        if self.__dict__.get("_checked"):  # a validator runs again on a component
+            return self
+        rows = as_finite(self.points, "points", copy=True)
+        if not rows.size or not (self.flatten or rows.ndim in (1, 2)):
+            raise ValueError(
+                f"points must be n numbers or an n by d array, not {rows.shape}; "
+                "flatten=True pools all entries"
+            )
+        rows = rows.reshape(-1, 1) if self.flatten else rows.reshape(len(rows), -1)
         rows.flags.writeable = False
-        return rows
+        names, columns = self.names, tuple(getattr(self.points, "columns", ()))
+        if names is None and not self.flatten and all(isinstance(c, str) for c in columns):
+            names = columns or None
+        if names is not None and len(names) != rows.shape[1]:
+            raise ValueError(f"there are {len(names)} names for {rows.shape[1]} columns")
+        self.__dict__.update(points=rows, names=names, _checked=True)
+        return self
 
     def standard_rows(self) -> Floats:
         return self.points
+
+    def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
+        return self.names if self.dimension == self.points.shape[1] else None
+
+    def _shown(self) -> dict[str, str]:
+        count, columns = self.points.shape
+        size = f"{count:,} rows of {columns:,}" if columns > 1 else f"{count:,} numbers"
+        return super()._shown() | {"points": f"<{size}>"}
 
     @cached_property
     def _atoms(self) -> Atoms:

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pydantic
 from flint import acb, arb, fmpq
 
-from harness.measures import joint, tails
+from harness.measures import joint, tails, variance
 from harness.measures.growth import Tails, WaveResidual
 from harness.measures.joint import Balls, Integrator
 from harness.measures.parts import Component, DensityPart
+from harness.measures.placement import Placed
 from harness.measures.sampling import draw_from_density
 from harness.measures.structure import (
     LinearImage,
@@ -23,9 +24,7 @@ from harness.measures.structure import (
     Support,
 )
 from harness.numerics.balls import affine_moments
-from harness.parameters import Floats, Integers, Parameters
-
-MAX_DIMENSION = 1_000_000
+from harness.parameters import Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -44,17 +43,55 @@ class Chart:
         return replace(self, to_points=lambda t: move(self.to_points(t)), share=share * self.share)
 
 
-class Measure(Parameters):
+class Measure(Placed):
     """The law of X = loc + scale·Z, in each of `dim` independent coordinates.
 
     A subclass needs `decompose` and `draw`; `Continuous` asks only for a log-density. Each other
     fact that it states buys speed or a proof. Facts are about Z unless they say X, and balls are
     at flint's working precision.
+
+    `unit_variance` gives each coordinate of Z variance 1, and a list for `loc` or `scale` gives
+    one to each coordinate.
+
+    >>> from harness.measures import Laplace
+    >>> Laplace(scale=[1, 2, 3], unit_variance=True).sample(5, rng=0).shape
+    (5, 3)
     """
 
-    loc: float = 0.0
-    scale: Annotated[float, pydantic.Field(gt=0)] = 1.0
-    dim: Annotated[int, pydantic.Field(ge=1, le=MAX_DIMENSION)] = 1
+    @pydantic.model_validator(mode="wrap")
+    @classmethod
+    def _from_scipy(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        """Any parameter that takes a measure takes a law of scipy.stats too."""
+        if hasattr(value, "logpdf") or hasattr(value, "logpmf"):
+            from harness.measures.scipy_stats import as_measure
+
+            value = as_measure(value)
+        return validate(value)
+
+    def _resolved(self) -> Any:
+        if not (self.unit_variance or tuple in (type(self.loc), type(self.scale))):
+            return self
+        plain = self.model_copy(update={"loc": 0.0, "scale": 1.0, "unit_variance": False})
+        return plain.placed(self.loc, self.scale, self.unit_variance)
+
+    def placed(self, loc: Any, scale: Any, unit_variance: bool) -> "Measure":
+        """`moved`, as the parameters ask for it: a list may set the dimension."""
+        measure, counts = self, {np.size(each) for each in (loc, scale) if np.ndim(each)}
+        if counts and self.dimension == 1:
+            measure = self.with_dim(max(counts))
+        if counts - {measure.dimension}:
+            raise ValueError(
+                f"a list for loc or scale needs one number for each of the {measure.dimension} "
+                f"coordinates, but has {min(counts - {measure.dimension})}"
+            )
+        if unit_variance:
+            if not np.all(deviations := variance.deviations(measure)):
+                raise ValueError(
+                    f"coordinate {np.argmin(deviations) + 1} is constant, so no scale gives it "
+                    "variance 1; leave it out, or unit_variance"
+                )
+            scale = np.divide(scale, deviations)
+        return measure.moved(loc, scale)
 
     def decompose(self) -> Sequence[Component]:
         """The law of one coordinate of Z."""
@@ -87,19 +124,39 @@ class Measure(Parameters):
         """A file's column, row for row with `loaded(name)`."""
         raise ValueError(f"{self!r} has no column {name}; function=column needs measure=data")
 
+    def classes(self, name: str) -> tuple[Floats, tuple[str, ...] | None]:
+        """A column as numbers; or, if it holds words, as places in the sorted words that follow."""
+        return self.labels(name), None
+
+    def guard_interval(self) -> tuple[float, float] | None:
+        """The range that inputs can reach, if a share of the mass guards it."""
+        return None
+
     def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
         """What a formula may call the coordinates, besides x1, x2…"""
-        return None
+        return None if self.as_given is self else self.as_given.coordinate_names(label)
 
     def describe(self, label: str | None = None) -> str:
         """What the user should be told before a run, such as which columns were taken."""
+        given = self.as_given
+        if given.unit_variance and np.any(np.not_equal(given.scale, 1)):
+            return "unit_variance comes before scale, which is therefore the standard deviation"
         return ""
 
     @property
     def has_density(self) -> bool:
-        """Whether the coordinates are independent, and no single point of any has mass."""
+        """Whether X is known to have a density on R^d."""
         if (marginals := self.marginals()) is None:
-            return False
+            if members := self.mixture():
+                return all(member.has_density for _, member in members)
+            if radial := self.radial():
+                if radial.variance is None:
+                    return radial.squared_radius.has_density
+                support = radial.variance.support_on_line()
+                return 0 not in [*support.atoms, *(lattice[0] for lattice in support.lattices)]
+            if (image := self.linear_image()) is None or not image.base.has_density:
+                return False
+            return bool(np.linalg.matrix_rank(image.matrix) == self.dimension)
         parts = (part for law in marginals.laws for each in law.decompose() for part in each.parts)
         return all(isinstance(part, DensityPart) and not part.on_integers for part in parts)
 
@@ -112,6 +169,11 @@ class Measure(Parameters):
     def moment_limit(self) -> float:
         """E|Z|^p is finite exactly when p is below this."""
         return inf
+
+    @property
+    def moment_centre(self) -> float:
+        """The point about which bounds take the moments of Z, unless the mean is far from it."""
+        return 0.0
 
     def moments(self, count: int) -> list[arb] | None:
         """E Z^k for k < count, of one coordinate, where there is a closed form."""
@@ -157,6 +219,12 @@ class Measure(Parameters):
     def coordinate(self) -> "Measure":
         """The law of one coordinate of a product."""
         return self if self.dim == 1 else self.model_copy(update={"dim": 1})
+
+    def with_dim(self, dim: int) -> "Measure":
+        """This measure as if that `dim` had been given, which for a sphere makes no copies."""
+        if dim == self.dimension:
+            return self
+        return self.as_given.model_copy(update={"dim": dim})  # type: ignore[no-any-return]
 
     def standard(self) -> Self:
         """The law of Z."""

@@ -32,7 +32,7 @@ class Contaminated(MixtureBase):
 
     def members(self) -> Sequence[tuple[float, Measure]]:
         dimension = max(self.dim, self.base.dimension)
-        base = self.base.model_copy(update={"dim": dimension})
+        base = self.base.with_dim(dimension)
         outlier: Measure = (
             Discrete(points=(self.distance / dimension**0.5,), dim=dimension)
             if self.direction == "diagonal"

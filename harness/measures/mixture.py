@@ -16,6 +16,8 @@ from harness.measures.structure import PointMasses, Radial, Reduction
 from harness.numerics.balls import affine_moments, rational, taylor_coefficients
 from harness.parameters import Floats
 
+MAX_COMPONENTS = 256
+
 
 class MixtureBase(Measure):
     """Z is drawn from one of several measures, chosen at random.
@@ -177,7 +179,7 @@ class Mixture(MixtureBase):
     """A mixture of the components, with the given weights (equal by default, and normalised)."""
 
     components: Annotated[
-        tuple[SerializeAsAny[Measure], ...], pydantic.Field(min_length=1, max_length=256)
+        tuple[SerializeAsAny[Measure], ...], pydantic.Field(min_length=1, max_length=MAX_COMPONENTS)
     ]
     weights: tuple[NonNegativeFloat, ...] | None = None
 

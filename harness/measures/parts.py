@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Self
 
+from flint import acb, arb
+
 from harness.parameters import Floats
 
 
@@ -42,6 +44,10 @@ class DensityPart(_Placed):
     """Where `log_density` can be believed. A tail that goes on beyond is never taken as zero."""
     weight_error: float = 0.0
     """A relative error of the density that a second discretisation would not show."""
+    enclosure: Callable[[acb], acb] | None = None
+    """The density, up to a factor, on a complex box of z, as `Function.enclosure` gives it."""
+    ball: Callable[[arb], arb] | None = None
+    """The same on a real interval, across kinks."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

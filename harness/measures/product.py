@@ -2,13 +2,14 @@
 
 import keyword
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
 from pydantic import SerializeAsAny, model_validator
 
-from harness.measures.base import MAX_DIMENSION, Measure
+from harness.measures.base import Measure
+from harness.measures.placement import MAX_DIMENSION
 from harness.measures.structure import Marginals
 from harness.parameters import Floats
 
@@ -42,6 +43,11 @@ class Product(Measure):
             if not name.isidentifier() or keyword.iskeyword(name):
                 raise ValueError(f"a formula could not use the name {name!r}; choose another")
         return self
+
+    def _resolved(self) -> Any:
+        if (placed := super()._resolved()) is not self or self.dimension > 1:
+            return placed
+        return self.components[0].moved(self.loc, self.scale)
 
     @property
     def dimension(self) -> int:
@@ -78,7 +84,9 @@ class Product(Measure):
 
 def product_of(laws: Sequence[Measure]) -> Measure:
     """Independent coordinates with these laws on the line: by `dim`, if they are all one."""
+    if len(laws) == 1:
+        return laws[0]
     first, *others = Marginals.of(laws).laws
-    if others:
-        return Product(laws)
-    return first if len(laws) == 1 else first.model_copy(update={"dim": len(laws)})
+    # For some measures, such as the sphere, dim does not make independent copies.
+    copies = None if others else first.model_copy(update={"dim": len(laws)})
+    return copies if copies and copies.is_product else Product(laws)

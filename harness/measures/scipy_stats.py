@@ -1,73 +1,184 @@
 """Any distribution of scipy.stats."""
 
+import contextlib
 import difflib
+import reprlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import inf
 from typing import Any, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from harness.measures import tails
+from harness.measures.atoms import Discrete, Poisson
 from harness.measures.base import Measure
+from harness.measures.linear import Linear
+from harness.measures.one_sided import Beta, Exponential, Gamma, Lognormal
 from harness.measures.parts import Atoms, Component, DensityPart, Part
+from harness.measures.symmetric import Gaussian, Laplace, Logistic, StudentT
+from harness.measures.uniform import Uniform
+from harness.numerics.arrays import EPSILON
 from harness.numerics.search import PROBE, roots
 from harness.parameters import Floats
 
 MAX_LISTED_ATOMS = 4096
-# These extend periodically, though scipy gives the whole line as their support.
-_CIRCULAR = {"vonmises": "vonmises_line"}
+# scipy gives the whole line as the support of vonmises, which it extends periodically. The others
+# are new-style classes, whose arguments mean what those of the old family do.
+_OTHER_NAMES = {"vonmises": "vonmises_line", "normal": "norm", "binomial": "binom"}
+_NAMED: dict[str, Callable[..., Measure]] = {
+    "norm": Gaussian,
+    "laplace": Laplace,
+    "logistic": Logistic,
+    "expon": Exponential,
+    "gamma": Gamma,
+    "beta": Beta,
+    "lognorm": Lognormal,
+    "t": StudentT,
+    "poisson": Poisson,
+}
+"""The families that the harness knows in closed form, with the same shapes, loc and scale."""
 
 
-class Scipy(Measure):
-    """A continuous or discrete distribution of scipy.stats, by name, with its arguments."""
+class _ScipyLaw(Measure):
+    def _law(self) -> tuple[Any, float, float]:
+        """A distribution, with the loc and the scale that move it."""
+        raise NotImplementedError
+
+    @property
+    def moment_limit(self) -> float:
+        part = _part(*self._law())
+        return tails.moment_limit(part) if isinstance(part, DensityPart) else inf
+
+    def decompose(self) -> Sequence[Component]:
+        return [Component((_part(*self._law()),), normalised=True)]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        law, loc, scale = self._law()
+        if hasattr(law, "rvs"):
+            return loc + scale * law.rvs(size=count, random_state=rng)
+        return loc + scale * law.sample(count, rng=rng)
+
+
+class Scipy(_ScipyLaw):
+    """A continuous or discrete distribution of scipy.stats, by name, with its arguments.
+
+    >>> Scipy("triang", [0.3, 1, 2]).support_on_line().intervals
+    ((1.0, 3.0),)
+    """
 
     name: str
     args: tuple[float, ...] = ()
 
+    @field_validator("args", mode="before")
+    @classmethod
+    def _unnested(cls, args: Any) -> Any:
+        """To scipy, the probabilities of poisson_binom are one argument."""
+        is_nested = isinstance(args, list | tuple) and len(args) == 1 and np.ndim(args[0]) == 1
+        return args[0] if is_nested else args
+
     @model_validator(mode="after")
     def _check_distribution(self) -> Self:
-        _freeze(self.name, self.args)
+        self._law()
         return self
 
-    @property
-    def moment_limit(self) -> float:
-        part = _part(self.name, self.args)
-        return tails.moment_limit(part) if isinstance(part, DensityPart) else inf
-
-    def decompose(self) -> Sequence[Component]:
-        return [Component((_part(self.name, self.args),), normalised=True)]
-
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        distribution, loc, scale = _freeze(self.name, self.args)
-        return loc + scale * distribution.rvs(size=count, random_state=rng)
+    def _law(self) -> tuple[Any, float, float]:
+        return _freeze(self.name, self.args)
 
 
+class ScipyObject(_ScipyLaw):
+    """A law of scipy.stats that has no name there, such as a truncated one or a histogram."""
+
+    law: Any
+
+    def _law(self) -> tuple[Any, float, float]:
+        return self.law, 0.0, 1.0
+
+
+def as_measure(law: Any) -> Measure:
+    """A measure as it is, or a frozen or new-style law of scipy.stats as a measure.
+
+    >>> from scipy import stats
+    >>> as_measure(stats.norm(1, 2)), as_measure(stats.uniform(1, 2))
+    (Gaussian(loc=1.0, scale=2.0), Uniform(low=1.0, high=3.0))
+    """
+    if isinstance(law, Measure):
+        return law
+    if isinstance(law, type) or not (hasattr(law, "logpdf") or hasattr(law, "logpmf")):
+        raise TypeError(
+            "measure must be an instance such as measures.Gaussian(), or a law such as "
+            f"scipy.stats.norm(0, 2), not {reprlib.repr(law)}"
+        )
+    from scipy import stats
+
+    if isinstance(law, type(stats.multivariate_normal())):
+        return Linear(covariance=law.cov).moved(law.mean)
+    if not hasattr(law, "support"):
+        raise TypeError("of scipy's laws on R^d, only a frozen multivariate_normal is a measure")
+    if getattr(law, "numargs", 0):
+        raise TypeError(f"scipy.stats.{law.name} needs its shapes: pass {law.name}({law.shapes})")
+    if np.ndim(low := law.support()[0]):
+        raise ValueError("this is an array of laws; pass them one by one to measures.Product")
+    if np.isnan(low):
+        raise ValueError("the law's arguments are outside the range that scipy.stats allows")
+    if isinstance(law, stats.Normal):
+        return Gaussian(float(law.mu), float(law.sigma))
+    if isinstance(law, stats.Uniform):
+        return Uniform(low=float(law.a), high=float(law.b))
+    family = getattr(law, "dist", law)
+    given: dict[str, Any] = getattr(law, "kwds", {})
+    if isinstance(family, stats.rv_continuous | stats.rv_discrete):
+        shapes = (family.shapes or "").replace(",", " ").split()
+        names = [*shapes, "loc", "scale"]
+        given = given | dict(zip(names, getattr(law, "args", ()), strict=False))
+        loc, scale = given.get("loc", 0.0), given.get("scale", 1.0)
+        if hasattr(family, "xk"):
+            return Discrete(family.xk.tolist(), family.pk.tolist(), loc=loc)
+        if type(family) is type(getattr(stats, str(family.name), None)):
+            values = [given[shape] for shape in shapes]
+            if family.name == "uniform":
+                return Uniform(low=loc, high=loc + scale)
+            with contextlib.suppress(KeyError, ValueError):  # no class, or outside its range
+                return _NAMED[family.name](*values, loc=loc, scale=scale)
+            return Scipy(family.name, values, loc=loc, scale=scale)
+    return ScipyObject(law=law)
+
+
+@lru_cache(maxsize=64)
 def _freeze(name: str, args: tuple[float, ...]) -> tuple[Any, float, float]:
     """The standard distribution, and the loc and scale that follow its shapes in `args`."""
     from scipy import stats  # takes half a second, which other measures need not pay
 
+    if name == "Uniform" and len(args) == 2 and args[0]:
+        a, b = (f"{arg:g}" for arg in args)
+        raise ValueError(
+            f"to scipy, Uniform({a}, {b}) is on [{a}, {b}] and uniform({a}, {b}) on "
+            f"[{a}, {sum(args):g}]; for the first use measure=uniform measure.low={a} "
+            f"measure.high={b}, and for the second measure.name=uniform"
+        )
     families = {
         key: value
         for key, value in vars(stats).items()
         if isinstance(value, stats.rv_continuous | stats.rv_discrete)
     }
-    family = families.get(_CIRCULAR.get(name.lower(), name.lower()))
+    family = families.get(_OTHER_NAMES.get(name.lower(), name.lower()))
     if family is None:
         nearest = difflib.get_close_matches(name.lower(), families, n=1, cutoff=0)
         raise ValueError(f"scipy.stats has no distribution {name!r}; did you mean {nearest[0]}?")
     optional = ["loc", "scale"] if isinstance(family, stats.rv_continuous) else ["loc"]
-    if not 0 <= len(args) - family.numargs <= len(optional):
+    shapes: list[Any] = [int(a) if a.is_integer() and optional == ["loc"] else a for a in args]
+    if family is stats.poisson_binom and args:
+        shapes = [list(args)]
+    if not 0 <= len(shapes) - family.numargs <= len(optional):
         raise ValueError(
             f"{name} takes args=[{family.shapes or ''}], then optionally {' and '.join(optional)}, "
             f"but got {len(args)}"
         )
-    placement = args[family.numargs :]
-    loc, scale = placement + (0.0, 1.0)[len(placement) :]
-    shapes = [int(arg) if arg.is_integer() and optional == ["loc"] else arg for arg in args]
+    placement = shapes[family.numargs :]
+    loc, scale = map(float, [*placement, *(0.0, 1.0)[len(placement) :]])
     distribution = family(*shapes[: family.numargs])
     if scale <= 0 or np.isnan(distribution.support()).any():
         raise ValueError(f"args={list(args)} is outside the range that {name} allows")
@@ -75,38 +186,60 @@ def _freeze(name: str, args: tuple[float, ...]) -> tuple[Any, float, float]:
 
 
 @lru_cache(maxsize=64)
-def _part(name: str, args: tuple[float, ...]) -> Part:
-    distribution, loc, scale = _freeze(name, args)
-    discrete = hasattr(distribution, "pmf")
-    low, high = map(float, distribution.support())
-
-    def log_density(z: Floats) -> Floats:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            if not discrete:
-                return distribution.logpdf(z)
-            # scipy's pmf is often more exact than its logpmf, which subtracts log-gammas.
-            mass = distribution.pmf(z)
-            return np.where(mass > 1e-280, np.log(mass), distribution.logpmf(z))
-
+def _part(law: Any, loc: float, scale: float) -> Part:
+    low, high = map(float, law.support())
+    quantile = law.ppf if hasattr(law, "ppf") else law.icdf
+    lower, centre, upper = quartiles = np.asarray(quantile(np.array([0.25, 0.5, 0.75])), float)
+    # A new-style law has a pdf even if it is discrete, and then that is infinite or 0.
+    discrete = not hasattr(law, "pdf") or list(law.pdf(centre + np.r_[0, 0.5])) == [inf, 0]
     if discrete and high - low < MAX_LISTED_ATOMS:
         points = np.arange(low, high + 1)
-        weights = distribution.pmf(points)
+        weights = law.pmf(points)
         if weights.min() > 1e-280:
             return Atoms(points=points, weights=weights, loc=loc)
-    lower, centre, upper = map(float, distribution.ppf([0.25, 0.5, 0.75]))
+    log_density, error = _log_mass(law, quartiles) if discrete else (_quiet(law.logpdf), 0.0)
     part = DensityPart(
         log_density=log_density,
         ends=(low, high),
-        centre=centre,
-        width=max(upper - lower, 1.0 if discrete else 1e-3 * (abs(centre) < 1e-3), 1e-12),
+        centre=float(centre),
+        width=max(float(upper - lower), 1.0 if discrete else 1e-3 * (abs(centre) < 1e-3), 1e-12),
         breakpoints=() if discrete else (0.0,),
-        on_integers=discrete,
-        weight_error=1e-15 * (abs(centre) + 10) * np.log(abs(centre) + 10) if discrete else 0.0,
+        on_integers=bool(discrete),
+        weight_error=error,
         loc=loc,
         scale=scale,
     )
     (low, known_low), (high, known_high) = _reach(part, -1), _reach(part, 1)
     return replace(part, ends=(low, high), known=(known_low, known_high))
+
+
+def _quiet(function: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+    def quiet(z: Floats) -> Floats:
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            return function(z)
+
+    return quiet
+
+
+def _log_mass(law: Any, quartiles: Floats) -> tuple[Callable[[Floats], Floats], float]:
+    """The better of scipy's pmf and its logpmf, which may subtract log-gammas; and its error."""
+
+    def from_pmf(z: Floats) -> Floats:
+        mass = law.pmf(z)
+        return np.where(mass > 1e-280, np.log(mass), law.logpmf(z))
+
+    # The rounding of log-gammas of this size, which is the worst that scipy's formulas do.
+    size = abs(quartiles[1]) + 10
+    candidates = [(_quiet(from_pmf), float(1e-15 * size * np.log(size)))]
+    # A wide law is smooth from point to point, so its eighth differences are rounding alone.
+    # They are 113 times its size; the factor 1/8 leaves room for the points that are not seen.
+    points = quartiles[:, None] + np.arange(-24, 25)
+    for function, slope in ((_quiet(law.logpmf), 0), (candidates[0][0], np.ptp(quartiles))):
+        if np.all(np.isfinite(logs := function(points))):
+            noise = np.abs(np.diff(logs, 8)).max() / 8
+            # A pmf such as (1 - p)^k repeats one rounding k times, which is smooth.
+            candidates.append((function, float(noise + EPSILON * (32 + 4 * slope))))
+    return min(candidates, key=lambda candidate: candidate[1])
 
 
 def _reach(part: DensityPart, side: int) -> tuple[float, float]:

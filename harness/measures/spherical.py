@@ -13,7 +13,8 @@ from harness.measures.growth import Tails
 from harness.measures.one_sided import Beta
 from harness.measures.parts import Component
 from harness.measures.structure import Radial, Reduction
-from harness.measures.symmetric import Symmetric, Uniform
+from harness.measures.symmetric import Symmetric
+from harness.measures.uniform import Uniform
 from harness.parameters import Floats
 
 

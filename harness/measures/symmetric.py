@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 import pydantic
-from flint import acb, arb, ctx, fmpz
+from flint import acb, arb, fmpz
 from pydantic import PositiveFloat
 from scipy import special
 
@@ -24,7 +24,7 @@ from harness.measures.growth import (
 from harness.measures.joint import Integrator
 from harness.measures.one_sided import Gamma, gamma_tail_moments
 from harness.measures.structure import Radial, Reduction
-from harness.numerics.balls import taylor_coefficients
+from harness.numerics.balls import taylor_coefficients, working_precision
 from harness.parameters import Floats
 
 
@@ -94,41 +94,6 @@ class Gaussian(Symmetric):
 
     def wave_residual(self) -> WaveResidual:
         return WaveResidual(lambda n, xi: log_poisson_tail(n, xi * xi) / 2)
-
-
-class Uniform(Symmetric):
-    """Uniform on [-1, 1]."""
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        return -1.0, 1.0
-
-    def log_density(self, z: Floats) -> Floats:
-        return np.full(np.shape(z), -np.log(2))
-
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return rng.uniform(-1, 1, count)
-
-    def recurrence(self, k: int) -> tuple[arb, arb]:
-        return arb(0), arb((k + 1) ** 2) / (4 * (k + 1) ** 2 - 1)
-
-    def even_moment(self, k: int) -> arb:
-        return 1 / arb(k + 1)
-
-    def tail_moments(self, count: int, t: arb) -> list[arb]:
-        return [(1 - t ** (k + 1)) / (2 * k + 2) for k in range(count)]
-
-    def characteristic(self, at: arb, count: int) -> list[acb]:
-        return taylor_coefficients(lambda t: t.sin() / t, at, count)
-
-    def stated_tails(self) -> Tails:
-        return Tails("bounded", np.inf, [Growth(0.0, 1.0, 1.0), Growth(0.0, 3**-0.5, 2.0)], 0.5)
-
-    def log_mgf(self, s: Floats) -> Floats:
-        return np.abs(s) + np.log(special.exprel(-2 * np.abs(s)))
-
-    def largest_density(self) -> float:
-        return 0.5
 
 
 class Freud(Symmetric):
@@ -313,7 +278,7 @@ def _quasianalytic_log_mass() -> float:
 @cache
 def _quasianalytic_integral(k: int) -> arb:
     """An enclosure of the integral of x^k·exp(-x/log(e + x)) over x > 0."""
-    with ctx.workprec(96):
+    with working_precision(96):
         e, cuts = arb.const_e(), [0, *(2**j for j in range(16))]
 
         def integrand(x: acb, analytic: bool) -> acb:
@@ -374,3 +339,11 @@ class StudentT(Symmetric):
 
     def largest_density(self) -> float:
         return float(np.exp(self.log_density(np.zeros(1))[0]))
+
+
+def __getattr__(name: str) -> type:
+    if name != "Uniform":
+        raise AttributeError(name)
+    from harness.measures.uniform import Uniform
+
+    return Uniform

@@ -16,8 +16,10 @@ MEASURES = [
     *(
         option.factory(**({"df": 30} if option.name == "student_t" else {}))
         for option in OPTIONS
-        if REQUIRED not in option.defaults.values()
+        if REQUIRED not in option.defaults.values() and option.name != "linear"
     ),
+    measures.Uniform(low=-0.7, high=0.9),
+    measures.Elliptical(measures.Gamma(3)),
     measures.Gamma(0.3),
     measures.Gamma(60, scale=0.01),
     measures.Beta(0.4, 7),
@@ -32,7 +34,7 @@ each_measure = pytest.mark.parametrize("measure", MEASURES, ids=lambda m: type(m
 @pytest.mark.parametrize("option", OPTIONS, ids=lambda option: option.name)
 def test_a_yaml_file_has_its_classs_parameters_and_defaults(option):
     fields = option.factory.model_fields
-    assert option.defaults.keys() == fields.keys()
+    assert fields.keys() - option.added.keys() <= option.defaults.keys() <= fields.keys()
     for name, value in option.defaults.items():
         if isinstance(value, int | float):
             assert value == fields[name].default

@@ -1,0 +1,7 @@
+_target_: harness.measures.Product
+components: ???
+names: null
+loc: 0.0
+scale: 1.0
+dim: 1
+unit_variance: false
