@@ -1,0 +1,4 @@
+_target_: harness.functions.Smoothed
+base: sign
+sigma: 1.0
+direction: axis

@@ -1,0 +1,59 @@
+"""A concept smoothed by Gaussian noise: the object of Proposition 7.4."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import PositiveFloat, SerializeAsAny, model_validator
+
+from harness.functions.activations import Sign
+from harness.functions.analytic import SmoothedSign
+from harness.functions.base import Field, Function
+from harness.functions.planted import Concept
+from harness.parameters import Floats
+
+
+class Smoothed(Function):
+    """E base(x + sigma·Z), for a halfspace, an intersection or a parity and a standard normal Z.
+
+    The direction is the base's, unless one is given here.
+
+    >>> from harness.functions import Intersection
+    >>> Smoothed(Intersection(k=2), sigma=0.5).field(3).evaluate(np.zeros((1, 3)))
+    array([-0.5])
+    """
+
+    base: SerializeAsAny[Function] = Sign()
+    sigma: PositiveFloat = 1.0
+
+    @model_validator(mode="after")
+    def _check_base(self) -> Self:
+        if not isinstance(self.base, Sign | Concept):
+            raise ValueError(
+                f"base must be sign, intersection or parity, not {type(self.base).__name__}"
+            )
+        if self.base.direction != self.direction and "axis" not in (
+            self.base.direction,
+            self.direction,
+        ):
+            raise ValueError("direction and base.direction differ; give only one")
+        return self
+
+    def _directed(self) -> Function:
+        if self.direction == "axis":
+            return self.base
+        return self.base.model_copy(update={"direction": self.direction})
+
+    @property
+    def is_random(self) -> bool:  # type: ignore[override]
+        return self.base.is_random or self.base.direction == "random"
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.field(1).evaluate(np.reshape(x, (-1, 1))).reshape(np.shape(x))
+
+    def smoothing(self) -> float:
+        return self.sigma
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        if isinstance(base := self._directed(), Concept):
+            return base.smoothed(self.sigma, dimension, seed)
+        return SmoothedSign(self.sigma, direction=base.direction).field(dimension, seed)
