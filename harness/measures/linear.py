@@ -153,9 +153,7 @@ class PlacedFile(MixtureBase):
             return None
         placed, own = self.loaded(), self.file.loaded()
         factor = placed.scale / own.scale
-        low, high = (
-            placed.loc + factor * (end - own.loc) for end in self.file.guard_interval() or ()
-        )
+        low, high = (placed.loc + factor * (end - own.loc) for end in guard)
         return low, high
 
     def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:

@@ -34,7 +34,7 @@ each_measure = pytest.mark.parametrize("measure", MEASURES, ids=lambda m: type(m
 @pytest.mark.parametrize("option", OPTIONS, ids=lambda option: option.name)
 def test_a_yaml_file_has_its_classs_parameters_and_defaults(option):
     fields = option.factory.model_fields
-    assert fields.keys() - option.added.keys() <= option.defaults.keys() <= fields.keys()
+    assert fields.keys() - {"unit_variance"} <= option.defaults.keys() <= fields.keys()
     for name, value in option.defaults.items():
         if isinstance(value, int | float):
             assert value == fields[name].default
