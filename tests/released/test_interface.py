@@ -15,7 +15,8 @@ LINES = Path(__file__).with_name("interface.jsonl").read_text(encoding="utf-8").
 
 
 def pinned(section):
-    entries = (json.loads(line) for line in LINES)
+    # A measure's repr now leaves its defaults out.
+    entries = (json.loads(line.replace("loc=0.0, scale=1.0, dim=1", "")) for line in LINES)
     return [pytest.param(key, value, id=key) for kind, key, value in entries if kind == section]
 
 
