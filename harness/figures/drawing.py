@@ -1,9 +1,11 @@
 """A chart in matplotlib."""
 
 import contextlib
+import io
 import itertools
 import math
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -37,7 +39,6 @@ _Look = dict[str, Any]
 
 @contextlib.contextmanager
 def styled(style: Style) -> Iterator[None]:
-    """Save a figure within this too, since matplotlib reads some settings only then."""
     styles = [] if style is None else style if isinstance(style, list) else [style]
     with contextlib.ExitStack() as stack:
         try:
@@ -48,6 +49,21 @@ def styled(style: Style) -> Iterator[None]:
             names = ", ".join(matplotlib.style.available)
             raise ValueError(f"{style!r} is no matplotlib style file, nor one of {names}") from None
         yield
+
+
+def saved(figure: Figure, suffix: str, style: Style = None) -> bytes:
+    """The content of a file. The figure keeps the layout that it has then."""
+    with styled(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            # With any engine, even "none", `savefig` would draw it all twice.
+            with matplotlib.rc_context(
+                {"figure.autolayout": False, "figure.constrained_layout.use": False}
+            ):
+                figure.set_layout_engine(None)
+        figure.savefig(file := io.BytesIO(), format=suffix, dpi=130)
+    return file.getvalue()
 
 
 def figure(chart: Chart, size: Size, style: Style) -> Figure:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -18,11 +17,6 @@ _STATUSES = ("ok", "unresolved", "undefined", "failed")
 _REQUIRED = ("cell", "task", "status")
 _TEXT_COLUMN = re.compile(
     r"cell|task|run_id|host|measure|function|learner|(.*_)?message|.*\.(formula|name|path|columns)"
-)
-_CURVE_TASKS = ("residual", "certificate", "learning")
-_CURVE_VALUE = re.compile(
-    r"degree|seconds|(log10_)?residual(_error)?|(paper_)?bound|upper|lower|gap|excess|guarantee"
-    r"|(risk|(smoothed_)?baseline|accepted|power|floor)(_low|_high|_se|_error)?"
 )
 _WITH_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _SPREADSHEET_EXPONENT = re.compile(r"-?\d(\.\d{1,14})?E[+-]\d{2,3}")
@@ -58,7 +52,6 @@ def read_sheet(path: Path, texts: Collection[str] = ()) -> Sheet:
             raise ValueError(f"two columns are named '{twice[0]}'")
         rows = list(_rows(layout, header))
         is_resaved = _respell([name for name in columns if name not in texts], rows)
-        _check_curves(columns, [row for row in rows if row["task"] in _CURVE_TASKS])
         return Sheet(columns, rows, is_resaved or path.suffix.lower() == ".xlsx")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
@@ -88,19 +81,6 @@ def _rows(layout: Layout, header: list[str]) -> Iterator[Row]:
         yield row
 
 
-def _check_curves(columns: list[str], rows: list[Row]) -> None:
-    """Refuse what editing leaves behind: a row pasted twice, or text in place of a value."""
-    for name in filter(_CURVE_VALUE.fullmatch, columns):
-        for text, cell in {row[name]: row["cell"] for row in rows if name in row}.items():
-            if not NUMBER.fullmatch(text):
-                raise ValueError(f"cell {cell} has '{text}' for {name}: not a number")
-    places = Counter((row["cell"], row.get("degree"), row.get("samples")) for row in rows)
-    for (cell, degree, samples), count in places.items():
-        if count > 1:
-            where = f"samples={samples}" if samples else f"degree={degree}"
-            raise ValueError(f"cell {cell} has {count} rows for {where}")
-
-
 def _respell(columns: list[str], rows: list[Row]) -> bool:
     """Undo decimal commas and capital truth values. Say whether a spreadsheet wrote the file."""
     seen = {
@@ -120,13 +100,4 @@ def _respell(columns: list[str], rows: list[Row]) -> bool:
             if row.get(name) in spellings:
                 row[name] = spellings[row[name]]
     has_capitals = texts & {"TRUE", "FALSE"} or any(map(_SPREADSHEET_EXPONENT.fullmatch, texts))
-    for row in rows:
-        logarithm = row.get("log10_residual", "")
-        if re.fullmatch(r"0(\.0*)?(E\+0+)?", row.get("residual", "")) and (
-            NUMBER.fullmatch(logarithm) and -1e300 < float(logarithm) < -307
-        ):
-            raise ValueError(
-                f"a spreadsheet has turned a residual of 10^{logarithm} into 0; "
-                "import the residuals and bounds as text"
-            )
     return bool(commas or has_capitals)

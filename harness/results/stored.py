@@ -1,34 +1,33 @@
-"""A finished sweep, from its folder, its `results.csv` alone, or its MLflow run."""
+"""A sweep's results: from its folder, its `results.csv` alone, or its MLflow run."""
 
-import functools
 import json
 import re
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
-
-from harness.results.labels import telling_keys
-from harness.results.sheet import NUMBER, Row, is_text, read_sheet
+from harness.results.sheet import NUMBER, Row, Sheet, is_text, read_sheet
 from harness.results.timings import Timing, read_timings
 from harness.sweep.cell import label
+from harness.sweep.columns import Real
+from harness.sweep.declaration import Declaration
 from harness.sweep.errors import InputError
-from harness.sweep.folder.files import MANIFEST, TABLE, TIMINGS, Folder
+from harness.sweep.folder.declared import Declarations, defaults_of
+from harness.sweep.folder.files import MANIFEST, TABLE, TIMINGS, VERDICT, Folder
 from harness.sweep.folder.record import Record
+from harness.sweep.folder.table import FIRST_COLUMNS, as_text, text_rows
+from harness.sweep.labels import telling_keys
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-STEPS = ("degree", "samples", "point")
-"""The columns that say where a row lies on its cell's curve."""
 GROUPS = ("measure", "function", "learner")
+"""Keys that hold an option's name, which is always part of a cell's name."""
 
 
 @dataclass
@@ -36,6 +35,7 @@ class StoredCell:
     id: str
     task: str
     rows: list[Row]
+    declared: Declaration = field(default_factory=Declaration)
     keys: dict[str, Any] = field(default_factory=dict)
     """As the table gives them, so without the one along which its rows run."""
     name: str = ""
@@ -54,9 +54,7 @@ class StoredCell:
     @property
     def step(self) -> str | None:
         """The column along which its rows form a curve."""
-        if self.record:
-            return self.record.step
-        return next((name for name in reversed(STEPS) if name in self.rows[0]), None)
+        return self.declared.step
 
 
 @dataclass(frozen=True)
@@ -68,6 +66,8 @@ class StoredSweep:
     """`sweep.json`; empty for a bare table."""
     is_resaved: bool
     folder: Path | None
+    title: str
+    """What to call it: "night 3" if it is one, and otherwise its source."""
 
     @property
     def invocations(self) -> list[dict[str, Any]]:
@@ -83,6 +83,29 @@ class StoredSweep:
             ):
                 seen[name][value] = None
         return {name: ", ".join(sorted(values)) for name, values in seen.items()}
+
+    def by_task(self) -> dict[str, list[StoredCell]]:
+        cells = defaultdict(list)
+        for cell in self.cells.values():
+            cells[cell.task].append(cell)
+        return cells
+
+    def all_keys(self, cell: StoredCell) -> dict[str, Any]:
+        """A cell's keys, with those that it leaves out at their defaults."""
+        return defaults_of(cell.keys, cell.declared, self.manifest) | cell.keys
+
+    def conditions(self, cell: StoredCell) -> dict[str, Any]:
+        """What a cell can be chosen by: its task, its id, its keys and its last step."""
+        last = cell.rows[-1].get(step := cell.step or "")
+        at_end = {} if last is None else {step: typed(step, last)}
+        return {"task": cell.task, "cell": cell.id, **self.all_keys(cell), **at_end}
+
+    def table_columns(self, cells: list[StoredCell]) -> list[str]:
+        """Those that sum up these cells, which are of one task, and that any of them has."""
+        declared, present = cells[0].declared, {n for c in cells for row in c.rows for n in row}
+        own = (n for n in self.columns if n not in FIRST_COLUMNS and n not in cells[0].keys)
+        wanted = [declared.step or "", *(declared.table or own)]
+        return [name for name in dict.fromkeys(wanted) if name in present]
 
 
 def open_sweep(source: str | Path, uri: str | None = None) -> StoredSweep:
@@ -127,60 +150,117 @@ def typed(column: str, text: str) -> Any:
     return text
 
 
-@functools.cache
-def packaged_keys() -> dict[str, frozenset[str]]:
-    """The keys of each packaged task, which a table does not tell from the task's results."""
-    files = Path(str(resources.files("harness.conf"))).glob("task/*.yaml")
-    return {file.stem: frozenset(yaml.safe_load(file.read_bytes())) for file in files}
+def read_verdict(folder: Path) -> dict[str, Any]:
+    """A night's `verdict.json`; empty for any other sweep."""
+    try:
+        return dict(json.loads((folder / VERDICT).read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError):
+        raise InputError(f"{folder / VERDICT} is damaged") from None
 
 
 def _from_path(path: Path, source: str) -> StoredSweep:
     table = path / TABLE if path.is_dir() else path
-    if not table.is_file():
-        raise InputError(f"{path} is not a results folder: it has no {TABLE}")
-    sheet, folder = read_sheet(table), Folder(table.parent)
+    folder = Folder(table.parent)
     # A table under another name may lie in any folder, and that folder says nothing of it.
     manifest = (folder.manifest() if table.name == TABLE else None) or {}
-    timings = read_timings(folder, manifest.get("id"))
+    if not (table.is_file() or manifest):
+        raise InputError(f"{path} is not a results folder: it has no {TABLE} and no {MANIFEST}")
+    declarations = Declarations(manifest)
+    records = {record.cell: record for record in folder.records()} if manifest else {}
+    sheet, written = Sheet([*FIRST_COLUMNS], [], False), float("-inf")
+    if table.is_file():
+        sheet, written = read_sheet(table, declarations.texts()), table.stat().st_mtime
     cells: dict[str, StoredCell] = {}
     for row in sheet.rows:
         if row["cell"] not in cells:
             cells[row["cell"]] = StoredCell(row["cell"], row["task"], [])
         cells[row["cell"]].rows.append(row)
-    for cell in cells.values():
-        is_plain = manifest and cell.id.isalnum()
-        cell.record = folder.record(cell.id) if is_plain else None
-        cell.host = cell.rows[0].get("host", cell.record and cell.record.host) or None
-        cell.timings = timings.get(cell.id, [])
-        cell.keys = _keys(cell)
-    _name(list(cells.values()))
-    return StoredSweep(source, sheet.columns, cells, manifest, sheet.is_resaved, folder.path)
+    columns = dict.fromkeys(sheet.columns)
+    run_ids = folder.runs()["cells"] if records else {}
+    for record in records.values():
+        known = cells.get(record.cell)
+        if record.finished > written and (known is None or known.failed):  # the driver was killed
+            rows = text_rows(record, run_ids.get(record.cell))
+            cells[record.cell] = StoredCell(record.cell, record.task, rows)
+            columns |= dict.fromkeys([*record.keys, *record.columns])
+    timings = read_timings(folder, manifest.get("id"))
+    night = read_verdict(folder.path).get("night") if manifest else None
+    title = f"night {night}" if night else source
+    sweep = StoredSweep(source, [*columns], cells, manifest, sheet.is_resaved, folder.path, title)
+    for task, alike in sweep.by_task().items():
+        for cell in alike:
+            cell.record = records.get(cell.id)
+        present = set().union(*(row for cell in alike for row in cell.rows))
+        example = next((cell.record for cell in alike if cell.record), None)
+        declared = declarations.of(task, [name for name in columns if name in present], example)
+        for cell in alike:
+            cell.declared, cell.timings = declared, timings.get(cell.id, [])
+            cell.host = cell.rows[0].get("host", cell.record and cell.record.host) or None
+            cell.keys = _keys(cell)
+        _name(sweep, task, alike)
+        if problem := _check_values(declared, alike):
+            raise InputError(f"cannot read {table}: {problem}")
+    return sweep
 
 
 def _keys(cell: StoredCell) -> dict[str, Any]:
-    known = {*GROUPS, *packaged_keys().get(cell.task, ()), *getattr(cell.record, "keys", ())}
+    known = {*GROUPS, *cell.declared.keys, *getattr(cell.record, "keys", ())}
     return {
         name: typed(name, text)
         for name, text in cell.rows[0].items()
-        if name.partition(".")[0] in known and name not in (cell.step, "samples")
+        if name.partition(".")[0] in known and name != cell.step
     }
 
 
-def _name(cells: list[StoredCell]) -> None:
-    by_task = defaultdict(list)
+def _check_values(declared: Declaration, cells: list[StoredCell]) -> str | None:
+    """What editing leaves behind: text in place of a value, a value lost, or a row pasted twice."""
+    if not declared.is_typed:
+        return None
+    records = {cell.id: cell.record for cell in cells}
+
+    def is_as_given(row: Row, name: str) -> bool:
+        record = records[row["cell"]]
+        return record is not None and row[name] in map(as_text, record.columns.get(name, ()))
+
+    rows = [row for cell in cells for row in cell.rows if row["status"] != "failed"]
+    for column in (Real("seconds"), *declared.columns.values()):
+        if not isinstance(column, Real):
+            continue
+        name = column.name
+        for text, row in {row[name]: row for row in rows if name in row}.items():
+            if not NUMBER.fullmatch(text) and not is_as_given(row, name):
+                return f"cell {row['cell']} has '{text}' for {name}: not a number"
+        for row in rows if column.log10 else ():
+            power = row.get(str(column.log10), "")
+            is_tiny = power[:1] == "-" and NUMBER.fullmatch(power) and -1e300 < float(power) < -307
+            if is_tiny and NUMBER.fullmatch(row.get(name, "")) and not Decimal(row[name]):
+                return (
+                    f"a spreadsheet has turned a {column.words} of 10^{power} into 0; "
+                    f"import {name} and other small values as text"
+                )
+    for cell in cells if declared.step else ():
+        places = Counter(row.get(str(declared.step)) for row in cell.rows)
+        if cell.record and len(cell.rows) <= len(cell.record.statuses):
+            continue  # a task may give several rows for a step
+        for place, count in places.items():
+            if count > 1:
+                return f"cell {cell.id} has {count} rows for {declared.step}={place}"
+    return None
+
+
+def _name(sweep: StoredSweep, task: str, cells: list[StoredCell]) -> None:
+    shown = {*GROUPS, *telling_keys(map(sweep.all_keys, cells))}
+    by_name = defaultdict(list)
     for cell in cells:
-        by_task[cell.task].append(cell)
-    for task, alike in by_task.items():
-        shown = {*GROUPS, *telling_keys(cell.keys for cell in alike)}
-        by_name = defaultdict(list)
-        for cell in alike:
-            given = cell.record.named_by if cell.record else ()
-            keys = {key: str(v) if isinstance(v, Decimal) else v for key, v in cell.keys.items()}
-            cell.name = f"{task} {label(keys, {*shown, *given})}".strip()
-            by_name[cell.name].append(cell)
-        for twins in by_name.values():
-            for cell in twins if len(twins) > 1 else ():
-                cell.name += f" [{cell.id}]"
+        given = cell.record.named_by if cell.record else ()
+        keys = {key: str(v) if isinstance(v, Decimal) else v for key, v in cell.keys.items()}
+        cell.name = f"{task} {label(keys, {*shown, *given})}".strip()
+        by_name[cell.name].append(cell)
+    for twins in by_name.values():
+        for cell in twins if len(twins) > 1 else ():
+            cell.name += f" [{cell.id}]"
 
 
 def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
@@ -200,4 +280,5 @@ def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
     for child in store.search_runs(client, run.info.experiment_id, children):
         if cell := sweep.cells.get(child.data.tags.get("carleman.cell", "")):
             cell.host = child.data.tags.get("host")
-    return replace(sweep, folder=None)
+    night = run.data.tags.get("carleman.night")
+    return replace(sweep, folder=None, title=f"night {night}" if night else f"the run {run_id[:8]}")

@@ -60,6 +60,8 @@ class Real(Column):
     """`compare` takes all values below this for equal."""
     advisory: bool = False
     """`compare` notes that it got worse, and does not fail."""
+    bound: Literal["upper", "lower"] | None = None
+    """It is such a bound on something, so a table rounds it outwards."""
     log: bool = False
     """It spans many powers of ten: its axis is logarithmic, and MLflow gets its logarithm too."""
     log10: str | None = None
@@ -84,7 +86,8 @@ class Real(Column):
         }
         for role, name in roles.items():
             if name:
-                yield Real(name, f"{role} of the {self.words}", per_cell=self.per_cell)
+                kind = Integer if isinstance(self, Integer) and name in (low, high) else Real
+                yield kind(name, f"{role} of the {self.words}", per_cell=self.per_cell)
 
 
 @dataclass(frozen=True, kw_only=True)

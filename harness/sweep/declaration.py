@@ -12,6 +12,8 @@ from harness.parameters import ADDED
 from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
 from harness.sweep.protocol import Plot, Task
 
+USUAL_STEPS = ("degree", "samples", "point")
+"""Keys that are a natural axis in any task, and the step of a table that names none."""
 _TYPES = {kind.__name__.lower(): kind for kind in (Real, Integer, Truth, Text, File)}
 _MOST_SHOWN = 6
 """Columns of a table that the task did not choose."""
@@ -31,36 +33,47 @@ class Declaration:
     scalars: tuple[str, ...] = ()
     table: tuple[str, ...] = ()
     plots: tuple[Plot, ...] = ()
+    is_typed: bool = True
+    """False if the columns are a reader's guess from their names."""
 
     def words(self, name: str) -> str:
         return self.columns.get(name, Column(name)).words
 
     @functools.cached_property
+    def errors(self) -> set[str]:
+        """The columns that are declared only as another's error, interval or logarithm."""
+        named = (other for column in self.columns.values() for other in column.companions())
+        return {other.name for other in named if self.columns.get(other.name) == other}
+
+    @functools.cached_property
     def values(self) -> list[Real]:
         """The numbers that are results in their own right: no step, and no error of another."""
-        numbers = [column for column in self.columns.values() if isinstance(column, Real)]
-        errors = {
-            other.name
-            for column in numbers
-            for other in column.companions()
-            if other.name != column.name and self.columns.get(other.name) == other
-        }
-        return [column for column in numbers if column.name not in {*errors, self.step}]
+        numbers = (column for column in self.columns.values() if isinstance(column, Real))
+        return [column for column in numbers if column.name not in {*self.errors, self.step}]
 
     @property
     def main(self) -> Real | None:
-        """The task's answer: the first of its values."""
-        return next(iter(self.values), None)
+        """The task's answer: the first of its values, or else of its metrics."""
+        return next(iter([*self.values, *map(Real, self.metrics)]), None)
+
+    @property
+    def main_plot(self) -> Plot | None:
+        """The answer along the step."""
+        if (main := self.main) is None or main.per_cell or self.step is None:
+            return None
+        step = self.columns.get(self.step)
+        log_x = isinstance(step, Real) and step.log
+        return Plot(main.name, main.name, log_x=log_x, log_y=main.log, band=main.interval)
 
     def completed(self, present: Iterable[str]) -> "Declaration":
         """With the convention that an undeclared column X_error is the relative error of X."""
-        names, columns = dict.fromkeys(present), dict(self.columns)
+        names, columns = dict.fromkeys(present), _with_companions([*self.columns.values()])
         for name in names:
             if (error := f"{name}_error") in names and error not in columns:
                 column = columns.get(name, Real(name))
                 if isinstance(column, Real) and not column.error:
                     columns |= _with_companions([replace(column, error=error)])
-        return self if columns == self.columns else replace(self, columns=columns)
+        return replace(self, columns=columns)
 
     def to_json(self) -> dict[str, Any]:
         columns = [{"type": _type_of(each), **_given(each)} for each in self.columns.values()]
@@ -87,7 +100,7 @@ def declaration_of(task: type[Task]) -> Declaration:
         defaults={
             name: key.default
             for name, key in task.model_fields.items()
-            if ADDED in key.metadata and isinstance(key.default, str | int | float)
+            if ADDED in key.metadata and isinstance(key.default, str | int | float | None)
         },
         axis=task.axis,
         step=task.step,
@@ -105,21 +118,17 @@ def declaration_of(task: type[Task]) -> Declaration:
         "metrics": tuple(column.name for column in curves),
         "scalars": tuple(column.name for column in declared.values if column.per_cell),
         "table": tuple(dict.fromkeys(shown))[:_MOST_SHOWN],
-        "plots": tuple(
-            Plot(column.name, column.name, log_y=column.log, band=column.interval)
-            for column in curves[:1]
-            if task.step and not draws_its_own(task)
-        ),
+        "plots": tuple(plot for plot in [declared.main_plot] if plot and not draws_its_own(task)),
     }
-    chosen = {name: tuple(getattr(task, name)) for name in derived if _defines(task, name)}
+    chosen = {name: tuple(getattr(task, name)) for name in derived if defines(task, name)}
     return replace(declared, **(derived | chosen))  # type: ignore[arg-type]
 
 
 def draws_its_own(task: type[Task]) -> bool:
-    return _defines(task, "charts") or _defines(task, "figures")
+    return defines(task, "charts") or defines(task, "figures")
 
 
-def _defines(task: type[Task], name: str) -> bool:
+def defines(task: type[Task], name: str) -> bool:
     return next(base for base in task.__mro__ if name in vars(base)) is not Task
 
 

@@ -15,10 +15,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.reports.plots import curves
-from harness.results.labels import short
+from harness.reports.charts import Cell, chart
+from harness.sweep.declaration import Declaration
 from harness.sweep.folder.files import Folder
 from harness.sweep.folder.table import read_rows, write_table
+from harness.sweep.labels import short
 from harness.sweep.protocol import Plot
 from harness.sweep.redaction import redact
 
@@ -90,7 +91,9 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back(tmp_path_factory, text)
 
 
 def test_plots_keep_values_below_the_floats_and_mark_unresolved_ones():
-    figure = curves(Plot("tiny", y="tiny", log_y=True), [next(RELEASED.records())])
+    record = next(RELEASED.records())
+    cell = Cell(record.cell, record.keys, {}, record.named_by, [*record.rows()])
+    figure = chart(Plot("tiny", y="tiny", log_y=True), Declaration(step="degree"), [cell]).figure()
     solid, hollow = figure.axes[0].lines
     assert [y for y in solid.get_ydata() if not math.isnan(y)] == [
         -100 * k for k in range(8) if k != 6

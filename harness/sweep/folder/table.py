@@ -60,8 +60,14 @@ def estimated_size(record: Record) -> int:
     return len(record.statuses) * (len(repr(last)) + 150)
 
 
+def text_rows(record: Record, run_id: str | None) -> list[dict[str, str]]:
+    """A record's rows as a reader of the table would get them: the fields that are not empty."""
+    rows = ((row | {"run_id": run_id}).items() for row in record.rows())
+    return [{name: text for name, value in row if (text := as_text(value))} for row in rows]
+
+
 def read_rows(out: Path | str) -> Iterator[dict[str, str]]:
-    """The rows of a results folder, or of a `results.csv`, as text with the escapes undone."""
+    """The rows of a `results.csv` just as the sweep wrote it, with the escapes undone."""
     path = Path(out) if Path(out).is_file() else Path(out) / TABLE
     if not path.is_file():
         raise InputError(f"{out} is not a results folder: it has no {TABLE}")

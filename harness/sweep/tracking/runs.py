@@ -4,24 +4,22 @@ The store is the truth about what was uploaded, and every step can be repeated, 
 stop anywhere and start again.
 """
 
-import math
 import re
 from collections.abc import Callable, Iterator
-from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from harness.sweep.cell import label
+from harness.sweep.declaration import Declaration
+from harness.sweep.folder.declared import Declarations, defaults_of
 from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, TABLE, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
-from harness.sweep.thinning import thinned
-from harness.sweep.tracking import store
-
-MOST_POINTS = 320  # what MLflow's charts show
-_LONGEST_VALUE = 6000
+from harness.sweep.labels import escaped
+from harness.sweep.tracking import descriptions, store
+from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG
+from harness.sweep.tracking.metrics import metric_points
 
 
 class _Child(NamedTuple):
@@ -29,6 +27,8 @@ class _Child(NamedTuple):
     state: str
     attempt: str | None
     status: str | None
+    name: str
+    metrics: frozenset[str] = frozenset()
 
 
 class Runs:
@@ -39,6 +39,9 @@ class Runs:
         self._client = store.client(uri)
         self.experiment_id = store.experiment_id(self._client, uri, experiment)
         self._children: dict[str, _Child] = {}
+        self._named: dict[str, descriptions.Named] = {}
+        self._declarations = Declarations(self._manifest)
+        self._declared: dict[str, Declaration] = {}
         for old in self._manifest["supersedes"]:
             for run in self._search(f"tags.carleman.sweep = '{old}' and status = 'RUNNING'"):
                 self._client.set_terminated(run.info.run_id, "KILLED")
@@ -47,6 +50,7 @@ class Runs:
     def upload(self, record: Record) -> str:
         """Make the cell's one run match its record, and return the run's id."""
         state, attempt = "FAILED" if record.failed else "FINISHED", repr(record.finished)
+        declared = self._note(record)
         child = self._children.get(record.cell)
         if child and (child.state, child.attempt) == (state, attempt):
             return child.run_id
@@ -54,22 +58,23 @@ class Runs:
             self._discard(child.run_id)  # its metrics are another attempt's, and cannot be removed
             child = None
         tags, end = self._cell_tags(record), round(record.finished * 1000)
+        tags[DESCRIPTION] = descriptions.description(record, declared)[:LONGEST_TAG]
+        name = child.name if child else self._named[record.cell].name
         if child is None:
             start = end - round(record.seconds * 1000)
-            # The task comes last, since the UI shows only the start of a name.
-            name = f"{label(record.keys, record.named_by)[:200]} ({record.task})".strip()
             run = self._client.create_run(self.experiment_id, start, tags, name)
             tags = {}
         else:
             self._client.update_run(child.run_id, "RUNNING")
             run = self._client.get_run(child.run_id)
         run_id = run.info.run_id
-        self._children[record.cell] = _Child(run_id, "RUNNING", attempt, "")
+        self._children[record.cell] = child = _Child(run_id, "RUNNING", attempt, "", name)
+        points = list(metric_points(record, declared))
         keys = {"task": record.task, **record.keys}
         self._client.log_batch(
             run_id,
             # With a fixed time, a point that is logged twice is stored once.
-            [Metric(_key(name), value, end, step) for name, value, step in metric_points(record)],
+            [Metric(_key(name), value, end, step) for name, value, step in points],
             [] if run.data.params else _parameters(keys),  # they cannot be logged anew
             [RunTag(key, value) for key, value in tags.items()],
         )
@@ -78,8 +83,43 @@ class Runs:
             files = get_artifact_repository(run.info.artifact_uri, self._client.tracking_uri)
             files.log_artifact(str(self._folder.path / name))
         self._client.set_terminated(run_id, state, end)
-        self._children[record.cell] = _Child(run_id, state, attempt, "")
+        self._children[record.cell] = child._replace(
+            state=state, metrics=frozenset(name for name, *_ in points)
+        )
         return run_id
+
+    def _note(self, record: Record) -> Declaration:
+        """Keep what names a cell, and give its task's declaration."""
+        declared = self._declared.get(record.task)
+        if declared is None or not declared.columns:
+            declared = self._declarations.of(record.task, [*record.columns], record)
+            self._declared[record.task] = declared
+        keys = record.keys | defaults_of(record.keys, declared, self._manifest) | record.keys
+        self._named[record.cell] = descriptions.Named(
+            record.task, descriptions.run_name(record), keys
+        )
+        return declared
+
+    def _arrange(self) -> None:
+        """Now that all the cells are known, name them apart, and save a view of them."""
+        cells = [cell for cell in self._manifest["cells"] if cell in self._children]
+        for record in map(self._folder.record, set(cells) - self._named.keys()):
+            if record:
+                self._note(record)
+        cells = [cell for cell in cells if cell in self._named]
+        names = descriptions.distinct_names([self._named[cell] for cell in cells])
+        for cell, name in zip(cells, names, strict=True):
+            if (child := self._children[cell]).name != name:
+                self._client.set_tag(child.run_id, "mlflow.runName", name)
+                self._children[cell] = child._replace(name=name)
+                self._beat()
+        logged = set[str]().union(*(child.metrics for child in self._children.values()))
+        view = descriptions.saved_view(
+            self.parent_id, self._folder.path.name, self._declared.values(), logged
+        )
+        self._client.set_experiment_tag(
+            self.experiment_id, descriptions.VIEW + self.parent_id, view
+        )
 
     def close(self, state: str, counts: dict[str, int]) -> None:
         """End the parent, with the folder's files unless the sweep was cut short."""
@@ -88,6 +128,7 @@ class Runs:
                 self._client.set_terminated(child.run_id, "KILLED")
                 self._children[cell] = child._replace(state="KILLED")
         if state != "KILLED":
+            self._arrange()
             plots = sorted((self._folder.path / "plots").glob("[!.]*"))
             for file in (self._folder.path / name for name in (TABLE, MANIFEST, CONFIG)):
                 self._client.log_artifact(self.parent_id, str(file))
@@ -103,8 +144,9 @@ class Runs:
         last = self._manifest["invocations"][-1]
         tags = self._provenance(last) | {
             "carleman.kind": "sweep",
-            "carleman.command": last["command"][:_LONGEST_VALUE],
+            "carleman.command": last["command"][:LONGEST_TAG],
             "carleman.out": str(self._folder.path),
+            DESCRIPTION: escaped(f"{last['command']} wrote {self._folder.path}")[:LONGEST_TAG],
         }
         ours = f"tags.carleman.sweep = '{self._manifest['id']}' and tags.carleman.kind = 'sweep'"
         parents = sorted(self._search(ours), key=lambda run: run.info.start_time)
@@ -123,7 +165,9 @@ class Runs:
         for run in self._search(f"tags.mlflow.parentRunId = '{parent}'"):
             tag = run.data.tags.get
             child = _Child(
-                run.info.run_id, run.info.status, tag("carleman.attempt"), tag("carleman.status")
+                *(run.info.run_id, run.info.status),
+                *(tag("carleman.attempt"), tag("carleman.status")),
+                *(run.info.run_name, frozenset(run.data.metrics)),
             )
             if (cell := tag("carleman.cell")) and self._children.setdefault(cell, child) != child:
                 twins.append(child.run_id)
@@ -162,41 +206,8 @@ class Runs:
         }
 
 
-def metric_points(record: Record) -> Iterator[tuple[str, float, int]]:
-    """The name, value and step of each point that goes to MLflow."""
-    if record.failed:
-        return
-    yield "seconds", record.seconds, 0
-    steps = record.columns.get(record.step or "") or range(len(record.statuses))
-    for column in record.metrics:
-        curves: dict[str, list[tuple[float, int]]] = {"ok": [], "unresolved": []}
-        values = record.columns.get(column, ())
-        for value, step, status in zip(values, steps, record.statuses, strict=False):
-            if status in curves and (number := _as_float(value)) is not None:
-                curves[status].append((number, int(_as_float(step) or 0)))
-        for name, curve in zip((column, f"{column}_unresolved"), curves.values(), strict=True):
-            yield from ((name, value, step) for value, step in thinned(curve, MOST_POINTS))
-    for column in record.scalars:
-        numbers = map(_as_float, reversed(record.columns.get(column, ())))
-        if (number := next((n for n in numbers if n is not None), None)) is not None:
-            yield column, number, 0
-
-
-def _as_float(value: Any) -> float | None:
-    """None where a float would be a wrong number: 0 for 1e-400, or MLflow's 1.8e308 for inf."""
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    try:
-        exact = Decimal(value)
-    except (InvalidOperation, TypeError, ValueError):
-        return None
-    return (
-        float(exact) if exact.is_finite() and (not exact or abs(exact.adjusted()) < 308) else None
-    )
-
-
 def _parameters(keys: dict[str, Any]) -> list[Param]:
-    return [Param(_key(key), as_text(value)[:_LONGEST_VALUE]) for key, value in keys.items()]
+    return [Param(_key(key), as_text(value)[:LONGEST_TAG]) for key, value in keys.items()]
 
 
 def _key(name: str) -> str:

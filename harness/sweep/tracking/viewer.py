@@ -15,9 +15,16 @@ from harness.sweep.errors import InputError, SweepError, nearest, one_line
 from harness.sweep.execution.processes import PYTHON, Tethered, interrupt_on_signals
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
+from harness.sweep.tracking.descriptions import VIEW, view_page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
 _START_SECONDS = 180
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_FIRST_REQUESTS = (
+    "ajax-api/2.0/mlflow/experiments/search?max_results=1",
+    "ajax-api/2.0/mlflow/registered-models/search?max_results=1",
+    "graphql?query=%7B__typename%7D",
+)
 
 
 @contextlib.contextmanager
@@ -48,6 +55,7 @@ def viewing(
 
         try:
             _await_health(server, address, log)
+            _warm(address)
             yield page, wait
         finally:
             server.kill()
@@ -68,6 +76,8 @@ def _page(address: str, tracking: Tracking, exact: bool) -> str:
     experiment = ids.get(tracking.experiment) or [*others, "0"][0]
     cells = client.search_runs([experiment], "tags.carleman.kind = 'cell'", max_results=1)
     newest = cells[0].data.tags.get("mlflow.parentRunId") if cells else None
+    if f"{VIEW}{newest}" in client.get_experiment(experiment).tags:
+        return view_page(address, experiment, str(newest))
     return store.runs_page(address, experiment, newest)
 
 
@@ -82,13 +92,23 @@ def _free_port(asked: int | None) -> int:
 
 
 def _await_health(server: Tethered, address: str, log: IO[str]) -> None:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     deadline = time.monotonic() + _START_SECONDS
     while server.process.poll() is None and time.monotonic() < deadline:
-        with contextlib.suppress(OSError), direct.open(f"{address}/health", timeout=5):
+        with contextlib.suppress(OSError), _DIRECT.open(f"{address}/health", timeout=5):
             return
         time.sleep(0.2)
     raise _ended(log)
+
+
+def _warm(address: str) -> None:
+    """Open each of the server's stores, one after another.
+
+    It imports their tables at the first request for each. A run's page asks for all at once, and
+    a query that meets half-imported tables breaks SQLAlchemy's mappers until a restart.
+    """
+    for request in _FIRST_REQUESTS:
+        with contextlib.suppress(OSError):  # the page will show what is wrong
+            _DIRECT.open(f"{address}/{request}", timeout=_START_SECONDS).close()
 
 
 def _ended(log: IO[str]) -> SweepError:

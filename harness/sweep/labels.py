@@ -46,3 +46,13 @@ def short(value: Any) -> str:
 def without_numbers(cause: str) -> str:
     """The same for causes that differ in their numbers alone."""
     return re.sub(r"\d[\d.e+-]*", "#", cause)
+
+
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def escaped(text: str) -> str:
+    """Text in which Markdown finds no emphasis, link, tag, formula, mention or column."""
+    text = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", printable(text))
+    return re.sub(r"[&<>@]", lambda found: f"&#{ord(found[0])};", text)

@@ -1,0 +1,151 @@
+"""What people read of a run in MLflow: its name, its description, and the view that lists it."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from harness.sweep.cell import brief, label
+from harness.sweep.columns import File, Real, Text
+from harness.sweep.declaration import Declaration
+from harness.sweep.folder.record import Record
+from harness.sweep.folder.table import as_text
+from harness.sweep.labels import escaped, headline, short, telling_keys
+from harness.sweep.tracking.metrics import final_columns
+
+VISIBLE = 22
+"""The characters of a run's name that the table shows."""
+VIEW = "mlflow.sharedViewState."
+"""With a key after it, the experiment's tag that holds a saved view."""
+DESCRIPTION = "mlflow.note.content"
+LONGEST_TAG = 6000
+_MOST_COLUMNS = 12
+
+
+class Named(NamedTuple):
+    task: str
+    name: str
+    keys: dict[str, Any]
+    """With the defaults of those that it leaves out."""
+
+
+def run_name(record: Record) -> str:
+    """The task comes last, since the UI shows only the start of a name."""
+    return f"{label(record.keys, record.named_by)[:200]} ({record.task})".strip()
+
+
+def distinct_names(cells: Sequence[Named]) -> list[str]:
+    """Where names start alike, each gets in front what differs, as short as it needs to be."""
+
+    def are_distinct(names: list[str]) -> bool:
+        return len({name[:VISIBLE] for name in names}) == len(names)
+
+    if are_distinct(names := [cell.name for cell in cells]):
+        return names
+    keyed = [{"task": cell.task, **cell.keys} for cell in cells]
+    telling = telling_keys(keyed)
+    for width in (30, 8, 5, 3, 2):
+        starts = [" ".join(_words(keys, telling, width)) for keys in keyed]
+        if are_distinct(starts):
+            break
+    else:
+        digits = len(str(len(cells)))
+        starts = [f"#{number:0{digits}}" for number in range(1, len(cells) + 1)]
+    return [f"{start[:40]} · {name}" for start, name in zip(starts, names, strict=True)]
+
+
+def _words(keys: Mapping[str, Any], telling: set[str], width: int) -> Iterator[str]:
+    for key in (key for key in keys if key in telling):
+        text, leaf = brief(key, keys[key]), key.rpartition(".")[2]
+        if isinstance(keys[key], str) and text.isidentifier():
+            yield "_".join(part[: max(width, 3)] for part in text.split("_"))
+        else:
+            yield text if isinstance(keys[key], str) else f"{leaf[:width]}={text}"
+
+
+def description(record: Record, declared: Declaration) -> str:
+    """In Markdown: the problem, and the final values with their errors or the reason for none."""
+    given = " ".join(f"{key}={brief(key, value)}" for key, value in record.keys.items())
+    paragraphs = [f"{record.task}: {declared.description}".removesuffix(": ")]
+    if record.failed:
+        paragraphs.append(f"The cell failed: {record.message}")
+    else:
+        rows = list(record.rows())
+        last_ok = headline(rows, record.step)[0]
+        paragraphs += _row(rows[-1], declared, record.step)
+        if last_ok is not rows[-1]:
+            paragraphs.append(
+                f"The last value that is ok: {next(_row(last_ok, declared, record.step))}"
+            )
+        paragraphs += [f"A check did not hold: {each}" for each in record.violations[:1]]
+    paragraphs.append(f"Problem: {given}")
+    lines = [escaped(each[:1000]) for each in paragraphs]
+    return "\n\n".join([lines[0], f"**{lines[1]}**", *lines[2:]])
+
+
+def _row(row: dict[str, Any], declared: Declaration, step: str | None) -> Iterator[str]:
+    where = f" at {step} {row[step]}" if step and row.get(step) is not None else ""
+    main = declared.main or Real("row")
+    value, cause = _value(row, main, declared), row.get("message")
+    if row["status"] != "ok":
+        value = f"{row['status']} ({short(row[main.name])})" if value else row["status"]
+    yield f"The {main.words}{where} is {value or 'empty'}" + (f": {cause}" if cause else ".")
+    others = []
+    for name in dict.fromkeys([*declared.table, *declared.metrics, *declared.scalars]):
+        column = declared.columns.get(name, Real(name))
+        if name in (main.name, step, *declared.errors) or isinstance(column, File):
+            continue
+        if (
+            text := _value(row, column, declared)
+            if isinstance(column, Real)
+            else short(row.get(name))
+        ):
+            others.append(f"{column.words}: {text}")
+        elif isinstance(column, Real) and column.missing and (why := row.get(column.missing)):
+            others.append(f"{column.words}: none ({why})")
+    if others:
+        text = "; ".join(others)
+        yield f"{text[0].upper()}{text[1:]}."
+
+
+def _value(row: dict[str, Any], column: Real, declared: Declaration) -> str:
+    def field(name: str | None) -> str:
+        return short(row.get(name or ""))
+
+    if not (text := field(column.name)):
+        return ""
+    if column.interval and all(ends := [*map(field, column.interval)]):
+        text += f", in [{', '.join(ends)}]" if column.name not in column.interval else ""
+    for name, words in ((column.error, "a relative error"), (column.absolute_error, "an error")):
+        text += f", with {words} of {error}" if (error := field(name)) else ""
+    if origin := as_text(row.get(column.source or "")):
+        source = declared.columns.get(str(column.source))
+        text += f", from {source.explained(origin) if isinstance(source, Text) else origin}"
+    return text
+
+
+def view_page(server: str, experiment: str, parent: str) -> str:
+    """The address of a sweep's saved view."""
+    page = f"{server.rstrip('/')}/#/experiments/{experiment}/runs"
+    return f"{page}?workflowType=machine_learning&viewStateShareKey={parent}"
+
+
+def saved_view(parent: str, name: str, tasks: Iterable[Declaration], logged: set[str]) -> str:
+    """A view of a sweep's cells, with those of their final values that were `logged`."""
+    tasks = list(tasks)
+    finals = [final for declared in tasks for final in final_columns(declared)]
+    wanted = [*finals, *(name for declared in tasks for name in declared.scalars)]
+    shown = [name for name in dict.fromkeys(wanted) if name in logged][:_MOST_COLUMNS]
+    main = tasks[0].main if len(tasks) == 1 else None
+    is_ranked = main and main.better and finals[0] in logged
+    columns = [*(f"metrics.`{name}`" for name in shown), "tags.`carleman.status`"]
+    state = {
+        "searchFilter": f"tags.mlflow.parentRunId='{parent}'",
+        # In any order but by date, the UI does not fold the cells under their parent.
+        "orderByKey": f"metrics.`{finals[0]}`" if is_ranked else "tags.`mlflow.runName`",
+        "orderByAsc": not (is_ranked and main and main.better == "more"),
+        "selectedColumns": columns,
+        "columnOrder": columns,
+    }
+    now = round(1000 * time.time())
+    return json.dumps({"name": name[:100], "createdAt": now, "state": json.dumps(state)})

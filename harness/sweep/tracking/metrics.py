@@ -1,0 +1,96 @@
+"""A cell's record as MLflow's metrics: its curves, and their values at its last step."""
+
+import math
+from collections.abc import Iterator, Sequence
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from harness.figures.chart import log10
+from harness.figures.thinning import thinned
+from harness.sweep.columns import Real
+from harness.sweep.declaration import USUAL_STEPS, Declaration
+from harness.sweep.folder.record import Record
+
+MOST_POINTS = 320  # what MLflow's charts show
+_SUFFIXES = {"ok": "", "unresolved": "_unresolved"}
+
+
+def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, float, int]]:
+    """The name, value and step of each point that goes to MLflow."""
+    if record.failed:
+        return
+    yield "seconds", record.seconds, 0
+    places = record.columns.get(record.step or "") or range(len(record.statuses))
+    steps = [int(_as_float(place) or 0) for place in places]
+    used: set[int] = set()
+    for name, values in _curves(record, declared, record.metrics).items():
+        curves: dict[str, list[tuple[float, int]]] = {status: [] for status in _SUFFIXES}
+        for value, step, status in zip(values, steps, record.statuses, strict=False):
+            if status in curves and (number := _as_float(value)) is not None:
+                curves[status].append((number, step))
+        for status, curve in curves.items():
+            for number, step in thinned(curve, MOST_POINTS):
+                used.add(step)
+                yield name + _SUFFIXES[status], number, step
+    for name in record.scalars:
+        numbers = map(_as_float, reversed(record.columns.get(name, ())))
+        if (number := next((n for n in numbers if n is not None), None)) is not None:
+            yield name, number, 0
+    yield from _axes(record, sorted(used | {steps[-1]}))
+    # The table of runs shows a metric's last point, which need not be the cell's last step.
+    if (suffix := _SUFFIXES.get(record.statuses[-1])) is not None:
+        for name, values in _curves(record, declared, _finals(record.metrics, declared)).items():
+            is_zero = name.startswith("log10_") and values[-1] == -math.inf
+            if (number := -math.inf if is_zero else _as_float(values[-1])) is not None:
+                yield f"final_{name}{suffix}", number, steps[-1]
+
+
+def final_columns(declared: Declaration) -> list[str]:
+    """The metrics by which to compare runs, the best one to sort by first."""
+    names = []
+    for name in _finals(declared.metrics, declared):
+        column = declared.columns.get(name)
+        names += [_logarithm(column), name] if isinstance(column, Real) and column.log else [name]
+    return [f"final_{name}" for name in dict.fromkeys(names)]
+
+
+def _finals(metrics: Sequence[str], declared: Declaration) -> list[str]:
+    return [declared.main.name, *metrics] if declared.main else [*metrics]
+
+
+def _logarithm(column: Real) -> str:
+    return column.log10 or f"log10_{column.name}"
+
+
+def _curves(record: Record, declared: Declaration, names: Sequence[str]) -> dict[str, list[Any]]:
+    """These columns, and the logarithms of those that may leave the range of floats."""
+    curves = {name: record.columns[name] for name in names if name in record.columns}
+    for name, values in list(curves.items()):
+        if isinstance(column := declared.columns.get(name), Real) and column.log:
+            given = record.columns.get(_logarithm(column))
+            curves[_logarithm(column)] = given or [log10(value) for value in values]
+    return curves
+
+
+def _axes(record: Record, steps: list[int]) -> Iterator[tuple[str, float, int]]:
+    """MLflow takes only a metric for an axis, and joins it to a curve step by step."""
+    for name in dict.fromkeys([record.step or "", *USUAL_STEPS]):
+        if name in record.metrics or name in record.scalars:
+            continue
+        if name == record.step and record.columns.get(name, [None])[-1] is not None:
+            yield from ((name, float(step), step) for step in steps)
+        elif isinstance(value := record.keys.get(name), int):
+            yield from ((name, float(value), step) for step in steps)
+
+
+def _as_float(value: Any) -> float | None:
+    """None where a float would be a wrong number: 0 for 1e-400, or MLflow's 1.8e308 for inf."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    try:
+        exact = Decimal(value)
+    except (InvalidOperation, TypeError, ValueError):
+        return None
+    return (
+        float(exact) if exact.is_finite() and (not exact or abs(exact.adjusted()) < 308) else None
+    )
