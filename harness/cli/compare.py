@@ -1,9 +1,10 @@
-"""Compare two sweeps, and print what got worse.
+"""Compare two sweeps, and print what got worse, what got better and what is new.
 
 examples:
   carleman compare results/before results/after
   carleman compare 1f0c…(a run id) results/after --format markdown
   carleman compare results/auto results/double --ignore precision
+  carleman compare results/before results/after --format html --output changes.html
 
 Exit codes: 0 nothing got worse; 1 a regression; 2 bad input.
 """
@@ -19,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
             name, metavar=name.upper(), help="a results folder, a results.csv or an MLflow run id"
         )
     add_words(parser, "overrides", "tracking.uri=URI", "the store of the run ids")
-    parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
+    parser.add_argument("--format", choices=("text", "markdown", "json", "html"), default="text")
+    parser.add_argument("--output", metavar="FILE", help="write it there, and print the verdict")
     parser.add_argument(
         "--ignore",
         action="append",
@@ -32,7 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from harness.regression.comparison import compare
-    from harness.regression.verdicts import FORMATS
+    from harness.regression.verdicts import FORMATS, in_words
+    from harness.results.output import write_output
     from harness.results.stored import open_sweep
     from harness.sweep.errors import InputError
 
@@ -43,5 +46,13 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError(f"'{override}': compare takes two sweeps, and tracking.uri=URI")
     base, new = (open_sweep(source, uri) for source in (arguments.base, arguments.new))
     comparison = compare(base, new, arguments.ignore, arguments.any_host)
-    print(FORMATS[arguments.format](comparison))
+    if arguments.format == "html":
+        from harness.regression.pages import comparison_page
+
+        text = comparison_page(comparison, base, new, arguments.ignore)
+    else:
+        text = FORMATS[arguments.format](comparison)
+    if arguments.output:
+        text = f"{in_words(comparison).headline}\nWritten: {write_output(arguments.output, text)}"
+    print(text)
     return 1 if comparison.regressions else 0

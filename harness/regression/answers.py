@@ -11,7 +11,7 @@ import pydantic
 import yaml
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from harness.regression.comparison import Regression, place
+from harness.regression.comparison import Finding, place
 from harness.regression.values import WIDE, Side
 from harness.results.sheet import NUMBER, Row
 from harness.results.stored import StoredSweep
@@ -72,14 +72,14 @@ def check_columns(answers: list[Answer], sweep: StoredSweep, earlier: Collection
             )
 
 
-def wrong_answers(answers: list[Answer], sweep: StoredSweep) -> Iterator[Regression]:
+def wrong_answers(answers: list[Answer], sweep: StoredSweep) -> Iterator[Finding]:
     for answer in answers:
         cell, entry = sweep.cells.get(answer.cell), answer.entry
         if cell is None or cell.failed:
             continue
         rows = [row for row in cell.rows if entry.at.items() <= row.items()]
         if not rows:
-            yield Regression("answer", cell.id, cell.name, f"no row has {entry.at}")
+            yield Finding("answer", cell.id, cell.name, f"no row has {entry.at}")
         for row in rows:
             for column, known in entry.expect.items():
                 if row["status"] == "ok" and _agrees(row, column, known, entry.within):
@@ -88,7 +88,7 @@ def wrong_answers(answers: list[Answer], sweep: StoredSweep) -> Iterator[Regress
                 text = known if isinstance(known, str) else f"{known:g}"
                 detail = f"{column} is {found}; the known answer is {text}"
                 where = (place(cell, row), column, text, row.get(column))
-                yield Regression("answer", cell.id, cell.name, detail, *where)
+                yield Finding("answer", cell.id, cell.name, detail, *where)
 
 
 def _agrees(row: Row, column: str, known: Decimal | str, within: Decimal) -> bool:

@@ -1,24 +1,28 @@
-"""Two sweeps, cell by cell: what got worse, and what could not be compared."""
+"""Two sweeps, cell by cell: what got worse, what got better, and what could not be compared."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from harness.regression import risks, values
-from harness.regression.matching import Place, pair_cells, rows_by_place
+from harness.regression.matching import Matcher, Place, rows_by_place
 from harness.regression.values import Side
 from harness.results import timings
-from harness.results.labels import short
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep
-from harness.sweep.errors import InputError, nearest
+from harness.sweep.columns import Real
+from harness.sweep.errors import InputError, counted, nearest
+from harness.sweep.labels import short
 
 _SINGLE_RATIO, _SINGLE_SECONDS = 2, 1
+"""With one timing on each side, the factor and the seconds by which they must differ."""
 _RATIO_ACROSS_HOSTS = 2
+MISSING = "the cell is missing"
 
 
 @dataclass(frozen=True)
-class Regression:
+class Finding:
     kind: str
     cell: str
     name: str
@@ -34,12 +38,35 @@ class Regression:
 class Comparison:
     base: str | None
     new: str
+    base_name: str | None = None
+    new_name: str | None = None
     cells: int = 0
+    """The pairs of cells that were compared."""
     rows: int = 0
-    regressions: list[Regression] = field(default_factory=list)
+    regressions: list[Finding] = field(default_factory=list)
+    improvements: list[Finding] = field(default_factory=list)
+    added: dict[str, str] = field(default_factory=dict)
+    """The name of each new cell, by its id."""
+    hints: list[str] = field(default_factory=list)
+    """Why cells did not match."""
     changes: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     """The commit, host, package versions, data files and plug-ins that differ."""
     notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Comparison":
+        found = cls(**{name: stored[name] for name in cls.__dataclass_fields__ if name in stored})
+        found.regressions = [Finding(**each) for each in stored["regressions"]]
+        found.improvements = [Finding(**each) for each in stored.get("improvements", ())]
+        found.changes = {name: (v["base"], v["new"]) for name, v in stored["changes"].items()}
+        return found
+
+
+class _Mean(NamedTuple):
+    column: Real
+    cell: StoredCell
+    before: Side
+    after: Side
 
 
 def compare(
@@ -48,10 +75,10 @@ def compare(
     """Cells that differ in the `ignored` keys alone are compared."""
     if not base.cells:
         raise InputError(f"{base.source} has no rows, so there is nothing to compare with")
-    keys = {key for sweep in (base, new) for cell in sweep.cells.values() for key in cell.keys}
-    for key in set(ignored) - keys:
-        raise InputError(f"cannot ignore '{key}', which no cell has. {nearest(key, keys)}")
-    return _Comparer(base, new, any_host).run(ignored)
+    matcher = Matcher(base, new, ignored)
+    for key in set(ignored) - matcher.keys if ignored else ():
+        raise InputError(f"cannot ignore '{key}', which no cell has. {nearest(key, matcher.keys)}")
+    return _Comparer(base, new, any_host).run(matcher)
 
 
 def place(cell: StoredCell, row: Row) -> str | None:
@@ -61,9 +88,17 @@ def place(cell: StoredCell, row: Row) -> str | None:
 class _Comparer:
     def __init__(self, base: StoredSweep, new: StoredSweep, any_host: bool) -> None:
         self.base, self.new, self.any_host = base, new, any_host
-        self.result = Comparison(base.source, new.source)
+        self.result = Comparison(base.source, new.source, base.title, new.title)
         self.counts = Counter[str]()
-        self.risks: list[tuple[float, StoredCell, Row, Row]] = []
+        self.means: list[_Mean] = []
+        self.declared = {cell.task: cell.declared for cell in new.cells.values()}
+        for task, cells in base.by_task().items():
+            # A column that the new code no longer gives is known to the base alone.
+            old, now = cells[0].declared, self.declared.get(task, cells[0].declared)
+            guess, known = sorted((old, now), key=lambda declared: declared.is_typed)
+            self.declared[task] = replace(
+                known, columns={**known.columns, **guess.columns, **known.columns}
+            )
         before, after = base.facts(), new.facts()
         for name in before | after if before and after else ():
             if before.get(name) != after.get(name):
@@ -73,31 +108,26 @@ class _Comparer:
             if name.startswith(("the data file", "the plug-in")) and before[name] != after[name]:
                 self.result.changes[name] = (before[name][:10], after[name][:10])
 
-    def run(self, ignored: Collection[str]) -> Comparison:
-        unmatched = dict(self.new.cells)
-        for cell, likes in pair_cells(self.base, self.new, ignored):
+    def run(self, matcher: Matcher) -> Comparison:
+        unmatched, missing = dict(self.new.cells), []
+        for cell, likes in matcher.pairs():
             if not likes:
-                self._add("lost", cell, "the cell is missing")
+                missing.append(cell)
                 continue
-            self.result.cells += 1
-            ours, kept = rows_by_place(cell, ignored), set[Place]()
+            self.result.cells += len(likes)
+            ours, kept = rows_by_place(cell), set[Place]()
             for other in likes:
                 unmatched.pop(other.id, None)
-                kept |= (theirs := rows_by_place(other, ignored)).keys()
+                kept |= (theirs := rows_by_place(other)).keys()
                 if cell.failed or other.failed:
                     self._compare_failures(cell, other)
                 else:
                     self._compare_rows(cell, other, ours, theirs)
             if not any(each.failed for each in (cell, *likes)):
-                for key, row in ours.items():
-                    if key not in kept:
-                        self._add("lost", cell, "the row is missing", row=place(cell, row))
-        for cell in unmatched.values():
-            if cell.failed:
-                self._add("failed", cell, f"it is new, and fails: {cell.message}")
-            else:
-                self.counts["New cells, with nothing to compare"] += 1
-        self._test_risks()
+                for row in (row for key, row in ours.items() if key not in kept):
+                    self._add(True, "lost", likes[0], "the row is missing", row=place(cell, row))
+        self._account_for(matcher, missing, [*unmatched.values()])
+        self._test_means()
         self.result.notes += [f"{what}: {count:,}." for what, count in self.counts.items()]
         for sweep in (self.base, self.new):
             if sweep.is_resaved:
@@ -108,53 +138,97 @@ class _Comparer:
                 self.result.notes.append(note)
         return self.result
 
-    def _add(self, kind: str, cell: StoredCell, detail: str, **where: str | None) -> None:
-        self.result.regressions.append(Regression(kind, cell.id, cell.name, detail, **where))
+    def _add(self, worse: bool, kind: str, cell: StoredCell, detail: str, **at: str | None) -> None:
+        findings = self.result.regressions if worse else self.result.improvements
+        findings.append(Finding(kind, cell.id, cell.name, detail, **at))
+
+    def _account_for(
+        self, matcher: Matcher, missing: list[StoredCell], added: list[StoredCell]
+    ) -> None:
+        differences = matcher.differences(missing, added) if missing else {}
+        by_key: dict[str, Counter[str]] = {}
+        for cell in missing:
+            if (found := differences.get(cell.id)) is None:
+                self._add(True, "lost", cell, MISSING)
+                continue
+            by_key.setdefault(found.key, Counter())[f"{found.base} → {found.new}"] += 1
+            detail = f"{MISSING}; a new one differs from it in {found.key} alone"
+            self._add(True, "lost", cell, detail, column=found.key, base=found.base, new=found.new)
+        for key, seen in by_key.items():
+            how = ", ".join([*seen][:3]) + ", …" * (len(seen) > 3)
+            self.result.hints.append(
+                f"The key {key} differs ({how}), so {counted(seen.total(), 'cell')} did not match. "
+                f"To compare all the same, add --ignore {key}"
+            )
+        for cell in added:
+            self.result.added[cell.id] = cell.name
+            if cell.failed:
+                self._add(True, "failed", cell, f"it is new, and fails: {cell.message}")
 
     def _compare_failures(self, base: StoredCell, new: StoredCell) -> None:
         if base.failed and new.failed:
             self.counts["Cells that failed in both"] += 1
         elif base.failed:
-            self.counts["Cells that no longer fail"] += 1
+            self._add(False, "failed", new, "it no longer fails")
         else:
-            self._add("failed", new, f"it now fails: {new.message}")
+            self._add(True, "failed", new, f"it now fails: {new.message}")
 
     def _compare_rows(
         self, base: StoredCell, new: StoredCell, ours: dict[Place, Row], theirs: dict[Place, Row]
     ) -> None:
+        declared = self.declared[new.task]
+        sampled = [column for column in declared.values if values.is_sampled(column)]
+        checked = [column.name for column in declared.values if values.is_checked(column)]
+        is_first = True
         for key, row in ours.items():
             if (other := theirs.get(key)) is None:
                 continue
             self.result.rows += 1
             before, after = Side(row, self.base.is_resaved), Side(other, self.new.is_resaved)
-            for kind, column, detail in values.regressions(before, after):
-                texts = {"base": row.get(column), "new": other.get(column)}
-                self._add(kind, new, detail, row=place(new, other), column=column, **texts)
+            for verdict, kind, column, detail in values.changes(declared, before, after, is_first):
+                if verdict == "noted":
+                    self.counts[detail] += 1
+                    continue
+                if kind == "found" and column not in self.base.columns:
+                    continue
+                where = {"column": column, "base": row.get(column), "new": other.get(column)}
+                self._add(verdict == "worse", kind, new, detail, row=place(new, other), **where)
             if row["status"] == other["status"] == "ok":
-                self.counts.update(values.remarks(before, after))
-            if row["status"] not in ("ok", other["status"]):
-                self.counts[f"Rows that were {row['status']} and are {other['status']}"] += 1
-            elif other["status"] == "ok" and "risk" in row and "risk" in other:
-                if (p_value := risks.p_value(before, after)) is None:
-                    self.counts["Risks that rose, but have no interval to test"] += 1
-                else:
-                    self.risks.append((p_value, new, row, other))
+                is_first = False
+                both = (each for each in sampled if each.name in row and each.name in other)
+                self.means += [_Mean(column, new, before, after) for column in both]
+                if not any(name in row for name in checked):
+                    what = (
+                        f"Rows of task={new.task} in which no value states an error to compare by"
+                    )
+                    self.counts[what] += 1
         if ours.keys() == theirs.keys():
             self._compare_times(base, new)
         else:
             self.counts["Times not compared, as the curves differ in length"] += 1
 
-    def _test_risks(self) -> None:
-        worse = set(risks.holm([p_value for p_value, *_ in self.risks]))
-        for index, (p_value, cell, before, after) in enumerate(self.risks):
-            if index not in worse:
-                if float(after["risk"]) > 2 * float(before["risk"]) + 1e-12:
-                    self.counts["Risks that more than doubled, within their noise"] += 1
-                continue
-            detail = f"risk {short(before['risk'])} → {short(after['risk'])}"
-            detail += f" (p = {p_value:.1g}, among {len(self.risks):,} tested)"
-            texts = {"base": before["risk"], "new": after["risk"]}
-            self._add("risk", cell, detail, row=place(cell, after), column="risk", **texts)
+    def _test_means(self) -> None:
+        for worse in (True, False):
+            tested = []
+            for mean in self.means:
+                sides = (mean.before, mean.after) if worse else (mean.after, mean.before)
+                if (p_value := risks.p_value(mean.column, *sides)) is not None:
+                    tested.append((p_value, mean))
+                elif worse:
+                    words = mean.column.words
+                    self.counts[f"Rows whose {words} got worse, with no interval to test"] += 1
+            found = set(risks.holm([p_value for p_value, _ in tested]))
+            for index, (p_value, (column, cell, before, after)) in enumerate(tested):
+                old, now = before.row[column.name], after.row[column.name]
+                if index in found and worse and column.advisory:
+                    self.counts[f"Rows whose {column.words} got worse"] += 1
+                elif index in found:
+                    detail = f"{column.name} {short(old)} → {short(now)}"
+                    detail += f" (p = {p_value:.1g}, among {len(tested):,} tested)"
+                    where = {"column": column.name, "base": old, "new": now}
+                    self._add(worse, "risk", cell, detail, row=place(cell, after.row), **where)
+                elif worse and column.better == "less" and float(now) > 2 * abs(float(old)) + 1e-12:
+                    self.counts[f"Rows whose {column.words} doubled, within its noise"] += 1
 
     def _compare_times(self, base: StoredCell, new: StoredCell) -> None:
         if base.timings and new.timings:
@@ -167,8 +241,9 @@ class _Comparer:
         before, after = (Side(cell.rows[0]).number("seconds") for cell in (base, new))
         if before is None or after is None:
             return
-        if after > _SINGLE_RATIO * before and after > before + _SINGLE_SECONDS:
-            self._add_slowdown(new, float(before), float(after), "s")
+        least, most = sorted((before, after))
+        if most > _SINGLE_RATIO * least and most > least + _SINGLE_SECONDS:
+            self._add_time(new, float(before), float(after), "s")
 
     def _compare_timings(self, base: StoredCell, new: StoredCell) -> None:
         hosts = {each.host for each in base.timings} & {each.host for each in new.timings}
@@ -179,11 +254,15 @@ class _Comparer:
             [each for each in cell.timings if each.host in hosts or not hosts]
             for cell in (base, new)
         )
-        if timings.is_slower(before, after, timings.SLOWDOWN if hosts else _RATIO_ACROSS_HOSTS):
+        ratio = timings.SLOWDOWN if hosts else _RATIO_ACROSS_HOSTS
+        if timings.is_slower(before, after, ratio) or timings.is_slower(after, before, ratio):
             unit = f"scaled seconds, as medians of {len(before)} and {len(after)}"
-            self._add_slowdown(new, timings.typical(before), timings.typical(after), unit)
+            self._add_time(new, timings.typical(before), timings.typical(after), unit)
 
-    def _add_slowdown(self, cell: StoredCell, before: float, after: float, unit: str) -> None:
-        ratio = f"{after / before:.1f} times as slow: " if before else ""
+    def _add_time(self, cell: StoredCell, before: float, after: float, unit: str) -> None:
+        least, most = sorted((before, after))
+        kind, pace = ("slower", "slow") if after > before else ("faster", "fast")
+        ratio = f"{most / least:.1f} times as {pace}: " if least else ""
         detail = f"{ratio}{before:.3g} → {after:.3g} {unit}"
-        self._add("slower", cell, detail, column="seconds", base=repr(before), new=repr(after))
+        where = {"column": "seconds", "base": repr(before), "new": repr(after)}
+        self._add(after > before, kind, cell, detail, **where)

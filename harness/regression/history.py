@@ -2,21 +2,17 @@
 
 import datetime
 import math
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from harness.figures import Axis, Chart, Curve, Panel
 from harness.results.timings import LEAST_SECONDS, SLOWDOWN
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_LEAST_STEP, _STANDARD_ERRORS, _MOST_PANELS = 1.2, 5, 24
+_LEAST_STEP, _STANDARD_ERRORS = 1.2, 5
 
 
 @dataclass(frozen=True)
@@ -30,9 +26,16 @@ class Night:
     seconds: dict[str, float]
     """Each cell's scaled seconds."""
 
+    @property
+    def is_bad(self) -> bool:
+        return self.verdict in ("regression", "failed", "unpinned")
+
+    @property
+    def short_commit(self) -> str:
+        return self.commit[:10] + "-dirty" * self.commit.endswith("-dirty")
+
     def __str__(self) -> str:
-        commit = self.commit[:10] + "-dirty" * self.commit.endswith("-dirty")
-        return f"night {self.number} ({self.started:%Y-%m-%d %H:%M}, commit {commit})"
+        return f"night {self.number} ({self.started:%Y-%m-%d %H:%M}, commit {self.short_commit})"
 
 
 @dataclass(frozen=True)
@@ -104,31 +107,18 @@ def history_text(nights: Sequence[Night], names: dict[str, str], baseline: str |
     return "\n".join(lines)
 
 
-def history_figure(nights: Sequence[Night], names: dict[str, str]) -> "Figure":
+def history_chart(nights: Sequence[Night], names: dict[str, str]) -> Chart:
     """One panel for each cell: first those that stepped, then the slowest."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator
-
     latest = {cell: time for night in nights for cell, time in night.seconds.items()}
     found = {cell: steps(nights, cell) for cell in names if cell in latest}
-    shown = sorted(found, key=lambda cell: (not found[cell], -latest[cell]))[:_MOST_PANELS]
-    across = max(min(len(shown), 4), 1)
-    down = max(math.ceil(len(shown) / across), 1)
-    figure = Figure((max(3.4 * across, 6), 2.4 * down + 0.3), layout="constrained")
-    for index, cell in enumerate(shown):
-        axes = figure.add_subplot(down, across, index + 1)
-        timed = [night for night in nights if cell in night.seconds]
-        seconds = [night.seconds[cell] for night in timed]
-        axes.plot([night.number for night in timed], seconds, "o-", markersize=3, linewidth=1)
-        for step in found[cell]:
-            text = f"night {step.night.number}: ×{step.after / step.before:.2g}"
-            axes.axvline(step.night.number, color="C3", linewidth=1)
-            place = {"transform": axes.get_xaxis_transform(), "rotation": 90, "ha": "right"}
-            axes.text(step.night.number, 0.03, text, place, color="C3", size="x-small")
-        axes.set_title(textwrap.fill(names[cell][:120], 42), size="small", parse_math=False)
-        axes.set(xlabel="night", ylabel="scaled seconds", ylim=(0, 1.15 * max(seconds)))
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-        axes.spines[["top", "right"]].set_visible(False)
-    if len(shown) < len(found):
-        figure.suptitle(f"{len(shown)} of {len(found):,} cells", fontsize="medium")
-    return figure
+    panels = []
+    for cell in sorted(found, key=lambda cell: (not found[cell], -latest[cell])):
+        times = {night.number: night.seconds[cell] for night in nights if cell in night.seconds}
+        marks = {
+            f"night {step.night.number}: ×{step.after / step.before:.2g}": step.night.number
+            for step in found[cell]
+        }
+        curve = Curve(times.keys(), times.values(), cells=[cell])
+        seconds = Axis("scaled seconds", limits=(0, 1.15 * max(times.values())))
+        panels.append(Panel([curve], Axis("night"), seconds, names[cell], marks))
+    return Chart(panels)

@@ -1,84 +1,174 @@
-"""Which cell of one sweep is which cell of another, and likewise for their rows."""
+"""Which cell of one sweep is which cell of another, and likewise for their rows.
 
+Every step is a look-up in a table, so the time is linear in the cells.
+"""
+
+import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from harness.results.sheet import Row
-from harness.results.stored import STEPS, StoredCell, StoredSweep, packaged_keys, typed
+from harness.results.stored import StoredCell, StoredSweep, typed
+from harness.sweep.folder.declared import defaults_of
 
-Place = tuple[Any, ...]
+Place = tuple[str, int]
+_Signature = tuple[Any, ...]
 
 
-def pair_cells(
-    base: StoredSweep, new: StoredSweep, ignored: Collection[str] = ()
-) -> list[tuple[StoredCell, list[StoredCell]]]:
-    """Each cell of `base` with its likes in `new`: the closest, and any that no other cell took.
+class Difference(NamedTuple):
+    """The one key in which a missing cell differs from a new one."""
 
-    Keys come before the identity, which also changes with a curve's length and with any key that
-    a later release adds. The identity finds a cell whose data file has moved.
+    key: str
+    base: str
+    new: str
+    other: StoredCell
+
+
+class Matcher:
+    """Cells are alike if their keys agree, the `ignored` ones aside.
+
+    Keys come before the identity, which also changes with a curve's length. The identity finds a
+    cell whose data file has moved. A key for which one table has no column is passed over, as when
+    a plug-in gained a parameter, unless the cells that lack it have it at a known default.
     """
-    shared = {*base.columns} & {*new.columns} - {*ignored, *STEPS}
-    overlap = partial(_overlap, ignored)
-    alike = defaultdict(list)
-    for cell in new.cells.values():
-        alike[_signature(cell, shared)].append(cell)
-    pairs = []
-    for cell in base.cells.values():
-        signature, closest = _signature(cell, shared), new.cells.get(cell.id)
-        if not (closest and _signature(closest, shared) == signature and overlap(cell, closest)):
-            others = [other for other in alike[signature] if overlap(cell, other)]
-            closest = max(others, key=partial(overlap, cell), default=closest)
-        pairs.append((cell, [closest] if closest else []))
-    taken = {other.id for _, likes in pairs for other in likes}
-    for signature, cells in alike.items():
-        alike[signature] = [cell for cell in cells if cell.id not in taken]
-    for cell, likes in pairs:
-        left = alike[_signature(cell, shared)]
-        further = [other for other in left if other.id not in taken and overlap(cell, other)]
-        taken |= {other.id for other in further}
-        likes += further
-    return pairs
+
+    def __init__(self, base: StoredSweep, new: StoredSweep, ignored: Collection[str]) -> None:
+        self._base, self._new = base, new
+        self._defaults: dict[str, Any] = {}
+        for sweep in (base, new):
+            for cell in sweep.cells.values():
+                self._defaults |= defaults_of(cell.keys, cell.declared, sweep.manifest)
+        self._ignored, self._shared = ignored, {*base.columns} & {*new.columns}
+        self._strict = {*self._defaults}
+        for sweep in (base, new):
+            if not sweep.manifest:  # nothing tells which of a bare table's keys have defaults
+                self._strict |= {key for key in sweep.columns if "." in key}
+        self._shapes: dict[int, frozenset[str]] = {}
+
+    @property
+    def keys(self) -> set[str]:
+        cells = (*self._base.cells.values(), *self._new.cells.values())
+        return set(self._defaults).union(*(cell.keys for cell in cells))
+
+    def pairs(self) -> list[tuple[StoredCell, list[StoredCell]]]:
+        """Each cell of `base` with its likes in `new`: the closest, and any that no other took."""
+        ours, theirs = (
+            self._alike(s.cells.values(), self._ignored) for s in (self._base, self._new)
+        )
+        likes: dict[str, list[StoredCell]] = defaultdict(list)
+        for signature, cells in ours.items():
+            others = theirs.get(signature, [])
+            for cell, closest in self._closest(cells, others):
+                likes[cell.id].append(closest)
+            taken = {other.id for cell in cells for other in likes[cell.id]}
+            for other, closest in self._closest([o for o in others if o.id not in taken], cells):
+                likes[closest.id].append(other)
+        for cell in self._base.cells.values():
+            if not likes[cell.id] and cell.id in self._new.cells:
+                likes[cell.id].append(self._new.cells[cell.id])
+        return [(cell, likes[cell.id]) for cell in self._base.cells.values()]
+
+    def differences(
+        self, missing: Sequence[StoredCell], added: Sequence[StoredCell]
+    ) -> dict[str, Difference]:
+        """By the id of each missing cell that one more ignored key would match with a new cell."""
+        values = [defaultdict[str, set[str]](set) for _ in range(2)]
+        for seen, cells in zip(values, (missing, added), strict=True):
+            for key, value in (item for cell in cells for item in cell.keys.items()):
+                seen[key].add(_canonical(value))
+        found = []
+        for key in sorted({*values[0], *values[1]} - {*self._ignored}):
+            if added and values[0][key] != values[1][key]:
+                ignored = {*self._ignored, key}
+                theirs = self._alike(added, ignored)
+                pairs = ((c, theirs.get(self._signature(c, ignored))) for c in missing)
+                found.append({c.id: self._difference(key, c, like[0]) for c, like in pairs if like})
+        differences: dict[str, Difference] = {}
+        for of_key in sorted(found, key=len):  # the key that explains the most prevails
+            differences |= {cell: each for cell, each in of_key.items() if each.base != each.new}
+        return differences
+
+    def _difference(self, key: str, *cells: StoredCell) -> Difference:
+        base, new = (
+            _canonical(cell.keys.get(key, self._defaults.get(key, "none"))) for cell in cells
+        )
+        return Difference(key, base, new, cells[1])
+
+    def _alike(
+        self, cells: Iterable[StoredCell], ignored: Collection[str]
+    ) -> dict[_Signature, list[StoredCell]]:
+        alike = defaultdict(list)
+        for cell in cells:
+            alike[self._signature(cell, ignored)].append(cell)
+        return alike
+
+    def _signature(self, cell: StoredCell, ignored: Collection[str]) -> _Signature:
+        if not cell.declared.keys and cell.record is None:
+            return (cell.id,)  # nothing tells its keys from its results
+        keys = (
+            (key, _canonical(value))
+            for key, value in cell.keys.items()
+            if key not in ignored
+            and (key in self._shared or (key in self._strict and key.split(".")[0] not in ignored))
+        )
+        return (cell.task, *sorted(keys))
+
+    def _closest(
+        self, cells: Sequence[StoredCell], others: Sequence[StoredCell]
+    ) -> Iterator[tuple[StoredCell, StoredCell]]:
+        """For each cell, the other with its id, or else one with the most rows in common.
+
+        Of two with as many, the shorter is the closer. Equally close ones are dealt out in turn.
+        """
+        by_id = {other.id: other for other in others} if cells else {}
+        by_shape = defaultdict(list)
+        for other in by_id.values():
+            by_shape[self._shape(other)].append(other)
+        turns: dict[frozenset[str], Iterator[StoredCell]] = {}
+        for cell in cells if others else ():
+            shape = self._shape(cell)
+            if (same := by_id.get(cell.id)) and shape & self._shape(same):
+                yield cell, same
+                continue
+            if shape not in turns:
+                best = max(by_shape, key=lambda theirs: (len(shape & theirs), -len(theirs)))
+                turns[shape] = itertools.cycle(by_shape[best] if shape & best else ())
+            if closest := next(turns[shape], None):
+                yield cell, closest
+
+    def _shape(self, cell: StoredCell) -> frozenset[str]:
+        if id(cell) not in self._shapes:
+            self._shapes[id(cell)] = frozenset(step for step, _ in _steps(cell))
+        return self._shapes[id(cell)]
 
 
-def rows_by_place(cell: StoredCell, ignored: Collection[str]) -> dict[Place, Row]:
-    """Rows that share a place, as those of a task without a step, are told apart by their order."""
-    seen = Counter[Place]()
+def rows_by_place(cell: StoredCell) -> dict[Place, Row]:
+    """Rows that share a step, as those of a task without one, are told apart by their order."""
+    seen = Counter[str]()
     rows = {}
-    for place, row in _places(cell, ignored):
-        rows[*place, seen[place]] = row
-        seen[place] += 1
+    for step, row in _steps(cell):
+        rows[step, seen[step]] = row
+        seen[step] += 1
     return rows
 
 
-def _places(cell: StoredCell, ignored: Collection[str]) -> Iterator[tuple[Place, Row]]:
-    """One place for each row, but for a failed cell's row, which lists all the sample sizes."""
-    skipped = cell.keys.keys() & ignored
+def _steps(cell: StoredCell) -> Iterator[tuple[str, Row]]:
+    """One step for each row, but for a failed cell's row, which may list all its steps."""
+    name = cell.step or ""
     for row in cell.rows:
-        degree, samples, point = (
-            typed(name, "" if name in skipped else row.get(name, "")) for name in STEPS
-        )
-        for size in samples if isinstance(samples, list) else [samples]:
-            yield tuple(map(_canonical, (degree, size, point))), row
-
-
-def _overlap(ignored: Collection[str], base: StoredCell, new: StoredCell) -> float:
-    """The rows in common. Of two cells with as many, the shorter is the closer."""
-    ours, theirs = ({place for place, _ in _places(cell, ignored)} for cell in (base, new))
-    return len(ours & theirs) * (1 + 1e-9 / len(theirs or [0]))
-
-
-def _signature(cell: StoredCell, shared: Collection[str]) -> tuple[Any, ...]:
-    if cell.task not in packaged_keys() and cell.record is None:
-        return (cell.id,)  # nothing tells its keys from its results
-    keys = ((key, _canonical(value)) for key, value in cell.keys.items() if key in shared)
-    return (cell.task, *sorted(keys))
+        if (text := row.get(name, "")).isdigit() and text[0] != "0":
+            yield text, row
+        else:
+            value = typed(name, text)
+            yield from (
+                (_canonical(v), row) for v in (value if isinstance(value, list) else [value])
+            )
 
 
 def _canonical(value: Any) -> str:
     """To 15 digits, which is all that a spreadsheet keeps; 1 is 1.0."""
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.15g}"
-    return json.dumps(value) if isinstance(value, list) else str(value)
+    return json.dumps(value) if isinstance(value, list | bool | None) else str(value)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness.regression import history, verdicts
 from harness.regression.answers import Answer, check_columns, read_answers, wrong_answers
-from harness.regression.comparison import Comparison, Regression, compare
+from harness.regression.comparison import Comparison, Finding, compare
 from harness.regression.history import Night
 from harness.regression.repeats import time_cells
 from harness.regression.series import Series, one_night_at_a_time
@@ -19,7 +19,7 @@ from harness.sweep.clusters import Job
 from harness.sweep.config import overrides, settings, suites
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.driver import run_sweep
-from harness.sweep.errors import InputError, SweepError, counted
+from harness.sweep.errors import InputError, SweepError, counted, one_line
 from harness.sweep.folder.files import TIMINGS, VERDICT, VERDICT_TEXT, Folder
 from harness.sweep.plan import Plan, make_plan
 from harness.sweep.tracking import store
@@ -67,9 +67,9 @@ class Nightly:
         print(history.history_text(nights, names, series.baseline()))
         if plot:
             try:
-                history.history_figure(nights, names).savefig(plot)
-            except OSError as error:
-                raise InputError(f"cannot write {plot}: {error.strerror}") from None
+                history.history_chart(nights, names).figure().savefig(plot)
+            except (OSError, ValueError) as error:
+                raise InputError(f"cannot write {plot}: {one_line(error)}") from None
 
     def run(self) -> int:
         with contextlib.ExitStack() as stack:
@@ -151,33 +151,50 @@ class Nightly:
         nights, facts = series.nights(), sweep.facts()
         seconds = {cell.id: typical(cell.timings) for cell in sweep.cells.values() if cell.timings}
         number = nights[-1].number + 1 if nights else 1
-        nights.append(
-            Night(number, run_id, started, facts["commit"], facts["host"], verdict, seconds)
-        )
+        night = Night(number, run_id, started, facts["commit"], facts["host"], verdict, seconds)
+        nights.append(night)
+        comparison.new_name = f"night {number}"
         comparison.regressions = [_dated(each, nights) for each in comparison.regressions]
+        unpinned = replace(night, verdict="unpinned") if pin and not is_faulty else night
+        try:  # the pin moves only once the night's files are there, and is claimed only then
+            series.record(unpinned, comparison.base, [folder.path / TIMINGS])
+            if pin:
+                series.pin(run_id)
+        except SweepError as error:
+            comparison.notes.append("The store refused this night, so it is not the baseline.")
+            self._tell(unpinned, comparison, folder)
+            raise SweepError(f"night {number} is not recorded: {error}") from error
         if pin:
             comparison.notes.append("This night is now the baseline.")
         elif not base:
             comparison.notes.append("No baseline is pinned; --accept pins one despite its faults.")
         elif comparison.regressions and not is_faulty:
             comparison.notes.append("If this is meant, run again with --accept.")
-        title = f"Night {number} of {self.name}: {verdict}"
-        files = {
-            VERDICT_TEXT: verdicts.as_markdown(comparison, title),
-            VERDICT: verdicts.as_json(comparison, verdict=verdict, run_id=run_id),
-        }
-        for name, text in files.items():
+        markdown = self._tell(night, comparison, folder)
+        if any(history.steps(nights, cell) for cell in seconds):
+            from harness.figures.drawing import saved
+
+            figure = history.history_chart(nights, _names(sweep)).figure()
+            folder.write(HISTORY_PLOT, saved(figure, "png"))
+            print(f"History: {folder.path / HISTORY_PLOT}")
+        paths = (folder.path / name for name in (VERDICT_TEXT, VERDICT, HISTORY_PLOT))
+        try:
+            series.announce(night, markdown, [*filter(Path.exists, paths)])
+        except SweepError as error:
+            raise SweepError(f"the verdict stands, but its run lacks it: {error}") from error
+        return int(night.is_bad)
+
+    def _tell(self, night: Night, comparison: Comparison, folder: Folder) -> str:
+        """Write and print the verdict, and return its Markdown."""
+        title = verdicts.night_title(night.number, self.name, night.verdict)
+        markdown = verdicts.as_markdown(comparison, title)
+        facts = {"verdict": night.verdict, "run_id": night.run_id, "night": night.number}
+        stored = verdicts.as_json(comparison, **facts, name=self.name)
+        for name, text in ((VERDICT_TEXT, markdown), (VERDICT, stored)):
             folder.write(name, f"{text}\n".encode(errors="backslashreplace"))
         print(f"\n{title}\n{verdicts.as_text(comparison)}")
-        print(f"\nResults: {folder.path}\nRun id:  {run_id}")
-        if any(history.steps(nights, cell) for cell in seconds):
-            with folder.replacing(HISTORY_PLOT, "wb") as file:
-                history.history_figure(nights, _names(sweep)).savefig(file, format="png", dpi=110)
-            print(f"History: {folder.path / HISTORY_PLOT}")
-        paths = [folder.path / name for name in (*files, TIMINGS, HISTORY_PLOT)]
-        baseline = base.source if base else None
-        series.record(nights[-1], baseline, [*filter(Path.exists, paths)], pin)
-        return int(verdict in ("regression", "failed"))
+        print(f"\nResults: {folder.path}\nRun id:  {night.run_id}", flush=True)
+        return markdown
 
 
 def _add_faults(comparison: Comparison, sweep: StoredSweep, answers: list[Answer]) -> bool:
@@ -185,9 +202,9 @@ def _add_faults(comparison: Comparison, sweep: StoredSweep, answers: list[Answer
     faults = list(wrong_answers(answers, sweep))
     for cell in sweep.cells.values():
         if cell.failed:
-            faults.append(Regression("failed", cell.id, cell.name, f"it fails: {cell.message}"))
+            faults.append(Finding("failed", cell.id, cell.name, f"it fails: {cell.message}"))
         elif cell.record and cell.record.violations:
-            faults.append(Regression("violated", cell.id, cell.name, cell.record.violations[0]))
+            faults.append(Finding("violated", cell.id, cell.name, cell.record.violations[0]))
     told = {
         (each.cell, "violated" if each.kind == "unverified" else each.kind)
         for each in comparison.regressions
@@ -199,7 +216,7 @@ def _add_faults(comparison: Comparison, sweep: StoredSweep, answers: list[Answer
     return bool(faults)
 
 
-def _dated(regression: Regression, nights: list[Night]) -> Regression:
+def _dated(regression: Finding, nights: list[Night]) -> Finding:
     if regression.kind != "slower":
         return regression
     rises = [step for step in history.steps(nights, regression.cell) if step.after > step.before]

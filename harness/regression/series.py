@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.regression.history import Night
 from harness.sweep.config.settings import Tracking
@@ -15,6 +16,10 @@ from harness.sweep.errors import InputError, SweepError
 from harness.sweep.folder.locks import held
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
+from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 _METRIC = "scaled_seconds."
 _MOST_NIGHTS = 400
@@ -28,6 +33,27 @@ def one_night_at_a_time(uri: str, wait: float) -> contextlib.AbstractContextMana
         path = Path.home() / ".cache" / "carleman" / f"nightly-{digest}.lock"
     busy = f"another night is running on {redact(uri)}; --wait SECONDS waits for it"
     return held(path, wait, busy, f"cannot write {path}")
+
+
+def nights_of(client: "MlflowClient", experiment: str, key: str) -> list[Night]:
+    """The latest 400 whose tag `carleman.nightly` is `key`, the oldest first."""
+    runs = store.search_runs(client, experiment, f"tags.carleman.nightly = '{key}'")
+    return [
+        Night(
+            int(run.data.tags["carleman.night"]),
+            run.info.run_id,
+            datetime.datetime.fromtimestamp(run.info.start_time / 1000),
+            run.data.tags["commit"],
+            run.data.tags["host"],
+            run.data.tags["carleman.verdict"],
+            {
+                name.removeprefix(_METRIC): value
+                for name, value in run.data.metrics.items()
+                if name.startswith(_METRIC)
+            },
+        )
+        for run in reversed(list(itertools.islice(runs, _MOST_NIGHTS)))
+    ]
 
 
 class Series:
@@ -48,31 +74,11 @@ class Series:
         return tags.get(f"carleman.baseline.{self._key}")
 
     def nights(self) -> list[Night]:
-        """The latest 400, the oldest first."""
         with self._using(InputError):
-            runs = store.search_runs(
-                self._client, self._experiment, f"tags.carleman.nightly = '{self._key}'"
-            )
-            latest = list(itertools.islice(runs, _MOST_NIGHTS))
-        return [
-            Night(
-                int(run.data.tags["carleman.night"]),
-                run.info.run_id,
-                datetime.datetime.fromtimestamp(run.info.start_time / 1000),
-                run.data.tags["commit"],
-                run.data.tags["host"],
-                run.data.tags["carleman.verdict"],
-                {
-                    name.removeprefix(_METRIC): value
-                    for name, value in run.data.metrics.items()
-                    if name.startswith(_METRIC)
-                },
-            )
-            for run in reversed(latest)
-        ]
+            return nights_of(self._client, self._experiment, self._key)
 
-    def record(self, night: Night, baseline: str | None, files: list[Path], pin: bool) -> None:
-        """The pin moves last, so that it never names a night whose files are missing."""
+    def record(self, night: Night, baseline: str | None, files: list[Path]) -> None:
+        """Add a night to the series, with the files that it needs to serve as a baseline."""
         from mlflow.entities import Metric, RunTag
 
         tags = {"nightly": self._key, "night": night.number, "verdict": night.verdict}
@@ -86,9 +92,28 @@ class Series:
                 [Metric(_METRIC + cell, s, now, night.number) for cell, s in night.seconds.items()],
                 tags=[RunTag(f"carleman.{name}", str(value)) for name, value in tags.items()],
             )
-            if pin:
-                key = f"carleman.baseline.{self._key}"
-                self._client.set_experiment_tag(self._experiment, key, night.run_id)
+
+    def pin(self, run_id: str) -> None:
+        with self._using(SweepError):
+            key = f"carleman.baseline.{self._key}"
+            self._client.set_experiment_tag(self._experiment, key, run_id)
+
+    def announce(self, night: Night, markdown: str, files: list[Path]) -> None:
+        """Show the verdict in the list of runs, and on the run's page."""
+        from mlflow.entities import RunTag
+
+        verdict = night.verdict.upper() if night.is_bad else night.verdict
+        tags = {
+            "carleman.verdict": night.verdict,
+            "mlflow.runName": f"night {night.number}: {verdict} ({self.name[:100]})",
+            DESCRIPTION: markdown[:LONGEST_TAG],
+        }
+        with self._using(SweepError):
+            for file in files:
+                self._client.log_artifact(night.run_id, str(file))
+            self._client.log_batch(night.run_id, tags=[RunTag(*tag) for tag in tags.items()])
+            if night.is_bad:
+                self._client.set_terminated(night.run_id, "FAILED")
 
     @contextlib.contextmanager
     def _using(self, kind: type[Exception]) -> Iterator[None]:

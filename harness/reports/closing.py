@@ -9,16 +9,18 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from harness.results.labels import headline, short, telling_keys, without_numbers
-from harness.sweep.cell import Choice, label
+from harness.sweep.cell import Choice, label, locate
 from harness.sweep.config.settings import DEFAULT_STORE, Tracking, store_uri
+from harness.sweep.declaration import declaration_of
 from harness.sweep.driver import Result, run_sweep
 from harness.sweep.errors import counted
+from harness.sweep.folder.declared import defaults_of
 from harness.sweep.folder.files import TABLE, Folder
 from harness.sweep.folder.record import Record
+from harness.sweep.labels import headline, short, telling_keys, without_numbers
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact
-from harness.sweep.tracking import store
+from harness.sweep.tracking.descriptions import view_page
 from harness.sweep.tracking.tracker import Tracker
 
 _MOST_ROWS, _MOST_CAUSES = 24, 8
@@ -54,7 +56,10 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
     for task, cells in by_task.items():
         records = list(filter(None, (folder.record(cell.id) for cell in cells[:_MOST_ROWS])))
         step = records[0].step
-        names = telling_keys([cell.keys for cell in cells]) - {step}
+        declared = declaration_of(locate(cells[0].task.target))
+        defaults = {"defaults": plan.omitted_defaults}
+        keyed = (defaults_of(cell.keys, declared, defaults) | cell.keys for cell in cells)
+        names = telling_keys(keyed) - {step}
         columns = list(dict.fromkeys(filter(None, [step, *records[0].table])))
         columns = [name for name in columns if any(_has(record, name) for record in records)]
         options = {key for key, value in cells[0].task.values.items() if isinstance(value, Choice)}
@@ -120,7 +125,7 @@ def _print_ending(result: Result, plan: Plan) -> None:
 def _how_to_open(result: Result, tracking: Tracking) -> str:
     uri = redact(tracking.uri)
     if uri.startswith("http"):
-        return store.runs_page(uri, str(result.experiment_id), result.parent_run_id)
+        return view_page(uri, str(result.experiment_id), str(result.parent_run_id))
     words = ["carleman", "ui"]
     if not tracking.uri == store_uri(None) == store_uri(DEFAULT_STORE):
         words.append(f"tracking.uri={uri}")

@@ -12,8 +12,10 @@ from scipy import stats
 from harness import load_results
 from harness.regression import risks
 from harness.regression.values import Side
+from harness.sweep.columns import Real
 from harness.sweep.errors import InputError
 
+RISK = Real("risk", better="less", standard_error="risk_se", trials="risk_trials")
 TINY = {"function": "cos", "degree": "400"}
 RELU = {"measure": "laplace", "function": "relu"}
 CUBE = {"measure": "rademacher"}
@@ -189,12 +191,12 @@ def test_the_risks_test_is_welchs():
     rng = np.random.default_rng(0)
     before, after = rng.normal(0.1, 0.01, 8), rng.normal(0.12, 0.03, 20)
     expected = stats.ttest_ind(after, before, equal_var=False, alternative="greater").pvalue
-    assert risks.p_value(side(before), side(after)) == pytest.approx(expected, rel=1e-5)
+    assert risks.p_value(RISK, side(before), side(after)) == pytest.approx(expected, rel=1e-5)
 
 
 def test_many_equal_learners_seldom_raise_an_alarm():
     trials = np.random.default_rng(0).gamma(2, 0.01, (100, 30, 2, 20)) + 0.1
-    p_values = [[risks.p_value(side(a), side(b)) for a, b in rows] for rows in trials]
+    p_values = [[risks.p_value(RISK, side(a), side(b)) for a, b in rows] for rows in trials]
     assert sum(min(several) < 0.01 for several in p_values) > 10
     assert sum(bool(risks.holm(several)) for several in p_values) <= 3
 
@@ -237,4 +239,4 @@ def test_a_value_may_not_exceed_its_earlier_upper_estimate(edited, kinds):
 
 def test_what_is_no_regression_but_changed_is_noted(base, edited, run):
     code, output = run("compare", base, edited(CUBE, {"gap": "0.1"}))
-    assert (code, "Certificates whose gap grew" in output) == (0, True)
+    assert (code, "gap got worse" in output) == (0, True)

@@ -1,29 +1,28 @@
-"""What the page says, and its rendering. Jinja escapes every value."""
+"""What a sweep's report says."""
 
-import base64
-import hashlib
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import jinja2
-
-from harness.reports.page import gallery
-from harness.reports.page.curves import curve
+from harness.figures import Chart
+from harness.figures.drawing import styled
+from harness.reports import charts
+from harness.reports.page import layout
 from harness.reports.page.degree_map import DegreeMap, degree_maps
-from harness.reports.page.gallery import Picture
-from harness.results.labels import headline, short, without_numbers
+from harness.reports.page.gallery import Look, Picture, picture
 from harness.results.stored import StoredCell, StoredSweep
+from harness.sweep.columns import Truth
 from harness.sweep.config.catalog import Catalog
+from harness.sweep.declaration import Declaration, declaration_of, draws_its_own
 from harness.sweep.errors import InputError, one_line
-from harness.sweep.folder.files import FORMAT
+from harness.sweep.folder.table import as_text
+from harness.sweep.labels import without_numbers
 from harness.sweep.redaction import redact
 
 MOST_CELLS = 20_000
 _MOST_MAPS, _MOST_ENTRIES = 12, 20_000
-_MEDIA = {"svg": "image/svg+xml", "pdf": "application/pdf"}
-_HERE = Path(__file__).parent
 
 
 @dataclass
@@ -32,11 +31,18 @@ class Section:
 
     task: str
     cells: list[StoredCell]
-    description: str = ""
-    columns: list[str] = field(default_factory=list)
+    declared: Declaration
+    columns: list[str]
+    curves: Chart | None = None
+    """Each cell as one line, for the reader to pick from."""
     pictures: list[Picture] = field(default_factory=list)
     maps: list[tuple[DegreeMap, Picture | None]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def drawable(self) -> set[str]:
+        panels = self.curves.panels if self.curves else ()
+        return {cell for panel in panels for curve in panel.curves for cell in curve.cells}
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,9 @@ class Cause:
     """Each with its own message. The messages differ in their numbers alone."""
 
 
-def sections(sweep: StoredSweep, cells: Sequence[StoredCell], catalog: Catalog) -> list[Section]:
+def sections(
+    sweep: StoredSweep, cells: Sequence[StoredCell], catalog: Catalog, look: Look
+) -> list[Section]:
     if len(cells) > MOST_CELLS:
         raise InputError(
             f"a report holds at most {MOST_CELLS:,} cells, not {len(cells):,}; "
@@ -55,81 +63,93 @@ def sections(sweep: StoredSweep, cells: Sequence[StoredCell], catalog: Catalog) 
     by_task = defaultdict(list)
     for cell in cells:
         by_task[cell.task].append(cell)
-    found = [Section(task, alike) for task, alike in by_task.items()]
-    for section in found:
-        _add_figures(section, sweep.folder or Path(), catalog)
-        present = {name for cell in section.cells for row in cell.rows for name in row}
-        first = section.cells[0]
-        wanted = section.columns or getattr(first.record, "table", None) or sweep.columns[9:]
-        section.columns = [name for name in dict.fromkeys([first.step, *wanted]) if name in present]
-        if "degree_needed" in present or section.task == "residual":
-            _add_maps(section)
+    found = [
+        Section(task, alike, alike[0].declared, sweep.table_columns(alike))
+        for task, alike in by_task.items()
+    ]
+    with styled(look.style):
+        for section in found:
+            _add_figures(section, sweep, catalog, look)
+            _add_maps(section, sweep, look)
     return found
 
 
 def render(
-    sweep: StoredSweep, parts: list[Section], chosen: Sequence[str], parent: str | None
+    sweep: StoredSweep,
+    parts: list[Section],
+    chosen: Sequence[str],
+    parent: str | None,
+    lead: layout.Lead | None,
 ) -> str:
     """`chosen` are the conditions that picked the cells, and `parent` is the sweep's MLflow run."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_HERE),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"short": short, "address": _address, "headline": headline}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     cells = [cell for section in parts for cell in section.cells]
-    style, script = ((_HERE / name).read_text("utf-8") for name in ("report.css", "explorer.js"))
-    return environment.get_template("report.html").render(
-        format=FORMAT,
-        title=(sweep.folder or Path(sweep.source)).resolve().name,
-        sweep=sweep,
+    maps = [each for section in parts for each, _ in section.maps]
+    return layout.render(
+        "report.html",
+        sweep,
+        cells,
+        {cell: bounds._asdict() for each in maps for cell, bounds in each.bounds.items()},
+        title=lead.title if lead else (sweep.folder or Path(sweep.source)).resolve().name,
+        lead=lead,
         parent=parent,
         chosen=chosen,
         sections=parts,
-        cells=cells,
         statuses=Counter(row["status"] for cell in cells for row in cell.rows),
         unfinished=len({*sweep.manifest.get("cells", ())} - sweep.cells.keys()),
-        commands=dict.fromkeys(redact(each["command"]) for each in sweep.invocations),
+        commands=_commands(sweep, lead),
         causes=_causes(cells),
-        curves={cell.id: shown | {"name": cell.name} for cell in cells if (shown := curve(cell))},
-        style=style,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _add_figures(section: Section, out: Path, catalog: Catalog) -> None:
-    if section.task not in catalog.options("task"):
-        section.notes.append("This task's own figures need its folder: give --config-dir.")
-        return
-    finished = [cell for cell in section.cells if not cell.failed]
+def _commands(sweep: StoredSweep, lead: layout.Lead | None) -> list[str]:
+    """They compute the cells again and compare. The sweep's own folder may be closed to them."""
+    if not (sweep.invocations and sweep.folder):
+        return []
+    here, start = sweep.folder.resolve(), sweep.invocations[-1]["folder"]
+    here = here.relative_to(start) if here.is_relative_to(start) else here
+    again, commands = f"{here}-again", []
+    for command in dict.fromkeys(redact(each["command"]) for each in sweep.invocations):
+        words = [word for word in shlex.split(command) if not word.startswith("out=")]
+        commands.append([*words, f"out={again}"] + ["--fresh"] * (not commands))
+    base, *store = lead.base if lead and lead.base else [str(here)]
+    return [*map(shlex.join, [*commands, ["carleman", "compare", base, again, *store]])]
+
+
+def _add_figures(section: Section, sweep: StoredSweep, catalog: Catalog, look: Look) -> None:
+    declared, task = section.declared, None
+    cells = [charts.Cell.of(sweep, cell) for cell in section.cells if not cell.failed]
+    own = charts.own_plot(declared)
     try:
-        option = catalog.option("task", section.task)
-        section.description, section.columns = option.description, [*option.factory.table]
-        if shown := gallery.readable_part(option.factory, finished):
-            section.pictures.extend(gallery.pictures(option.factory, shown, out))
+        if section.task in catalog.options("task"):
+            task = catalog.option("task", section.task).factory
+            if not declared.plots:  # stored before tasks were declared
+                declared = replace(declared, plots=declaration_of(task).plots)
+        elif not declared.plots:
+            section.notes.append("Any figures that this task draws itself need --config-dir.")
+        for name, each in charts.task_figures(declared, task, cells, sweep.folder or Path()):
+            section.pictures.append(picture(name, each, look))
     except Exception as error:  # the rest of the page stands, whatever a task's drawing raises
         section.notes.append(redact(f"The figures are incomplete: {one_line(error)}"))
-        return
-    if section.pictures and len(shown) < len(finished):
-        section.notes.append(
-            f"The figures show {len(shown):,} of {len(finished):,} cells, spread over the grid. "
-            "Tick any others in the table to draw them."
-        )
+    if own:
+        same = (each.chart for each in section.pictures if each.name == own.name)
+        chart = (own in declared.plots and next(same, None)) or charts.chart(own, declared, cells)
+        section.curves = chart if chart.panels else None
+    if not all(each.is_whole for each in section.pictures):
+        section.notes.append("The saved figures show some of the cells, spread over the grid.")
+    if task and draws_its_own(task) and len(cells) > charts.MOST_CELLS:
+        section.notes.append(f"The task's own figures show its first {charts.MOST_CELLS:,} cells.")
 
 
-def _add_maps(section: Section) -> None:
-    maps = degree_maps(section.cells)
-    small = [each for each in maps if len(each.measures) * len(each.functions) <= _MOST_ENTRIES]
+def _add_maps(section: Section, sweep: StoredSweep, look: Look) -> None:
+    maps = degree_maps(sweep, section.cells)
+    small = [each for each in maps if len(each.rows) * len(each.columns) <= _MOST_ENTRIES]
     for number, each in enumerate(small[:_MOST_MAPS], 1):
-        name = "degree_needed" + f"_{number}" * (number > 1)
-        figure = each.figure()
-        section.maps.append((each, gallery.picture(name, figure) if figure else None))
+        name, figure = each.name + f"_{number}" * (number > 1), each.figure()
+        section.maps.append(
+            (each, picture(name, figure, Look(None, look.style)) if figure else None)
+        )
     if left := len(maps) - len(section.maps):
-        section.notes.append(f"Maps left out: {left:,}. The table has each cell's degree_needed.")
+        section.notes.append(f"Maps left out: {left:,}. The table has each cell's {maps[0].name}.")
 
 
 def _causes(cells: Sequence[StoredCell]) -> list[Cause]:
@@ -138,20 +158,18 @@ def _causes(cells: Sequence[StoredCell]) -> list[Cause]:
     kinds = ("failed", "broke a check", "undefined", "unresolved", "caveat")
     for cell in cells:
         messages = {}
+        checks = [each for each in cell.declared.columns.values() if isinstance(each, Truth)]
         for row in reversed(cell.rows):
             if row["status"] != "ok" or "message" in row:
                 kind = "caveat" if row["status"] == "ok" else row["status"]
                 where = f" (from {cell.step} {row[cell.step]})" if cell.step in row else ""
                 messages[kind] = row.get("message", "no cause is given") + where * (not cell.failed)
-            if row.get("bound_violated") == "true":
-                messages["broke a check"] = "a value lies above its bound"
+            for check in checks if row["status"] == "ok" else ():
+                if check.good is not None and row.get(check.name) == as_text(not check.good):
+                    messages["broke a check"] = f"{check.name} is {row[check.name]}"
         if cell.record and cell.record.violations:
             messages["broke a check"] = cell.record.violations[0]
         for kind, message in messages.items():
             key = (kinds.index(kind), without_numbers(message))
             found.setdefault(key, Cause(kind, [])).cells.append((cell, message))
     return [found[key] for key in sorted(found, key=lambda key: (key[0], -len(found[key].cells)))]
-
-
-def _address(picture: Picture, suffix: str) -> str:
-    return f"data:{_MEDIA[suffix]};base64,{base64.b64encode(picture.files[suffix]).decode()}"

@@ -1,24 +1,21 @@
-"""Each task's figures, as SVG and PDF, from as many cells as a figure can show."""
+"""A figure for the page, and as SVG and PDF from as many curves as a figure can show."""
 
-import io
-import warnings
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import matplotlib
 from matplotlib.figure import Figure
 
-from harness.reports import plots
-from harness.results.stored import StoredCell, typed
-from harness.sweep.folder.record import Record
-from harness.sweep.protocol import Task
-from harness.sweep.thinning import thinned
+from harness.figures import Chart, Panel, Size, Style
+from harness.figures.drawing import MOST_LABELS, MOST_PANELS, saved
+from harness.figures.thinning import thinned
 
-_MOST_PANELS, _MOST_LINES = 12, 10
+_SOME_PANELS, _SOME_LABELS = 12, 10
+
+
+@dataclass(frozen=True)
+class Look:
+    size: Size = None
+    style: Style = None
 
 
 @dataclass(frozen=True)
@@ -26,66 +23,34 @@ class Picture:
     name: str
     files: dict[str, bytes]
     """By suffix."""
+    chart: Chart | None
+    """The whole of it, for the page to draw; None for a figure of another kind."""
+    is_whole: bool
+    """Whether the files have every curve."""
 
 
-def picture(name: str, figure: Figure) -> Picture:
-    files = {}
-    # Journals refuse Type 3 fonts, which are matplotlib's default.
-    with matplotlib.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        for suffix in ("svg", "pdf"):
-            figure.savefig(buffer := io.BytesIO(), format=suffix)
-            files[suffix] = buffer.getvalue()
-            figure.set_layout_engine("none")  # laid out once, which is half the time
-    return Picture(Path(name).name, files)
+def picture(name: str, source: Chart | Figure, look: Look) -> Picture:
+    chart = part = None
+    if isinstance(source, Chart):
+        chart, part = source, _readable_part(source)
+        source = part.figure(look.size, look.style)
+    elif look.size:
+        source.set_size_inches(look.size)
+    files = {suffix: saved(source, suffix, look.style) for suffix in ("svg", "pdf")}
+    return Picture(Path(name).name, files, chart, part is chart)
 
 
-def pictures(task: type[Task], cells: Sequence[StoredCell], out: Path) -> Iterator[Picture]:
-    for name, figure in plots.figures(task, [_record(cell) for cell in cells], out):
-        yield picture(name, figure)
+def _readable_part(chart: Chart) -> Chart:
+    """Panels and lines spread over the grid, with the same lines in each panel if possible."""
 
+    def labels(panel: Panel) -> list[str | None]:
+        return [*dict.fromkeys(curve.label for curve in panel.curves)]
 
-def readable_part(task: type[Task], cells: Sequence[StoredCell]) -> list[StoredCell]:
-    """Cells spread over the grid, with the same lines in each panel where that can be."""
-    if not task.plots:  # it draws its own figures, which have their own limits
-        return [*cells[: plots.MOST_CELLS]]
-    by = task.plots[0].panels
-    panels: dict[str, dict[str, StoredCell]] = defaultdict(dict)
-    for cell in cells:
-        inside = {key: v for key, v in cell.keys.items() if key.partition(".")[0] == by}
-        line = repr([item for item in cell.keys.items() if item[0] not in inside])
-        panels[repr(inside)][line + cell.id * (line in panels[repr(inside)])] = cell
-    if len(cells) <= plots.MOST_LINES and len(panels) <= plots.MOST_PANELS:
-        return [*cells]
-    shown = thinned([*panels.values()], _MOST_PANELS)
-    return [cell for lines in shown for cell in thinned([*lines.values()], _MOST_LINES)]
-
-
-def _record(cell: StoredCell) -> Record:
-    """With the table's values, since the table may be all there is."""
-
-    def plain(name: str, text: str | None) -> Any:
-        value = text and typed(name, text)
-        return text if isinstance(value, Decimal) else value
-
-    names = dict.fromkeys(name for row in cell.rows for name in row if name not in cell.keys)
-    names |= dict.fromkeys(cell.record.columns if cell.record else ())
-    return Record(
-        cell=cell.id,
-        task=cell.task,
-        keys={key: plain(key, cell.rows[0][key]) for key in cell.keys},
-        named_by=cell.record.named_by if cell.record else ["measure", "function", "learner"],
-        columns={name: [plain(name, row.get(name)) for row in cell.rows] for name in names},
-        artifacts=[],
-        violations=[],
-        traceback="",
-        seconds=0.0,
-        finished=0.0,
-        host="",
-        attempts=1,
-        invocation=0,
-        step=cell.step,
-        metrics=[],
-        scalars=[],
-        table=[],
-    )
+    every = {label for panel in chart.panels for label in labels(panel)}
+    if len(chart.panels) <= MOST_PANELS and len(every - {None}) <= MOST_LABELS:
+        return chart
+    panels = []
+    for panel in thinned(chart.panels, _SOME_PANELS):
+        kept = {None, *thinned(labels(panel), _SOME_LABELS)}
+        panels.append(replace(panel, curves=[c for c in panel.curves if c.label in kept]))
+    return Chart(panels)

@@ -1,0 +1,145 @@
+"""A task's cells as charts: those that it declares as `Plot`s, and those that it builds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from harness.figures import Axis, Chart, Curve, Panel
+from harness.figures.chart import log10, number
+from harness.results.stored import GROUPS, StoredCell, StoredSweep, typed
+from harness.sweep.cell import label
+from harness.sweep.columns import Text
+from harness.sweep.declaration import Declaration, defines
+from harness.sweep.labels import telling_keys
+from harness.sweep.protocol import Plot, Task
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_CELLS = 2000
+"""Of those from which a task builds figures of its own."""
+Rows = list[dict[str, Any]]
+
+
+class Cell(NamedTuple):
+    """What a chart needs of a cell that did not fail."""
+
+    id: str
+    keys: dict[str, Any]
+    defaults: dict[str, Any]
+    named_by: Sequence[str]
+    rows: Rows
+
+    @classmethod
+    def of(cls, sweep: StoredSweep, cell: StoredCell) -> "Cell":
+        """With the table's values, since the table may be all there is."""
+
+        def plain(name: str, text: str | None) -> Any:
+            if text is None or isinstance(cell.declared.columns.get(name), Text):
+                return text
+            return text if isinstance(value := typed(name, text), Decimal) else value
+
+        shared = {name: plain(name, cell.rows[0][name]) for name in cell.keys}
+        names = dict.fromkeys(name for row in cell.rows for name in row if name not in shared)
+        names |= dict.fromkeys(cell.record.columns if cell.record else ())
+        rows = [shared | {name: plain(name, row.get(name)) for name in names} for row in cell.rows]
+        named_by = cell.record.named_by if cell.record else GROUPS
+        return cls(cell.id, shared, sweep.all_keys(cell), named_by, rows)
+
+
+def task_figures(
+    declared: Declaration, task: type[Task] | None, cells: Sequence[Cell], out: Path
+) -> Iterator[tuple[str, "Chart | Figure"]]:
+    """Without the task's class, those that its declaration describes."""
+    for plot in declared.plots:
+        if (found := chart(plot, declared, cells)).panels:
+            yield plot.name, found
+    if task and cells and (defines(task, "charts") or defines(task, "figures")):
+        import pandas
+
+        cells = cells[:MOST_CELLS]
+        names = _telling(cells) - {declared.axis}
+        rows = pandas.DataFrame(
+            row | {"label": name}
+            for cell in cells
+            for name in [label(cell.keys, names) or label(cell.keys, cell.named_by)]
+            for row in cell.rows
+        )
+        rows.attrs["out"] = out
+        yield from task.figures(rows) if defines(task, "figures") else task.charts(rows)
+
+
+def own_plot(declared: Declaration) -> Plot | None:
+    """The plot in which each cell is one line."""
+    along_step = (plot for plot in declared.plots if plot.x in (None, declared.step))
+    return next(along_step, declared.main_plot)
+
+
+def chart(plot: Plot, declared: Declaration, cells: Sequence[Cell]) -> Chart:
+    """It has no panels if no row has a point for it."""
+    x = plot.x or declared.step or "degree"
+    logarithms = {column.log10: column.words for column in declared.values if plot.y_is_log10}
+    across = Axis(declared.words(x), plot.log_x)
+    up = Axis(
+        plot.label or logarithms.get(plot.y) or declared.words(plot.y),
+        plot.log_y or plot.y_is_log10,
+    )
+    panels = []
+    for title, lines in _lines_by_panel(plot, cells, x, declared.step).items():
+        curves = [
+            curve
+            for name, rows in lines.items()
+            for curve in _curves(plot, declared, x, name, rows)
+        ]
+        panels.append(Panel(curves, across, up, title))
+    return Chart(panels)
+
+
+def _telling(cells: Sequence[Cell]) -> set[str]:
+    return telling_keys(cell.defaults | cell.keys for cell in cells)
+
+
+def _lines_by_panel(
+    plot: Plot, cells: Sequence[Cell], x: str, step: str | None
+) -> dict[str, dict[str, Rows]]:
+    cells = [cell for cell in cells if plot.y in cell.rows[0]]
+    telling = _telling(cells) - {x}
+    in_title = {key for key in telling if key.startswith(f"{plot.panels}.")} | {str(plot.panels)}
+    chosen = {key for cell in cells for key in cell.named_by if key in ("measure", "learner")}
+    height = log10 if plot.log_y and not plot.y_is_log10 else number
+    panels: dict[str, dict[str, Rows]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        name, title = label(cell.keys, (telling | chosen) - in_title), label(cell.keys, in_title)
+        if x == step and name in panels.get(title, ()):
+            name += f" [{cell.id}]"
+        # Along another key than the step, each step has a line of its own.
+        by_step = step not in (None, x, *telling) and len(cell.rows) > 1
+        for row in cell.rows:
+            is_drawn = row["status"] != "undefined" and math.isfinite(number(row.get(x)))
+            if is_drawn and height(row.get(plot.y)) < math.inf:
+                panels[title][name + f" {step}={row.get(str(step))}" * by_step].append(row)
+    return panels
+
+
+def _curves(plot: Plot, declared: Declaration, x: str, name: str, rows: Rows) -> Iterator[Curve]:
+    rows = sorted(rows, key=lambda row: number(row[x]))
+    ids = [*dict.fromkeys(row["cell"] for row in rows)]
+
+    def column(name: str) -> list[Any]:
+        return [row.get(name) for row in rows]
+
+    yield Curve(
+        column(x),
+        column(plot.y),
+        name,
+        log10=plot.y_is_log10,
+        band=(column(plot.band[0]), column(plot.band[1])) if plot.band else None,
+        resolved=[row["status"] == "ok" for row in rows],
+        cells=ids,
+    )
+    for dashed in plot.dashed:
+        if any(value not in (None, "") for value in column(dashed)):
+            yield Curve(column(x), column(dashed), name, role=declared.words(dashed), cells=ids)
