@@ -5,11 +5,12 @@ A function that is bounded on a box around an interval has no feature much narro
 
 import operator
 from collections.abc import Callable
-from functools import cached_property
 
 from flint import acb, arb
 
+from harness.formulas.cancellation import stabilise
 from harness.formulas.evaluation import evaluate_ball
+from harness.formulas.operations import OPERATIONS, STEPS
 from harness.formulas.syntax import Node
 
 _UNKNOWN = acb(arb.nan(), arb.nan())
@@ -37,17 +38,20 @@ def enclose(node: Node, box: acb) -> acb:
         if node.name == "variable":
             return variable
         if node.name in _ANALYTIC:
-            return _ANALYTIC[node.name](*map(visit, node.arguments))
-        if node.name not in _CHOICES:  # a step function: each piece is a constant
+            arguments = list(map(visit, node.arguments))
+            if all(each.value.imag.is_zero() for each in arguments):  # constant on this piece
+                return _lift(OPERATIONS[node.name].ball(*(each.value.real for each in arguments)))
+            return _ANALYTIC[node.name](*arguments)
+        if node.name in STEPS:
             value = evaluate_ball(node, centre)
             return _Values(acb(value) if value.is_exact() else _UNKNOWN)
         first, *second = node.arguments
         lead = evaluate_ball(first, centre) - sum(evaluate_ball(each, centre) for each in second)
-        if not (lead > 0 or lead < 0):
+        if not (lead > 0 or lead <= 0):
             return _Values(_UNKNOWN)
         return _CHOICES[node.name](lead > 0, *(lambda n=each: visit(n) for each in node.arguments))
 
-    return visit(node).value
+    return visit(stabilise(node)).value
 
 
 class _Values:
@@ -57,19 +61,25 @@ class _Values:
     1/(1 + exp(z)) seem to have a pole. The logarithm shows that it has none.
     """
 
+    __slots__ = ("_find", "_found", "value")
+
     def __init__(self, value: acb, logarithm: Callable[[], Logarithm] | None = None) -> None:
         self.value = value if value.is_finite() else _UNKNOWN
-        self._logarithm = logarithm
+        self._find = logarithm
+        self._found: Logarithm | None = None
 
-    @cached_property
+    @property
     def logarithm(self) -> Logarithm:
-        if self._logarithm and (found := self._logarithm())[1].is_finite():
-            return found
-        sign = (self.value.real > 0) - (self.value.real < 0)
-        return sign, _log(sign * self.value) if sign else _UNKNOWN
+        if self._found is None:
+            self._found = self._find() if self._find else (0, _UNKNOWN)
+            if not self._found[1].is_finite():
+                real = self.value.real
+                sign = (real > 0) - (real < 0)
+                self._found = sign, _log(sign * self.value) if sign else _UNKNOWN
+        return self._found
 
     def __neg__(self) -> "_Values":
-        return self * -1
+        return _Values(-self.value, lambda: (-self.logarithm[0], self.logarithm[1]))
 
     def __add__(self, other: "_Operand") -> "_Values":
         that = _lift(other)
@@ -207,9 +217,13 @@ def _digamma(u: _Values) -> _Values:
 def _gamma(u: _Values) -> _Values:
     if u.value.real > 0:
         return _from_slope(arb.lgamma, _digamma)(u).exp()
-    if u.value.real < 1:
-        return (_sin(u * arb.pi()) * _gamma(-u + 1)).inverse() * arb.pi()
-    return _Values(_UNKNOWN)
+    return _rgamma(u).inverse()
+
+
+def _rgamma(u: _Values) -> _Values:
+    if u.value.real > 0:
+        return _gamma(u).inverse()
+    return _sin(u * arb.pi()) * _gamma(-u + 1) / arb.pi() if u.value.real < 1 else _Values(_UNKNOWN)
 
 
 def _cosh(u: _Values) -> _Values:
@@ -262,6 +276,7 @@ _ANALYTIC: dict[str, Callable[..., _Values]] = {
     "erfinv": _from_slope(arb.erfinv, _erfinv_slope),
     "ndtr": _ndtr,
     "gamma": _gamma,
+    "rgamma": _rgamma,
     "lgamma": lambda u: _Values(_gamma(u).logarithm[1]),
     "j0": _from_slope(lambda x: x.bessel_j(0), _wave_bound),
     "j1": _from_slope(lambda x: x.bessel_j(1), _wave_bound),

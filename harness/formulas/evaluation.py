@@ -1,19 +1,26 @@
 """A formula's value: in double precision, in balls, and as a logarithm that cannot overflow."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 from scipy import special
 
-from harness.formulas.operations import OPERATIONS
+from harness.formulas.operations import OPERATIONS, STEPS
 from harness.formulas.syntax import Node
 from harness.parameters import Floats
 
+Points = Floats | Mapping[int, Floats]
+"""An array that stands for every variable, or one array for each variable's index."""
 
-def evaluate(node: Node, x: Floats | Mapping[int, Floats]) -> Floats:
-    """Values at x, which stands for every variable, or at one array for each variable's index."""
+_LOG_RANGE = 600
+"""Doubles hold e^±709. Beyond e^±600, an operation works on logarithms."""
+_EXACT = {"negative", "abs", "min", "max", "relu", *STEPS}
+
+
+def evaluate(node: Node, x: Points) -> Floats:
+    """The formula as written, in doubles. `evaluate_accurately` is safe against cancellation."""
 
     def visit(node: Node) -> Any:
         if node.name == "number":
@@ -23,16 +30,25 @@ def evaluate(node: Node, x: Floats | Mapping[int, Floats]) -> Floats:
         return OPERATIONS[node.name].double(*map(visit, node.arguments))
 
     with np.errstate(all="ignore"):
-        return visit(node) * np.ones_like(next(iter(x.values())) if isinstance(x, Mapping) else x)
+        return visit(node) * _ones(x)
 
 
-def evaluate_ball(node: Node, x: arb) -> arb:
+def _ones(x: Points) -> Floats:
+    return np.ones(np.shape(next(iter(x.values())) if isinstance(x, Mapping) else x))
+
+
+def evaluate_ball(node: Node, x: arb | dict[int, arb]) -> arb:
     """An enclosure of the value. A number in the formula is the double nearest to its text."""
-    if node.name == "number":
+    name, arguments = node.name, node.arguments
+    if name == "variable":
+        return x[int(node.value)] if isinstance(x, dict) else x
+    if name == "number":
         return arb(node.value)
-    if node.name == "variable":
-        return x
-    return OPERATIONS[node.name].ball(*[evaluate_ball(each, x) for each in node.arguments])
+    # Written out by arity, since this runs once for each operation at each node of a rule.
+    operation = OPERATIONS[name].ball
+    if len(arguments) == 2:
+        return operation(evaluate_ball(arguments[0], x), evaluate_ball(arguments[1], x))
+    return operation(evaluate_ball(arguments[0], x)) if arguments else operation()
 
 
 class LogValue(NamedTuple):
@@ -40,31 +56,48 @@ class LogValue(NamedTuple):
 
     value: Any
     log: Any
+    is_in_range: bool = False
+    """True if every entry is known to lie well within the range of doubles."""
 
     @property
     def sign(self) -> Any:
         return np.copysign(1.0, self.value)
 
 
-def evaluate_log(node: Node, x: Floats) -> LogValue:
+def evaluate_log(node: Node, x: Points, nudges: Iterator[Floats] | None = None) -> LogValue:
+    """With `nudges`, each operation that rounds is multiplied by the next of them."""
+
+    def visit(node: Node) -> LogValue:
+        if node.name == "number":
+            return _with_log(np.float64(node.value))
+        if node.name == "variable":
+            return _with_log(x[int(node.value)] if isinstance(x, Mapping) else x)
+        nudge = next(nudges) if nudges and node.name not in _EXACT else None
+        return _apply(node.name, list(map(visit, node.arguments)), nudge)
+
     with np.errstate(all="ignore"):
-        value, log = _visit_log(node, x)
-    return LogValue(value * np.ones_like(x), log + np.zeros_like(x))
+        value, log, _ = visit(node)
+    ones = _ones(x)
+    return LogValue(value * ones, log * ones)
 
 
-def _visit_log(node: Node, x: Floats) -> LogValue:
-    if node.name in ("number", "variable"):
-        value = x if node.name == "variable" else np.float64(node.value)
-        return LogValue(value, np.log(np.abs(value)))
-    arguments = [_visit_log(each, x) for each in node.arguments]
-    value = OPERATIONS[node.name].double(*(each.value for each in arguments))
+def _with_log(value: Any) -> LogValue:
     log = np.log(np.abs(value))
-    in_range = np.abs(log) < 600
+    return LogValue(value, log, bool(np.abs(log).max(initial=0) < _LOG_RANGE))
+
+
+def _apply(name: str, arguments: list[LogValue], nudge: Floats | None) -> LogValue:
+    value = OPERATIONS[name].double(*(each.value for each in arguments))
+    value, log, _ = result = _with_log(value if nudge is None else value * nudge)
+    if result.is_in_range and all(each.is_in_range for each in arguments):
+        return result
+    in_range = np.abs(log) < _LOG_RANGE
     for argument in arguments:
-        in_range = in_range & (np.abs(argument.log) < 600)
-    if np.all(in_range) or (wide := _wide_range(node.name, *arguments)) is None:
-        return LogValue(value, log)
+        in_range = in_range & ((np.abs(argument.log) < _LOG_RANGE) | (argument.log == -np.inf))
+    if in_range.all() or (wide := _wide_range(name, *arguments)) is None:
+        return result
     sign, wide_log = wide
+    wide_log = wide_log if nudge is None else wide_log * nudge
     return LogValue(
         np.where(in_range, value, sign * np.exp(wide_log)), np.where(in_range, log, wide_log)
     )
@@ -89,8 +122,8 @@ def _wide_range(name: str, a: LogValue, b: LogValue | None = None) -> tuple[Any,
         case "log":
             return np.sign(a.log), np.where(_is_negative(a), np.nan, np.log(np.abs(a.log)))
         case "log1p":
-            value = np.where(a.log > 600, np.log(a.sign) + a.log, np.log1p(a.value))
-            return a.sign, np.where(a.log < -600, a.log, np.log(np.abs(value)))
+            value = np.where(a.log > _LOG_RANGE, np.log(a.sign) + a.log, np.log1p(a.value))
+            return a.sign, np.where(a.log < -_LOG_RANGE, a.log, np.log(np.abs(value)))
         case "exp":
             return 1.0, a.value
         case "expm1":
@@ -112,8 +145,9 @@ def _wide_range(name: str, a: LogValue, b: LogValue | None = None) -> tuple[Any,
             return a.sign, a.log + special.log_ndtr(a.value)
         case "silu":
             return a.sign, a.log + special.log_expit(a.value)
-        case "gamma":
-            return special.gammasgn(a.value), special.gammaln(a.value)
+        case "gamma" | "rgamma":
+            sign, log = special.gammasgn(a.value), special.gammaln(a.value)
+            return (sign, log) if name == "gamma" else (np.nan_to_num(sign, nan=1), -log)
     return None
 
 

@@ -12,11 +12,14 @@ from harness.formulas.operations import OPERATIONS
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
 from harness.numerics.balls import working_precision
-from harness.numerics.search import around, local_maxima, roots
+from harness.numerics.search import around, local_maxima, near_zeros, roots
 from harness.parameters import Floats
 
 # A subexpression with more roots and extrema than this oscillates, and marks no special place.
 MAX_LANDMARKS = 16
+
+_ONE_ROOT = {"/", "**", "<", "<=", ">", ">=", "abs", "sign", "min", "max", "relu", "sqrt", "log"}
+"""Operations that break at one point only, if their arguments are linear."""
 
 _HAVE_A_CENTRE = {
     "**",
@@ -54,9 +57,10 @@ def switches(node: Node) -> list[Callable[[Any], Floats]]:
 def find_breakpoints(node: Node, grid: Floats) -> Floats:
     """The kinks, jumps and poles within a sorted grid, and the centres of narrow features.
 
-    A feature that no grid would meet, such as the peak of exp(-1e8·(x - 0.3)²), sits at a root or
-    an extremum of a simpler subexpression. So the search goes from the leaves up, and crowds the
-    grid around all that it has found before it tries the next subexpression.
+    Ball arithmetic shows where between grid points a kink may lie. The centres tell the window of
+    a peak far out in a tail, such as that of exp(-1e8·(x - 30)²): each is a root or an extremum of
+    a subexpression. So the search goes from the leaves up, and crowds the grid around all that it
+    has found before it tries the next subexpression.
     """
     low, high = grid[0], grid[-1]
     grid = np.union1d(grid, [0.0] if low < 0 < high else [])
@@ -72,10 +76,7 @@ def find_breakpoints(node: Node, grid: Floats) -> Floats:
             for argument in each.arguments[each.name == "/" :]:
                 grid = add(_landmarks(argument, grid))
         if _can_break(each):
-            switch = partial(_switch, each)
-            if len(each.arguments) == 2:  # two roots between grid points have an extremum between
-                grid = np.union1d(grid, local_maxima(partial(_closeness, each), grid, 64))
-            grid = add(roots(switch, grid))
+            grid = add(roots(partial(_switch, each), _isolating_grid(each, grid)))
     return np.unique(np.concatenate(found))
 
 
@@ -96,11 +97,9 @@ def breakpoint_corrections(node: Node, points: Floats) -> Floats:
 
 def _to_root(node: Node, point: float) -> float:
     """From a point to the switch's root beside it, by Newton's method in balls; 0 if none."""
-    switch = OPERATIONS[node.name].switch
-    assert switch is not None
 
     def value(x: arb) -> arb:
-        return arb(switch(*(evaluate_ball(each, x) for each in node.arguments))).mid()
+        return _switch_ball(node, x).mid()
 
     with working_precision(192):
         x, small = arb(point), abs(point) * 2.0**-80
@@ -113,6 +112,11 @@ def _to_root(node: Node, point: float) -> float:
             if abs(step) < abs(point) * 2.0**-50:
                 break
         return float(x - point)
+
+
+def can_break(node: Node) -> bool:
+    """Whether the formula has an operation that is not analytic on the whole real line."""
+    return any(map(_can_break, node.walk()))
 
 
 def _can_break(node: Node) -> bool:
@@ -133,8 +137,18 @@ def _switch(node: Node, x: Any) -> Floats:
         return switch(*(evaluate(argument, x) for argument in node.arguments))
 
 
-def _closeness(node: Node, x: Floats) -> Floats:
-    return -np.abs(_switch(node, x))
+def _switch_ball(node: Node, x: arb) -> arb:
+    switch = OPERATIONS[node.name].switch
+    assert switch is not None
+    return switch(*(evaluate_ball(argument, x) for argument in node.arguments))
+
+
+def _isolating_grid(node: Node, grid: Floats) -> Floats:
+    """The grid, made fine wherever the node's switch may be 0."""
+    arguments = {"/": node.arguments[1:], "**": node.arguments[:1]}.get(node.name, node.arguments)
+    if node.name in _ONE_ROOT and all(polynomial_degree(each) in (0, 1) for each in arguments):
+        return grid
+    return np.union1d(grid, near_zeros(partial(_switch_ball, node), grid))
 
 
 def _landmarks(node: Node, grid: Floats) -> Floats:

@@ -36,11 +36,20 @@ def _at_integers(value: Any) -> Any:
 
 
 def _at_gamma_poles(value: Any) -> Any:
+    if isinstance(value, arb):
+        return arb(1) if value > 0 else _at_integers(value)
     return np.where(value > 0.5, 1.0, _at_integers(value))
 
 
 def _ball_power(base: arb, exponent: arb) -> arb:
-    return base ** (int(exponent.unique_fmpz()) if exponent.is_integer() else exponent)
+    if not exponent.is_integer():
+        return base**exponent
+    power = int(exponent.unique_fmpz())
+    if power <= 0 or not base.contains(0):
+        return base**power
+    # flint gives NaN for a power of a ball around 0.
+    top = base.abs_upper() ** power
+    return top.union(-top if power % 2 else 0)
 
 
 def _ball_sign(value: arb) -> arb:
@@ -116,7 +125,9 @@ FUNCTIONS = {
     "log10": Operation(np.log10, lambda x: x.log_base(10), switch=_itself),
     "sin": Operation(np.sin, arb.sin),
     "cos": Operation(np.cos, arb.cos),
-    "tan": Operation(np.tan, arb.tan, switch=np.cos),
+    "tan": Operation(
+        np.tan, arb.tan, switch=lambda x: x.cos() if isinstance(x, arb) else np.cos(x)
+    ),
     "asin": Operation(np.arcsin, arb.asin, switch=_at_unit),
     "acos": Operation(np.arccos, arb.acos, switch=_at_unit),
     "atan": Operation(np.arctan, arb.atan),
@@ -133,6 +144,7 @@ FUNCTIONS = {
     "erfinv": Operation(special.erfinv, arb.erfinv, switch=_at_unit),
     "ndtr": Operation(special.ndtr, normal_cdf),
     "gamma": Operation(special.gamma, arb.gamma, switch=_at_gamma_poles),
+    "rgamma": Operation(special.rgamma, arb.rgamma),
     "lgamma": Operation(special.gammaln, _ball_lgamma, switch=_at_gamma_poles),
     "j0": Operation(special.j0, lambda x: x.bessel_j(0)),
     "j1": Operation(special.j1, lambda x: x.bessel_j(1)),
@@ -149,6 +161,9 @@ CONSTANTS = {
 }
 
 OPERATIONS = OPERATORS | FUNCTIONS | CONSTANTS
+
+STEPS = {"sign", "floor", "ceil", "<", "<=", ">", ">="}
+"""The operations that are constant between jumps."""
 
 ALIASES = {
     "ln": "log",

@@ -4,6 +4,7 @@ import numpy as np
 from flint import arb
 
 from harness import formulas
+from harness.formulas.evaluation import LogValue
 from harness.functions.base import Function
 from harness.parameters import Floats
 
@@ -11,44 +12,43 @@ from harness.parameters import Floats
 class Formula(Function):
     """A function that takes every fact from its `formula_tree`."""
 
-    knows_breakpoints = False
-
     def formula_tree(self) -> formulas.Node:
         raise NotImplementedError
 
-    def __call__(self, x: Floats) -> Floats:
-        if len(self.formula_tree().variables) > 1:
-            raise ValueError("the formula has several variables; use .field(d).evaluate")
-        x = np.asarray(x, dtype=float)
-        values = formulas.evaluate(self.formula_tree(), x)
-        if np.all(np.isfinite(values)):
-            return values
-        # An overflow on the way, as in log(1 + exp(x)), need not be one of the result.
-        return np.where(
-            np.isfinite(values), values, formulas.evaluate_log(self.formula_tree(), x).value
-        )
+    @property
+    def _stable(self) -> formulas.Node:
+        return formulas.stabilise(self.formula_tree())
 
-    def ball(self, x: arb) -> arb:
-        return formulas.evaluate_ball(self.formula_tree(), x)
+    @property
+    def knows_breakpoints(self) -> bool:  # type: ignore[override]
+        return not formulas.can_break(self._stable)
+
+    def _evaluate(self, x: Floats) -> LogValue:
+        if len((tree := self.formula_tree()).variables) > 1:
+            raise ValueError("the formula has several variables; use .field(d).evaluate")
+        return formulas.evaluate_accurately(tree, np.asarray(x, dtype=float))
+
+    def __call__(self, x: Floats) -> Floats:
+        return self._evaluate(x).value
 
     def log_abs(self, x: Floats) -> Floats:
-        return formulas.evaluate_log(self.formula_tree(), x).log
+        return self._evaluate(x).log
 
     def signs(self, x: Floats) -> Floats:
-        return formulas.evaluate_log(self.formula_tree(), x).sign
+        return self._evaluate(x).sign
+
+    def ball(self, x: arb) -> arb:
+        return formulas.evaluate_ball(self._stable, x)
 
     def breakpoints(self, grid: Floats) -> Floats:
-        return formulas.find_breakpoints(self.formula_tree(), grid)
+        return formulas.find_breakpoints(self._stable, grid)
 
     def breakpoint_corrections(self, points: Floats) -> Floats:
-        return formulas.breakpoint_corrections(self.formula_tree(), points)
+        return formulas.breakpoint_corrections(self._stable, points)
 
     def pieces(self) -> formulas.Piecewise | None:
-        return (
-            formulas.as_piecewise(self.formula_tree())
-            if len(self.formula_tree().variables) <= 1
-            else None
-        )
+        tree = self.formula_tree()
+        return formulas.as_piecewise(tree) if len(tree.variables) <= 1 else None
 
     def polynomial_degree(self) -> int | None:
         exact = super().polynomial_degree()

@@ -8,7 +8,6 @@ from flint import arb
 from numpy.polynomial import Polynomial
 from scipy import special
 
-from harness.formulas import Node, parse
 from harness.functions.base import Function
 from harness.parameters import Floats
 
@@ -23,9 +22,6 @@ class Sin(Function):
     def __call__(self, x: Floats) -> Floats:
         return np.sin(self.omega * x)
 
-    def formula_tree(self) -> Node:
-        return parse(f"sin({self.omega}*x)")
-
     def ball(self, x: arb) -> arb:
         return (x * self.omega).sin()
 
@@ -39,9 +35,6 @@ class SmoothedStep(Function):
 
     def __call__(self, x: Floats) -> Floats:
         return special.erf((x - self.threshold) / (self.sigma * np.sqrt(2)))
-
-    def formula_tree(self) -> Node:
-        return parse(f"erf((x - {self.threshold})/({self.sigma}*sqrt(2)))")
 
     def ball(self, x: arb) -> arb:
         return ((x - self.threshold) / (arb(2).sqrt() * self.sigma)).erf()

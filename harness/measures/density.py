@@ -1,14 +1,13 @@
 """A user's own density, given as a formula."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from math import inf
 from typing import Annotated, Self
 
 import numpy as np
 import pydantic
-from flint import arb
 from pydantic import model_validator
 
 from harness import formulas
@@ -16,7 +15,6 @@ from harness.measures import tails
 from harness.measures.base import Measure
 from harness.measures.parts import Component, DensityPart
 from harness.measures.sampling import draw_from_density
-from harness.numerics.balls import working_precision
 from harness.numerics.search import PROBE, around, local_maxima
 from harness.parameters import Floats
 
@@ -25,8 +23,6 @@ End = Annotated[float, pydantic.Field(allow_inf_nan=True)]
 MAX_PARTS = 64
 # Two peaks are separate parts when the density between them stays this far down, in logarithms.
 _VALLEY_DEPTH = 60
-_BALL_REACH = 1e30
-_SPOT_CHECKS = 1000
 
 
 class Density(Measure):
@@ -60,53 +56,16 @@ class Density(Measure):
         return draw_from_density(self.decompose()[0], rng, count)
 
 
-class _LogDensity:
-    """The logarithm of the formula at loc + z; from balls throughout if the formula `cancels`."""
-
-    def __init__(self, formula: str, loc: float = 0.0, cancels: bool = False) -> None:
-        self.formula, self.loc, self.cancels = formula, loc, cancels
-
-    def __call__(self, z: Floats) -> Floats:
-        tree = formulas.parse(self.formula)
-        result = formulas.evaluate_log(tree, self.loc + z)
-        log = np.where(result.sign < 0, -inf, result.log)
-        if self.loc or self.cancels:
-            # The sum loc + z has lost digits of z that a narrow peak needs. Balls keep them.
-            near = np.abs(z) < (_BALL_REACH if self.cancels else abs(self.loc) / 4)
-            exact = np.array([self._from_balls(tree, t) for t in z[near].tolist()])
-            log[near] = np.where(np.isnan(exact), log[near], exact)
-        return log
-
-    def _from_balls(self, tree: formulas.Node, z: float) -> float:
-        for bits in (192, 2048):
-            with working_precision(bits):
-                value = formulas.evaluate_ball(tree, arb(self.loc) + z)
-                if value <= 0:
-                    return -inf
-                if (log := value.log()).rad() < 1e-16:
-                    return float(log)
-        return np.nan
-
-
-def _cancels(formula: str, grid: Floats) -> bool:
-    """Whether doubles misplace a visible share of the mass, as in (1 - cos x)/x² beside 0."""
-    sample = grid[np.abs(grid) < _BALL_REACH]
-    sample = sample[:: 1 + sample.size // _SPOT_CHECKS]
-    if sample.size < 2:
-        return False
-    rough, exact = _LogDensity(formula)(sample), _LogDensity(formula, cancels=True)(sample)
-    known = exact < inf
-    log_cells = np.log(np.gradient(sample))[known]
-    top = (exact[known] + log_cells).max(initial=-1e300)
-    masses = [np.exp(logs[known] + log_cells - top) for logs in (rough, exact)]
-    return not np.all(np.abs(masses[0] - masses[1]) < 1e-12)
+def _log_density(tree: formulas.Node, z: Floats, lost: float = -inf) -> Floats:
+    result = formulas.evaluate_accurately(tree, z, lost)
+    return np.where(result.sign < 0, -inf, result.log)
 
 
 @lru_cache(maxsize=64)
 def _analyse(formula: str, support: tuple[float, float]) -> Component:
     """The density as one part for each separate peak."""
     low, high = support
-    tree = formulas.parse(formula)
+    tree = formulas.stabilise(formulas.parse(formula))
     ends = np.array([end for end in support if np.isfinite(end)])
 
     def inside(*grids: Floats) -> Floats:
@@ -117,27 +76,24 @@ def _analyse(formula: str, support: tuple[float, float]) -> Component:
     grid = inside(-PROBE, np.zeros(1), PROBE, around(ends), even)
     kinks = inside(formulas.find_breakpoints(tree, grid))
     grid = inside(grid, around(kinks[np.argsort(np.abs(kinks))[:256]]))
-    with np.errstate(all="ignore"):
-        log_density = _LogDensity(formula, cancels=_cancels(formula, grid))
+    log_density = partial(_log_density, tree)
     peaks = local_maxima(log_density, grid)
     grid = inside(grid, around(peaks[np.argsort(-log_density(peaks))[:256]]))
     values = log_density(grid)
-    _check_values(log_density, support, grid, kinks)
+    _check_values(formula, support, grid, kinks)
     grid, values = grid[values < inf], values[values < inf]
     cuts = [low, *_valleys(grid, values), high]
     parts = []
     for start, stop in pairwise(cuts):
         own = (start <= grid) & (grid <= stop)
         own_kinks = kinks[(start < kinks) & (kinks < stop)]
-        parts.append(_part(log_density, (start, stop), grid[own], values[own], own_kinks))
+        parts.append(_part(tree, (start, stop), grid[own], values[own], own_kinks))
     return Component(tuple(parts))
 
 
-def _check_values(
-    log_density: _LogDensity, support: tuple[float, float], grid: Floats, kinks: Floats
-) -> None:
-    formula = log_density.formula
-    result = formulas.evaluate_log(formulas.parse(formula), grid)
+def _check_values(formula: str, support: tuple[float, float], grid: Floats, kinks: Floats) -> None:
+    tree = formulas.parse(formula)
+    result = formulas.evaluate_accurately(tree, grid)
     if not np.any(result.log > -inf):
         raise ValueError(f"the density {formula!r} is 0 or undefined on all of its support")
     ordinary = (np.abs(grid) < 1e100) & ~np.isin(grid, np.r_[kinks, 0])
@@ -145,7 +101,6 @@ def _check_values(
     largest = np.max(result.log[np.isfinite(result.log)])
     negative = (result.sign < 0) & (result.log > largest - 30)
     for fault, where in (("undefined", np.isnan(result.log) & ordinary), ("negative", negative)):
-        where[where] = ~np.isfinite(log_density(grid[where]))
         if where.any():
             x = grid[where][np.argmin(np.abs(np.abs(grid[where]) - 1))]
             raise ValueError(
@@ -156,7 +111,7 @@ def _check_values(
     points = np.r_[kinks, kinks, low, high]
     sides = np.r_[-np.ones(kinks.size), np.ones(kinks.size), 1, -1]
     points, sides = points[np.isfinite(points)], sides[np.isfinite(points)]
-    exponents = tails.local_exponents(log_density, points, sides, 1.0)
+    exponents = tails.local_exponents(partial(_log_density, tree), points, sides, 1.0)
     if np.any(exponents <= -1 + 1e-9):
         x = points[np.argmin(exponents)]
         raise ValueError(f"the density {formula!r} has infinite mass near x = {x:.6g}")
@@ -179,7 +134,7 @@ def _valleys(grid: Floats, values: Floats) -> list[float]:
 
 
 def _part(
-    whole: _LogDensity, ends: tuple[float, float], grid: Floats, values: Floats, kinks: Floats
+    tree: formulas.Node, ends: tuple[float, float], grid: Floats, values: Floats, kinks: Floats
 ) -> DensityPart:
     log_masses = values + np.log(np.gradient(grid))
     cumulative = np.cumsum(np.exp(log_masses - log_masses.max()))
@@ -189,13 +144,22 @@ def _part(
     if abs(centre) > 1e100:  # the mass has run off to infinity, which moment_limit will report
         centre, width = float(np.clip(0, *ends)), 1.0
     loc = float(centre) if abs(centre) > 64 * width else 0.0
+    # Written in z, so that a narrow peak far from 0 keeps the digits that loc + z would lose.
+    moved = formulas.substitute(tree, {0: formulas.parse(f"x + {loc}")}) if loc else tree
+    # A tail that has cancelled beyond what balls resolve is unknown, and not 0.
+    lost = grid[np.isnan(_log_density(tree, grid, lost=np.nan))] - loc
+    held = grid[values > -inf] - loc
     return DensityPart(
-        log_density=_LogDensity(whole.formula, loc, whole.cancels),
+        log_density=partial(_log_density, moved),
+        enclosure=partial(formulas.enclose, moved),
+        ball=partial(formulas.evaluate_ball, moved),
+        known=(
+            held[0] if np.any(lost < held[0]) else -inf,
+            held[-1] if np.any(lost > held[-1]) else inf,
+        ),
         ends=(ends[0] - loc, ends[1] - loc),
         centre=centre - loc,
         width=width,
-        breakpoints=tuple(
-            kinks - loc + formulas.breakpoint_corrections(formulas.parse(whole.formula), kinks)
-        ),
+        breakpoints=tuple(kinks - loc + formulas.breakpoint_corrections(tree, kinks)),
         loc=loc,
     )

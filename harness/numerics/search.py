@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+from flint import arb
 from numpy.lib.stride_tricks import sliding_window_view
 
+from harness.numerics.balls import interval, working_precision
 from harness.parameters import Floats
 
 HORIZON = 2.0**498
@@ -13,6 +15,10 @@ HORIZON = 2.0**498
 PROBE = np.exp2(np.r_[-60:-12, np.arange(-12, 24, 1 / 8), 24:499])
 """Distances at which a tail is looked at, finest where tails usually end."""
 
+SCAN = 40_001
+"""The points at which a function is sampled where nothing proves that it hides no feature."""
+
+_MAX_CELLS = 64
 _CROWD = np.exp2(np.arange(-48.0, 8.0))
 _ZOOM = np.linspace(0, 1, 33)
 
@@ -44,6 +50,27 @@ def roots(function: Callable[[Floats], Floats], grid: Floats, most: int | None =
                 break
         best = np.where(np.abs(function(low)) < np.abs(function(high)), low, high)
     return np.union1d(on_grid, best)
+
+
+def near_zeros(ball: Callable[[arb], arb], grid: Floats) -> Floats:
+    """Points that fill every stretch of a sorted grid on which an enclosure may be 0.
+
+    Stretches are halved down to rounding. If over 64 remain at once, as for an oscillating
+    function, they share a scan instead.
+    """
+    places = np.arange(grid.size)
+    starts, width = np.zeros(1), grid.size - 1.0
+    with working_precision(64):
+        while width >= np.spacing(float(grid.size)):
+            lows, highs = np.interp([starts, starts + width], places, grid).tolist()
+            values = [ball(interval(low, high)) for low, high in zip(lows, highs, strict=True)]
+            starts = starts[[not (v > 0 or v < 0 or v.is_zero()) for v in values]]
+            if not 0 < starts.size <= _MAX_CELLS:
+                steps = np.linspace(0, width, SCAN // max(starts.size, 1))
+                return np.interp(np.add.outer(starts, steps).ravel(), places, grid)
+            width /= 2
+            starts = np.concatenate([starts, starts + width])
+    return np.interp([starts, starts + width], places, grid).ravel()
 
 
 def local_maxima(

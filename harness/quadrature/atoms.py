@@ -11,7 +11,7 @@ from harness.measures.parts import Atoms
 from harness.parameters import Floats
 from harness.polynomials.recurrence import project
 from harness.quadrature.rule import Nodes, weighted_values
-from harness.quadrature.window import MAX_LATTICE_REACH, Survey
+from harness.quadrature.window import Survey, lattice_reach
 
 
 class AtomMesh:
@@ -33,7 +33,7 @@ class AtomMesh:
     def energy_outside(self) -> Floats:
         return np.full(len(self.functions), -np.inf)
 
-    def doubt(self, vectors: Floats) -> Floats:
+    def energy_errors(self, vectors: Floats) -> Floats:
         return np.zeros(len(vectors))
 
     def refine(self, vectors: Floats, noise: Floats) -> bool:
@@ -156,8 +156,8 @@ class LatticeMesh:
         extra = round(self.margin * (self.degree + 8) * (1.25 if fine else 1))
         part = self.part
         return (
-            max(low - extra, part.ends[0], part.known[0], part.centre - MAX_LATTICE_REACH),
-            min(high + extra, part.ends[1], part.known[1], part.centre + MAX_LATTICE_REACH),
+            max(low - extra, part.ends[0], part.known[0], part.centre - lattice_reach(part)),
+            min(high + extra, part.ends[1], part.known[1], part.centre + lattice_reach(part)),
         )
 
     def nodes(self, fine: bool) -> Nodes:
@@ -177,7 +177,7 @@ class LatticeMesh:
     def energy_outside(self) -> Floats:
         return self.survey.energy_outside(self._window(False))
 
-    def doubt(self, vectors: Floats) -> Floats:
+    def energy_errors(self, vectors: Floats) -> Floats:
         cut = np.array(self._window(False)) != self.part.ends
         return vectors.shape[1] * np.square(vectors[:, [0, -1]]) @ cut
 

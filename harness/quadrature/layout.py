@@ -7,7 +7,8 @@ import numpy as np
 
 from harness.measures.tails import local_exponents
 from harness.numerics.errors import OutOfReachError
-from harness.parameters import Floats
+from harness.numerics.search import SCAN
+from harness.parameters import Floats, Mask
 from harness.quadrature.window import Survey
 
 # What one panel of 40 nodes holds to rounding, with room to spare.
@@ -17,6 +18,8 @@ _LOG_DISTANCE_PER_PANEL = 4.0
 
 _LEVELS = np.array([1, 0.85, 0.7, 0.55, 0.4, 0.28, 0.18, 0.1, 0.05, 0.02, 0.006, 0.001, 0])
 _MAX_KINKS = 10_000
+_ENCLOSED_GRID = 257
+"""A formula refines the grid on which it looks for kinks, so a coarse one will do."""
 
 
 class Panels(NamedTuple):
@@ -44,6 +47,11 @@ class Panels(NamedTuple):
         """The exponent of the panel's own Gauss–Jacobi rule."""
         return np.where(self.near == 0, self.exponent, 0.0)[:, 0]
 
+    def holds(self, others: "Panels") -> Mask:
+        """A row for each of these panels: which of the others are parts of it."""
+        same_arm = (self.origin == others.origin.T) & (self.side == others.side.T)
+        return same_arm & (self.near <= others.near.T) & (self.far >= others.far.T)
+
 
 def join(groups: list[Panels]) -> Panels:
     return (
@@ -54,10 +62,11 @@ def join(groups: list[Panels]) -> Panels:
 def _anchors(survey: Survey, window: tuple[float, float]) -> Floats:
     part, (low, high) = survey.part, window
     kinks = survey.kinks
-    if not all(function.knows_breakpoints for function in survey.functions):
+    if searching := [each for each in survey.functions if not each.knows_breakpoints]:
         first, last = np.arcsinh((np.array(window) - part.centre) / part.width)
-        dense = part.centre + part.width * np.sinh(np.linspace(first, last, 40_001))
-        kinks = np.r_[kinks, survey.find_kinks(dense)[:_MAX_KINKS]]
+        count = _ENCLOSED_GRID if all(each.has_enclosure for each in searching) else SCAN
+        grid = part.centre + part.width * np.sinh(np.linspace(first, last, count))
+        kinks = np.r_[kinks, survey.find_kinks(grid, _MAX_KINKS)]
     anchors = {z for z in (*kinks.tolist(), *part.breakpoints, *part.ends) if low <= z <= high}
     if survey.folded or all(abs(z - part.centre) > part.width / 8 for z in anchors):
         anchors.add(part.centre)
@@ -77,7 +86,7 @@ def _phase(
     log_density = np.concatenate([side.log_density[:: side.sign] for side in survey.sides])
     start, stop = np.searchsorted(z, window)
     z = np.concatenate([[low], z[start:stop], [high]])
-    # One probe beyond each end of the window stands in for the end it
+    # One probe beyond each end of the window stands in for that end.
     log_density = log_density.take(np.arange(start - 1, stop + 1), mode="clip")
     levels = _LEVELS * (degree + 1)
     left, right = survey.bulk((levels[:-1] + levels[1:]) / 2, window)

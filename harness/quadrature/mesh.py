@@ -13,15 +13,16 @@ from harness.parameters import Floats
 from harness.quadrature.atoms import AtomMesh, BinMesh, LatticeMesh
 from harness.quadrature.panels import PanelMesh
 from harness.quadrature.rule import Nodes, Rule
-from harness.quadrature.window import Survey
+from harness.quadrature.window import DOUBLE_DEPTH, Survey
 
 MAX_NODES = 2**20
 MAX_NODE_STEPS = 2**32
 """Nodes times degree: about ten seconds of the recurrence."""
 
-_DOUBLE_DEPTH = 80.0
-"""How far f²·μ is followed, in logarithms, for residuals down to 1e-16·‖f‖."""
 _WORST_TRUNCATION = 1e-3
+"""A degree is left out if more than this share of p²·μ lies where μ cannot be followed."""
+_MASS_TOLERANCE = 1e-7
+"""scipy's densities that are themselves integrals are normalised only to about 1e-8."""
 
 PartMesh = PanelMesh | LatticeMesh | AtomMesh
 
@@ -53,7 +54,6 @@ class Mesh:
             for part in parts
             if isinstance(part, DensityPart)
         }
-        self.has_misplaced_kink = any(each.has_misplaced_kink for each in surveys.values())
         if not surveys:
             degree = min(degree, count_atoms(parts) - 1)
         elif len(parts) == 1 and isinstance(first, DensityPart) and first.on_integers:
@@ -82,8 +82,8 @@ class Mesh:
                 return BinMesh(part, self.functions, self.degree)
             return AtomMesh(part, self.functions)
         if part.on_integers:
-            return LatticeMesh(surveys[part], self.degree, _DOUBLE_DEPTH)
-        return PanelMesh(surveys[part], self.degree, _DOUBLE_DEPTH, max_nodes)
+            return LatticeMesh(surveys[part], self.degree, DOUBLE_DEPTH)
+        return PanelMesh(surveys[part], self.degree, DOUBLE_DEPTH, max_nodes)
 
     @property
     def is_exact(self) -> bool:
@@ -94,6 +94,12 @@ class Mesh:
         """Whether the limit on nodes has stopped a refinement."""
         return any(mesh.exhausted for mesh in self.meshes)
 
+    @property
+    def caveat(self) -> str:
+        """To follow a method's name, if a formula's enclosure was too wide to vouch for a panel."""
+        is_enclosed = all(m.is_enclosed for m in self.meshes if isinstance(m, PanelMesh))
+        return "" if is_enclosed else ", not enclosed"
+
     def rule(self, fine: bool) -> Rule:
         meshes = iter(self.meshes)
         parts: list[Nodes] = []
@@ -103,7 +109,11 @@ class Mesh:
             top = log_weights.max()
             log_mass = top + np.log(np.exp(log_weights - top).sum())
             missed = abs(np.expm1(log_mass))
-            if component.normalised and not missed < 1e-7 + self.weight_error[0] and fine:
+            if (
+                component.normalised
+                and not missed < _MASS_TOLERANCE + self.weight_error[0]
+                and fine
+            ):
                 raise OutOfReachError(
                     f"the density should have mass 1, but quadrature finds {np.exp(log_mass):.9g}"
                 )
@@ -120,20 +130,20 @@ class Mesh:
         pieces = np.split(vectors, np.cumsum(self._sizes)[:-1], axis=1)
         return list(zip(self.meshes, pieces, strict=True))
 
-    def doubt(self, vectors: Floats) -> Floats:
+    def energy_errors(self, vectors: Floats) -> Floats:
         """For each vector on the last coarse rule, an estimate of the error of its squared norm."""
-        return np.sum([mesh.doubt(own) for mesh, own in self._by_part(vectors)], axis=0)
+        return np.sum([mesh.energy_errors(own) for mesh, own in self._by_part(vectors)], axis=0)
 
     @property
     def has_short_panel_at_edge(self) -> bool:
-        """Whether `doubt_at_edges` can exceed the least error that is ever stated."""
+        """Whether `edge_errors` can exceed the least error that is ever stated."""
         return any(m.has_short_panel_at_edge for m in self.meshes if isinstance(m, PanelMesh))
 
-    def doubt_at_edges(self, vectors: Floats) -> Floats:
-        """The part of `doubt` that no number of bits removes."""
+    def edge_errors(self, vectors: Floats) -> Floats:
+        """The part of `energy_errors` that no number of bits removes."""
         parts = self._by_part(vectors)
         return sum(
-            (mesh.doubt_at_edges(own) for mesh, own in parts if isinstance(mesh, PanelMesh)),
+            (mesh.edge_errors(own) for mesh, own in parts if isinstance(mesh, PanelMesh)),
             np.zeros(len(vectors)),
         )
 

@@ -1,32 +1,38 @@
 """Composite Gauss panels on a density: two rules, and splitting where they fall short."""
 
-from collections.abc import Sequence
 from math import inf
 
 import numpy as np
 
-from harness.functions import Function
 from harness.numerics.arrays import EPSILON
-from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Mask
+from harness.quadrature.enclosures import Enclosures
 from harness.quadrature.gauss import TAIL, gauss_rule
 from harness.quadrature.layout import Panels, join, lay_out
-from harness.quadrature.poles import (
-    DIVERGENT_POWER,
-    PROBES,
-    WEAK_POWER,
-    follow_poles,
-    pole_powers,
-)
+from harness.quadrature.poles import FAR_OFF, PoleChecks, follow_poles
 from harness.quadrature.rule import Nodes, weighted_values
 from harness.quadrature.window import Survey
 
 COARSE, FINE = 40, 48
 """Nodes in each panel of the two rules."""
 
+# A panel's "tail" is the norm of its highest expansion coefficients. The next three thresholds are
+# in units of the integrand's norm, and follow from the rounding of doubles, 2.2e-16.
+_NEGLIGIBLE_ENERGY = 1e-17
+_NEGLIGIBLE_TAIL = 1e-12
+"""Its square, which is what a smooth panel's rule misses, is far below rounding."""
+_ROUNDING_TAIL = 1e-14
+"""What the rounding of 40 values leaves in a tail."""
+# The others come from experiment: with them every reference value lies within its stated error.
+_UNSPLITTABLE = 1e-4
+"""The `noise` at which a panel is too short to split: it spans under 2e5 doubles."""
+_TAIL_SAFETY = 10
+_EDGE_SAFETY = 100
+"""The mass beyond the window, in units of that at the last four nodes."""
 _SMALLEST = 1e-280
-_FAR_OFF = 1e4
-_MAX_OUTER_KINKS = 64
+"""A shorter panel's weights would underflow."""
+
 
 # Chebyshev points reach a panel's ends, so a jump cannot hide outside them as it can outside
 # Gauss nodes.
@@ -40,35 +46,35 @@ class PanelMesh:
     """The two rules of one density, on the same panels."""
 
     is_exact = False
-    _functions: Sequence[Function]
-    _distance: float
-    """From x = 0 to z = 0, in units of z."""
+    _checks: PoleChecks
 
     def __init__(self, survey: Survey, degree: int, depth: float, max_nodes: int) -> None:
         self.survey, self.part, self.degree, self.depth = survey, survey.part, degree, depth
         self.max_panels = max_nodes // FINE
         self.margin = 1.0
         self.exhausted = False
+        self.is_enclosed = True
+        """False if some panel was accepted on its nodes alone, though there are enclosures."""
         self.poles: dict[float, float] = {}
         self.window = survey.window(degree, depth, self.margin)
         self._build()
-        self._check_outer_kinks()
+        self._checks.check_outside(self.window)
 
     def _build(self) -> None:
         self.panels = lay_out(self.survey, self.window, self.degree, self.depth, self.max_panels)
         distance = abs(self.part.loc / self.part.scale)
-        if distance > _FAR_OFF:
+        if distance > FAR_OFF:
             # The density is a function of z, so the rounding of x hides nothing of it.
-            self._functions, self._distance = (), 0.0
+            self._checks = PoleChecks(self.survey, (), 0.0)
             self._resolve_integrands()
-        self._functions, self._distance = self.survey.functions, distance
+        self._checks = PoleChecks(self.survey, self.survey.functions, distance)
         self._resolve_integrands()
         if self.poles:
             self.follow_poles()
 
     def follow_poles(self) -> bool:
         """Put nodes closer to f's poles than doubles can lie. Only balls can evaluate f there."""
-        self.panels, self.poles = follow_poles(self.part, self._functions, self.panels)
+        self.panels, self.poles = follow_poles(self.part, self._checks.functions, self.panels)
         return bool(self.poles)
 
     def widen(self, depth: float, margin: float) -> bool:
@@ -122,66 +128,77 @@ class PanelMesh:
         loc, scale = self.part.loc, self.part.scale
         return Nodes(loc, scale, origins, offsets.ravel(), log_weights.ravel(), self.poles)
 
-    def _resolution(self, panels: Panels) -> Floats:
-        """The distance in z below which rounding hides the variation of x, for each panel."""
-        return EPSILON * (np.abs(panels.origin) + self._distance)
-
     def noise(self, panels: Panels) -> Floats:
         """The relative size of the coefficients that rounding alone gives."""
-        grain = (self._resolution(panels) + EPSILON * panels.far) / (panels.far - panels.near)
+        grain = (self._checks.resolution(panels) + EPSILON * panels.far) / (
+            panels.far - panels.near
+        )
         noise = np.where(panels.far < _SMALLEST * self.part.width, inf, 20 * grain)[:, 0]
         if grain.max() > 1e-7:
             # Beside a pole, a smaller panel's first node would be rounded onto the pole.
             is_shortest = (grain * self._shortest(panels))[:, 0] > 0.5
-            noise[self._powers_at_tips(panels, is_shortest) < inf] = inf
+            noise[self._checks.powers_at_tips(panels, is_shortest) < inf] = inf
         return noise
 
     @staticmethod
     def _shortest(panels: Panels) -> Floats:
-        """In units of `_resolution`, the panel whose first node is two of them from its origin."""
+        """In units of `resolution`, the panel whose first node is two of them from its origin."""
         return 2.0**12 / np.clip(1 + panels.exponent, 1e-3, 1)
 
+    def _shortest_at_pole(self, panels: Panels) -> Floats:
+        """At a pole of the density, a shorter panel's rounding would pass for a poor power law."""
+        return (panels.end_exponent[:, None] < 0) * 2.0**32 * self._checks.resolution(panels)
+
     def _resolve_integrands(self) -> None:
-        """Split until √w and f·√w are resolved. This needs no polynomials, so it is cheap."""
-        pending = self.panels
+        """Split until √w and f·√w are resolved, and enclosed. This needs no polynomials."""
+        pending, checks = self.panels, self._checks
+        enclosures = Enclosures(self.survey, checks.functions, self.degree, self.depth)
         done: list[Panels] = []
-        log_settled = np.full((1 + len(self._functions), 1), -inf)
+        log_settled = np.full((1 + len(checks.functions), 1), -inf)
         for attempt in range(400):
             if attempt == 4:
-                self._check_poles(self.panels.take(self.panels.near[:, 0] == 0))
+                checks.check_origins(self.panels.take(self.panels.near[:, 0] == 0))
             log_tails, log_norms, noise = self._measure_integrands(pending)
             log_total = np.maximum(log_settled, log_norms.max(axis=1, keepdims=True))
             tails, norms = np.exp(log_tails - log_total), np.exp(log_norms - log_total)
-            errors = np.where((tails > 1e-12) & (tails > noise * norms), tails * norms, 0).max(
-                axis=0
-            )
+            is_real = (tails > _NEGLIGIBLE_TAIL) & (tails > noise * norms)
+            errors = np.where(is_real, tails * norms, 0).max(axis=0)
             room = self.max_panels - sum(group.size for group in done) - pending.size
-            chosen = self._choose(errors, 1e-17, room)
+            chosen = self._choose(errors, _NEGLIGIBLE_ENERGY, room)
+            if enclosures.integrands and self.is_enclosed:
+                enclosures.note_unresolved(pending.take(chosen))
+                is_long = pending.far[:, 0] > 2 * self._shortest_at_pole(pending)[:, 0]
+                asked = np.flatnonzero(~chosen & is_long & (noise < _UNSPLITTABLE / 16))
+                hiding = enclosures.may_hide(pending.take(asked), log_norms[:, asked], log_total)
+                room -= np.count_nonzero(chosen)
+                self.is_enclosed = not enclosures.is_spent and np.count_nonzero(hiding) <= room
+                chosen[asked[hiding]] = self.is_enclosed
             if not chosen.any():
                 break
             done.append(pending.take(~chosen))
             settled = log_norms[:, ~chosen].max(axis=1, keepdims=True, initial=-inf)
-            log_settled, pending = (
-                np.maximum(log_settled, settled),
-                self.split(pending.take(chosen)),
-            )
-        if attempt:
-            piles = (noise > 1e-3) & (norms[1:] > 0.5).any(axis=0) & (norms[0] < 1e-3)
-            if piles.any():
-                self._check_piles(pending.take(piles))
+            log_settled = np.maximum(log_settled, settled)
+            pending = self.split(pending.take(chosen))
         self.panels = join([*done, pending])
+        if not self.is_enclosed:
+            self.panels = enclosures.without_idle_splits(self.panels)
         self.weight_error = 0.0
         if attempt:
-            self._check_followed()
-            self.weight_error = self._doubt_at_singularities()
+            is_tiny = noise > 10 * _UNSPLITTABLE
+            if (at_pole := is_tiny & (norms[1:] > 0.5).any(axis=0) & (norms[0] < 1e-3)).any():
+                checks.check_concentrated(pending.take(at_pole))
+            checks.check_strength(self.panels, self.noise(self.panels) > _UNSPLITTABLE)
+            self.weight_error = self._error_at_singularities()
 
-    def _doubt_at_singularities(self) -> float:
-        """The share of mass in doubt where a singular density is no pure power, as 1/(x·log²x).
+    def _error_at_singularities(self) -> float:
+        """The mass's relative error where a singular density is no pure power, as 1/(x·log²x).
 
         The last panel cannot be split, and both rules extend the same wrong power law across it.
         """
         panels = self.panels
-        small = self.noise(panels) > np.where(panels.end_exponent < -0.75, 1e-8, 1e-4)
+        small = self.noise(panels) > np.where(
+            panels.end_exponent < -0.75, _UNSPLITTABLE**2, _UNSPLITTABLE
+        )
         last = (panels.end_exponent < 0) & small
         if not last.any():
             return 0.0
@@ -190,15 +207,11 @@ class PanelMesh:
         misfit = 100 * np.exp(log_tails - log_norms) / (1 + panels.end_exponent) ** 2
         return float((masses * np.minimum(misfit, 10))[last].sum() / masses.sum())
 
-    def _at(self, z: Floats) -> str:
-        """In words, the point or its mirror image, whichever has the larger f."""
-        x = self.survey.x(z).ravel()
-        sizes = sum(function.log_abs(x) for function in self.survey.functions)
-        return f"at x = {round(x[np.argmax(sizes)], 9) + 0:.6g}"
-
     def _measure_integrands(self, panels: Panels) -> tuple[Floats, Floats, Floats]:
         """Logs of the tail and of the norm of each integrand on each panel, and the noise."""
-        nudge = np.minimum(4 * self._resolution(panels) / (panels.far - panels.near) + 1e-15, 1e-3)
+        nudge = np.minimum(
+            4 * self._checks.resolution(panels) / (panels.far - panels.near) + 1e-15, 1e-3
+        )
         u = np.clip(_LOBATTO, nudge, 1 - nudge)
         offsets, log_weights = self.place(panels, u)
         if panels.exponent.any():
@@ -208,7 +221,7 @@ class PanelMesh:
         x = self.survey.x((panels.origin + offsets).ravel())
         log_roots = (log_weights.ravel() - top) / 2
         groups = [(np.exp(log_roots)[None], 0)]
-        groups += [weighted_values(function, x, log_roots) for function in self._functions]
+        groups += [weighted_values(function, x, log_roots) for function in self._checks.functions]
         sizes = []
         for values, _ in groups:
             values = values.reshape(len(values), panels.size, COARSE)
@@ -218,54 +231,6 @@ class PanelMesh:
         logs = np.log(sizes) / 2 + log_scales[:, None, None]
         log_size = np.minimum(np.abs(log_weights.max(axis=1)), 1e6)
         return logs[:, 0], logs[:, 1], self.noise(panels) + 4 * EPSILON * log_size
-
-    def _check_outer_kinks(self) -> None:
-        """A pole puts f outside L²(μ) however little mass lies beside it."""
-        kinks = np.unique(self.survey.kinks[:_MAX_OUTER_KINKS])
-        outer = (kinks < self.window[0]) | (kinks > self.window[1])
-        if not outer.any():
-            return
-        outer &= np.abs(kinks - self.part.centre) < _FAR_OFF * self.part.width
-        gaps = np.minimum(np.diff(np.r_[-inf, kinks, inf]) / 2, self.part.width)
-        origin, zeros = kinks[outer, None], np.zeros((np.count_nonzero(outer), 1))
-        for side, far in ((-1, gaps[:-1]), (1, gaps[1:])):
-            self._check_poles(Panels(origin, zeros + side, zeros, zeros, far[outer, None]))
-
-    def _pole_powers(self, panels: Panels) -> tuple[Floats, Floats]:
-        """`pole_powers`, and the distance from each origin out to which they were measured."""
-        resolution = np.maximum(self._resolution(panels), 1e-100 * self.part.width)
-        powers = pole_powers(self.survey, self._functions, panels, resolution)
-        return powers, resolution[:, 0] * PROBES[-1]
-
-    def _check_poles(self, panels: Panels) -> None:
-        """f²·w·t must fall as the distance t to a panel's origin does."""
-        if not panels.size:
-            return
-        powers, reach = self._pole_powers(panels)
-        for index in np.flatnonzero((powers < DIVERGENT_POWER) & (reach < panels.far[:, 0]))[:1]:
-            z = panels.origin[index] + panels.side[index] * reach[index] / 1024
-            raise UndefinedError(f"f is not in L²(μ): it has a pole {self._at(z)}")
-
-    def _check_piles(self, panels: Panels) -> None:
-        """Panels too small to split that hold most of f²·μ, and next to none of μ, are at poles."""
-        powers, reach = self._pole_powers(panels)
-        # A pole further from the origin than `reach` was not the one measured.
-        is_integrable = (powers >= DIVERGENT_POWER) & (powers < inf) & (panels.far[:, 0] < reach)
-        for z in (panels.origin + panels.side * panels.far)[~is_integrable][:1]:
-            raise UndefinedError(f"f does not seem to be in L²(μ): f²·μ piles up {self._at(z)}")
-
-    def _powers_at_tips(self, panels: Panels, is_small: Mask) -> Floats:
-        """`pole_powers` of the small panels that touch their origin, and infinity elsewhere."""
-        powers = np.full(panels.size, inf)
-        if (tips := is_small & (panels.near[:, 0] == 0)).any():
-            found, reach = self._pole_powers(panels.take(tips))
-            powers[tips] = np.where(reach < self.part.width, found, inf)
-        return powers
-
-    def _check_followed(self) -> None:
-        powers = self._powers_at_tips(self.panels, self.noise(self.panels) > 1e-4)
-        for z in self.panels.origin[powers < WEAK_POWER][:1]:
-            raise OutOfReachError(f"f's pole {self._at(z)} is too near the border of L²(μ)")
 
     def _choose(self, errors: Floats, threshold: float, room: int) -> Mask:
         chosen = errors > threshold
@@ -278,7 +243,9 @@ class PanelMesh:
         _, _, _, near, far = panels
         # Toward an origin the cuts come ever faster, as only a singularity calls for small panels.
         graded = far * np.clip(far / self.part.width, 2.0**-12, 0.25)
-        shortest = self._shortest(panels) * self._resolution(panels)
+        shortest = self._shortest(panels) * self._checks.resolution(panels)
+        pause = self._shortest_at_pole(panels)
+        shortest = np.where(far > 2 * pause, np.maximum(shortest, pause), shortest)
         graded = np.maximum(graded, np.minimum(shortest, far / 2))
         middle = np.where(far > 8 * near, np.sqrt(near) * np.sqrt(far), (near + far) / 2)
         middle = np.where(near == 0, graded, middle)
@@ -309,57 +276,59 @@ class PanelMesh:
         values = vectors.reshape(len(vectors), -1, COARSE)[:, self.at_cut_edge(self.panels), -4:]
         return np.square(values).sum(axis=(1, 2))
 
-    def doubt(self, vectors: Floats) -> Floats:
+    def energy_errors(self, vectors: Floats) -> Floats:
         """For each vector on the coarse nodes, an estimate of the error of its squared norm."""
         tails, norms = self._tails(vectors)
         # On a panel too small to split, convergence is not geometric, and the error is first order.
-        factor = np.where(tails < self.noise(self.panels) * norms, 0, 10 * tails)
-        factor = np.where(self.noise(self.panels) > 1e-4, 10 * norms, factor)
-        doubt = (tails * factor).sum(axis=1) + 100 * self._edge_mass(vectors)
-        return doubt + self.doubt_at_edges(vectors) if self.has_short_panel_at_edge else doubt
+        factor = np.where(tails < self.noise(self.panels) * norms, 0, _TAIL_SAFETY * tails)
+        factor = np.where(self.noise(self.panels) > _UNSPLITTABLE, _TAIL_SAFETY * norms, factor)
+        errors = (tails * factor).sum(axis=1) + _EDGE_SAFETY * self._edge_mass(vectors)
+        return errors + self.edge_errors(vectors) if self.has_short_panel_at_edge else errors
 
-    def _edge_slips(self) -> Floats:
+    def _edge_shifts(self) -> Floats:
         """For each panel at a kink or a pole, what share of its length their rounding may be."""
         panels = self.panels
         origin, _, exponent, near, far = (column[:, 0] for column in panels)
         low, high = self.part.ends
         at_kink = (near == 0) & (exponent == 0) & (low < origin) & (origin < high)
-        slips = np.where(at_kink, EPSILON * np.abs(origin) / far, 0)
+        shifts = np.where(at_kink, EPSILON * np.abs(origin) / far, 0)
         # Rounding loc and scale moves an end of the support off a pole that is meant to be there.
-        grain = self._resolution(panels)[:, 0] / far
+        grain = self._checks.resolution(panels)[:, 0] / far
         if (is_short := ~at_kink & (grain > 1e-9)).any():
-            slips = np.where(self._powers_at_tips(panels, is_short) < inf, 2 * grain, slips)
+            shifts = np.where(
+                self._checks.powers_at_tips(panels, is_short) < inf, 2 * grain, shifts
+            )
         if self.poles:
-            slips[np.isin(origin, list(self.poles))] = 0
-        return slips
+            shifts[np.isin(origin, list(self.poles))] = 0
+        return shifts
 
     @property
     def has_short_panel_at_edge(self) -> bool:
-        return bool(self._edge_slips().max() > 1e-14)
+        return bool(self._edge_shifts().max() > _ROUNDING_TAIL)
 
-    def doubt_at_edges(self, vectors: Floats) -> Floats:
+    def edge_errors(self, vectors: Floats) -> Floats:
         """Both rules put a jump at the same float, so their difference cannot show that error.
 
         It is the distance to the true jump, times the integrand's jump.
         """
-        slips = self._edge_slips()
-        at = np.flatnonzero(slips)
+        shifts = self._edge_shifts()
+        at = np.flatnonzero(shifts)
         values = vectors.reshape(len(vectors), -1, COARSE)[:, at] @ gauss_rule(COARSE).ends[:, 0]
         kinks, which = np.unique(self.panels.origin[at, 0], return_inverse=True)
         jumps = np.zeros((kinks.size, len(vectors)))
-        np.add.at(jumps, which, (values**2 * slips[at] * self.panels.side[at, 0]).T)
+        np.add.at(jumps, which, (values**2 * shifts[at] * self.panels.side[at, 0]).T)
         return np.abs(jumps).sum(axis=0)
 
     def refine(self, vectors: Floats, noise: Floats) -> bool:
         """Widen the window or split panels where vectors of norm about 1 need it."""
-        if np.any(self._edge_mass(vectors) > 1e-17 + noise**2):
+        if np.any(self._edge_mass(vectors) > _NEGLIGIBLE_ENERGY + noise**2):
             for _ in range(6):
                 if self.widen(self.depth + 20, self.margin * 1.5):
                     return True
         tails, norms = self._tails(vectors)
         real = (tails > noise[:, None]) & (tails > self.noise(self.panels) * norms)
         errors = np.where(real, tails * np.maximum(norms, tails), 0).max(axis=0)
-        threshold = max(min(1e-3 * errors.max(), 1e-9), 1e-14)
+        threshold = max(min(1e-3 * errors.max(), 1e-9), _ROUNDING_TAIL)
         chosen = self._choose(errors, threshold, self.max_panels - self.panels.size)
         self.panels = join([self.panels.take(~chosen), self.split(self.panels.take(chosen))])
         return bool(chosen.any())

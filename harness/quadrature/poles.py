@@ -5,6 +5,7 @@ but a ball can: the pole's own position, plus an offset.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf, log
 
 import numpy as np
@@ -12,17 +13,26 @@ from flint import arb
 
 from harness.functions import Function
 from harness.measures.parts import DensityPart
+from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
-from harness.parameters import Floats
+from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.parameters import Floats, Mask
 from harness.quadrature.layout import Panels, join
 from harness.quadrature.window import Survey, rounding_slack
 
-PROBES = np.exp2([14, 19, 24])
+_PROBES = np.exp2([14, 19, 24])
 """The distances at which a pole is judged, in units of what rounding hides."""
-DIVERGENT_POWER = 1.4e-4
-"""Up to this `pole_powers`, a pole is outside L²(μ). The exact border, 0, would test rounding."""
-WEAK_POWER = 0.09
-"""From this `pole_powers` on, a panel's highest coefficients bound what its nodes miss."""
+_DIVERGENT_POWER = 1.4e-4
+"""Up to this power, a pole is outside L²(μ). The exact border, 0, would test rounding: at the
+nearest probe the distance is known to 2^-14, and the power to about twice that."""
+_WEAK_POWER = 0.09
+"""From this power on, a panel's highest coefficients bound what its nodes miss. From experiment
+with t^-a on an interval, which has a closed form."""
+_LEAST_RISE = 1e-3
+"""In log|f| between the nearest probe and the furthest: 16 times what their rounding can cause."""
+_MAX_OUTER_KINKS = 64
+FAR_OFF = 1e4
+"""In widths of μ. Further from 0 than this, rounding x costs f 1e-12 of μ's width."""
 
 _STEP = 2.0**-32
 """What one panel spans. In log t, a power of t is an exponential, which a Gauss rule resolves."""
@@ -31,26 +41,85 @@ _BITS = 1280
 _LOG_FALL = log(1e-16)
 
 
-def pole_powers(
-    survey: Survey, functions: Sequence[Function], panels: Panels, resolution: Floats
-) -> Floats:
-    """For each panel, the γ for which f²·μ has mass t^γ within t of its origin.
+@dataclass(frozen=True)
+class PoleChecks:
+    """Raises where f has a pole outside L²(μ), or too near its border, at a panel's origin."""
 
-    It is infinite where no f rises toward the origin, and otherwise the least of those that do.
-    """
-    t = resolution * PROBES
-    z = panels.origin + panels.side * t
-    log_mass = survey.part.log_density(z) + np.log(t)
-    powers = np.full(panels.size, inf)
-    for function in functions:
-        log_size = function.log_abs(survey.x(z.ravel())).max(axis=0).reshape(z.shape)
-        energy = 2 * log_size + log_mass
-        # A pole rises evenly in log t, and a mere steep slope evenly in t.
-        inner, outer = -np.diff(log_size).T
-        rises = (log_size[:, 0] > log_size[:, 2] + 1e-3) & ~(inner < outer / 2)
-        power = (energy[:, 2] - energy[:, 0]) / log(PROBES[2] / PROBES[0])
-        powers = np.fmin(powers, np.where(rises, power, inf))
-    return powers
+    survey: Survey
+    functions: Sequence[Function]
+    distance: float
+    """From x = 0 to z = 0, in units of z."""
+
+    def resolution(self, panels: Panels) -> Floats:
+        """The distance in z below which rounding hides the variation of x, for each panel."""
+        return EPSILON * (np.abs(panels.origin) + self.distance)
+
+    def _powers(self, panels: Panels) -> tuple[Floats, Floats]:
+        """The γ for which f²·μ has mass t^γ within t of each origin, and the furthest t tried.
+
+        γ is infinite where no f rises toward the origin, and otherwise the least of those that do.
+        """
+        survey = self.survey
+        t = np.maximum(self.resolution(panels), 1e-100 * survey.part.width) * _PROBES
+        z = panels.origin + panels.side * t
+        log_mass = survey.part.log_density(z) + np.log(t)
+        powers = np.full(panels.size, inf)
+        for function in self.functions:
+            log_size = function.log_abs(survey.x(z.ravel())).max(axis=0).reshape(z.shape)
+            energy = 2 * log_size + log_mass
+            # A pole rises evenly in log t, and a mere steep slope evenly in t.
+            inner, outer = -np.diff(log_size).T
+            rises = (log_size[:, 0] > log_size[:, 2] + _LEAST_RISE) & ~(inner < outer / 2)
+            power = (energy[:, 2] - energy[:, 0]) / log(_PROBES[2] / _PROBES[0])
+            powers = np.fmin(powers, np.where(rises, power, inf))
+        return powers, t[:, -1]
+
+    def powers_at_tips(self, panels: Panels, is_small: Mask) -> Floats:
+        """γ for the small panels that touch their origin, and infinity elsewhere."""
+        powers = np.full(panels.size, inf)
+        if (tips := is_small & (panels.near[:, 0] == 0)).any():
+            found, reach = self._powers(panels.take(tips))
+            powers[tips] = np.where(reach < self.survey.part.width, found, inf)
+        return powers
+
+    def check_origins(self, panels: Panels) -> None:
+        """f²·w·t must fall as the distance t to a panel's origin does."""
+        if not panels.size:
+            return
+        powers, reach = self._powers(panels)
+        for index in np.flatnonzero((powers < _DIVERGENT_POWER) & (reach < panels.far[:, 0]))[:1]:
+            z = panels.origin[index] + panels.side[index] * reach[index] / 1024
+            raise UndefinedError(f"f is not in L²(μ): it has a pole {self._at(z)}")
+
+    def check_outside(self, window: tuple[float, float]) -> None:
+        """A pole puts f outside L²(μ) however little mass lies beside it."""
+        part, kinks = self.survey.part, np.unique(self.survey.kinks[:_MAX_OUTER_KINKS])
+        outer = (kinks < window[0]) | (kinks > window[1])
+        if not outer.any():
+            return
+        outer &= np.abs(kinks - part.centre) < FAR_OFF * part.width
+        gaps = np.minimum(np.diff(np.r_[-inf, kinks, inf]) / 2, part.width)
+        origin, zeros = kinks[outer, None], np.zeros((np.count_nonzero(outer), 1))
+        for side, far in ((-1, gaps[:-1]), (1, gaps[1:])):
+            self.check_origins(Panels(origin, zeros + side, zeros, zeros, far[outer, None]))
+
+    def check_concentrated(self, panels: Panels) -> None:
+        """Panels too small to split that hold most of f²·μ, and next to none of μ, are at poles."""
+        powers, reach = self._powers(panels)
+        # A pole further from the origin than `reach` was not the one measured.
+        is_integrable = (powers >= _DIVERGENT_POWER) & (powers < inf) & (panels.far[:, 0] < reach)
+        for z in (panels.origin + panels.side * panels.far)[~is_integrable][:1]:
+            raise UndefinedError(f"f does not seem to be in L²(μ): f²·μ piles up {self._at(z)}")
+
+    def check_strength(self, panels: Panels, is_small: Mask) -> None:
+        for z in panels.origin[self.powers_at_tips(panels, is_small) < _WEAK_POWER][:1]:
+            raise OutOfReachError(f"f's pole {self._at(z)} is too near the border of L²(μ)")
+
+    def _at(self, z: Floats) -> str:
+        """In words, the point or its mirror image, whichever has the larger f."""
+        x = self.survey.x(z).ravel()
+        sizes = sum(function.log_abs(x) for function in self.survey.functions)
+        return f"at x = {round(x[np.argmax(sizes)], 9) + 0:.6g}"
 
 
 def follow_poles(
@@ -95,7 +164,7 @@ def _pole_beside(
             _log_size(functions, arb(pole) + side * part.scale * part.width * t)
             for t in (2.0**-80, 2.0**-160)
         )
-        if inner > outer + 1e-3:
+        if inner > outer + _LEAST_RISE:
             return float(pole)
     return None
 

@@ -14,10 +14,27 @@ from harness.numerics.search import PROBE, around
 from harness.parameters import Floats, Mask
 from harness.quadrature.rule import NEGLIGIBLE_LOG_MASS
 
-MAX_LATTICE_REACH = 2**19
+DOUBLE_DEPTH = 80.0
+"""How far f²·μ is followed, in logarithms, for residuals down to 1e-16·‖f‖."""
+
 _MAX_CROWDED = 32
-_FAR = 1e5
+_KINK_DEPTH = 1e5
 """Kinks are looked for until the log-density has fallen by this much."""
+_POLYNOMIAL_DEPTH = 48
+"""How far p²·μ is followed past the last zero of p: e^-48 is 1e-21."""
+_LOG_CELLS = 4
+"""The mass beyond a probe is taken as e^4 times that of its cell. That is the sum of a geometric
+series that falls by 2% a cell; a slower fall counts as none."""
+_NEAR_PEAK = 5
+"""f²·μ has not decayed if the last probes are within e^5 of its peak, and no lower than those
+before them. From experiment, as is the number of probes that are compared."""
+_LOG_ROUNDING = 1e-13
+"""The relative error of a logarithm that a formula has computed."""
+
+
+def lattice_reach(part: DensityPart) -> float:
+    """How many integers are summed to each side: 256 widths hold any exponential tail."""
+    return float(np.clip(np.round(256 * part.width), 2**19, 2**22))
 
 
 @dataclass(frozen=True)
@@ -46,16 +63,17 @@ class Survey:
 
     def __init__(self, part: DensityPart, functions: Sequence[Function], folded: bool) -> None:
         self.part, self.functions, self.folded = part, functions, folded
-        self.has_misplaced_kink = False
-        """Whether some f, evaluated in doubles, has a kink further off than rounding x explains."""
         self.bulk_drop = 0.35 if part.ends == (-inf, inf) else 0.65
         signs = (1,) if folded else (-1, 1)
         grids = [self._inside(sign, part.centre + sign * part.width * PROBE) for sign in signs]
         densities = [part.log_density(grid) for grid in grids]
         top = max(np.nanmax(density, initial=-inf) for density in densities)
-        seen = [grid[density > top - _FAR] for grid, density in zip(grids, densities, strict=True)]
+        seen = [
+            grid[density > top - _KINK_DEPTH]
+            for grid, density in zip(grids, densities, strict=True)
+        ]
         self.kinks = self.find_kinks(
-            np.concatenate([seen[0][::-1], seen[-1]]) if seen[1:] else seen[0]
+            np.concatenate([seen[0][::-1], seen[-1]]) if seen[1:] else seen[0], 2 * _MAX_CROWDED
         )
         special = {*self.kinks[:_MAX_CROWDED], *part.breakpoints[:_MAX_CROWDED], *part.ends}
         if special := special - {part.centre, -inf, inf}:
@@ -79,17 +97,21 @@ class Survey:
         """The points at which f is needed: one row, or two if folded."""
         return self.part.loc + self.part.scale * (np.array([z, -z]) if self.folded else z[None])
 
-    def find_kinks(self, z: Floats) -> Floats:
-        """The functions' breakpoints as values of z, nearest to the centre first."""
+    def find_kinks(self, z: Floats, most: int) -> Floats:
+        """The functions' breakpoints as values of z, nearest to the centre first.
+
+        A function that has to search for them gives at most `most`.
+        """
         part = self.part
         grid = part.loc + part.scale * (np.concatenate([-z[::-1], z]) if self.folded else z)
         found = [np.empty(0)]
         for function in self.functions:
             points = np.asarray(function.breakpoints(grid), dtype=float)
+            if not function.knows_breakpoints and points.size > most:
+                distances = np.abs(points - part.loc - part.scale * part.centre)
+                points = points[np.argsort(distances)[:most]]
             points = points[~self._ends_domain(function, points)]
-            corrections = function.breakpoint_corrections(points)
-            found.append(points - part.loc + corrections)
-            self.has_misplaced_kink |= bool(np.any(abs(corrections) > 4 * EPSILON * abs(points)))
+            found.append(points - part.loc + function.breakpoint_corrections(points))
         kinks = np.concatenate(found) / part.scale
         kinks[np.abs(kinks) < 1e-200 * part.width] = 0  # a narrower panel would underflow
         kinks = np.abs(kinks) if self.folded else kinks
@@ -118,7 +140,7 @@ class Survey:
             z = np.unique(np.round(z))[::sign]
             end, known = (
                 end + sign / 2,
-                part.centre + sign * min(abs(known - part.centre), MAX_LATTICE_REACH),
+                part.centre + sign * min(abs(known - part.centre), lattice_reach(part)),
             )
         return z[
             (sign * z > sign * part.centre) & (sign * z < sign * end) & (sign * z <= sign * known)
@@ -134,9 +156,9 @@ class Survey:
         for function in self.functions if z.size else ():
             log_size = function.log_abs(self.x(z)).max(axis=0)
             energy = 2 * log_size + log_mass
-            if energy[-1] > 1e-13 * log_mass[-1]:
+            if energy[-1] > _LOG_ROUNDING * log_mass[-1]:
                 # f² and w cancel, as for exp(x/2) under Laplace, and rounding swamps what is left.
-                energy[(log_mass < -1e12) & (np.abs(energy) < -1e-13 * log_mass)] = np.nan
+                energy[(log_mass < -1e12) & (np.abs(energy) < -_LOG_ROUNDING * log_mass)] = np.nan
             if not energy.max() < inf:
                 energy[log_mass == -inf] = -inf
                 broken = ~(energy < inf)
@@ -169,7 +191,7 @@ class Survey:
                 continue
             # Eight probes at a time, so that a zero of an oscillating f does not pass for decay.
             outer, inner = energy[-8:].max(), energy[-24:-16].max()
-            if outer >= top - 5 and outer >= inner - 1e-6 and outer > -inf:
+            if outer >= top - _NEAR_PEAK and outer >= inner - 1e-6 and outer > -inf:
                 where = f"|x| = {abs(self.x(side.z[last:])[0, 0]):.3g}"
                 if side.z[last] * side.sign < self.part.width * PROBE[-2] / 2 and not stopped:
                     raise OutOfReachError(f"f²·μ has not decayed at {where}, where μ is last known")
@@ -184,7 +206,7 @@ class Survey:
         limits = []
         for side in self.sides:
             profile = 2 * degree * side.log_distance + side.log_mass
-            drop = margin * (self._polynomial_drop(degree) + 48)
+            drop = margin * (self._polynomial_drop(degree) + _POLYNOMIAL_DEPTH)
             needed = profile >= profile.max(initial=-inf) - drop
             for energy, top in zip(side.log_energies, self.top_energies, strict=True):
                 needed[: energy.size] |= energy > top - depth
@@ -224,9 +246,9 @@ class Survey:
 
             def log_share(k: int, side: Side = side) -> float:
                 profile = 2 * k * side.log_distance + side.log_mass
-                return float(profile[-1] - profile.max() + self._polynomial_drop(k) + 4)
+                return float(profile[-1] - profile.max() + self._polynomial_drop(k) + _LOG_CELLS)
 
-            if log_share(degree) > -45:
+            if log_share(degree) > 3 - _POLYNOMIAL_DEPTH:
                 for k in range(degree + 1):
                     shares[k:] = np.maximum(shares[k], np.exp(min(log_share(k), 0)))
                     if shares[k] == 1:
@@ -242,7 +264,7 @@ class Survey:
             for i, energy in enumerate(side.log_energies):
                 if limit != side.end and energy.size and self.top_energies[i] > -inf:
                     rest = energy[min(start, energy.size - 1) :].max()
-                    logs[i] = max(logs[i], rest - self.top_energies[i] + 4)
+                    logs[i] = max(logs[i], rest - self.top_energies[i] + _LOG_CELLS)
         return logs
 
 

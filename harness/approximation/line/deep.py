@@ -116,7 +116,7 @@ class _Pass:
             self.balls = BallRule(self.rule, mesh.functions)
             moments = self.balls.moments(degree)
             self.projection = project_moments(moments)
-        method = "proved" if mesh.is_exact else "deep quadrature"
+        method = "proved" if mesh.is_exact else f"deep quadrature{mesh.caveat}"
         self.estimates = [
             Estimates.of_squares(squares, method).padded(degree + 1)
             for squares in self.projection.squares
@@ -183,7 +183,7 @@ def solve_deeply(mesh: Mesh, degree: int) -> DeepFit | None:
                 no_values = np.empty((0, *rule.x.shape))
                 mix = project_stably(rule.y, rule.log_roots, no_values, mesh.degree).mix
                 vectors = np.concatenate([mix, coarse.remainders(min(tight - 1, degree))])
-                errors += mesh.doubt_at_edges(vectors).sum()
+                errors += mesh.edge_errors(vectors).sum()
         estimates = [_trusted(*pair) for pair in zip(fine.estimates, errors, strict=True)]
         best = DeepFit(estimates, fine.projection, mesh.shift, mesh.unit)
         if is_settled:

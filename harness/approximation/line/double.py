@@ -53,14 +53,16 @@ def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
         parities, size = coarse.projection.mix.shape
         remainders = coarse.projection.remainders * (to_fine / scales)[:, :, None]
         vectors = np.concatenate([coarse.projection.mix, remainders.reshape(-1, size)])
-        doubts = mesh.doubt(vectors).reshape(-1, parities).sum(axis=1)
-        unseen = doubts[1:, None] * scales**2
+        energy_errors = mesh.energy_errors(vectors).reshape(-1, parities).sum(axis=1)
+        unseen = energy_errors[1:, None] * scales**2
         outside = np.exp(mesh.energy_outside())[:, None] * norms**2
         relative = np.array([disagreement(row) for row in differences / (residuals + floors)])
-        errors = (relative + doubts[0]) * (residuals + floors) + _through_root(unseen, residuals)
+        errors = (relative + energy_errors[0]) * (residuals + floors) + _through_root(
+            unseen, residuals
+        )
 
         excess = np.max(
-            errors / (0.1 * TARGET_ERROR * residuals + 4 * floors), initial=doubts[0] * 1e12
+            errors / (0.1 * TARGET_ERROR * residuals + 4 * floors), initial=energy_errors[0] * 1e12
         )
         stalls, best = (0, excess) if excess < 0.7 * best else (stalls + 1, best)
         noise = np.repeat([1e-14, *(floors[:, -1] / scales[:, 0])], parities)
@@ -73,7 +75,7 @@ def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
             break
     errors += floors + _through_root(outside, residuals)
     shared = mesh.weight_error + np.where(fine.projection.loss > 1e-5, np.inf, 0)
-    method = "double precision" if mesh.is_exact else "quadrature"
+    method = "double precision" if mesh.is_exact else f"quadrature{mesh.caveat}"
     estimates = [
         Estimates.of_absolute(values, error, method, exponent).with_errors(shared)
         for values, error, exponent in zip(residuals, errors, fine.exponents, strict=True)

@@ -13,15 +13,12 @@ from harness.approximation.line.zeros import interpolates, known_zero_degree
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
 from harness.measures import Measure
-from harness.measures.atoms import Rows
-from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.polynomials.polynomial import Polynomial
+from harness.numerics.errors import OutOfReachError
+from harness.polynomials import LineBasis, Polynomial
 from harness.quadrature.closed_forms import falls_below
 from harness.quadrature.mesh import Mesh
 from harness.quadrature.moments import highest_defined_degree as highest_defined_degree
-from harness.quadrature.rounded import Rounded, cancels, is_formula
 
-_MAX_CAREFUL_NODES = 2**15
 _BEYOND_DOUBLES = 1e-9
 
 
@@ -41,7 +38,8 @@ def solve_on_line(
     outcomes = [Outcome(Estimates.unknown(degree + 1), tolerance) for _ in functions]
     mesh, unstable = None, False
     try:
-        mesh, estimates, fit = _solve_with_care(measure, functions, needed)
+        mesh = Mesh(measure, functions, needed)
+        estimates, fit = solve_in_doubles(mesh)
         unstable = fit.projection.reorthogonalised
         obstacle = _obstacle(mesh, needed, deepen)
         for index, outcome in enumerate(outcomes):
@@ -87,25 +85,6 @@ def _prove_at_once(
         Outcome(estimates, TARGET_ERROR, polynomial=partial(polynomial, index))
         for index, estimates in enumerate(fit.estimates)
     ]
-
-
-def _solve_with_care(
-    measure: Measure, functions: Sequence[Function], degree: int
-) -> tuple[Mesh, list[Estimates], DoubleFit]:
-    """In doubles; and again with values from balls, for a formula that doubles get wrong."""
-    try:
-        mesh = Mesh(measure, functions, degree)
-        if not mesh.has_misplaced_kink:
-            estimates, fit = solve_in_doubles(mesh)
-            if not any(is_formula(each) and cancels(each, fit.rule) for each in functions):
-                return mesh, estimates, fit
-    except UndefinedError:
-        # Rounding alone can divide by zero, as in x/(1 - exp(-x)) beside 0.
-        if not any(map(is_formula, functions)) or isinstance(measure, Rows):
-            raise
-    rounded = [Rounded(inner=each) if is_formula(each) else each for each in functions]
-    mesh = Mesh(measure, rounded, degree, max_nodes=_MAX_CAREFUL_NODES)
-    return mesh, *solve_in_doubles(mesh)
 
 
 def _with_interval(build: Callable[[], Polynomial | None], mesh: Mesh | None) -> Polynomial | None:
@@ -170,7 +149,7 @@ def _deepen_by_quadrature(
     own = mesh if 2 * degree >= mesh.degree else Mesh(measure, mesh.functions, degree)
     if fit := deep.solve_deeply(own, degree):
         _adopt(fit, mesh, outcomes)
-    if mesh.is_exact or not any(map(is_formula, mesh.functions)):
+    if mesh.is_exact or all(function.knows_breakpoints for function in mesh.functions):
         return
     if _open_degree(outcomes, spread, degree) >= 0:
         own = Mesh(measure, mesh.functions, degree, fold=False)
@@ -190,9 +169,8 @@ def _adopt(fit: deep.DeepFit, mesh: Mesh | None, outcomes: list[Outcome]) -> Non
 def _from_doubles(fit: DoubleFit, index: int) -> Polynomial:
     projection = fit.projection
     coefficients = np.ldexp(projection.coefficients[index], fit.exponents[index])
-    polynomial = Polynomial(
-        fit.rule.shift, fit.rule.unit, projection.alphas, projection.betas, coefficients
-    )
+    basis = LineBasis(fit.rule.shift, fit.rule.unit, projection.alphas, projection.betas)
+    polynomial = Polynomial(basis, coefficients)
     return polynomial.truncated(int(np.count_nonzero(projection.loss <= 1e-5)) - 1)
 
 

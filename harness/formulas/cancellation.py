@@ -1,0 +1,160 @@
+"""A formula's value in doubles, even where doubles cancel its digits, as in (1 - cos x)/x²."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+from flint import arb
+
+from harness.formulas.evaluation import LogValue, Points, evaluate_ball, evaluate_log
+from harness.formulas.operations import STEPS
+from harness.formulas.syntax import Node, parse
+from harness.numerics.arrays import EPSILON
+from harness.numerics.balls import working_precision
+from harness.parameters import Floats
+
+TOLERANCE = 1e-13
+"""The relative error beyond which a value is recomputed: a tenth of the least error ever stated."""
+
+_NUDGE = 2.0**-40
+"""Far enough above rounding to be measured, and small enough to act linearly."""
+_STEP = 2.0**-36
+_SLACK = 64
+"""An error counts only if it is this many times what rounding x itself causes."""
+_BITS = (128, 512, 2048)
+_MANY = 2**14
+"""Balls take 10 µs a point. Past this many points, errors are judged against the median |f|."""
+
+_IDENTITIES = [
+    (parse(written), parse(stable))
+    for written, stable in {
+        "log(1 + x1)": "log1p(x1)",
+        "log(1 - x1)": "log1p(-x1)",
+        "exp(x1) - 1": "expm1(x1)",
+        "1 - exp(x1)": "-expm1(x1)",
+        "1 - cos(x1)": "2*sin(x1/2)**2",
+        "1 - erf(x1)": "erfc(x1)",
+        "1 + erf(x1)": "erfc(-x1)",
+        "1 - ndtr(x1)": "ndtr(-x1)",
+        "1 - sigmoid(x1)": "sigmoid(-x1)",
+        "1 - tanh(x1)": "2*sigmoid(-2*x1)",
+        "1 + tanh(x1)": "2*sigmoid(2*x1)",
+        "x1/gamma(x2)": "x1*rgamma(x2)",
+    }.items()
+]
+
+
+@lru_cache(maxsize=256)
+def stabilise(node: Node) -> Node:
+    """The formula with the commonest cancellations rewritten, which spares them the balls.
+
+    >>> stabilise(parse("log(exp(-x) + 1)")) == parse("log1p(exp(-x))")
+    True
+    """
+    if not node.arguments:
+        return node
+    node = Node(node.name, tuple(map(stabilise, node.arguments)))
+    for written, stable in _IDENTITIES:
+        if (found := _match(written, node)) is not None:
+            return substitute(stable, found)
+    return node
+
+
+def substitute(node: Node, trees: Mapping[int, Node]) -> Node:
+    """The formula with each variable replaced by the tree for its index."""
+    if node.name == "variable":
+        return trees[int(node.value)]
+    return Node(node.name, tuple(substitute(each, trees) for each in node.arguments), node.value)
+
+
+def _match(pattern: Node, node: Node) -> dict[int, Node] | None:
+    """What the pattern's variables stand for, if the formula has its form."""
+    if pattern.name == "variable":
+        return {int(pattern.value): node}
+    if (pattern.name, pattern.value) != (node.name, node.value):
+        return None
+    for arguments in (node.arguments, node.arguments[::-1])[: 1 + (node.name == "+")]:
+        parts = list(map(_match, pattern.arguments, arguments))
+        if None not in parts:
+            return {index: tree for part in parts if part for index, tree in part.items()}
+    return None
+
+
+def evaluate_accurately(node: Node, x: Points, lost: float = -np.inf) -> LogValue:
+    """Values and logarithms that are as exact as the rounding of x allows.
+
+    The formula is evaluated twice, the second time with each operation's rounding error enlarged.
+    Where the two differ, balls take over. If even 2,048 bits cannot tell a value from 0, it is 0
+    with the logarithm `lost`.
+
+    >>> evaluate_accurately(parse("(x - sin(x))/x**3"), np.array([1e-9])).value
+    array([0.16666667])
+    """
+    node = stabilise(node)
+    arrays = x if isinstance(x, Mapping) else dict.fromkeys(node.variables or {0}, x)
+    shape = np.broadcast_shapes(*map(np.shape, arrays.values()))
+    flat = {j: np.broadcast_to(each, shape).ravel() for j, each in arrays.items()}
+    with np.errstate(all="ignore"):
+        result, nudged = _with_and_without_errors(node, flat)
+        pending = _inaccurate(node, flat, result, nudged)
+    for bits in _BITS if pending else ():
+        with working_precision(bits):
+            balls = {
+                index: evaluate_ball(node, {j: arb(each[index]) for j, each in flat.items()})
+                for index in pending
+            }
+            pending = []
+            for index, ball in balls.items():
+                if ball.is_zero():
+                    result.value[index], result.log[index] = 0, -np.inf
+                elif ball.is_finite() and ball.rel_accuracy_bits() > 53:
+                    result.value[index], result.log[index] = float(ball), float(abs(ball).log())
+                elif bits < _BITS[-1]:
+                    pending.append(index)
+                elif abs(ball) < 1e-300:
+                    result.value[index], result.log[index] = 0, lost
+    return LogValue(result.value.reshape(shape), result.log.reshape(shape))
+
+
+def _directions(node: Node) -> Floats:
+    """A column of the signs with which to perturb: a jump shows from one side only."""
+    return np.array([[1.0], [-1.0]])[: 1 + any(each.name in STEPS for each in node.walk())]
+
+
+def _with_and_without_errors(node: Node, x: dict[int, Floats]) -> tuple[LogValue, LogValue]:
+    """The second has a row for each direction of the errors."""
+    directions = np.vstack([[0], _directions(node)])
+    # Alternating and unequal, so that the errors of two operations do not cancel each other.
+    sizes = ((-1) ** k * (0.5 + k * 0.618034 % 1) for k in count())
+    value, log, _ = evaluate_log(node, x, (1 + _NUDGE * size * directions for size in sizes))
+    value, log = np.atleast_2d(value, log)
+    return LogValue(value[0], log[0]), LogValue(value[1:], log[1:])
+
+
+def _inaccurate(node: Node, x: dict[int, Floats], result: LogValue, nudged: LogValue) -> list[int]:
+    errors = _distance(result, nudged).max(axis=0, initial=0) * (EPSILON / _NUDGE)
+    chosen = np.flatnonzero(errors > TOLERANCE)
+    if not chosen.size:
+        return []
+    own = LogValue(result.value[chosen], result.log[chosen])
+    steps = 1 + _STEP * _directions(node)
+    moved = evaluate_log(node, {j: each[chosen] * steps for j, each in x.items()})
+    # At a pole or beyond the domain, a step shows no slope. A logarithm has its own rounding.
+    slopes = np.where(own.log < np.inf, _distance(own, moved).max(axis=0) / _STEP, 0)
+    sizes = np.nan_to_num(np.abs(own.log), posinf=0)
+    chosen = chosen[errors[chosen] > _SLACK * EPSILON * (slopes + sizes)]
+    if chosen.size > _MANY:
+        absolute = np.abs(nudged.value - result.value).max(axis=0)[chosen] * (EPSILON / _NUDGE)
+        typical = np.median(np.abs(result.value[np.isfinite(result.value)]))
+        chosen = chosen[~(absolute < TOLERANCE * typical)]
+    return chosen.tolist()
+
+
+def _distance(a: LogValue, b: LogValue) -> Floats:
+    """|log(a/b)|; or 1 where the two differ in sign or in being 0, infinite or undefined."""
+    difference = np.abs(a.log - b.log)
+    if (comparable := np.isfinite(difference) & (a.sign == b.sign)).all():
+        return difference
+    same = (np.isinf(a.log) & (a.log == b.log)) | (np.isnan(a.log) & np.isnan(b.log))
+    return np.where(comparable, difference, ~same)
