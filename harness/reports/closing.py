@@ -17,7 +17,7 @@ from harness.sweep.errors import counted
 from harness.sweep.folder.declared import defaults_of
 from harness.sweep.folder.files import TABLE, Folder
 from harness.sweep.folder.record import Record
-from harness.sweep.labels import headline, short, telling_keys, without_numbers
+from harness.sweep.labels import headline, printable, short, telling_keys, without_numbers
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact
 from harness.sweep.tracking.descriptions import view_page
@@ -67,16 +67,30 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
         for name in (task, *columns, "status", "seconds"):
             is_text = name in (task, "status")
             table.add_column(name, justify="left" if is_text else "right", overflow="fold")
+        warnings = []
         for record in records:
             row, status = headline(list(record.rows()), record.step)
             given = {key for key in record.named_by if key.partition(".")[0] in options}
             name = label(record.keys, (names | given) - {*columns}) or task
             values = (short(row.get(column)) for column in columns)
             table.add_row(name, *values, status, f"{record.seconds:.2f}")
+            if row.get("message"):
+                warnings.append((row["message"], name))
         console.print()
         console.print(table)
         if len(cells) > _MOST_ROWS:
             print(f"... and {len(cells) - _MOST_ROWS:,} more in {TABLE}")
+        _print_warnings(warnings)
+
+
+def _print_warnings(warnings: list[tuple[str, str]]) -> None:
+    """The messages of the table's rows, each with its cell. Those that are alike print once."""
+    causes = defaultdict(list)
+    for message, name in warnings:
+        causes[without_numbers(message)].append((message, name))
+    for (message, name), *others in list(causes.values())[:_MOST_CAUSES]:
+        more = f" (and {counted(len(others), 'other cell')})" if others else ""
+        print(printable(f"warning: {name}{more}: {message}"))
 
 
 def _has(record: Record, column: str) -> bool:

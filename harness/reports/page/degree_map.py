@@ -141,7 +141,9 @@ def degree_maps(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[DegreeM
         question = f"{column.words.capitalize()} for a {curve.words} within"
         for cell in (cell for cell in cells if number(sweep.all_keys(cell).get(key)) > 0):
             epsilon = sweep.all_keys(cell)[key]
-            keys = {k: v if isinstance(v, float | list) else str(v) for k, v in cell.keys.items()}
+            keys = {
+                k: v if isinstance(v, int | float | list) else str(v) for k, v in cell.keys.items()
+            }
             down, across = (
                 label(keys, {side, *(each for each in telling if each.startswith(f"{side}."))})
                 for side in sides

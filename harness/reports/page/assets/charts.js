@@ -12,7 +12,8 @@ function power(height, digits = 6) {
   return `${Number(mantissa)}e${Math.floor(height) + Number(carry)}`;
 }
 
-// A scale whose first and last ticks enclose all the values.
+// A scale whose first and last ticks enclose all the values, to within this share of a step.
+const OVERHANG = 0.1;
 function scale(values, isLog, count) {
   let [low, high] = d3.extent(values.length ? values : [0]);
   const isWhole = values.every(Number.isInteger);
@@ -31,7 +32,7 @@ function scale(values, isLog, count) {
     ticks = all.slice(Math.max(d3.bisectRight(all, low + 1e-9) - 1, 0), d3.bisectLeft(all, high - 1e-9) + 1);
   } else {
     const step = Math.max(d3.tickStep(low, high, count), isLog || isWhole ? 1 : 0);
-    ticks = d3.range(Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9) + 1).map((k) => k * step);
+    ticks = d3.range(Math.floor(low / step + OVERHANG), Math.ceil(high / step - OVERHANG) + 1).map((k) => k * step);
   }
   const tickFormat = isLog ? (height) => power(height, 5) : (value) => `${Number(value.toPrecision(8))}`;
   return { domain: [Math.min(low, ticks[0]), Math.max(high, ticks.at(-1))], ticks, tickFormat, grid: true };
