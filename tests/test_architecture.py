@@ -22,7 +22,6 @@ LAYERS = {
     if (HARNESS / package).is_dir()
 }
 LAYERS["sweep"] |= OPERATIONS[0]
-LAYERS["reports"] |= {"regression"}
 
 
 def imports(file):

@@ -6,7 +6,6 @@ In a folder of several cells, choose one by its keys, or by its column `cell`:
 """
 
 import argparse
-import functools
 import json
 import re
 import sys
@@ -20,7 +19,6 @@ from harness.sweep.errors import InputError, nearest
 
 if TYPE_CHECKING:
     from harness.results.stored import StoredCell, StoredSweep
-    from harness.sweep.config.catalog import Catalog
 
 Row = dict[str, str]
 
@@ -67,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     sweep = open_sweep(arguments.out)
     if sweep.folder is None:
         raise InputError("export reads a results folder, and not an MLflow run")
-    cell, rows = _one_cell(sweep, wanted, arguments.config_dir)
+    cell, rows = _one_cell(sweep, wanted)
     row = _at_degree(rows, degree)
     reports = {
         column.removesuffix("_polynomial"): _report(
@@ -98,7 +96,7 @@ def _report(
     polynomial = load_polynomial(file)
     if polynomial.is_nested and cell.step == "degree":
         polynomial = polynomial.truncated(int(row["degree"]))
-    if "residual" in row:
+    if "residual" in row and row.get("relative") != "true":
         polynomial = replace(polynomial, residual=float(row["residual"]))
     target = polynomial.target
     if polynomial.is_on_line and target is None:
@@ -113,9 +111,11 @@ def _report(
     report = {
         "format": EXPORT_FORMAT,
         "version": 1 if is_version_1 else 2,
-        **{name: row.get(name, "") for name in ("cell", "measure", "function", "residual")},
+        **{name: row.get(name, "") for name in ("cell", "measure", "function")},
+        "residual": row.get("residual", str(polynomial.residual or "")),
         "status": row["status"] if exported.is_faithful else "unresolved",
-        "norm": row.get("norm", "l2") if "residual" in row else None,
+        "norm": row.get("norm", "l2") if cell.task == "residual" else None,
+        "relative": row.get("relative") == "true",
         "degree": int(row.get("degree", polynomial.degree)),
         "direction": polynomial.direction if polynomial.is_on_line else None,
         "names": polynomial.names,
@@ -142,6 +142,10 @@ def _polynomial_columns(row: Row) -> list[str]:
     return [column for column in row if column.endswith("polynomial")]
 
 
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
 def _matches(key: str, text: str, wanted: str) -> bool:
     import yaml
 
@@ -157,16 +161,16 @@ def _matches(key: str, text: str, wanted: str) -> bool:
         return text == wanted
 
 
-def _one_cell(
-    sweep: "StoredSweep", wanted: dict[str, str], config_dirs: list[str]
-) -> tuple["StoredCell", list[Row]]:
+def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell", list[Row]]:
     """The one cell whose rows hold what is wanted, and those rows."""
     cells = sweep.cells.values()
     tasks = {cell.task for cell in cells if any(map(_polynomial_columns, cell.rows))} | {"residual"}
     if not (rows := [row for cell in cells if cell.task in tasks for row in cell.rows]):
         raise InputError(f"{sweep.source} has no cell of a task that stores a polynomial")
     for key, value in wanted.items():
-        texts = [row.get(key) or _default(key, row, config_dirs) for row in rows]
+        # A row leaves out an added key while it has its default.
+        defaults = {cell.id: _as_text(sweep.all_keys(cell).get(key, "")) for cell in cells}
+        texts = [row.get(key, defaults[row["cell"]]) for row in rows]
         if not any(texts) and key not in sweep.columns:
             raise InputError(f"results.csv has no column '{key}'. {nearest(key, sweep.columns)}")
         if not (rows := [r for r, t in zip(rows, texts, strict=True) if _matches(key, t, value)]):
@@ -184,29 +188,16 @@ def _one_cell(
     return found[0], rows
 
 
-def _default(key: str, row: Row, config_dirs: list[str]) -> str:
-    """An added key is left out of a row while it has its default."""
-    group, _, name = key.rpartition(".")
-    try:
-        default = _catalog(*config_dirs).option(group or "task", row[group or "task"]).added[name]
-    except (KeyError, InputError):
-        return ""
-    return default if isinstance(default, str) else json.dumps(default)
-
-
-@functools.cache
-def _catalog(*config_dirs: str) -> "Catalog":
-    from harness.sweep.config.catalog import Catalog
-
-    return Catalog(config_dirs)
-
-
 def _at_degree(rows: list[Row], degree: str | None) -> Row:
     if rows[0]["status"] == "failed":
         raise InputError(f"that cell failed: {rows[0].get('message')}")
     if (column := _CHOSEN_DEGREES.get(degree or "")) and not (degree := rows[0].get(column)):
         needs = f"reach epsilon={rows[0].get('epsilon')}" if "needed" in column else "have labels"
         raise InputError(f"the cell has no {column}: it does not {needs}; give a degree")
+    if degree not in {row.get("degree") for row in rows} and column == "degree_needed":
+        # Outside L² a cell has rows for the listed degrees alone, and this one in a file.
+        own = {"degree": str(degree), "polynomial": rows[0].get("polynomial_needed", "")}
+        rows = [{key: text for key, text in (rows[0] | own).items() if text and key != "residual"}]
     stored = [row for row in rows if _polynomial_columns(row)]
     chosen = (stored or rows) if degree is None else [r for r in rows if r.get("degree") == degree]
     if not chosen:
@@ -222,9 +213,10 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
 
 def _target(cell: "StoredCell", config_dirs: list[str]) -> Any:
     """What the polynomial approximates, where its file does not say: labels, or a plug-in."""
+    from harness.sweep.config.catalog import Catalog
 
     def build(group: str) -> Any:
-        option = _catalog(*config_dirs).option(group, cell.keys[group])
+        option = Catalog(config_dirs).option(group, cell.keys[group])
         keys = {name: f"{group}.{name}" for name in option.annotations}
         return option.factory(**{n: cell.keys[key] for n, key in keys.items() if key in cell.keys})
 

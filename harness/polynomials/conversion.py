@@ -1,7 +1,7 @@
 """A polynomial's coefficients in monomials or in Chebyshev polynomials."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_poly
@@ -11,43 +11,47 @@ from harness.parameters import Floats, Integers
 from harness.polynomials.basis import graded_exponents
 from harness.polynomials.line_basis import Entries, LineBasis
 
-# Relative to the whole: the rounding that a fit in doubles leaves in terms that should be 0.
-_SYMMETRY_NOISE = 1e-13
+# What a fit leaves in terms that should be 0, from experiment: rounding, relative to the whole
+# polynomial, and the tolerance of an iteration, relative to its residual.
+_ROUNDING, _ITERATION = 1e-13, 1e-8
 
 
 def convert(basis: LineBasis, coefficients: Entries, into: LineBasis) -> Floats:
     """Rounded once, from balls: the change of basis cancels about as many digits as the degree."""
-    basis, coefficients = _symmetrised(basis, coefficients)
+    return np.array([float(ball) for ball in _in_balls(basis, coefficients, into)])
+
+
+def _in_balls(basis: LineBasis, coefficients: Any, into: LineBasis) -> list[arb]:
     bits = basis.bits + 128 + 3 * len(coefficients)
     for _ in range(5):
         with working_precision(bits):
-            y = arb_poly(
-                [(arb(into.shift) - basis.shift) / basis.unit, arb(into.unit) / basis.unit]
+            shift, unit = arb(into.shift) - basis.shift, arb(into.unit)
+            powers = basis.in_powers(
+                coefficients, arb_poly([shift / basis.unit, unit / basis.unit])
             )
-            powers = basis.in_powers(coefficients, y)
             balls = into.from_powers([powers[k] for k in range(len(coefficients))])
-            largest = max(ball.abs_lower() for ball in balls)
-        if all(b.rel_accuracy_bits() > 60 or b.rad() < largest * 1e-320 for b in balls):
+            negligible = max(ball.abs_lower() for ball in balls) * 2.0**-1000
+        if all(ball.rel_accuracy_bits() > 128 or ball.rad() <= negligible for ball in balls):
             break
         bits *= 2
-    return np.array([0.0 if ball.contains(0) else float(ball) for ball in balls])
+    return [arb(0) if ball.contains(0) else ball for ball in balls]
 
 
-def _symmetrised(basis: LineBasis, coefficients: Entries) -> tuple[LineBasis, Entries]:
-    """On a symmetric basis, drops the even or the odd terms if they are all rounding.
+def symmetrised(
+    basis: LineBasis, coefficients: Entries, interval: tuple[float, float], residual: float
+) -> tuple[LineBasis, Any]:
+    """The polynomial less its even or its odd terms about the interval's middle, if all are noise.
 
     Those of degree 0 and 1 may stay: ReLU is x/2 plus an even function.
     """
-    alphas, betas, floats = (np.array(c, float) for c in (basis.alphas, basis.betas, coefficients))
-    if np.any(np.abs(alphas) > _SYMMETRY_NOISE * betas):
-        return basis, coefficients
-    kept = np.array(coefficients, dtype=object)
-    for first in range(4):
-        if np.linalg.norm(floats[first::2]) <= _SYMMETRY_NOISE * np.linalg.norm(floats):
-            kept[first::2] = 0
-    if np.all(np.array(kept, dtype=float)):
-        return basis, coefficients
-    return replace(basis, alphas=np.zeros(alphas.size)), kept.tolist()
+    chebyshev = LineBasis.chebyshev(*interval, len(coefficients) - 1)
+    balls = np.array(_in_balls(basis, coefficients, chebyshev), dtype=object)
+    sizes = np.abs(balls.astype(float))
+    noise = _ITERATION * residual + _ROUNDING * sizes.sum()
+    for first in range(min(4, sizes.size)):
+        if sizes[first::2].sum() <= noise:
+            balls[first::2] = arb(0)
+    return (basis, coefficients) if balls.astype(float).all() else (chebyshev, balls.tolist())
 
 
 def interpolate(
@@ -69,7 +73,7 @@ def interpolate(
         values = _along(line, differences, values)
     # On the box, a Newton polynomial of degree k is about 2^-k in size.
     sizes = np.abs(values) * 0.5 ** exponents.sum(axis=1)
-    values[sizes <= _SYMMETRY_NOISE / 100 * sizes.max()] = 0
+    values[sizes <= _ROUNDING / 100 * sizes.max()] = 0
     for line, middle, half, target in zip(lines, middles, halves, into, strict=True):
         basis = LineBasis(middle, half, nodes[:-1], np.ones(degree), gammas=np.zeros(degree))
         matrix = np.transpose([convert(basis, unit, target) for unit in np.eye(degree + 1)])

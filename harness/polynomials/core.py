@@ -17,6 +17,7 @@ from harness.measures import Measure
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis
 from harness.polynomials.chebyshev_algorithm import BallProjection
+from harness.polynomials.conversion import symmetrised
 from harness.polynomials.export import (
     BasisName,
     Convention,
@@ -193,7 +194,9 @@ class Polynomial:
             target = as_function(function) if isinstance(function, str) else function
             target = self.target if target is None else target
             intervals = self._intervals(interval)
-            exported = export_line(self.line_basis, self.coefficients, basis, intervals, target)
+            source = self.line_basis, self.coefficients
+            cleaned = symmetrised(*source, self.interval or intervals[0], self.residual or 0.0)
+            exported = export_line(*source, basis, intervals, target, cleaned)
         else:
             exported = export_several(self, self.degree, basis, *self._box(interval))
         # Without a residual, its last terms show how close it can be expected to come.

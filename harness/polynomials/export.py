@@ -111,11 +111,15 @@ def export_line(
     name: BasisName,
     intervals: Sequence[Interval],
     target: Any,
+    cleaned: tuple[LineBasis, Entries],
 ) -> Exported:
-    """On the span of the intervals, with the largest error on the intervals themselves."""
+    """On the span of the intervals, with the largest error on the intervals themselves.
+
+    `cleaned` is the same polynomial, less the terms that vanish by symmetry.
+    """
     low, high = intervals[0][0], intervals[-1][1]
     basis = _basis(name, low, high, len(coefficients) - 1)
-    converted = _finite(convert(source, coefficients, basis), name)
+    converted = _finite(convert(*cleaned, basis), name)
     exported = Exported(name, (low, high), converted, error_intervals=intervals)
     grid = np.concatenate([chebyshev_grid(*each, 4001 + 16 * converted.size) for each in intervals])
     with np.errstate(all="ignore"):
