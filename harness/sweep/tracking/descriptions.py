@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from harness.sweep.cell import brief, label
@@ -10,7 +11,7 @@ from harness.sweep.columns import File, Real, Text
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
-from harness.sweep.labels import escaped, headline, short, telling_keys
+from harness.sweep.labels import escaped, headline, short
 from harness.sweep.tracking.metrics import final_columns
 
 VISIBLE = 22
@@ -19,7 +20,11 @@ VIEW = "mlflow.sharedViewState."
 """With a key after it, the experiment's tag that holds a saved view."""
 DESCRIPTION = "mlflow.note.content"
 LONGEST_TAG = 6000
+_WIDTHS = ((30, 30), (30, 3), (30, 1), (5, 1), (3, 1))
+"""The letters that are kept of an option's name and of a key's, in the order they are tried."""
 _MOST_COLUMNS = 12
+_COLUMN_PIXELS = 200
+"""Enough for a float with its exponent, which a narrower column would hide."""
 
 
 class Named(NamedTuple):
@@ -42,10 +47,9 @@ def distinct_names(cells: Sequence[Named]) -> list[str]:
 
     if are_distinct(names := [cell.name for cell in cells]):
         return names
-    keyed = [{"task": cell.task, **cell.keys} for cell in cells]
-    telling = telling_keys(keyed)
-    for width in (30, 8, 5, 3, 2):
-        starts = [" ".join(_words(keys, telling, width)) for keys in keyed]
+    splits = _splits([{"task": cell.task, **cell.keys} for cell in cells])
+    for widths in _WIDTHS:
+        starts = [" ".join(_word(*split, *widths) for split in own) for own in splits]
         if are_distinct(starts):
             break
     else:
@@ -54,19 +58,35 @@ def distinct_names(cells: Sequence[Named]) -> list[str]:
     return [f"{start[:40]} · {name}" for start, name in zip(starts, names, strict=True)]
 
 
-def _words(keys: Mapping[str, Any], telling: set[str], width: int) -> Iterator[str]:
-    for key in (key for key in keys if key in telling):
-        text, leaf = brief(key, keys[key]), key.rpartition(".")[2]
-        if isinstance(keys[key], str) and text.isidentifier():
-            yield "_".join(part[: max(width, 3)] for part in text.split("_"))
-        else:
-            yield text if isinstance(keys[key], str) else f"{leaf[:width]}={text}"
+def _splits(cells: Sequence[dict[str, Any]]) -> list[list[tuple[str, Any]]]:
+    """For each cell, the keys that part it from the cells with which it agrees until then."""
+    splits: list[list[tuple[str, Any]]] = [[] for _ in cells]
+    groups = [list(range(len(cells)))]
+    while groups:
+        group = groups.pop()
+        for key in dict.fromkeys(key for index in group for key in cells[index]):
+            parts = defaultdict(list)
+            for index in group:
+                parts[repr(cells[index].get(key))].append(index)
+            if len(parts) > 1:
+                for index in (index for index in group if key in cells[index]):
+                    splits[index].append((key, cells[index][key]))
+                groups += [part for part in parts.values() if len(part) > 1]
+                break
+    return splits
+
+
+def _word(key: str, value: Any, of_option: int, of_key: int) -> str:
+    text = brief(key, value)
+    if not isinstance(value, str):
+        return f"{key.rpartition('.')[2][:of_key]}={text}"
+    return "_".join(part[:of_option] for part in text.split("_")) if text.isidentifier() else text
 
 
 def description(record: Record, declared: Declaration) -> str:
     """In Markdown: the problem, and the final values with their errors or the reason for none."""
     given = " ".join(f"{key}={brief(key, value)}" for key, value in record.keys.items())
-    paragraphs = [f"{record.task}: {declared.description}".removesuffix(": ")]
+    paragraphs = []
     if record.failed:
         paragraphs.append(f"The cell failed: {record.message}")
     else:
@@ -78,9 +98,9 @@ def description(record: Record, declared: Declaration) -> str:
                 f"The last value that is ok: {next(_row(last_ok, declared, record.step))}"
             )
         paragraphs += [f"A check did not hold: {each}" for each in record.violations[:1]]
-    paragraphs.append(f"Problem: {given}")
-    lines = [escaped(each[:1000]) for each in paragraphs]
-    return "\n\n".join([lines[0], f"**{lines[1]}**", *lines[2:]])
+    paragraphs.append(f"Problem: task={record.task} {given}. {declared.description}")
+    first, *others = (escaped(each[:1000]) for each in paragraphs)
+    return "\n\n".join([f"**{first}**", *others])
 
 
 def _row(row: dict[str, Any], declared: Declaration, step: str | None) -> Iterator[str]:
@@ -146,6 +166,7 @@ def saved_view(parent: str, name: str, tasks: Iterable[Declaration], logged: set
         "orderByAsc": not (is_ranked and main and main.better == "more"),
         "selectedColumns": columns,
         "columnOrder": columns,
+        "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS),
     }
     now = round(1000 * time.time())
     return json.dumps({"name": name[:100], "createdAt": now, "state": json.dumps(state)})

@@ -22,6 +22,12 @@ def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, 
     yield "seconds", record.seconds, 0
     places = record.columns.get(record.step or "") or range(len(record.statuses))
     steps = [int(_as_float(place) or 0) for place in places]
+    # The table of runs shows a metric's last point, which need not be the cell's last step.
+    if (suffix := _SUFFIXES.get(record.statuses[-1])) is not None:
+        for name, values in _curves(record, declared, _finals(record.metrics, declared)).items():
+            is_zero = name.startswith("log10_") and values[-1] == -math.inf
+            if (number := -math.inf if is_zero else _as_float(values[-1])) is not None:
+                yield f"final_{name}{suffix}", number, steps[-1]
     used: set[int] = set()
     for name, values in _curves(record, declared, record.metrics).items():
         curves: dict[str, list[tuple[float, int]]] = {status: [] for status in _SUFFIXES}
@@ -37,12 +43,6 @@ def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, 
         if (number := next((n for n in numbers if n is not None), None)) is not None:
             yield name, number, 0
     yield from _axes(record, sorted(used | {steps[-1]}))
-    # The table of runs shows a metric's last point, which need not be the cell's last step.
-    if (suffix := _SUFFIXES.get(record.statuses[-1])) is not None:
-        for name, values in _curves(record, declared, _finals(record.metrics, declared)).items():
-            is_zero = name.startswith("log10_") and values[-1] == -math.inf
-            if (number := -math.inf if is_zero else _as_float(values[-1])) is not None:
-                yield f"final_{name}{suffix}", number, steps[-1]
 
 
 def final_columns(declared: Declaration) -> list[str]:
@@ -50,7 +50,10 @@ def final_columns(declared: Declaration) -> list[str]:
     names = []
     for name in _finals(declared.metrics, declared):
         column = declared.columns.get(name)
-        names += [_logarithm(column), name] if isinstance(column, Real) and column.log else [name]
+        if isinstance(column, Real) and column.log:
+            names.append(_logarithm(column))
+        if not (isinstance(column, Real) and column.log) or column == declared.main:
+            names.append(name)
     return [f"final_{name}" for name in dict.fromkeys(names)]
 
 

@@ -8,6 +8,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
+from importlib.metadata import entry_points
 from typing import IO
 
 from harness.sweep.config.settings import Tracking
@@ -19,6 +20,8 @@ from harness.sweep.tracking.descriptions import VIEW, view_page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
 _START_SECONDS = 180
+_APP = "carleman"
+"""The name under which pyproject.toml registers `ui_app`."""
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 _FIRST_REQUESTS = (
     "ajax-api/2.0/mlflow/experiments/search?max_results=1",
@@ -44,6 +47,8 @@ def viewing(
     # As an argument, the URI would show its password in `ps`.
     environment = os.environ | store.SERVER | {"MLFLOW_BACKEND_STORE_URI": tracking.uri}
     command = [*PYTHON, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
+    if entry_points(group="mlflow.app", name=_APP):  # an older editable install lacks it
+        command += ["--app-name", _APP]
     with tempfile.TemporaryFile("w+") as log:
         server = Tethered([*command, "--workers", "1"], env=environment, stdout=log, stderr=log)
 
@@ -103,8 +108,8 @@ def _await_health(server: Tethered, address: str, log: IO[str]) -> None:
 def _warm(address: str) -> None:
     """Open each of the server's stores, one after another.
 
-    It imports their tables at the first request for each. A run's page asks for all at once, and
-    a query that meets half-imported tables breaks SQLAlchemy's mappers until a restart.
+    It imports their tables at the first request. A run's page makes many at once, and a query that
+    meets half-imported tables breaks SQLAlchemy's mappers until a restart.
     """
     for request in _FIRST_REQUESTS:
         with contextlib.suppress(OSError):  # the page will show what is wrong
