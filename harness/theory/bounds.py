@@ -8,12 +8,12 @@ from math import ceil, inf, log
 import numpy as np
 
 from harness.approximation import ResidualCurve
-from harness.approximation.line.solve import highest_defined_degree
-from harness.approximation.residual import MAX_DEGREE, check_degree
+from harness.approximation.checks import MAX_DEGREE, check_degree
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Measure, as_measure
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats, Integers
+from harness.quadrature.moments import highest_defined_degree
 from harness.theory import master
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
@@ -48,7 +48,11 @@ class _Search:
             # Cutting far out only restates B1.
             yield "B2", Bound(second.logs + 1e-3, second.where), spectrum.least_degree
         if problem.sigma:
-            yield "G", smoothing_bound(law, problem.sigma, envelope, n, turns), 0
+            yield (
+                "G",
+                smoothing_bound(law, problem.sigma, envelope, n, turns, problem.directions),
+                0,
+            )
         if problem.derivative and law.order >= (k := problem.derivative[0]):
             yield "J", scaled_jackson(jackson_bound(law, k, envelope, n, turns), problem), k
 
@@ -74,6 +78,7 @@ class BoundCurve:
 
     def __init__(self, measure: Measure, function: Function, degree: int, seed: int = 0) -> None:
         check_degree(degree)
+        measure = as_measure(measure)
         self.degree = degree
         self._defined = highest_defined_degree(measure, degree) + 1
         self._has_all_moments = measure.moment_limit == inf

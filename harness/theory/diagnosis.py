@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from math import inf, log
 
 import numpy as np
+from flint import arb, arb_poly
 
-from harness.approximation.line.solve import highest_defined_degree
-from harness.approximation.residual import check_degree
-from harness.measures import Measure
-from harness.measures.mixture import MixtureBase
+from harness.approximation.checks import check_degree
+from harness.measures import Measure, as_measure
+from harness.numerics.balls import affine_moments, factorials, working_precision
+from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
+from harness.quadrature.moments import highest_defined_degree, integrated_moments
+from harness.theory.directions import law_of, projected
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import MAX_ORDER, UNSEEN, Law, law_of, line_law, projected
-from harness.theory.tails import Quadrature, closed_form_log_norms, support
+from harness.theory.laws import MAX_ORDER, UNSEEN, Law, line_law
+from harness.theory.tails import closed_form_log_norms, rule_of, support
 
 _CONSEQUENCES = {
     "bounded": "band-limited functions are approximated faster than geometrically",
@@ -57,21 +60,24 @@ class Diagnosis:
 def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
     """The moments up to the order 2·degree, Carleman's sums, the tail class and its constants."""
     check_degree(degree, MAX_ORDER)
-    measure = measure.loaded()
+    measure = as_measure(measure).loaded()
     dimension = measure.dimension
-    line = measure if dimension == 1 else projected(measure, np.eye(1, dimension)[0])
-    if line is None:
-        raise ValueError("the measure does not state the law of its first coordinate")
+    axis = np.eye(1, dimension)[0]
+    line = measure if dimension == 1 else projected(measure, axis)
     with np.errstate(all="ignore"):
-        law = own = line_law(line, 160, centre=0.0)
-        scope = ""
+        if line:
+            law = own = line_law(line, 160, centre=0.0)
+            log_norms, errors = _moments(line, degree)
+            log_norms += np.arange(degree + 1) * log(line.scale)
+        else:
+            log_norms, errors = _moments_of_sum(measure, degree)
+            law = own = law_of(measure, axis, 0)
+        line, scope = line or measure, ""
         if dimension > 1:
             try:
                 law, scope = law_of(measure, None, 0), "; the constants hold in every direction"
             except HypothesisError:
                 scope = "; the constants are those of the first coordinate"
-        log_norms, errors = _moments(line, degree)
-        log_norms += np.arange(degree + 1) * log(line.scale)
         ratios = np.exp(-np.diff(log_norms))
         roots = np.exp(-log_norms[1:] / np.arange(1, degree + 1))
         tails = law.tails and law.tails.moved(0, law.scale)
@@ -80,7 +86,7 @@ def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
         return Diagnosis(
             tails.tail_class if tails else "undecided",
             tails.tail_class != "fails" if tails else None,
-            _verdict(line, own) + scope,
+            _verdict(*((line, own) if _is_alike(own, law) else (measure, law))) + scope,
             2 * log_norms / log(10),
             errors,
             [
@@ -102,7 +108,7 @@ def _moments(line: Measure, degree: int) -> tuple[Floats, Floats]:
     order = highest_defined_degree(line, degree)
     if support(line) == (0, 0):
         return np.r_[0, np.full(degree, -inf)], np.zeros(degree + 1)
-    coarse, fine = (Quadrature.of(line, order, fine) for fine in (False, True))
+    coarse, fine = (rule_of(line, order, fine) for fine in (False, True))
     if coarse and fine:
         reached = min(coarse.degree, fine.degree)
         log_norms[: reached + 1] = logs = fine.log_norms(reached)
@@ -110,6 +116,37 @@ def _moments(line: Measure, degree: int) -> tuple[Floats, Floats]:
     if np.isnan(errors[order]) and (stated := closed_form_log_norms(line, order)) is not None:
         log_norms[: order + 1], errors[: order + 1] = stated, 1e-12
     return log_norms, errors + 2e-15 * np.abs(log_norms)
+
+
+def _moments_of_sum(measure: Measure, degree: int) -> tuple[Floats, Floats]:
+    """`_moments` of a first coordinate that combines independent ones: they convolve."""
+    image = measure.linear_image()
+    if image is None or (marginals := image.base.marginals()) is None:
+        raise ValueError("the measure does not state the law of its first coordinate")
+    count = 2 * (order := highest_defined_degree(measure, degree)) + 1
+    log_norms, errors = np.full((2, degree + 1), np.nan)
+    with working_precision(128 + 4 * count):
+        factorial = factorials(count)
+        try:
+            own = [law.enclosed_moments(count, integrated_moments) for law in marginals.laws]
+        except OutOfReachError:
+            return log_norms, errors
+        series = arb_poly([1])
+        for j in np.flatnonzero(image.matrix[0]).tolist():
+            weight, law = arb(image.matrix[0, j]), marginals[j]
+            moments = affine_moments(own[marginals.index[j]], weight * law.loc, weight * law.scale)
+            term = arb_poly([m / f for m, f in zip(moments, factorial, strict=True)])
+            series = (series * term).truncate(count)
+        for k in range(order + 1):
+            moment = series[2 * k] * factorial[2 * k]
+            log_norms[k], errors[k] = float(moment.log()) / 2, float(moment.rad() / moment.mid())
+    return log_norms, errors + 1e-12 + 2e-15 * np.abs(log_norms)
+
+
+def _is_alike(first: Law, every: Law) -> bool:
+    """Whether the first coordinate's tails are of the class of the heaviest direction's."""
+    classes = {law.tails and law.tails.tail_class for law in (first, every)}
+    return len(classes) == 1 and first.order == every.order
 
 
 def _verdict(line: Measure, law: Law) -> str:
@@ -127,8 +164,13 @@ def _verdict(line: Measure, law: Law) -> str:
 
 
 def _states_failure(measure: Measure) -> bool:
-    if isinstance(measure, MixtureBase):
-        return any(_states_failure(member) for _, member in measure.members())
+    if mixture := measure.mixture():
+        return any(_states_failure(member) for _, member in mixture)
+    if measure.dimension > 1:
+        image, marginals = measure.linear_image(), measure.marginals()
+        return any(
+            map(_states_failure, marginals.laws if marginals else [image.base] if image else [])
+        )
     return measure.stated_tails() is not None and measure.moment_limit < inf
 
 

@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 
 from harness.approximation import residual_curves
 from harness.functions import Cos, Function
-from harness.functions.classes import FunctionClass
+from harness.functions.coercion import as_function
 from harness.functions.members import Sin
-from harness.measures import Measure
+from harness.measures import Measure, as_measure
 from harness.parameters import Floats
+from harness.theory.directions import law_of
 from harness.theory.envelopes import ENVELOPES, Least
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import law_of
 from harness.theory.master import turning_points
 
 MAX_FOURIER_DEGREE = 128
@@ -73,17 +73,20 @@ def check_transform(
     """The problem on the line that gives φ along the function's direction."""
     if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_FOURIER_DEGREE:
         raise ValueError(f"for φ, degree goes from 0 to {MAX_FOURIER_DEGREE}, not {degree!r}")
-    if isinstance(function, FunctionClass):
+    measure, function = as_measure(measure), as_function(function)
+    if function.is_class:
         raise ValueError("φ belongs to one function, and not to a class")
-    measure = measure.loaded()
+    function, measure = function.with_names(measure.coordinate_names()), measure.loaded()
     ridge = function.field(measure.dimension, seed).ridge
-    line = ridge and (measure if measure.dimension == 1 else measure.projection(ridge[1]))
-    if not ridge or not line:
+    if ridge and measure.dimension == 1:
+        return measure, ridge[0]
+    reduction = ridge and measure.on_subspace(ridge[1][None])
+    if not ridge or not reduction or not reduction.is_exact:
         raise ValueError(
             "φ needs a function of ⟨u,x⟩, with u an axis of a product measure, or any direction "
-            "of gaussian, sphere or ball"
+            "of gaussian, sphere or ball, or of a linear image of one"
         )
-    return line, ridge[0]
+    return reduction.measure, ridge[0]
 
 
 def residual_transform(
@@ -153,12 +156,12 @@ def _polarise(
     )
     both, wave = (100 ** (logs - sharp[:, None]) for logs in (together, alone))
     size = np.hypot(*((both - 1 - wave) / 2).T)
-    doubt = 1.5 * (both * together_errors + wave * alone_errors + error).sum(axis=1)
-    is_ok = fits & (doubt < 0.01 * size)
-    size = np.where(is_ok, size, np.where(fits, np.minimum(size + doubt, 1), 1))
+    uncertainty = 1.5 * (both * together_errors + wave * alone_errors + error).sum(axis=1)
+    is_ok = fits & (uncertainty < 0.01 * size)
+    size = np.where(is_ok, size, np.where(fits, np.minimum(size + uncertainty, 1), 1))
     is_sharp = (wave * alone_errors).sum(axis=1) < 0.01
     return (
         sharp + np.log10(size),
-        np.where(is_ok, doubt / size, np.nan),
+        np.where(is_ok, uncertainty / size, np.nan),
         np.where(is_sharp, sharp, np.nan),
     )

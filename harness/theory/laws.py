@@ -1,25 +1,22 @@
-"""The constants of a law on the line that the bounds use, for ⟨u,X⟩ in any dimension."""
+"""The constants of a law on the line that the bounds use."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from math import inf, log
 
 import numpy as np
 from scipy import optimize, special
 
-from harness.measures import Discrete, Empirical, Measure, Mixture
-from harness.measures.atoms import Finite, Rows
-from harness.measures.growth import Growth, Tails, WaveResidual
-from harness.measures.mixture import MixtureBase
+from harness.measures import Atoms, Discrete, Measure, Tails, WaveResidual
 from harness.parameters import Floats
+from harness.quadrature.moments import MomentRule
 from harness.theory.errors import HypothesisError
-from harness.theory.tails import Quadrature, closed_form_log_norms, log_mgf, support, tails_of
+from harness.theory.tails import closed_form_log_norms, log_mgf, rule_of, standard, tails_of
 
 MAX_ORDER = 2048
 """Moments m_n are taken up to here. Higher degrees use these, and M(t)."""
 UNSEEN = 1e-10
 """The share of a moment that may lie outside a rule's window."""
-_LEAST_ORDER = 160
 _KNOTS = 600
 
 
@@ -30,7 +27,6 @@ class Law:
     No envelope depends on the centre, so any will do.
     """
 
-    centre: float
     scale: float
     log_norms: Floats
     """log m_n, convex in n, from n = 0 for as long as they are finite and within reach."""
@@ -40,7 +36,7 @@ class Law:
     """log M(t), at the increasing t where it is finite and known."""
     largest_density: float | None = None
     wave_residual: WaveResidual | None = None
-    rule: Quadrature | None = None
+    rule: MomentRule | None = None
     """For Z itself, or for a variable that is larger in size."""
     rule_holds_tilts: bool = False
 
@@ -91,55 +87,25 @@ class Law:
         return np.fmin(markov, np.logaddexp(seen, unseen) / 2)
 
 
-def law_of(measure: Measure, direction: Floats | None, degree: int) -> Law:
-    """The constants of ⟨u,X⟩ for degrees up to this one. Without a u they hold for every u."""
-    measure = measure.loaded()
-    order = min(max(degree + 1, _LEAST_ORDER), MAX_ORDER)
-    dimension = measure.dimension
-    if dimension == 1:
-        return line_law(measure, order)
-    if direction is not None:
-        if line := projected(measure, direction):
-            return line_law(line, order)
-    elif line := measure.projection(np.full(dimension, dimension**-0.5)):
-        return line_law(line, order)  # an exact projection off the axes: no direction differs
-    elif isinstance(measure, Rows) and not measure.is_product:
-        distances = np.linalg.norm(measure.rows() - measure.rows().mean(axis=0), axis=1)
-        return line_law(Empirical(points=distances), order, centre=0.0)
-    if not measure.is_product:
-        raise HypothesisError("the law of ⟨u,X⟩ is not known for this measure in this direction")
-    return _sum_law(measure.coordinate(), direction, order)
-
-
-def projected(measure: Measure, u: Floats) -> Measure | None:
-    """The law of ⟨u,X⟩, which bounds a ridge function's residual even if it does not equal it."""
-    if line := measure.projection(u):
-        return line
-    if isinstance(measure, Rows) and not measure.is_product:
-        return Empirical(points=measure.rows() @ u)
-    if isinstance(measure, MixtureBase) and not measure.is_product:
-        weights, members = zip(*measure.members(), strict=True)
-        lines = tuple(line for member in members if (line := projected(member, u)))
-        if len(lines) < len(members):
-            return None
-        return Mixture(
-            components=lines, weights=weights, loc=measure.loc * u.sum(), scale=measure.scale
-        )
-    if measure.is_product and len(ends := set(support(measure))) == 1:
-        return Discrete(points=((measure.loc + measure.scale * ends.pop()) * u.sum(),))
-    return None
-
-
 def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
     """About `loc`, as in the paper, unless the mean lies over three standard deviations away."""
+    try:
+        hash(measure)
+    except TypeError:  # it holds an array
+        return _line_law.__wrapped__(measure, order, centre)
+    return (_line_law.__wrapped__ if measure.needs_file else _line_law)(measure, order, centre)
+
+
+@lru_cache(maxsize=16)  # the cells of a sweep share their measures
+def _line_law(measure: Measure, order: int, centre: float | None) -> Law:
     measure = _coarsened(measure)
     rule_degree = min(2 * order, MAX_ORDER + 256)
-    rule = Quadrature.of(measure, rule_degree)
+    rule = rule_of(measure, rule_degree)
     if centre is None:
-        centre = 0.0
+        centre = measure.moment_centre
         if rule and rule.degree:
             deviation = np.exp(rule.moved(rule.mean).log_norms(1)[1])
-            centre = rule.mean if abs(rule.mean) > 3 * deviation else 0.0
+            centre = rule.mean if abs(rule.mean - centre) > 3 * deviation else centre
     log_norms = _log_norms(measure, rule, centre, order)
     tails = tails_of(measure, centre)
     t = _tilts(log_norms, tails)
@@ -148,7 +114,6 @@ def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
         signs = (2,) if measure.symmetric and not centre else (2, -2)
         log_m = np.max([log_mgf(measure, s * t, centre, rule_degree, rule) for s in signs], 0) / 2
     return Law(
-        measure.loc + measure.scale * centre,
         measure.scale,
         log_norms,
         tails,
@@ -157,7 +122,7 @@ def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
         measure.largest_density(),
         measure.wave_residual(),
         rule and rule.moved(centre),
-        rule_holds_tilts=not isinstance(measure, MixtureBase),
+        rule_holds_tilts=not standard(measure).mixture(),
     )
 
 
@@ -166,7 +131,8 @@ def _coarsened(measure: Measure) -> Measure:
 
     That raises the mean of every convex function, and only to second order in their spacing.
     """
-    if not isinstance(measure, Finite) or (atoms := measure.atoms()).points.size <= 4 * _KNOTS:
+    atoms, *others = (part for each in measure.decompose() for part in each.parts)
+    if others or not isinstance(atoms, Atoms) or atoms.points.size <= 4 * _KNOTS:
         return measure
     x, last = atoms.points, atoms.points.size - 1
     inward = np.geomspace(1, last / 2, _KNOTS).astype(int) - 1
@@ -177,11 +143,14 @@ def _coarsened(measure: Measure) -> Measure:
     moved = atoms.weights * (position - left)
     weights = np.bincount(left, atoms.weights - moved, knots.size) + np.bincount(left + 1, moved)
     return Discrete(
-        points=knots.tolist(), weights=weights.tolist(), loc=measure.loc, scale=measure.scale
+        points=(atoms.loc + atoms.scale * knots).tolist(),
+        weights=weights.tolist(),
+        loc=measure.loc,
+        scale=measure.scale,
     )
 
 
-def _log_norms(measure: Measure, rule: Quadrature | None, centre: float, order: int) -> Floats:
+def _log_norms(measure: Measure, rule: MomentRule | None, centre: float, order: int) -> Floats:
     order = int(min(order, np.ceil(measure.moment_limit / 2) - 1))
     log_norms = None
     if not centre and (rule is None or rule.degree < order):
@@ -201,60 +170,3 @@ def _tilts(log_norms: Floats, tails: Tails | None) -> Floats:
     if tails.reach == inf:
         return t
     return np.union1d(t[t < tails.reach * 0.8], tails.reach * (1 - np.geomspace(1e-9, 0.2, 120)))
-
-
-def _sum_law(coordinate: Measure, u: Floats | None, order: int) -> Law:
-    """Σ u_j·Z_j for independent, centred Z_j (Lemmas 6.6 and 6.7).
-
-    With ψ = log M, the sum has Σ ψ(t·|u_j|) ≤ t²·sup ψ(s)/s² over s ≤ t·max|u_j|.
-    """
-    rule = None if coordinate.symmetric else Quadrature.of(coordinate, 1)
-    one = line_law(coordinate, order, rule.mean if rule else 0.0)
-    largest = 1.0 if u is None else float(np.abs(u).max())
-    t, ratios = one.t / largest, one.log_m / one.t**2
-    highest = np.fmax.accumulate(np.r_[np.exp(2 * one.log_norms[1:2]), ratios])[-t.size :][: t.size]
-    # A peak may lie between two entries of the table.
-    log_m = t**2 * np.where(highest > ratios, 1.002 * highest, ratios)
-
-    n = np.arange(one.order + 1.0)
-    # Khintchine's inequality, after symmetrising; Minkowski's; and cosh y ≥ y^2n/(2n)!.
-    log_gaussian = (special.gammaln(2 * n + 1) - special.gammaln(n + 1) - n * log(2)) / 2
-    candidates = [one.log_norms + log_gaussian + (0 if coordinate.symmetric else n * log(2))]
-    if u is not None:
-        candidates.append(one.log_norms + n * np.log(np.abs(u).sum()))
-    if t.size:
-        powers = (log_m - np.multiply.outer(n, np.log(2 * t))).min(axis=1)
-        candidates.append(powers + special.gammaln(2 * n + 1) / 2)
-    log_norms = np.min(candidates, axis=0)
-    log_norms[:2] = one.log_norms[:2]
-    if one.order:  # the true logarithms are convex, so they lie under the convex minorant too
-        log_norms = np.r_[0, np.cumsum(optimize.isotonic_regression(np.diff(log_norms)).x)]
-
-    height = one.largest_density
-    return Law(
-        one.centre * (1.0 if u is None else u.sum()),
-        one.scale,
-        log_norms,
-        one.tails and _sum_tails(one.tails, coordinate, u, largest),
-        t,
-        log_m,
-        # The factor √2 is that of Ball's theorem on sections of the cube, with Rogozin's.
-        height and height * min(1 / largest if u is not None else inf, 2**0.5),
-    )
-
-
-def _sum_tails(tails: Tails, coordinate: Measure, u: Floats | None, largest: float) -> Tails:
-    sizes = np.full(1, 1.0) if u is None else np.abs(u[u != 0])
-    growths = [
-        Growth(
-            growth.log_a * sizes.size,
-            growth.k * largest * float(np.linalg.norm(sizes / largest, growth.r)),
-            growth.r,
-        )
-        for growth in tails.growths
-        if u is not None or (growth.r >= 2 and not growth.log_a)
-    ]
-    if tails.tail_class == "bounded":
-        low, high = support(coordinate)
-        growths.append(Growth(0.0, (high - low) / 2, 2.0))  # Hoeffding's lemma
-    return replace(tails, reach=tails.reach / largest, growths=growths)

@@ -7,13 +7,13 @@ import numpy as np
 
 from harness.approximation import ResidualCurve
 from harness.functions import Function
+from harness.functions.coercion import as_function
 from harness.functions.spectra import Spectrum
-from harness.measures import Data, Measure
+from harness.measures import Measure, as_measure
 from harness.measures.growth import Tails
-from harness.measures.mixture import MixtureBase
 from harness.parameters import Floats
+from harness.theory.directions import projected
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import projected
 from harness.theory.problems import BoundInputs
 from harness.theory.rates import formula
 from harness.theory.tails import support, tails_of
@@ -38,7 +38,12 @@ class Prediction:
 
 
 def predict_rate(measure: Measure, function: Function, seed: int = 0) -> Prediction:
-    """From the tail class and the decay of the spectrum."""
+    """From the tail class and the decay of the spectrum.
+
+    >>> from harness.measures import Gaussian
+    >>> predict_rate(Gaussian(), "relu").rate
+    0.75
+    """
     try:
         with np.errstate(all="ignore"):
             problem = BoundInputs.of(measure, function, 0, seed)
@@ -63,6 +68,7 @@ def predict_rate(measure: Measure, function: Function, seed: int = 0) -> Predict
     else:
         paper, true = _sub_exponential(decay, rate, paper_rate, tails.reach)
     promised = formula(*paper) if decay != "power" or paper_rate else ""
+    measure, function = as_measure(measure).loaded(), as_function(function)
     reason = _why_faster(measure, tails)
     if not reason and decay == "power" and _is_smooth_on_support(measure, function):
         reason = "f has no kink inside the support"
@@ -110,11 +116,18 @@ def _sub_exponential(decay: str, rate: float, paper_rate: float, b: float) -> tu
 
 def _why_faster(measure: Measure, tails: Tails) -> str:
     """The true laws are those of a density with two like tails."""
-    if isinstance(measure, MixtureBase):
-        reasons = [_why_faster(member, tails) for _, member in measure.members()]
+    marginals, image = measure.marginals(), measure.linear_image()
+    parts = [member for _, member in measure.mixture() or ()]
+    if not parts and measure.dimension > 1:
+        parts = list(marginals.laws) if marginals else [image.base] if image else []
+    if parts:
+        reasons = [_why_faster(part, tails) for part in parts]
         return reasons[0] if all(reasons) else ""
-    if isinstance(measure, Data) or (measure.is_product and not measure.has_density):
+    if measure.point_masses() or (measure.dimension == 1 and not measure.has_density):
         return "the measure is discrete"
+    if measure.dimension > 1:
+        reduction = measure.on_subspace(np.eye(1, measure.dimension))
+        return "" if reduction and reduction.is_exact else "the other coordinates help"
     if tails.tail_class != "bounded" and min(map(abs, support(measure))) < inf:
         return "the measure has one tail alone"
     return ""
@@ -135,11 +148,15 @@ def bandwidths(measure: Measure, curve: ResidualCurve) -> Floats:
     grows without bound. In several dimensions it is the radius of the spectrum: in the Euclidean
     norm under rotation invariance, and in the norm ℓ^r under a product measure.
     """
-    measure = measure.loaded()
+    measure = as_measure(measure).loaded()
     dimension = measure.dimension
-    line = (
-        measure.coordinate() if measure.is_product else projected(measure, np.eye(1, dimension)[0])
+    # The first coordinate must stand for all.
+    is_even = (
+        measure.is_product
+        or measure.radial()
+        or not (measure.marginals() or measure.linear_image())
     )
+    line = projected(measure, np.eye(1, dimension)[0]) if is_even else None
     tails = line and tails_of(line)
     logs = np.where(curve.errors < 1e-3, curve.log10_residuals, np.nan)
     with np.errstate(all="ignore"):

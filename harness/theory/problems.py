@@ -3,32 +3,21 @@
 from dataclasses import dataclass
 from math import inf
 
-from harness.functions import Column, Expression, Function
-from harness.functions.classes import FunctionClass
+import numpy as np
+
+from harness.functions import Function
+from harness.functions.coercion import as_function
 from harness.functions.spectra import Spectrum
-from harness.measures import Measure
-from harness.parameters import Floats
+from harness.measures import Measure, as_measure
+from harness.theory.directions import law_of
 from harness.theory.errors import HypothesisError
 from harness.theory.formula_spectra import formula_spectrum
-from harness.theory.laws import Law, law_of
-
-
-def ridge_of(measure: Measure, function: Function, seed: int) -> tuple[Function, Floats]:
-    """(g, u) with f(x) = g(⟨u,x⟩)."""
-    if isinstance(function, Column) or not isinstance(function, Function):
-        raise HypothesisError("labels and plain callables state no spectrum")
-    dimension = measure.dimension
-    if isinstance(function, FunctionClass):
-        return function, function.unit_vector(dimension, seed)
-    if (ridge := function.field(dimension, seed).ridge) is None:
-        raise HypothesisError("the function states no spectrum: it is no g(⟨u,x⟩)")
-    return ridge
+from harness.theory.laws import Law
 
 
 def spectrum_of(function: Function) -> Spectrum | None:
-    stated = function.spectrum()
-    if stated is None and isinstance(function, Expression):
-        return formula_spectrum(function.tree)
+    if (stated := function.spectrum()) is None and (tree := function.formula_tree()) is not None:
+        return formula_spectrum(tree)
     return stated
 
 
@@ -41,12 +30,31 @@ class BoundInputs:
     derivative: tuple[int, float] | None
     """(k, L) for f itself, whose L gains the factor scale^k."""
     sigma: float | None
+    directions: int = 1
+    """On how many the function depends. Beyond one, only G applies."""
 
     @classmethod
     def of(cls, measure: Measure, function: Function, degree: int, seed: int) -> "BoundInputs":
-        if not isinstance(function, Column):
-            measure = measure.loaded()
-        profile, direction = ridge_of(measure, function, seed)
+        if not callable(function) and not isinstance(function, str):
+            raise HypothesisError("labels and plain callables state no spectrum")
+        measure, function = as_measure(measure), as_function(function)
+        if function.label_column is not None:
+            raise HypothesisError("labels and plain callables state no spectrum")
+        function = function.with_names(measure.coordinate_names())
+        measure = measure.loaded()
+        dimension = measure.dimension
+        if function.is_class:
+            profile, direction = function, function.unit_vector(dimension, seed)
+        elif (field := function.field(dimension, seed)).ridge:
+            profile, direction = field.ridge
+        elif (sigma := function.smoothing()) and field.subspace:
+            forms = field.subspace[1]
+            is_orthonormal = np.allclose(forms @ forms.T, np.eye(len(forms)), 0, 1e-12)
+            reduction = measure.on_subspace(forms if is_orthonormal else np.linalg.qr(forms.T)[0].T)
+            law = law_of(reduction.measure if reduction else measure, None, degree)
+            return cls(law, None, None, sigma / law.scale, min(forms.shape))
+        else:
+            raise HypothesisError("the function states no spectrum: it is no g(⟨u,x⟩)")
         spectrum = spectrum_of(profile)
         derivative, sigma = profile.derivative_bound(), profile.smoothing()
         if spectrum is None and derivative is None and sigma is None:

@@ -6,16 +6,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.approximation.line.solve import highest_defined_degree
-from harness.approximation.residual import check_degree
+from harness.approximation.checks import check_degree
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Measure, as_measure
 from harness.parameters import Floats
+from harness.quadrature.moments import highest_defined_degree
 from harness.theory import master
 from harness.theory.bounds import scaled_jackson
+from harness.theory.directions import law_of
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import law_of
 from harness.theory.problems import BoundInputs
 from harness.theory.smoothness import jackson_bound, smoothing_bound
 
@@ -40,6 +40,7 @@ def log10_bound(
     out are searched for.
     """
     check_degree(degree)
+    measure = as_measure(measure)
     if any(value is not None and not 0 < value < inf for value in (cutoff, radius, terms)):
         raise ValueError("cutoff, radius and terms must be positive")
     if terms and terms > 10**6:
@@ -55,7 +56,7 @@ def log10_bound(
         if form == "G":
             if problem.sigma is None:
                 raise HypothesisError("G needs a bounded function smoothed by a Gaussian")
-            bound = smoothing_bound(law, problem.sigma, least, n, turns, radius=radius)
+            bound = smoothing_bound(law, problem.sigma, least, n, turns, problem.directions, radius)
         elif form == "J":
             if problem.derivative is None or degree < (k := problem.derivative[0]):
                 raise HypothesisError("J needs a bounded derivative of order k ≤ degree")
@@ -85,6 +86,7 @@ def log10_envelope(
 ) -> Floats:
     """A bound on the residual of exp(iξ⟨u,x⟩) at each ξ: for a unit vector u, or for all u."""
     check_degree(degree)
+    measure = as_measure(measure)
     u = None if direction is None else np.asarray(direction, dtype=float)
     if u is not None and (u.shape != (measure.dimension,) or not np.isclose(u @ u, 1)):
         raise ValueError(f"direction must be a unit vector with {measure.dimension} entries")
@@ -100,6 +102,7 @@ def log10_smoothing_bound(
 ) -> float:
     """G (Proposition 7.4) for every x ↦ E g(x + σZ), where |g| ≤ 1 depends on a few directions."""
     check_degree(degree)
+    measure = as_measure(measure)
     if not 0 < sigma < inf or not 1 <= directions <= measure.dimension:
         raise ValueError(f"sigma must be positive, and directions from 1 to {measure.dimension}")
     with np.errstate(all="ignore"):
