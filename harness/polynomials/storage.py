@@ -49,8 +49,14 @@ def polynomial_json(polynomial: Polynomial, **further: Any) -> str:
     return json.dumps(header | content | further, default=_plain)
 
 
-def save_polynomial(polynomial: Polynomial, path: str | Path) -> None:
-    """Write a polynomial as JSON, for `load_polynomial`."""
+def save_polynomial(polynomial: Any, path: str | Path) -> None:
+    """Write a polynomial, or that of a fitted learner, as JSON for `load_polynomial`.
+
+    >>> save_polynomial(Polynomial(LineBasis.monomial(2), [1, 0, 1]), "p.json")
+    >>> float(load_polynomial("p.json")(3))
+    10.0
+    """
+    polynomial = getattr(polynomial, "polynomial_", polynomial)
     Path(path).write_text(polynomial_json(polynomial), encoding="utf-8")
 
 
