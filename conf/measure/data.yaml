@@ -14,3 +14,4 @@ sheet: null
 loc: 0.0
 scale: 1.0
 dim: 1
+unit_variance: false

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pydantic
@@ -15,13 +15,21 @@ from harness.measures.base import Measure
 from harness.measures.mixture import Mixture
 from harness.measures.parts import Atoms, Component
 from harness.measures.structure import PointMasses
-from harness.measures.symmetric import Uniform
-from harness.parameters import Added, Floats
+from harness.measures.uniform import Uniform
+from harness.parameters import Added, Floats, Mask
 from harness.tables import Options, Table, read_table
 
 # Hydra takes a bare comma for a sweep, and a shell a semicolon for the end of the command.
 _MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
 _MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
+
+
+class _Selection(NamedTuple):
+    points: Floats
+    labels: Floats
+    kept: Mask
+    """For each of the file's rows, or its entries if they are pooled."""
+    notes: list[str]
 
 
 class Data(Rows):
@@ -125,7 +133,7 @@ class Data(Rows):
 
     def describe(self, label: str | None = None) -> str:
         """Which rows and columns are used, and what was passed over."""
-        names, (values, _, remarks) = self.column_names(label), self._read(label)
+        names, (values, _, _, remarks) = self.column_names(label), self._read(label)
         listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
         used = f"{len(values):,} {'entries' if self.flatten else 'rows'}"
         notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
@@ -144,14 +152,14 @@ class Data(Rows):
 
         They are the rows' own, without a guard. A constant column becomes exactly 0.
         """
-        values = self._read(label)[0]
+        values = self._read(label).points
         constant = np.ptp(values, axis=0) == 0
         return (
             np.where(constant, values[0], values.mean(axis=0)),
             np.where(constant, 1.0, values.std(axis=0)),
         )
 
-    def _read(self, label: str | None) -> tuple[Floats, Floats, list[str]]:
+    def _read(self, label: str | None) -> _Selection:
         table, names = self._table(label), tuple(self.column_names(label))
         return _select(table, names, label and table.find(label), self.missing, self.flatten)
 
@@ -162,24 +170,21 @@ class Data(Rows):
         return (values - mean) / deviation
 
     def standard_rows(self) -> Floats:
-        return self._standardized(self._read(None)[0])
+        return self._standardized(self._read(None).points)
 
-    def row_numbers(self) -> Sequence[int]:
+    def row_numbers(self) -> list[int]:
         """Where each row stands in the file, counted from its top."""
-        table, names = self._table(None), tuple(self.column_names())
-        values = table.numbers(names, allow_missing=True)[0]
-        numbers = np.broadcast_to(np.array(table.row_numbers)[:, None], values.shape)
-        kept = numbers[~np.isnan(values)] if self.flatten else numbers[~np.isnan(values).any(1), 0]
-        return list(kept.tolist())
+        numbers, kept = self._table(None).row_numbers, self._read(None).kept
+        return list(np.repeat(numbers, len(kept) // len(numbers))[kept].tolist())
 
     def loaded(self, label: str | None = None) -> Measure:
         """This measure with its rows in memory, leaving out the column `label` by default."""
-        points = self._standardized(self._read(label)[0], label)
+        points = self._standardized(self._read(label).points, label)
         place: dict[str, Any] = {"loc": self.loc, "scale": self.scale, "dim": self.dim}
         if not self.guard:
-            return Empirical(points=points, **place)
+            return Empirical(points=points, names=self.coordinate_names(label), **place)
         low, high = self._standardized(np.array(self.guard)).tolist()
-        spread = Uniform(loc=low / 2 + high / 2, scale=high / 2 - low / 2)
+        spread = Uniform(low=low, high=high)
         weights = (1 - self.guard_share, self.guard_share)
         return Mixture(components=(Empirical(points=points), spread), weights=weights, **place)
 
@@ -195,7 +200,7 @@ class Data(Rows):
         if self.flatten and len(self.column_names(name)) > 1:
             raise ValueError("flatten pools the rows, so a column cannot label them")
         table = self._table(name)
-        return self._read(name)[1], tuple(table.words(table.find(name))) or None
+        return self._read(name).labels, tuple(table.words(table.find(name))) or None
 
     def labels(self, name: str) -> Floats:
         """The column `name`, row for row with `loaded(name)`."""
@@ -240,17 +245,16 @@ class Data(Rows):
 @lru_cache(maxsize=2)
 def _select(
     table: Table, names: tuple[str, ...], label: str | None, missing: str, flatten: bool
-) -> tuple[Floats, Floats, list[str]]:
-    """x, the labels, and how they were read."""
+) -> _Selection:
     used = (*names, label) if label else names
     values, notes = table.numbers(used, missing == "drop", label)
-    pools = flatten and not label
-    values = values.reshape(-1, 1) if pools else values
-    if (gaps := np.isnan(values).any(axis=1)).any():
-        if gaps.all():
-            raise ValueError(f"{table.file_name}: every row lacks a value in {', '.join(used)}")
-        notes.append(f"{gaps.sum():,} of {len(gaps):,} dropped for a missing value")
-        values = values[~gaps]
+    values = values.reshape(-1, 1) if flatten and not label else values
+    kept = np.asarray(~np.isnan(values).any(axis=1))
+    if not kept.any():
+        raise ValueError(f"{table.file_name}: every row lacks a value in {', '.join(used)}")
+    if not kept.all():
+        notes.append(f"{np.sum(~kept):,} of {len(kept):,} dropped for a missing value")
+        values = values[kept]
     values.flags.writeable = False
     points = values[:, :-1] if label else values
-    return points.reshape(-1, 1) if flatten else points, values[:, -1], notes
+    return _Selection(points.reshape(-1, 1) if flatten else points, values[:, -1], kept, notes)

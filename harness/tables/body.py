@@ -9,7 +9,7 @@ from harness.tables.cells import TextColumn, is_number, is_word, tidy
 from harness.tables.layout import Layout
 from harness.tables.rows import SPACES, Rows
 
-_BLOCK_CELLS = 2**15
+_BLOCK_CELLS = 2**13
 _SUMMARY = re.compile(
     r"(grand |sub-?)?(totals?|totale|sum|summe|gesamt|somme|suma)|zwischensumme"
     r"|mean|average|avg|median|std|sd|mittelwert|moyenne",

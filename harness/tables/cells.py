@@ -18,8 +18,8 @@ AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 _SPELLINGS = {
     mark: re.compile(
-        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:[eE][+-]?\d+|[dD][+-]\d+)?"
+        rf"[+-]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+|[dD][+-]\d+)?"
+        rf"|[1-9]\d{{0,2}}([{group} '’])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d*)?)"
     )
     for mark, group in (".,", ",.")
 }
@@ -28,7 +28,7 @@ _TO_PYTHON = {
 }
 _NO_GROUPS = {mark: re.compile(rf"[0-9eE+\-\0{mark}]*") for mark in ".,"}
 _TYPOGRAPHY = str.maketrans("−\u00a0\u202f\u2009", "-   ")
-_PADDED = re.compile(r"'(.*)'|([-+\d.,eE]+)\s+#.*")
+_PADDED = re.compile(r"'(.*)'|([-+\d.,eE]+)\s+#\s.*")
 _WITH_UNIT = re.compile(r"[(+\-$€£<>]*[\d.,' ]*\d[\d.,' ]*(?:[eE][+-]?\d+)?\D{0,4}|[+-]?inf")
 _TRUTH = ["false", "true"]
 _SAMPLE = 200
@@ -45,8 +45,8 @@ def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
-def is_number(cell: str) -> bool:
-    return any(spelling.fullmatch(cell) for spelling in _SPELLINGS.values())
+def is_number(cell: str, marks: str = ".,") -> bool:
+    return any(_SPELLINGS[mark].fullmatch(cell) for mark in marks)
 
 
 def is_word(cell: str) -> bool:

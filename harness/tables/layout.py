@@ -12,12 +12,12 @@ from harness.tables.cells import MISSING, is_number, is_word, plain, tidy
 from harness.tables.rows import SPACES, Rows, read_text, read_workbook, split_text
 
 DELIMITERS = ("\t", ";", "|", ",", SPACES)
-_TOP_ROWS, _TOP_CELLS = 1000, 20_000
+_REMARK = re.compile(r"#(?![0-9]*[a-z])", re.IGNORECASE)
+_TOP_ROWS, _TOP_CHARACTERS = 1000, 100_000
 # In a table with one column of numbers, a bad first value would otherwise pass for its name.
 _SPOILT_NUMBER = re.compile(
     r"(^|\s)[-+]?\d*[.,]\d+|^[\W\d]+$|^[-+]?\d[\d.,]*[^\W\d][\d.,]*$|^[-+]?[OoIl]\d*[.,]\d+$"
 )
-_SPLIT_DECIMAL = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 
 
 @dataclass(frozen=True)
@@ -46,35 +46,37 @@ class Layout:
 
     def __post_init__(self) -> None:
         self.empty = array("I")
-        self.rows = self._filled(self.rows)
-        self._top, cells = [], 0
-        for number, row in self.rows:
+        self.rows = _filled(islice(self.rows, self.skip_rows, None), self.empty)
+        self._top, size = [], 0
+        for number, row in islice(self.rows, _TOP_ROWS):
             self._top.append((number, row))
-            cells += len(row)
-            if len(self._top) >= _TOP_ROWS or (cells > _TOP_CELLS and len(self._top) > 10):
+            if (size := size + len(row) + sum(map(len, row))) > _TOP_CHARACTERS and self._top[10:]:
                 break
         top = [_trimmed(row) for _, row in self._top]
         patterns = [tuple(j for j, cell in enumerate(row) if is_number(cell)) for row in top]
-        bare = [p for p, row in zip(patterns, top, strict=True) if p and not row[0].startswith("#")]
+        bare = [p for p, row in zip(patterns, top, strict=True) if p and not _REMARK.match(row[0])]
         usual = Counter(bare or filter(None, patterns)).most_common(1)
         self.numeric: tuple[int, ...] = usual[0][0] if usual else ()
         """The columns in which the usual row has numbers."""
         data = [
             i for i, p in enumerate(patterns) if p == self.numeric and not self._is_comment(top[i])
         ]
+        # Prose may have numbers in the same places; but it is longer, and names follow it.
+        widest = max((len(top[i]) for i in data[len(data) // 2 :]), default=0)
+        usual_row = next((i for i in data if len(top[i]) <= widest), 0)
+        if usual_row and self.names(top[usual_row - 1]):
+            data = data[data.index(usual_row) :]
         self.sample = [top[i] for i in data] or [[]]
         self.width = max(map(len, self.sample))
         self.header: list[str] | None = None
-        self._start = self._find_start(top, data[0] if data else len(top))
+        first = data[0] if data else len(top)
+        self._start = self._find_start(top, first)
+        between = [row for row in top[self._start : first] if not self._is_comment(row)]
+        self._is_headed = bool(self.header and top[self._start - 1][1:]) and all(
+            len(row) >= min(map(len, self.sample)) for row in [self.header or [], *between]
+        )
         self.above = [row for row in top[: self._start] if not self._is_comment(row)]
         """The titles, and the header unless it is a comment."""
-
-    def _filled(self, rows: Rows) -> Rows:
-        for number, row in islice(rows, self.skip_rows, None):
-            if "".join(row).strip(",;| \t\u00a0\x1a"):
-                yield number, row
-            else:
-                self.empty.append(number)
 
     def body(self) -> Rows:
         """The rows below the header, but for empty ones and comments. They can be read once."""
@@ -93,19 +95,27 @@ class Layout:
     def fit(self) -> tuple[int, ...]:
         """How well the delimiter explains the rows, with the weightiest evidence first."""
         is_wide = self.width > 1 and bool(self.numeric)
-        has_header = is_wide and len(self.header or ()) > self.numeric[-1]
         # The wrong delimiter leaves cells such as "5;1", which are numbers run together.
-        pieces = (re.split(r"[;|\s]+|, ", cell) for cell in self.sample[0] if is_word(cell))
-        is_clean = not any(all(map(is_number, each)) for each in pieces)
+        pieces = (
+            re.split(r"[;|\s]+|, ", cell.strip(";|")) for cell in self.sample[0] if is_word(cell)
+        )
+        is_clean = bool(self.numeric) and not any(all(map(is_number, each)) for each in pieces)
         digits = sum(len(row[j]) for row in self.sample for j in self.numeric)
         found = self._has_wanted(self.header or [])
-        is_spaces = self.delimiter == SPACES
-        return found, has_header, is_wide, is_clean or has_header, not is_spaces, is_clean, digits
+        return (
+            found,
+            is_wide and self._is_headed,
+            is_clean,
+            is_wide,
+            self.delimiter != SPACES,
+            digits,
+        )
 
-    def splits_decimals(self) -> bool:
-        """Whether the rows, under no two names, could each be a number with a decimal comma."""
-        rows = [",".join(row) for _, row in self._top[self._start :] if "#" not in row[0]]
-        return self.width == 2 and not self.header and all(map(_SPLIT_DECIMAL.fullmatch, rows))
+    def splits_numbers(self, marks: str) -> bool:
+        """Whether the rows have no header, and could each be one number with commas in it."""
+        rows = (",".join(row) for row in self.sample)
+        is_bare = self.width > 1 and bool(self.numeric) and not self._is_headed
+        return is_bare and all(is_number(row.strip(), marks) for row in rows)
 
     def _has_wanted(self, row: list[str]) -> bool:
         found = {plain(cell.removeprefix("'")) for cell in row}
@@ -122,9 +132,8 @@ class Layout:
         """Choose the header, and return the place in `top` at which the body starts."""
         ranked = []
         for index, row in enumerate(top if self.wanted else top[: first + 1]):
-            if (index > first and not self._has_wanted(row)) or not (
-                header := self._as_header(row)
-            ):
+            header = self._as_header(row) if index <= first or self._has_wanted(row) else None
+            if not header:
                 continue
             names, has_wanted = self.names(header), self._has_wanted(header)
             if names or (index <= first and (has_wanted or header == _pandas_header(header))):
@@ -148,9 +157,7 @@ class Layout:
         if is_spaces or is_comment:
             # A unit in brackets belongs to the name before it.
             row = re.sub(r"\0(?=[(\[])", " ", "\0".join(row)).split("\0")
-        while (
-            len(row) > self.width and re.fullmatch(r"\W*|.*:", row[0]) and row[0] + " " * is_spaces
-        ):
+        while len(row) > self.width and re.fullmatch(r"\W+|.*:", row[0] or " " * is_spaces):
             row = row[1:]  # as in "Data: y x"
         if len(row) == self.width - 1 and not is_comment and self._has_row_names():
             return ["", *row]
@@ -187,14 +194,23 @@ def find_table(path: Path, wanted: Collection[str], options: Options, most_bytes
     if options.delimiter:
         return layout(options.delimiter)
     layouts = {delimiter: layout(delimiter) for delimiter in DELIMITERS}
-    if not (commas := layouts[","]).splits_decimals():
+    if not layouts[","].splits_numbers(options.decimal or ".,"):
         return max(layouts.values(), key=Layout.fit)
-    if options.decimal is None:
-        raise ValueError(
-            f"{','.join(commas.sample[0])} could be two columns, or one with decimal commas; if "
-            "these are decimal commas set measure.decimal=comma, and else measure.delimiter=comma"
-        )
-    return layouts[";"] if options.decimal == "," else commas
+    if options.decimal:
+        return layouts[";"]
+    raise ValueError(
+        f"{','.join(layouts[','].sample[0])} could be two columns, or one with decimal commas; if "
+        "these are decimal commas set measure.decimal=comma (or point, if they mark thousands), "
+        "and for two columns set measure.delimiter=comma"
+    )
+
+
+def _filled(rows: Rows, empty: "array[int]") -> Rows:
+    for number, row in rows:
+        if "".join(row).strip(",;| \t\u00a0\x1a"):
+            yield number, row
+        else:
+            empty.append(number)
 
 
 def _trimmed(row: list[str]) -> list[str]:

@@ -111,11 +111,9 @@ class Table:
             # With three digits after it in every row, the usual mark is a fixed format's.
             is_usual = cell[-4] == "." or self.delimiter == ";"
             is_fixed = all(mark[-4:-3] == cell[-4] for mark in texts[name].filled())
-            if len(settled) == 1 and (cell[-4], self.delimiter) != (".", ","):
+            if len(settled) == 1:
                 [marks[name]] = settled
-            elif (cell[-4], self.delimiter) == (".", ",") or (
-                is_usual and is_fixed and not settled
-            ):
+            elif not settled and is_usual and (is_fixed or self.delimiter == ","):
                 marks[name] = cell[-4]
             else:
                 raise ValueError(

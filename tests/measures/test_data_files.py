@@ -1,9 +1,17 @@
 """Data files as people save them."""
 
+import gzip
+import runpy
+from collections import Counter
+from pathlib import Path
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
+from harness import functions, residual_curve
+from harness.cli import main
 from harness.measures import Data, Empirical
 
 X, Y = [1.25, -2.0, 1234.5], [0.5, 1.5, 3.0]
@@ -32,6 +40,19 @@ def read(tmp_path, content, **parameters):
         ",y,x,site\n0,0.5,1.25,a\n1,1.5,-2,b\n2,3,1234.5,c\n",
         "y,x\n0.5,1.25\n1.5,-2\n3,1234.5\n".encode("utf-16"),
         "Größe der Proben\ny;x\n0,5;1,25\n1,5;-2\n3;1234,5\n".encode("cp1252"),
+        "Data: y x\n0.5 1.25\n1.5 -2\n3 1234.5\n",
+        "y = a + b*x\n 3 points\n a 0.26 0.23\n\nData:  y  x\n .5 1.25\n 1.5 -2\n 3 1234.5\n",
+        '# a b\n# see "log\n# y x\n0.5,1.25\n#9,9\n1.5,-2 # again\n3,1234.5\n# end\n',
+        '"y" "x"\n"7" 0.5 1.25\n"2" 1.5 -2\n"3" 3 1234.5\n',
+        "y\tx\n1\t0.5\t1.25\n2\t1.5\t-2\n3\t3\t1234.5\n",
+        'y x car\n0.5  1.25\t"red van"\n1.5  -2\told bus\n3  1234.5\t"tram"\n',
+        "day;y;x\n01.03.2024;0,5;1,25\n02.03.2024;1,5;-2\n03.03.2024;3;1234,5\n;,,,\n",
+        "share,y,x\n10%,0.5,1.25\n20%,1.5,-2\n30%,3,1.2345D+03\n",
+        "run,y,x\n#1,0.5,1.25\n#2,1.5,-2\nSubtotal,2,-0.75\n#3,3,1234.5\nTotal,5,1233.75\n",
+        "kind,y,x\nTotal,0.5,1.25\nPartial,1.5,-2\nTotal,3,1234.5\n",
+        "y,x\nkN,mm\n0.5,1.25\ny,x\n1.5,-2\n3,1234.5\nSource: the lab\n",
+        'y,x,note,note\n0.5,1.25,a,"open\n1.5,-2,b,ok, checked\n3,1234.5,c,"two\nlines"\n',
+        "y;x\n5,000e-01;1,250e+00\n1,500e+00;-2,000e+00\n3,000e+00;1,2345e+03\n",
     ],
 )
 def test_each_spelling_gives_the_clean_files_numbers(tmp_path, content):
@@ -69,6 +90,11 @@ def test_one_column(tmp_path, content):
         ("1,5\n2,25\n3,75\n", "two columns, or one with decimal commas"),
         ("y,x,x\n1,2,3\n4,5,6\n", "two columns are named 'x'"),
         ("yy,x\n1,2\n3,4\n", "no column 'y'; did you mean 'yy'"),
+        ("x;y\n1.250;0\n980;1\n", "row 2, column x: '1.250' could .* set measure.decimal"),
+        ("y x z\n1 2 3\n4   6\n7 8 9\n", "row 3 has 2 cells where the header has 3"),
+        ("name,y,x\na,1,2\nb, c,3,4\nd,5,6\n", "row 3 has 4 cells"),
+        ("y,x\n1,2\nerror,timeout\n3,4\n5,6\n", "row 3, column x: 'timeout'"),
+        (bytes(range(256)) * 9, "binary"),
         ("y,x\n", "no rows"),
         ("", "empty"),
     ],
@@ -83,6 +109,93 @@ def test_a_fault_names_its_place(tmp_path, content, cause):
 def test_a_bad_first_value_is_no_header_or_title(tmp_path, header, bad):
     with pytest.raises(ValueError, match=f"row {1 + bool(header)}[, ]"):
         read(tmp_path, f"{header}{bad}\n1\n2\n3\n4\n").rows()
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "rows"),
+    [
+        ("x;y\n1.250;0\n980;1\n", {"decimal": "comma"}, [[1250, 0], [980, 1]]),
+        ("x;y\n1.250;0\n980;1\n", {"decimal": "."}, [[1.25, 0], [980, 1]]),
+        ('x,y\n"1,250",0\n"980",1\n', {"decimal": "point"}, [[1250, 0], [980, 1]]),
+        ("1,5\n2,25\n", {"decimal": ","}, [[1.5], [2.25]]),
+        ("1,5\n2,25\n", {"delimiter": "comma"}, [[1, 5], [2, 25]]),
+        ("x:y\n1:2\n3:4\n", {"delimiter": ":"}, [[1, 2], [3, 4]]),
+        ("0,1\n0.5,2\n3,4\n", {"skip_rows": 1}, [[0.5, 2], [3, 4]]),
+        ("x,y\n1,2\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, [[1, 2]]),
+        ("x,y\n1,2\nNA,4\n5,\n#DIV/0!,1\n7,8\n", {"missing": "drop"}, [[1, 2], [7, 8]]),
+        ("x,y\n1,2\n,4\n", {"missing": "drop", "flatten": True}, [[1], [2], [4]]),
+    ],
+)
+def test_a_key_settles_what_is_otherwise_refused(tmp_path, content, keys, rows):
+    with pytest.raises(ValueError, match="data"):
+        read(tmp_path, content).rows()
+    assert read(tmp_path, content, **keys).rows().tolist() == rows
+
+
+def test_only_missing_values_of_columns_in_use_drop_a_row(tmp_path):
+    data = read(tmp_path, "x,y,z\n1,,3\n4,5,\n,8,9\n6,7,kg\n", columns="x", missing="drop")
+    assert (data.loaded("y").rows().tolist(), data.labels("y").tolist()) == ([[4], [6]], [5, 7])
+    assert "2 of 4 dropped" in data.describe("y")
+    assert data.rows().tolist() == [[1], [4], [6]]
+    with pytest.raises(ValueError, match="row 5, column z: 'kg' is not a number"):
+        data.labels("z")
+
+
+@pytest.mark.parametrize("other", ["ok, checked", "0,5", "1,250", "NA", "3 kg", "#REF!", '"'])
+def test_an_unused_column_changes_nothing(tmp_path, other):
+    content = f"x;other\n2.250;1\n1.980;{other}\n3.000;2\n"
+    assert read(tmp_path, content, columns="x").rows().tolist() == [[2.25], [1.98], [3]]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["T (°C)", "Größe", "µ", "débit", "índice", "Ærø"])
+def test_western_european_names(tmp_path, encoding, name):
+    assert read(tmp_path, f"{name},y\n1.5,2\n".encode(encoding)).column_names("y") == [name]
+
+
+def test_gzip_and_xlsx(tmp_path):
+    (tmp_path / "d.csv.gz").write_bytes(gzip.compress(b"y;x\n0,5;1,125\n1,5;2\n"))
+    book = openpyxl.Workbook()
+    for title, x in (("first", 1.125), ("second", 9)):
+        sheet = book.create_sheet(title)
+        for row in (["A title"], [], ["y", "x"], [0.5, x], [1.5, 2], ["Total", "=SUM(B4:B5)"]):
+            sheet.append(row)
+    book.save(tmp_path / "d.xlsx")
+    for name in ("d.csv.gz", "d.xlsx"):
+        assert Data(tmp_path / name).loaded("y").rows().tolist() == [[1.125], [2]]
+    assert "sheet first of" in Data(tmp_path / "d.xlsx").describe()
+    assert Data(tmp_path / "d.xlsx", sheet="second").rows().tolist() == [[0.5, 9], [1.5, 2]]
+
+
+def test_words_can_be_classes(tmp_path):
+    data = read(tmp_path, "x,kind\n1,rose\n2,Iris\n3,lily\n4,iris\n")
+    codes, words = data.classes("kind")
+    assert (codes.tolist(), words) == ([2, 0, 1, 0], ("iris", "lily", "rose"))
+
+
+def test_many_rows_keep_their_order_and_their_numbers(tmp_path):
+    lines = [f"{k};{k},5" for k in range(10_000)]
+    data = read(tmp_path, "\n".join(["y;x", *lines, "", "7;NA"]), missing="drop")
+    assert np.array_equal(data.rows(), np.arange(10_000)[:, None] + [0, 0.5])
+    with pytest.raises(ValueError, match="row 10003, column x"):
+        Data(data.path).rows()
+
+
+def test_tables_saved_at_random():
+    check = runpy.run_path(Path(__file__).parents[2] / "scripts/differential/files.py")["check"]
+    assert Counter(check(seed)[0] for seed in range(200)) == {"right": 200}
+
+
+def test_norris_as_nist_publishes_it(shared):
+    curve = residual_curve(Data(shared / "data" / "Norris.dat"), functions.Column("y"), 1)
+    assert curve.residuals[1] == pytest.approx((26.6173985294224 / 36) ** 0.5, rel=1e-12)
+
+
+def test_a_binary_file_exits_2(tmp_path, capsys):
+    (tmp_path / "a.csv").write_bytes(np.random.default_rng(0).bytes(5000))
+    words = ["measure=data", f"measure.path={tmp_path}/a.csv", "function=abs", f"out={tmp_path}/o"]
+    assert main(["sweep", *words, "cluster=inline", "tracking.enabled=false"]) == 2
+    assert "it is binary" in capsys.readouterr().err
 
 
 def test_truth_values_can_be_labels(tmp_path):
@@ -156,10 +269,14 @@ def test_bad_binary_files(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}], dtype=object))
     np.save(tmp_path / "gap.npy", [[1, 2], [3, np.nan]])
     (tmp_path / "torn.parquet").write_text("PAR1")
+    (tmp_path / "torn.xlsx").write_text("PK")
+    (tmp_path / "torn.gz").write_bytes(gzip.compress(b"1\n2\n" * 99)[:-9])
     for name, cause in [
         ("objects.npy", "cannot read"),
         ("gap.npy", "row 2, column x2"),
         ("torn.parquet", "cannot read"),
+        ("torn.xlsx", "no readable workbook"),
+        ("torn.gz", "damaged"),
         ("absent.csv", "no data file"),
     ]:
         with pytest.raises(ValueError, match=cause):
