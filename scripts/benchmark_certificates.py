@@ -20,7 +20,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from harness.sos import certify, verify
-from harness.sos.basis import Basis
 from harness.sos.bracket import Bracket
 from harness.sos.laws import law_of_points
 
@@ -51,9 +50,8 @@ def ours(dimension: int, seed: int) -> tuple[float, float, float]:
 def scs_at_its_best(dimension: int, seed: int, least: float) -> tuple[float, str]:
     from harness.sos import model
 
-    basis = Basis(dimension, DEGREE)
-    law = law_of_points(sample(dimension, seed), basis, centered=False)
-    least = np.ldexp(least, -law.exponent)
+    law = law_of_points(sample(dimension, seed), DEGREE, centered=False, whiten=False)
+    basis, least = law.basis, np.ldexp(least, -law.exponent)
 
     def solve(unit: float, **options: float) -> Any:
         problem, bound, squares = model.build(basis, law.matrix / unit)

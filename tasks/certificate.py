@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import pydantic
 from pydantic import NonNegativeInt, PositiveInt
 
-from harness.approximation import discretise
-from harness.measures import Data, Measure
+from harness.figures import Chart
+from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError
+from harness.numerics.status import Status
+from harness.parameters import Added, Floats
 from harness.sos import certify, check_size
 from harness.sos.basis import count_monomials
 from harness.sos.certificate import MIN_TOLERANCE, check_problem, missing_moments
 from harness.sweep.protocol import Artifact, File, Integer, Real, Row, Task, Truth
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
@@ -30,10 +31,11 @@ class Certificate(Task):
     tolerance: Annotated[float, pydantic.Field(ge=MIN_TOLERANCE, lt=1)]
     max_iterations: PositiveInt
     seed: NonNegativeInt
+    whiten: Added[bool] = False
 
     axis = step = "samples"
     columns = (
-        Integer("samples"),
+        Integer("samples", log=True),
         Real(
             "upper",
             "certified bound",
@@ -42,6 +44,7 @@ class Certificate(Task):
             interval=("lower", "upper"),
             tolerance=1e-12,  # the relative error of the moments
             better="less",
+            bound="upper",
         ),
         Real(
             "lower",
@@ -50,6 +53,7 @@ class Certificate(Task):
             interval=("lower", "upper"),
             tolerance=1e-12,
             better="more",
+            bound="lower",
         ),
         Real("gap", "solver's gap", better="less", tolerance=99, negligible=1e-4, advisory=True),
         Real("subgaussian_scale", "sub-Gaussian scale"),
@@ -58,6 +62,7 @@ class Certificate(Task):
             "verified", good=True, fault="its certificate is no longer verified", kind="unverified"
         ),
         File("certificate"),
+        File("scores", meaning="Each point's share in the moment along the witness."),
     )
     scalars = ()
     metrics = ("upper", "lower", "subgaussian_scale", "gap")
@@ -71,7 +76,7 @@ class Certificate(Task):
             check_size(self.measure.dimension, self.degree, self.solver, max(self.samples))
         else:
             check_problem(self.measure, self.degree, self.solver)
-        return [self.measure.describe()] if isinstance(self.measure, Data) else []
+        return list(filter(None, [self.measure.describe()]))
 
     def cost(self) -> float:
         size = count_monomials(self.measure.dimension, self.degree // 2)
@@ -92,11 +97,13 @@ class Certificate(Task):
             yield {"samples": count, "dimension": measure.dimension, **self._row(measure, count)}
 
     def _row(self, measure: Measure, count: int | None) -> Row:
-        empty = dict.fromkeys(("upper", "lower", "gap", "subgaussian_scale", "certificate"))
+        empty = dict.fromkeys(
+            ("upper", "lower", "gap", "subgaussian_scale", "certificate", "scores")
+        )
         empty_row: Row = empty | {"verified": False}
         if count is None and self.degree >= measure.moment_limit:
             message = missing_moments(measure, self.degree)
-            return {**empty_row, "status": "undefined", "message": message}
+            return {**empty_row, "status": Status.UNDEFINED, "message": message}
         try:
             found = certify(
                 measure if count is None else measure.sample(count, self.seed),
@@ -105,28 +112,40 @@ class Certificate(Task):
                 solver=self.solver,
                 tolerance=self.tolerance,
                 max_iterations=self.max_iterations,
-                quadrature=discretise,
+                whiten=self.whiten,
             )
         except (OverflowError, OutOfReachError) as error:
-            return {**empty_row, "status": "unresolved", "message": str(error)}
-        name = "certificate.npz" if count is None else f"certificate-{count}.npz"
+            return {**empty_row, "status": Status.UNRESOLVED, "message": str(error)}
+        suffix, scores = "" if count is None else f"-{count}", None
+        if found.scores is not None:
+            scores = Artifact(f"scores{suffix}.csv", self._scores(found.scores, count is None))
         return {
-            "status": "ok" if found.gap <= self.tolerance else "unresolved",
+            "status": Status.OK if found.gap <= self.tolerance else Status.UNRESOLVED,
             "message": found.message,
             "upper": found.upper,
             "lower": found.lower,
             "gap": found.gap,
             "subgaussian_scale": found.subgaussian_scale,
-            "certificate": Artifact(name, found.to_bytes()),
+            "certificate": Artifact(f"certificate{suffix}.npz", found.to_bytes()),
+            "scores": scores,
             "verified": found.verified,
         }
+
+    def _scores(self, scores: Floats, are_rows: bool) -> bytes:
+        """`index` counts the points from 0, and `file_row` is where a spreadsheet shows each."""
+        columns: dict[str, Iterable[float]] = {"index": range(len(scores))}
+        if are_rows and (row_numbers := getattr(self.measure, "row_numbers", None)):
+            columns["file_row"] = row_numbers()
+        columns["score"] = scores.tolist()
+        rows = [columns, *zip(*columns.values(), strict=True)]
+        return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
 
     def violation(self, row: Row) -> str | None:
         refused = row.get("certificate") and not row.get("verified")
         return "its certificate did not pass the exact check" if refused else None
 
     @classmethod
-    def figures(cls, rows: "DataFrame") -> Iterable[tuple[str, "Figure"]]:
-        from harness.sos.figures import certificate_figures
+    def charts(cls, rows: "DataFrame") -> Iterable[tuple[str, Chart]]:
+        from harness.sos.figures import certificate_charts
 
-        return certificate_figures(rows)
+        return certificate_charts(rows)

@@ -3,6 +3,7 @@ measure: gaussian
 degree: 4
 samples: null  # the measure itself
 centered: false
+whiten: false
 solver: auto
 tolerance: 1.0e-7
 max_iterations: 2000

@@ -27,7 +27,7 @@ def monomials(dimension: int, degree: int) -> Integers:
     return rows
 
 
-def repeats(rows: Integers) -> Integers:
+def _repeats(rows: Integers) -> Integers:
     """How often each variable has occurred so far in its row: (0, 0, 3) gives (1, 2, 1)."""
     counts = np.ones_like(rows)
     for place in range(1, rows.shape[1]):
@@ -36,7 +36,7 @@ def repeats(rows: Integers) -> Integers:
 
 
 def _multinomials(rows: Integers) -> Floats:
-    return np.prod(np.arange(1, rows.shape[1] + 1) / repeats(rows), axis=1)
+    return np.prod(np.arange(1, rows.shape[1] + 1) / _repeats(rows), axis=1)
 
 
 def _product_numbers(left: Integers, right: Integers, dimension: int) -> Integers:

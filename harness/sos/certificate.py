@@ -1,23 +1,29 @@
 """From a measure or a sample to a certificate."""
 
 import io
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import ldexp, prod
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from flint import arb
 from numpy.typing import ArrayLike
 
-from harness.measures import Empirical, Measure
+from harness.figures import Axis, Curve, Panel, Size, Style
+from harness.measures import Empirical, Measure, as_measure
 from harness.parameters import Floats
+from harness.quadrature.mesh import discretise
+from harness.quadrature.moments import Discretiser
 from harness.sos import checker, splitting
-from harness.sos.basis import Basis
 from harness.sos.bracket import Bracket
-from harness.sos.laws import MomentMatrix, Quadrature, law_of_measure, law_of_points
+from harness.sos.laws import MomentMatrix, law_of_measure, law_of_points
 from harness.sos.limits import check_size
-from harness.sos.moments import check_known
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 MIN_TOLERANCE = 1e-8
 # Relative margins for rounding, which itself stays below 1e-13.
@@ -30,7 +36,14 @@ _LAST_SEARCHES = 8
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """lower ≤ max over unit u of E⟨u,X⟩^degree ≤ upper, with the proof."""
+    """lower ≤ max over unit u of E⟨u,X⟩^degree ≤ upper, with the proof.
+
+    >>> found = certify([[-2.0], [1.0], [1.0]], degree=2)
+    >>> found
+    Certificate(degree=2, lower=2, upper=2, gap=1.1e-09, verified=True)
+    >>> found.scores.round(3).tolist()
+    [0.667, 0.167, 0.167]
+    """
 
     degree: int
     upper: float
@@ -39,18 +52,58 @@ class Certificate:
     """The moment along `witness`, rounded down."""
     gap: float
     """The least bound with such a proof is at least upper·(1 - gap). It may lie above `lower`."""
-    witness: Floats = field(repr=False)
-    """A unit vector, with its largest entry positive."""
+    witness: Floats
+    """A unit vector in the given coordinates, whitened or not, with its largest entry positive."""
     verified: bool
     """Whether the exact check was run, and passed."""
     message: str
     """What a reader should know besides: a gap that is left, or that the moments were computed."""
-    _arrays: dict[str, Any] = field(repr=False)
+    _arrays: dict[str, Any]
+    scores: Floats | None = None
+    """For points, each one's share in the moment along `witness`. Outliers have the largest."""
+
+    def __repr__(self) -> str:
+        values = f"lower={self.lower:.8g}, upper={self.upper:.8g}, gap={self.gap:.1e}"
+        notes = ", whitened" * (self.whitening is not None) + f", {self.message!r}" * bool(
+            self.message
+        )
+        return f"Certificate(degree={self.degree}, {values}, verified={self.verified}{notes})"
+
+    @property
+    def whitening(self) -> Floats | None:
+        """With `whiten`, the matrix W for which the bounds are about W·(X - mean)."""
+        return self._arrays.get("W")
 
     @property
     def subgaussian_scale(self) -> float:
         """The least s with upper ≤ (degree - 1)!!·s^degree; a Gaussian's is its deviation."""
         return self.upper ** (1 / self.degree) / prod(range(1, self.degree, 2)) ** (1 / self.degree)
+
+    def to_frame(self) -> "DataFrame":
+        """One row, with the columns of `task=certificate`."""
+        from pandas import DataFrame
+
+        names = ("degree", "upper", "lower", "gap", "subgaussian_scale", "verified", "message")
+        return DataFrame([{name: getattr(self, name) for name in names}])
+
+    def plot(self, ax: "Axes | None" = None, size: Size = None, style: Style = None) -> "Axes":
+        """The moment on a great circle through the witness, below the certified bound."""
+        witness, exponents = self._arrays["witness"], self._arrays["exponents"]
+        # Towards the axis that is furthest from the witness; on the line there is none.
+        other = np.eye(len(witness))[axis := np.argmin(np.abs(witness))] - witness[axis] * witness
+        angles = np.linspace(-90, 90, 181)
+        circle = np.outer(np.cos(np.radians(angles)), witness)
+        circle += np.outer(np.sin(np.radians(angles)), other / (np.linalg.norm(other) or 1))
+        lifted = np.array([np.prod(u**exponents, axis=1) for u in circle])
+        level = self._arrays["B"] * np.linalg.norm(circle, axis=1) ** self.degree
+        moments = level - np.sum((lifted @ self._arrays["L"]) ** 2, axis=1)
+        label = f"degree {self.degree}"
+        curves = [
+            Curve(angles, moments, label),
+            Curve([-90, 90], [self.upper] * 2, label, role="certified bound"),
+        ]
+        x, y = Axis("angle from the worst direction (°)"), Axis("moment", limits=(0, None))
+        return Panel(curves, x, y).plot(ax, size, style)
 
     def to_bytes(self) -> bytes:
         """The npz file that `verify` checks."""
@@ -67,22 +120,29 @@ def certify(
     degree: int = 4,
     *,
     centered: bool = False,
+    whiten: bool = False,
     verify: bool = True,
     solver: str = "auto",
     tolerance: float = 1e-7,
     max_iterations: int = 2000,
     threshold: float | None = None,
-    quadrature: Quadrature | None = None,
+    quadrature: Discretiser | None = None,
 ) -> Certificate:
     """The least B for which B·‖u‖^degree - E⟨u,X⟩^degree is a sum of squares in u.
 
-    X is uniform on the rows of `points`, an n by d array, or has the law of a measure given in its
-    place; `centered` subtracts its mean. `solver` is "auto", or cvxpy's "scs" or "clarabel". It
+    X is uniform on the rows of `points`, an n by d array, or has the law of a measure or of a
+    frozen scipy law given in its place. `centered` subtracts its mean; `whiten` does so too, and
+    then makes its covariance the identity. `solver` is "auto", or cvxpy's "scs" or "clarabel". It
     stops at a `gap` of `tolerance`, after `max_iterations`, or once B is known to lie on one side
-    of `threshold`, which is then the side of `upper`. `verify` runs the exact check. A measure with
-    no closed-form moments needs `quadrature=harness.approximation.discretise`.
+    of `threshold`, which is then the side of `upper`. `verify` runs the exact check. `quadrature`
+    replaces `discretise` for moments that have no closed form.
 
     Raises `ValueError` for bad input, and `OverflowError` if B is outside the range of a float.
+
+    >>> from harness.measures import Laplace
+    >>> found = certify(Laplace(dim=3, scale=10), degree=4, whiten=True)
+    >>> round(found.upper, 5), found.verified
+    (6.0, True)
     """
     if not MIN_TOLERANCE <= tolerance < 1:
         raise ValueError(f"tolerance must be at least {MIN_TOLERANCE} and below 1, not {tolerance}")
@@ -90,20 +150,20 @@ def certify(
         raise ValueError(f"max_iterations must be at least 1, not {max_iterations}")
     if threshold is not None and np.isnan(threshold):
         raise ValueError("threshold is not a number")
-    measure = points if isinstance(points, Measure) else Empirical(points=points)
+    is_law = isinstance(points, Measure) or hasattr(points, "logcdf")
+    measure = as_measure(points).loaded() if is_law else Empirical(points=points)
     rows = check_problem(measure, degree, solver)
     if degree >= measure.moment_limit:
         raise ValueError(missing_moments(measure, degree))
-    basis = Basis(measure.dimension, int(degree))
     if rows is None:
-        law = law_of_measure(measure, basis, bool(centered), quadrature)
+        law = law_of_measure(measure, int(degree), bool(centered), whiten, quadrature or discretise)
     else:
-        law = law_of_points(rows, basis, bool(centered))
+        law = law_of_points(rows, int(degree), bool(centered), whiten)
 
     if threshold is not None:
         with np.errstate(over="ignore"):
             threshold = np.ldexp(float(threshold), -law.exponent) * (1 - 2 * _ABOVE) - law.radius
-    bracket = Bracket(basis, law.matrix, tolerance - 2 * _ABOVE, threshold)
+    bracket = Bracket(law.basis, law.matrix, tolerance - 2 * _ABOVE, threshold)
     if not bracket.closed:
         _solve(bracket, solver, max_iterations)
     certificate = _assemble(law, bracket, tolerance)
@@ -115,7 +175,11 @@ def check_problem(measure: Measure, degree: int, solver: str) -> Floats | None:
     masses = measure.point_masses()
     rows = masses.points if masses and masses.are_rows else None
     check_size(measure.dimension, degree, solver, 0 if rows is None else len(rows))
-    check_known(measure)
+    # Whether joint moments are known does not depend on their values, so none is integrated.
+    first = np.zeros((1, 1), dtype=np.int64)
+    if rows is None and measure.joint_moments(first, None, lambda _, n: [arb(1)] * n) is None:
+        name = type(measure).__name__
+        raise ValueError(f"the joint moments of {name} are not known; certify samples of it")
     return rows
 
 
@@ -151,16 +215,22 @@ def _assemble(law: MomentMatrix, bracket: Bracket, tolerance: float) -> Certific
     upper = level * (1 + _ABOVE) + radius
     lower = max(bracket.lower * (1 - _BELOW) - radius, 0.0)
     gap = 1 - max(bracket.floor * (1 - _BELOW) - radius, 0.0) / upper if upper else 0.0
-    witness = bracket.witness * np.sign(bracket.witness[np.argmax(np.abs(bracket.witness))])
+    matrix = law.arrays.get("W")
+    direction = bracket.witness if matrix is None else bracket.witness @ matrix
+    largest = direction[np.argmax(np.abs(direction))]
+    witness, direction = bracket.witness * np.sign(largest), direction / largest
+    direction = witness if matrix is None else direction / np.linalg.norm(direction)
 
     notes = []
+    if matrix is not None and len(matrix) < len(direction):
+        notes.append(f"X spreads in only {len(matrix)} of its {len(direction)} dimensions")
     if gap > tolerance:
         notes.append(f"upper is valid, but may exceed the least bound by a share of {gap:.1e}")
     if law.computed:
         notes.append("the proof is of the computed moments, which come from quadrature")
     upper, lower = ldexp(upper, law.exponent), ldexp(lower, law.exponent)
     arrays = law.arrays | {
-        "version": checker.VERSION,
+        "version": checker.version_of(law.arrays),
         "degree": basis.degree,
         "exponents": basis.exponents,
         "L": np.ldexp(factor, law.exponent // 2),
@@ -169,7 +239,14 @@ def _assemble(law: MomentMatrix, bracket: Bracket, tolerance: float) -> Certific
         "lower": lower,
         "witness": witness,
     }
-    return Certificate(basis.degree, upper, lower, gap, witness, False, "; ".join(notes), arrays)
+    scores = None if law.points is None else _shares(law.points @ witness, basis.degree)
+    message = "; ".join(notes)
+    return Certificate(basis.degree, upper, lower, gap, direction, False, message, arrays, scores)
+
+
+def _shares(values: Floats, degree: int) -> Floats:
+    powers = (values / np.abs(values).max()) ** degree if values.any() else np.ones(len(values))
+    return powers / powers.sum()
 
 
 def _checked(certificate: Certificate) -> Certificate:

@@ -22,10 +22,10 @@ from typing import IO, Any
 import numpy as np
 from flint import fmpq, fmpz
 
-VERSION = 1
 MAX_BYTES = 2**31
 MAX_DEGREE = 128
 MAX_MONOMIALS = 4096
+MAX_WHITENING_ERROR = 1e-4
 
 Arrays = dict[str, Any]
 Monomial = tuple[int, ...]  # its variables in order: u₀²u₃ is (0, 0, 3)
@@ -37,10 +37,17 @@ class InvalidCertificate(ValueError):
 
 
 def verify(file: str | PathLike[str] | IO[bytes]) -> str:
-    """The statement that a certificate's file proves. Raises `InvalidCertificate` otherwise."""
+    """The statement that a certificate's file proves. Raises `InvalidCertificate` otherwise.
+
+    >>> import io, harness
+    >>> proof = harness.certify([[1, 1], [1, -1]]).to_bytes()
+    >>> verify(io.BytesIO(proof)).splitlines()[0]
+    "Let X in R^2 be uniform on the file's 2 points."
+    """
     arrays = _read(file)
     version, degree = (int(_array(arrays, key, "i")) for key in ("version", "degree"))
-    _require(version == VERSION, f"it has version {version}, and this release reads {VERSION}")
+    _require(version in (1, 2), f"it has version {version}, and this release reads 1 and 2")
+    _require(version == version_of(arrays), "version 2 is for points with a map W, and only those")
     _require(degree in range(2, MAX_DEGREE + 1, 2), f"degree must be even, from 2 to {MAX_DEGREE}")
     exponents = _array(arrays, "exponents", "i", None, None)
     rows, dimension = _monomials(exponents, degree // 2), exponents.shape[1]
@@ -74,6 +81,11 @@ def verify(file: str | PathLike[str] | IO[bytes]) -> str:
         f"Then {bound!r}*|u|^{degree} - E<u,X>^{degree} is a sum of squares in u, and\n"
         f"{lower!r} <= max over unit u of E<u,X>^{degree} <= {bound!r}."
     )
+
+
+def version_of(arrays: Arrays) -> int:
+    """A reader of version 1 would overlook the map that is applied to the points."""
+    return 2 if "X" in arrays and "W" in arrays else 1
 
 
 def _require(condition: object, failure: str) -> None:
@@ -133,10 +145,16 @@ def _law(arrays: Arrays, rows: list[Monomial], dimension: int, degree: int) -> t
     _require(len({"X", "moments", "table"} & set(arrays)) == 1, "it needs one of X, moments, table")
     every = combinations_with_replacement(range(dimension), degree)
     if "X" in arrays:
-        points = _array(arrays, "X", "f", None, dimension)
+        matrix = _array(arrays, "W", "f", dimension, None) if "W" in arrays else None
+        points = _array(arrays, "X", "f", None, dimension if matrix is None else matrix.shape[1])
         centered = bool(_array(arrays, "centered", "b"))
         law = f"be uniform on the file's {len(points)} points" + ", less their mean" * centered
-        return law, _point_moments(points, centered, rows, every)
+        if matrix is not None:
+            _require(centered and matrix.shape[1] <= MAX_MONOMIALS, "W needs centered points")
+            law += (
+                f", times its {dimension} by {matrix.shape[1]} matrix W, {_white(points, matrix)}"
+            )
+        return law, _point_moments(points, centered, matrix, rows, every)
 
     count = degree + 1 if "moments" in arrays else comb(dimension + degree - 1, degree)
     radii = _array(arrays, "radii", "f", count)
@@ -157,6 +175,19 @@ def _law(arrays: Arrays, rows: list[Monomial], dimension: int, degree: int) -> t
     return law, _product_moments(values, list(map(_exact, radii)), every)
 
 
+def _white(points: Any, matrix: Any) -> str:
+    """Without this, a small W would prove any bound."""
+    pairs = np.triu_indices(len(matrix))
+    sums, unit = _gram(points, [(i,) for i in range(len(matrix))], pairs, True, matrix)
+    error = max(
+        abs(total * unit / len(points) - int(i == j))
+        for i, j, total in zip(*pairs, sums, strict=True)
+    )
+    _require(error <= _exact(MAX_WHITENING_ERROR), "its W does not whiten its points")
+    power = next(k for k in range(-16, 0) if error <= fmpq(10) ** k)
+    return f"so that each covariance is within 1e{power} of the identity's"
+
+
 def _digits(value: fmpq) -> str:
     return f"{Decimal(int(value.p)) / int(value.q):.15g}"
 
@@ -169,36 +200,57 @@ def _product_moments(values: list[fmpq], radii: list[fmpq], every: Iterator[Mono
 
 
 def _point_moments(
-    points: Any, centered: bool, rows: list[Monomial], every: Iterator[Monomial]
+    points: Any, centered: bool, matrix: Any, rows: list[Monomial], every: Iterator[Monomial]
 ) -> Moments:
     half, place = len(rows[0]), {row: index for index, row in enumerate(rows)}
     pairs = np.fromiter(((place[g[:half]], place[g[half:]]) for g in every), (int, 2))
-    sums, unit = _gram(points, rows, tuple(pairs.T), centered)
+    sums, unit = _gram(points, rows, tuple(pairs.T), centered, matrix)
     return zip(map((unit / len(points)).__mul__, sums), repeat(fmpq(0)))
 
 
+def _integers(array: Any) -> tuple[Any, Any, int]:
+    """Each float as mantissa·2^shift units, and the exponent of that unit."""
+    fractions, exponents = np.frexp(array)
+    mantissas = np.ldexp(fractions, 53).astype(np.int64)
+    least = int((exponents[mantissas != 0] if mantissas.any() else exponents).min())
+    return mantissas, np.where(mantissas, exponents - least, 0), least - 53
+
+
+def _residues(mantissas: Any, shifts: Any, prime: int) -> Any:
+    twos = np.array([pow(2, shift, prime) for shift in range(shifts.max() + 1)])
+    return mantissas % prime * twos[shifts] % prime
+
+
 def _gram(
-    points: Any, rows: list[Monomial], pairs: tuple[Any, ...], centered: bool = False
+    points: Any,
+    rows: list[Monomial],
+    pairs: tuple[Any, ...],
+    centered: bool = False,
+    matrix: Any = None,
 ) -> tuple[Any, fmpq]:
     """Those entries of Σ v(x)·v(x)' over the points, as integers, and the unit that they count.
 
-    They are found modulo primes below 2^21 and joined by the Chinese remainder theorem. A sum of
+    Each point is first centred and multiplied by the matrix, if those are asked for. The entries
+    are found modulo primes below 2^21 and joined by the Chinese remainder theorem. A sum of
     2^11 products of such residues is an integer below 2^53, so a matrix product rounds nothing.
     """
-    fractions, exponents = np.frexp(points)
-    mantissas = np.ldexp(fractions, 53).astype(np.int64)
-    used = exponents[mantissas != 0] if mantissas.any() else exponents
-    shifts = np.where(mantissas, exponents - used.min(), 0)  # x = mantissa·2^shift units
+    mantissas, shifts, exponent = _integers(points)
     count, degree = len(points), 2 * len(rows[0])
     stretch = count if centered else 1  # count·x - Σx is whole, where x - mean is not
-    limit = count * (stretch << (54 + int(shifts.max()))) ** degree
+    largest = stretch << (54 + int(shifts.max()))
+    if matrix is not None:
+        weights, own_shifts, own_exponent = _integers(matrix.T)
+        largest *= len(weights) << (53 + int(own_shifts.max()))
+        exponent += own_exponent
+    limit = count * largest**degree
     first, *others = np.array(rows).T
     entries, modulus = np.zeros(len(pairs[0]), dtype=object), 1
     for prime in (p for p in range(2**21, 1, -1) if fmpz(p).is_prime()):
-        twos = np.array([pow(2, shift, prime) for shift in range(shifts.max() + 1)])
-        residues = mantissas % prime * twos[shifts] % prime
+        residues = _residues(mantissas, shifts, prime)
         if centered:
             residues = (count * residues - residues.sum(axis=0)) % prime
+        if matrix is not None:  # in 64-bit integers, with at most 2^12 terms
+            residues = residues @ _residues(weights, own_shifts, prime) % prime
         sums = 0
         for start in range(0, count, 2**11):
             block = np.ascontiguousarray(residues[start : start + 2**11].T)
@@ -214,4 +266,4 @@ def _gram(
         if modulus > 2 * limit:
             break
     entries[entries > limit] -= modulus
-    return entries, (fmpq(2) ** (int(used.min()) - 53) / stretch) ** degree
+    return entries, (fmpq(2) ** exponent / stretch) ** degree

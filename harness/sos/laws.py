@@ -1,22 +1,23 @@
 """The law that a certificate is about: in floats for the solvers, and exactly for the file."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 from scipy.linalg import blas
 
-from harness.measures import Measure
+from harness.measures import Measure, joint
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats
+from harness.quadrature.moments import Discretiser, MomentRule
 from harness.sos.basis import Basis, monomials
-from harness.sos.moments import coordinate_moments, moment_table, powers
+from harness.sos.whitening import whiten_covariance, whiten_points
 
-Quadrature = Callable[..., tuple[Floats, Floats]]
-"""(measure, degree, fine) → nodes and log-weights for polynomials of twice the degree."""
-
+# The radius of a computed moment, in differences between the two rules.
+_SAFETY = 4
 _BLOCK_ENTRIES = 2**18
 # Beyond these, a certificate's own remainder would overflow or lose its digits.
 _EXPONENTS = range(-940, 980)
@@ -24,6 +25,7 @@ _EXPONENTS = range(-940, 980)
 
 @dataclass(frozen=True)
 class MomentMatrix:
+    basis: Basis
     matrix: Floats
     """E z(X)z(X)', divided by 2^exponent so that it is near 1."""
     exponent: int
@@ -34,13 +36,18 @@ class MomentMatrix:
     """In the units of `matrix`, how far its form may lie from the true one on the sphere."""
     computed: bool = False
     """Whether the radius is an estimate from quadrature, and not an enclosure."""
+    points: Floats | None = None
+    """If the law is uniform on some points: those, centred or whitened, up to a common factor."""
 
 
-def law_of_points(points: Floats, basis: Basis, centered: bool) -> MomentMatrix:
-    arrays = {"X": points, "centered": centered}
+def law_of_points(points: Floats, degree: int, centered: bool, whiten: bool) -> MomentMatrix:
+    arrays: dict[str, Any] = {"X": points, "centered": centered or whiten}
+    if whiten:
+        arrays["W"], points = whiten_points(points)
+    basis = Basis(points.shape[1], degree)
     exponent = _exponent(points)
     points = np.ldexp(points, -exponent)
-    if centered:
+    if centered and not whiten:
         # Differences from one of the points are exact where the mean would swamp the spread.
         points -= points[0].copy()
         points -= points.mean(axis=0)
@@ -54,37 +61,55 @@ def law_of_points(points: Floats, basis: Basis, centered: bool) -> MomentMatrix:
     matrix = np.ascontiguousarray(total + np.triu(total, 1).T)
     shift = _exponent(matrix.diagonal()) // 2 * 2
     exponent = _in_range(exponent * basis.degree + shift) if matrix.any() else 0
-    return MomentMatrix(np.ldexp(matrix, -shift), exponent, arrays)
+    return MomentMatrix(basis, np.ldexp(matrix, -shift), exponent, arrays, points=points)
 
 
 def law_of_measure(
-    measure: Measure, basis: Basis, centered: bool, quadrature: Quadrature | None
+    measure: Measure, degree: int, centered: bool, whiten: bool, rule: Discretiser
 ) -> MomentMatrix:
-    computed = False
+    """Without closed forms, all is done by two rules, whose errors cancel as centring does."""
+    computed, dimension, centered = False, measure.dimension, centered or whiten
 
-    def moments(fine: bool) -> Any:
-        def rule(line: Measure) -> tuple[Floats, Floats]:
-            nonlocal computed
-            computed = True
-            if quadrature is None:
-                raise ValueError(
-                    f"the moments of {type(line).__name__} have no closed form; "
-                    "pass quadrature=harness.approximation.discretise, or certify samples"
-                )
-            return quadrature(line, basis.degree // 2, fine)
+    def integrate(line: Measure, count: int, fine: bool = True) -> list[arb]:
+        nonlocal computed
+        computed = True
+        return MomentRule(*rule(line, count // 2, fine), count // 2).moments(count)
 
+    def moments(order: int, matrix: Floats | None, integrate: joint.Integrator) -> Any:
+        """Of one coordinate up to that order, or else of each monomial of that degree."""
         if measure.is_product:
-            return coordinate_moments(measure, basis.degree + 1, centered, rule)
-        return moment_table(measure, basis, centered, rule)
+            standard, scale = measure.enclosed_moments(order + 1, integrate), arb(measure.scale)
+            loc = -scale * standard[1] if centered else arb(measure.loc)
+            factor = arb(1 if matrix is None else matrix[0, 0])
+            return joint.placed_moments(standard, loc * factor, scale * factor)
+        mean = measure.joint_moments(monomials(dimension, 1), None, integrate) if centered else None
+        if matrix is None:
+            return measure.joint_moments(monomials(dimension, order), mean, integrate)
+        forms = joint.as_balls(matrix)
+        return joint.of_image(
+            measure, forms, -forms @ mean, monomials(len(matrix), order), integrate
+        )
 
     # Centring cancels, for each power, the bits by which the mean exceeds the spread.
-    with ctx.workprec(128 + 64 * basis.degree):
-        balls = moments(fine=True)
+    with working_precision(128 + 64 * degree):
+        matrix = _whitening(measure, moments(2, None, integrate)) if whiten else None
+        balls = moments(degree, matrix, integrate)
         if computed:
-            pairs = zip(balls, moments(fine=False), strict=True)
-            balls = [fine + (fine - coarse) * arb(0, 4) for fine, coarse in pairs]
+            pairs = zip(balls, moments(degree, matrix, partial(integrate, fine=False)), strict=True)
+            balls = [fine + (fine - coarse) * arb(0, _SAFETY) for fine, coarse in pairs]
+        basis = Basis(dimension if matrix is None else len(matrix), degree)
         law = _product_law(balls, basis) if measure.is_product else _table_law(balls, basis)
-    return replace(law, computed=computed)
+    arrays = law.arrays if matrix is None else law.arrays | {"W": matrix}
+    return replace(law, arrays=arrays, computed=computed)
+
+
+def _whitening(measure: Measure, second_moments: Any) -> Floats:
+    values = np.array([0.0 if ball.contains(0) else float(ball) for ball in second_moments])
+    if measure.is_product:
+        return whiten_covariance(values[2:, None])[0, 0] * np.eye(measure.dimension)
+    covariance, (i, j) = np.empty((measure.dimension,) * 2), monomials(measure.dimension, 2).T
+    covariance[i, j] = covariance[j, i] = values
+    return whiten_covariance(covariance)
 
 
 def _product_law(balls: list[arb], basis: Basis) -> MomentMatrix:
@@ -97,7 +122,7 @@ def _product_law(balls: list[arb], basis: Basis) -> MomentMatrix:
     scaled = np.array([float(arb(f) / arb(2) ** (step * k)) for k, f in enumerate(fractions)])
     scaled_radii = np.ldexp(radii, -step * np.arange(degree + 1))
     values, errors = np.ones(len(basis.norms)), np.zeros(len(basis.norms))
-    for k in powers(monomials(basis.dimension, degree)).T:
+    for k in joint.powers(monomials(basis.dimension, degree)).T:
         errors = errors * (np.abs(scaled) + scaled_radii)[k] + np.abs(values) * scaled_radii[k]
         values *= scaled[k]
     arrays = {"moments": np.array([f"{f.p}/{f.q}" for f in fractions]), "radii": radii}
@@ -120,14 +145,15 @@ def _law(
     matrix = basis.matrix(values * basis.norms)
     shift = _exponent(matrix.diagonal()) // 2 * 2
     radius = float(np.linalg.norm(np.ldexp(errors, -shift) * basis.norms))
-    return MomentMatrix(np.ldexp(matrix, -shift), _in_range(exponent + shift), arrays, radius)
+    exponent = _in_range(exponent + shift)
+    return MomentMatrix(basis, np.ldexp(matrix, -shift), exponent, arrays, radius)
 
 
 def _short_fraction(ball: arb) -> fmpq:
     """A fraction in a tight ball or very near it, so that the moment 1/5 is stored as 1/5."""
     if ball.contains(0):
         return fmpq(0)
-    with ctx.workprec(128):
+    with working_precision(128):
         mantissa, exponent = (+ball.mid()).mid().man_exp()
     middle = int(mantissa) * Fraction(2) ** int(exponent)
     short = middle.limit_denominator(10**9)

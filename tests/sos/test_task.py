@@ -47,7 +47,7 @@ def test_samples_give_a_curve_of_stored_proofs(tmp_path, capsys):
 
 
 def test_every_named_measure_is_verified(tmp_path):
-    named = "measure=glob(*,exclude=[data,density,discrete,mixture,scipy])"
+    named = "measure=glob(*,exclude=[data,density,discrete,linear,mixture,product,scipy])"
     rows = sweep(
         tmp_path, "task=certificate", named, "measure.dim=3", "centered=true,false", *UNTRACKED
     )
@@ -79,6 +79,18 @@ def test_a_data_file(tmp_path):
     assert float(row["upper"]) == pytest.approx(2, rel=1e-7)
     with np.load(tmp_path / "out" / row["certificate"]) as stored:
         assert stored["X"].tolist() == [[6, 1], [6, -1], [4, 1], [4, -1]]
+
+
+def test_whitening_and_scores_of_a_file(tmp_path, capsys):
+    (tmp_path / "points.csv").write_text("x\n1\nNA\n1\n\n1\n5\n")
+    data = ("measure=data", f"measure.path={tmp_path}/points.csv", "measure.missing=drop")
+    (row,) = sweep(tmp_path / "out", "task=certificate", *data, "whiten=true", *UNTRACKED)
+    assert float(row["upper"]) == pytest.approx(21 / 9, rel=1e-7)
+    scores = np.genfromtxt(tmp_path / "out" / row["scores"], delimiter=",", names=True)
+    assert (scores["index"].tolist(), scores["file_row"].tolist()) == ([0, 1, 2, 3], [2, 4, 6, 7])
+    assert scores["score"] == pytest.approx(np.array([1, 1, 1, 81]) / 84)
+    assert main(["verify", str(tmp_path / "out" / row["certificate"])]) == 0
+    assert "matrix W" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from harness import measures as m
 from harness.approximation import discretise
@@ -80,9 +81,45 @@ def test_quasianalytic_moments_are_enclosed():
 
         return mpmath.quad(integrand, [0, 1, 10, 100, 1000, 10_000])
 
-    found = certify(m.Quasianalytic(dim=2), 6)
-    assert_brackets(found, float(integral(6) / integral(0)))
+    class Own(m.Quasianalytic):
+        pass
+
+    for measure in (m.Quasianalytic(dim=2), Own(dim=2)):
+        found = certify(measure, 6)
+        assert_brackets(found, float(integral(6) / integral(0)))
+        assert found.message == ""
+
+
+@pytest.mark.parametrize(
+    ("measure", "centered", "value"),
+    [
+        (m.Product(components=[m.Gaussian(), m.Laplace(), m.Uniform()]), False, 24),
+        (m.Gaussian(dim=3, loc=[1, 2, 3], scale=[1, 3, 2]), True, 3 * 3**4),
+        (m.Gaussian(dim=2, loc=[3, 4]), False, 5**4 + 6 * 5**2 + 3),
+        (m.Laplace(dim=3, unit_variance=True), False, 6),
+        (m.Linear(covariance=[[2, 1], [1, 2]]), False, 3 * 3**2),
+        (m.Linear(base=m.Laplace(dim=2), matrix=[[3, -4], [4, 3]]), False, 24 * 5**4),
+        (m.Elliptical(mixing=m.Exponential(), dim=4), False, 3 * 2),
+        (m.Elliptical(mixing=m.Gamma(shape=3), dim=3, loc=9), True, 3 * 3 * 4),
+    ],
+)
+def test_the_true_moments_of_structured_measures(measure, centered, value):
+    found = certify(measure, 4, centered=centered)
+    assert found.verified
+    assert (found.lower, found.upper) == pytest.approx((value, value), rel=2e-7)
     assert found.message == ""
+
+
+def test_a_certificate_in_a_notebook():
+    from matplotlib.figure import Figure
+
+    found = certify(m.Laplace(dim=2))
+    assert repr(found).startswith("Certificate(degree=4, lower=24, upper=24, gap=")
+    assert found.to_frame().loc[0, ["upper", "verified"]].tolist() == [found.upper, True]
+    ax = Figure().add_subplot()
+    assert found.plot(ax=ax) is ax
+    angles, moments = max((line.get_data() for line in ax.lines), key=lambda xy: len(xy[0]))
+    assert moments == pytest.approx(24 - 6 * np.sin(np.radians(2 * np.array(angles))) ** 2, 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -91,15 +128,15 @@ def test_quasianalytic_moments_are_enclosed():
         (m.Density("exp(-abs(x))", dim=2), False, 24),
         (m.Density("exp(-(x-1000)**2/2)", dim=2), True, 3),
         (m.Scipy("expon", scale=2), False, 24 * 16),
+        (stats.gumbel_r(5, 2), True, 5.4 * (4 * math.pi**2 / 6) ** 2),
         (m.Contaminated(m.Scipy("norm"), dim=2), False, 0.99 * 3 + 0.01 * 6**4),
     ],
 )
 def test_computed_moments_say_so(measure, centered, value):
-    found = certify(measure, 4, centered=centered, quadrature=discretise)
+    found = certify(measure, 4, centered=centered)
     assert_brackets(found, value)
     assert "computed moments" in found.message
-    with pytest.raises(ValueError, match="pass quadrature="):
-        certify(measure, 4)
+    assert certify(measure, 4, centered=centered, quadrature=discretise).upper == found.upper
 
 
 @pytest.mark.parametrize("solver", ["auto", "scs", "clarabel"])

@@ -1,0 +1,95 @@
+"""Whitened certificates, and the scores that point at outliers."""
+
+import io
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes
+
+from harness import measures as m
+from harness.sos import InvalidCertificate, certify, verify
+
+POINTS = np.random.default_rng(0).laplace(size=(200, 3))
+
+
+def by_hand(points):
+    centred = points - points.mean(axis=0)
+    return np.linalg.qr(centred)[0] * len(points) ** 0.5
+
+
+@pytest.mark.parametrize("condition", [1, 50, 1e4, 1e8])
+@pytest.mark.parametrize("degree", [2, 4, 6])
+def test_an_affine_map_changes_nothing(condition, degree):
+    rng = np.random.default_rng(1)
+    left, right = (np.linalg.qr(rng.standard_normal((3, 3)))[0] for _ in range(2))
+    moved = (POINTS @ (left * [1, condition**-0.5, 1 / condition]) @ right + 5) * [1e-9, 1, 1e12]
+    found, expected = certify(moved, degree, whiten=True), certify(by_hand(POINTS), degree)
+    assert (found.verified, found.message) == (True, "")
+    assert found.upper == pytest.approx(expected.upper, rel=1e-6)
+    along = (moved - moved.mean(axis=0)) @ found.witness
+    assert np.mean(along**degree) / along.var() ** (degree // 2) == pytest.approx(found.lower, 1e-5)
+    assert found.scores == pytest.approx(along**degree / np.sum(along**degree), abs=1e-5)
+
+
+def test_the_scores_find_outliers_that_no_column_shows():
+    points = load_diabetes(scaled=False).data.copy()
+    least = np.linalg.eigh(np.corrcoef(points.T))[1][:, 0]
+    planted = [3, 100, 250, 400]
+    points[planted] = points.mean(axis=0) + 2 * least * points.std(axis=0)
+    found = certify(points, whiten=True)
+    assert found.verified
+    assert found.upper == pytest.approx(certify(by_hand(points)).upper, rel=1e-6)
+    assert sorted(np.argsort(found.scores)[-4:]) == planted
+    standardized = certify((points - points.mean(axis=0)) / points.std(axis=0))
+    assert not set(np.argsort(standardized.scores)[-4:]) & set(planted)
+
+
+def test_flat_directions_are_left_out_and_said():
+    points = np.column_stack([POINTS, POINTS @ [0.1, 0.2, 0.3], np.full(200, 7.0)])
+    found = certify(points, whiten=True)
+    assert (found.verified, found.whitening.shape, found.witness.shape) == (True, (3, 5), (5,))
+    assert found.upper == pytest.approx(certify(by_hand(POINTS)).upper, rel=1e-6)
+    assert "only 3 of its 5" in found.message
+    with pytest.raises(ValueError, match="single point"):
+        certify([[1, 2], [1, 2]], whiten=True)
+
+
+def check(keys):
+    np.savez(buffer := io.BytesIO(), **keys)
+    return verify(io.BytesIO(buffer.getvalue()))
+
+
+def test_version_2_is_checked_to_the_last_bit():
+    """W takes the points to two signs, for which 2(u² + v²)² - (u⁴ + 6u²v² + v⁴) = (u² - v²)²."""
+    proof = {"version": 2, "degree": 4, "exponents": [[0, 2], [2, 0], [1, 1]]}
+    proof |= {"L": [[-1.0], [1.0], [0.0]], "B": 2.0, "bound": 2.0, "lower": 2.0}
+    proof |= {"witness": [1.0, 1.0], "centered": True, "W": [[0.25, 0.0], [-0.25, 1.0]]}
+    proof["X"] = [[14.0, 2.0], [14.0, 0.0], [6.0, 0.0], [6.0, -2.0]]
+    assert "2 by 2 matrix W, so that each covariance is within 1e-16" in check(proof)
+    for change, cause in [
+        ({"W": [[np.nextafter(0.25, 1), 0.0], [-0.25, 1.0]]}, "do not prove"),
+        ({"W": [[0.125, 0.0], [-0.125, 0.5]], "lower": 0.0, "bound": 99.0}, "does not whiten"),
+        ({"W": [[0.25, 0.0]]}, "shape"),
+        ({"centered": False}, "centered"),
+        ({"version": 1}, "version 2 is for"),
+    ]:
+        with pytest.raises(InvalidCertificate, match=cause):
+            check(proof | change)
+
+
+@pytest.mark.parametrize(
+    ("measure", "value"),
+    [
+        (m.Exponential(dim=3, loc=1e6, scale=7), 9),
+        (m.Sphere(dim=4, loc=2), 3 * 4 / 6),
+        (m.Laplace(dim=3, loc=[0, 5, 1e3], scale=[1e-3, 1, 1e3]), 6),
+        (m.Linear(base=m.Laplace(dim=2), matrix=[[1, 2], [0, 1e-2]], loc=3), 6),
+        (m.Linear(matrix=[[1, 2], [0, 1], [1, 3]]), 3),
+    ],
+)
+def test_a_measure_is_whitened_by_its_own_covariance(measure, value):
+    found = certify(measure, whiten=True)
+    assert (found.verified, found.scores) == (True, None)
+    assert found.upper == pytest.approx(value, rel=2e-7)
+    white = measure.sample(20_000, 0) @ found.whitening.T
+    assert np.cov(white.T) == pytest.approx(np.eye(len(found.whitening)), abs=0.1)
