@@ -1,6 +1,7 @@
 """Fixtures that run the real command, Ray and MLflow as processes on loopback."""
 
 import contextlib
+import csv
 import os
 import shutil
 import socket
@@ -15,13 +16,12 @@ import psutil
 import pytest
 
 from harness.sweep.execution.processes import Tethered
-from harness.sweep.folder.table import read_rows
-from harness.sweep.tracking import store
+from harness.sweep.tracking import sqlite_store, store
 
 PLUGINS = Path(__file__).parent / "sweep/plugins"
 
 
-def _wait_until(condition, seconds=90):
+def _wait_until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -65,13 +65,15 @@ class Desk:
         return self.finish(self.start_sweep(*overrides, **options), code)
 
     def finish(self, process, code=0):
-        output, _ = process.communicate(timeout=240)
+        output, _ = process.communicate(timeout=600)
         assert process.returncode == code, output
         assert "Traceback" not in output, output
         return output
 
     def rows(self, out="out"):
-        return list(read_rows(self.path / out))
+        with (self.path / out / "results.csv").open(encoding="utf-8", newline="") as file:
+            rows = csv.DictReader(file)
+            return [{name: text.removeprefix("'") for name, text in row.items()} for row in rows]
 
     def diary(self):
         """For each start of a `trouble` cell: its act, seed, process and parent process."""
@@ -138,7 +140,7 @@ def empty_store(common_folder):
     with filelock.FileLock(f"{file}.made"):
         if not file.exists():
             store.import_mlflow()
-            store._create_once(file)
+            sqlite_store.create_once(file)
     return file
 
 

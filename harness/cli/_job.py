@@ -9,7 +9,7 @@ from harness.sweep.errors import InputError
 def _run() -> int:
     try:
         from harness.reports.closing import run_and_report
-        from harness.sweep.clusters.job import drive
+        from harness.sweep.jobs.on_head import drive
     except ImportError as error:
         raise InputError(f"the head lacks one of the harness's dependencies: {error}") from None
     return drive(run_and_report)

@@ -12,6 +12,7 @@ Exit codes: 0 done; 1 a cell failed or a check did not hold; 2 bad input; 130 in
 import argparse
 import contextlib
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.cli._options import add_config_dir, add_words
@@ -19,6 +20,7 @@ from harness.cli._options import add_config_dir, add_words
 if TYPE_CHECKING:
     from harness.sweep.config.settings import Settings
     from harness.sweep.plan import Plan
+    from harness.sweep.tracking.tracker import Tracker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,31 +36,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.reports.closing import run_and_report
-    from harness.sweep.clusters import Job
     from harness.sweep.execution.processes import interrupt_on_signals
     from harness.sweep.plan import make_plan
-    from harness.sweep.tracking.tracker import Tracker
 
     interrupt_on_signals()
     tracker = None
     with contextlib.ExitStack() as stack:
 
-        def start_tracker(settings: "Settings") -> None:
-            nonlocal tracker
-            runs_here = not arguments.dry_run and not isinstance(settings.cluster, Job)
-            if settings.tracking.enabled and runs_here:
-                tracker = Tracker()  # it imports MLflow while the grid is checked
-                stack.callback(tracker.stop)
+        def start_helpers(settings: "Settings", folders: list[Path], modules: list[str]) -> None:
+            """They import MLflow, Ray and the tasks while the grid is checked."""
+            from harness.sweep.clusters import Job
+            from harness.sweep.tracking.tracker import Tracker
 
-        plan = make_plan(arguments.overrides, arguments.config_dir, start_tracker)
+            nonlocal tracker
+            if arguments.dry_run or isinstance(settings.cluster, Job):
+                return
+            if settings.tracking.enabled:
+                tracker = Tracker()
+                stack.callback(tracker.stop)
+            stack.enter_context(settings.cluster.ahead(folders, modules))
+
+        plan = make_plan(arguments.overrides, arguments.config_dir, start_helpers)
         if arguments.dry_run:
             return _list_cells(plan)
-        if isinstance(plan.settings.cluster, Job):
-            from harness.sweep.clusters.job import submit
+        return _run(plan, arguments.fresh, tracker)
 
-            return submit(plan, plan.settings.cluster, arguments.fresh, "harness.cli._job")
-        return run_and_report(plan, arguments.fresh, tracker).exit_code
+
+def _run(plan: "Plan", fresh: bool, tracker: "Tracker | None") -> int:
+    from harness.sweep.clusters import Job
+
+    if isinstance(plan.settings.cluster, Job):
+        from harness.sweep.jobs.submission import submit
+
+        return submit(plan, plan.settings.cluster, fresh, "harness.cli._job")
+    from harness.reports.closing import run_and_report
+
+    return run_and_report(plan, fresh, tracker).exit_code
 
 
 def _list_cells(plan: "Plan") -> int:

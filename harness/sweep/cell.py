@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness.sweep.parts import Part
 from harness.sweep.redaction import HIDDEN, names_a_secret, redact
 
 TARGET, POSITIONAL = "_target_", "_args_"  # as in Hydra
@@ -84,6 +85,8 @@ class Cell:
     """The keys that make up its name: its choices, its axis and those that the user gave."""
     cost: float = field(default=1.0, compare=False)
     timeout: float | None = field(default=None, compare=False)
+    part: Part | None = None
+    """The piece to compute, if other workers may share its loops."""
 
     @property
     def name(self) -> str:

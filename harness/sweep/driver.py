@@ -3,27 +3,26 @@
 import contextlib
 import errno
 import shutil
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.sweep.cell import Cell, locate
+from harness.sweep import resume
+from harness.sweep.cell import Cell, Choice, locate
+from harness.sweep.config.settings import Tracking
 from harness.sweep.declaration import declaration_of
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError, counted
 from harness.sweep.execution.processes import interrupt_on_signals
 from harness.sweep.execution.schedule import Schedule
-from harness.sweep.folder import resume
-from harness.sweep.folder.files import MANIFEST, RUNS, Folder, Reserve
+from harness.sweep.folder.files import MANIFEST, Folder
+from harness.sweep.folder.ledger import Ledger
 from harness.sweep.folder.record import Outcome, Record
-from harness.sweep.folder.table import estimated_size, write_table
 from harness.sweep.plan import Plan
 from harness.sweep.progress import Progress, TimeLeft
 from harness.sweep.redaction import redact
 from harness.sweep.tracking.tracker import Tracker
 
-_TABLE_EVERY = 30.0
 _OVERHEAD_OF_A_CELL = 0.002
 
 
@@ -61,7 +60,7 @@ def run_sweep(
     """Compute what the folder lacks. `draw` adds plots to it before they are uploaded.
 
     Bad input raises `InputError`, before any cell runs. A `tracker` that was started ahead saves
-    two seconds.
+    seconds.
     """
     out = plan.settings.out
     folder = Folder(out) if out else Folder.new(Path.cwd() / "results")
@@ -90,23 +89,91 @@ def run_sweep(
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS):
                 raise
             sweep.result.stopped_by = f"cannot write to {folder.path}: {error.strerror}"
-        if sweep.result.interrupted or sweep.result.stopped_by:
+        if sweep.is_read and (sweep.result.interrupted or sweep.result.stopped_by):
             with contextlib.suppress(OSError):
                 sweep.write_table()
         return sweep.result
 
 
-class _Sweep:
+def upload_folder(folder: Folder, tracking: Tracking) -> Result:
+    """Copy what a folder holds to MLflow. It needs neither the code nor the data."""
+    interrupt_on_signals()
+    with resume.locked(folder), Progress() as progress, contextlib.ExitStack() as stack:
+        tracker = Tracker()
+        stack.callback(tracker.stop)
+        books = _Books(folder, (folder.manifest() or {})["cells"], tracker, progress)
+        tracker.open(tracking, folder)
+        tracker.await_opening()
+        for record in folder.records():
+            books.account(record)
+        try:
+            books.finish()
+        except OSError as error:
+            raise SweepError(f"cannot write to {folder.path}: {error.strerror}") from None
+        return books.result
+
+
+class _Books:
+    """The account of stored cells: in the result, in the table and in MLflow."""
+
+    def __init__(
+        self, folder: Folder, cells: list[str], tracker: Tracker | None, progress: Progress
+    ) -> None:
+        self.folder, self.tracker, self.progress = folder, tracker, progress
+        self.result, self.ledger = Result(folder.path, cells), Ledger(folder)
+        self._planned = set(cells)
+
+    def account(self, record: Record) -> None:
+        self.ledger.note(record)
+        if self.tracker:
+            self.tracker.add(record.cell)
+        if record.cell in self._planned:
+            self.result.stored.add(record.cell)
+            if record.failed:
+                self.result.failed.add(record.cell)
+            if record.violations:
+                self.result.violated.add(record.cell)
+
+    def write_table(self) -> None:
+        self.ledger.release_space()
+        if self.tracker:
+            self.tracker.write_runs()
+            self.result.experiment_id = self.tracker.experiment_id
+            self.result.parent_run_id = self.tracker.parent_id
+        self.ledger.write_table()
+
+    def finish(self) -> None:
+        result, tracker = self.result, self.tracker
+        if tracker is None:
+            self.write_table()
+            return
+        total = len(tracker.run_ids) + len(tracker.waiting)
+
+        def show() -> None:
+            if left := len(tracker.waiting):
+                self.progress.show(f"{total - left:,}/{total:,} uploaded", total - left, total)
+
+        if len(tracker.waiting) > 100:
+            self.write_table()  # the numbers need not wait for the store
+        tracker.flush(show)
+        self.write_table()
+        result.not_uploaded = len(tracker.waiting)
+        counts = {"cells": len(result.cells), "failed": len(result.failed)}
+        counts["violated"] = len(result.violated)
+        state = "FAILED" if result.exit_code else "FINISHED"
+        if result.not_uploaded or len(result.stored) < len(result.cells):
+            state = "KILLED"
+        cause = tracker.error
+        if not tracker.close(state, counts) or result.not_uploaded:
+            result.tracking_error = cause or tracker.error
+
+
+class _Sweep(_Books):
     def __init__(
         self, plan: Plan, folder: Folder, tracker: Tracker | None, progress: Progress
     ) -> None:
-        self.plan, self.folder, self.tracker, self.progress = plan, folder, tracker, progress
-        self.result = Result(folder.path, [cell.id for cell in plan.cells])
-        self._planned = set(self.result.cells)
-        self._shapes: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {}
-        self._is_read = False
-        self._reserve, self._table_bytes = Reserve(folder), 0
-        self._next_table = time.monotonic() + _TABLE_EVERY
+        super().__init__(folder, [cell.id for cell in plan.cells], tracker, progress)
+        self.plan, self.is_read = plan, False
 
     def run(self, fresh: bool, draw: Callable[[Folder], None]) -> None:
         for note in self.plan.notes:
@@ -117,50 +184,58 @@ class _Sweep:
             self.tracker.open(self.plan.settings.tracking, self.folder)
         for record in self.folder.records():
             if record.cell in self._planned and not self._is_whole(record):
-                self._note_shape(record)
+                self.ledger.note(record)
             else:
-                self._account(record)
-        self._is_read = True
+                self.account(record)
+        self.is_read = True
         kept = f", {len(self.result.stored):,} of them finished" if self.result.stored else ""
         self.progress.note(f"{counted(len(self._planned), 'cell')}{kept}, in {self.folder.path}")
         self._compute_what_is_missing()
+        self._await_store()
         draw(self.folder)
-        if self.tracker:
-            self._upload(self.tracker)
-        else:
-            self.write_table()
+        self.finish()
+
+    def _await_store(self) -> None:
+        if self.tracker and self.tracker.parent_id is None:
+            self.tracker.await_opening()
 
     def _is_whole(self, record: Record) -> bool:
         files = (self.folder.path / name for name in record.artifacts)
         return not record.failed and all(file.exists() for file in files)
 
     def _compute_what_is_missing(self) -> None:
-        losses = 0
+        losses, cause = 0, ""
         while missing := [cell for cell in self.plan.cells if cell.id not in self.result.stored]:
             try:
                 self._compute(missing)
             except ConnectionLostError as error:
-                losses += 1
+                # Only losses in a row count, so that a long sweep outlives any number.
+                is_further = len(self.result.stored) > len(self.plan.cells) - len(missing)
+                losses, cause = 1 if is_further else losses + 1, str(error)
                 if losses > self.plan.settings.cluster.retries:
                     raise
                 self.progress.note(f"Starting again, as {error}.")
             except InputError as error:
                 if losses:
-                    raise SweepError(str(error)) from error
+                    raise SweepError(f"{cause}, and {error}") from error
                 raise
 
     def _compute(self, cells: list[Cell]) -> None:
         cluster, result = self.plan.settings.cluster, self.result
-        schedule = Schedule(cells, cluster.retries, self.progress.note)
+        schedule = Schedule(cells, cluster.retries, self.progress.note, share=True)
         with cluster.start(self.plan) as workers:
+            parts = (part for cell in cells[:100] for part in cell.task.walk())
+            modules = {part.target.rpartition(".")[0] for part in parts if isinstance(part, Choice)}
+            workers.preload(sorted(modules), len(cells))
+            self._await_store()
             time_left = TimeLeft(sum(cell.cost + _OVERHEAD_OF_A_CELL for cell in cells))
             for event in schedule.run(workers):
                 if event is not None:
                     cell, outcome, attempts = event
                     record = self._record(cell, outcome, attempts)
                     self.folder.store(record, outcome.artifacts)
-                    self._account(record)
-                    self._reserve.keep(self._table_bytes)
+                    self.account(record)
+                    self.ledger.reserve_space()
                     result.computed += 1
                     time_left.advance(cell.cost + _OVERHEAD_OF_A_CELL)
                     continue
@@ -169,7 +244,7 @@ class _Sweep:
                 self.progress.show(text, ended, total)
                 if self.tracker and self.tracker.error:
                     self.progress.note("The tracking store is failing; the sweep goes on.")
-                if time.monotonic() > self._next_table:
+                if self.ledger.is_due:
                     self.write_table()
 
     def _record(self, cell: Cell, outcome: Outcome, attempts: int) -> Record:
@@ -199,65 +274,3 @@ class _Sweep:
             scalars=list(task.scalars),
             table=list(task.table),
         )
-
-    def _account(self, record: Record) -> None:
-        self._note_shape(record)
-        if self.tracker:
-            self.tracker.add(record.cell)
-        if record.cell in self._planned:
-            self.result.stored.add(record.cell)
-            if record.failed:
-                self.result.failed.add(record.cell)
-            if record.violations:
-                self.result.violated.add(record.cell)
-
-    def _note_shape(self, record: Record) -> None:
-        self._table_bytes += estimated_size(record)
-        self._shapes[record.cell] = (tuple(record.keys), tuple(map(sys.intern, record.columns)))
-
-    def write_table(self) -> None:
-        """Bring `runs.json` and `results.csv` up to date, in at most 2% of the driver's time."""
-        if not self._is_read:
-            return
-        started = time.monotonic()
-        self._reserve.release()
-        if self.tracker and self.tracker.parent_id:
-            self._write_runs(self.tracker)
-        order = (self.folder.manifest() or {})["cells"]
-        shapes = dict.fromkeys(self._shapes[cell] for cell in order if cell in self._shapes)
-        keys = sorted({key for keys, _ in shapes for key in keys})
-        columns = [column for _, columns in shapes for column in columns]
-        write_table(self.folder, self.folder.records(), [*keys, *columns])
-        self._next_table = time.monotonic() + max(_TABLE_EVERY, 50 * (time.monotonic() - started))
-
-    def _write_runs(self, tracker: Tracker) -> None:
-        earlier = self.folder.runs()
-        kept = earlier["cells"] if earlier.get("parent") == tracker.parent_id else {}
-        runs = {
-            "uri": redact(self.plan.settings.tracking.uri),
-            "experiment_id": tracker.experiment_id,
-            "parent": tracker.parent_id,
-            "cells": kept | tracker.run_ids.copy(),
-        }
-        self.folder.write_json(RUNS, runs)
-        self.result.experiment_id = tracker.experiment_id
-        self.result.parent_run_id = tracker.parent_id
-
-    def _upload(self, tracker: Tracker) -> None:
-        result, total = self.result, len(self._shapes)
-
-        def show() -> None:
-            if left := len(tracker.waiting):
-                self.progress.show(f"{total - left:,}/{total:,} uploaded", total - left, total)
-
-        if len(tracker.waiting) > 100:
-            self.write_table()  # the numbers need not wait for the store
-        tracker.flush(show)
-        self.write_table()
-        result.not_uploaded = len(tracker.waiting)
-        counts = {"cells": len(result.cells), "failed": len(result.failed)}
-        counts["violated"] = len(result.violated)
-        state = "KILLED" if result.not_uploaded else "FAILED" if result.exit_code else "FINISHED"
-        cause = tracker.error
-        if not tracker.close(state, counts) or result.not_uploaded:
-            result.tracking_error = cause or tracker.error

@@ -7,10 +7,10 @@ a slice of the items there. The cell is then replayed with all the results, and 
 import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -77,7 +77,7 @@ def _using(replay: _Replay | None) -> Iterator[None]:
         _replay.reset(token)
 
 
-def replaying(part: Part | None) -> Any:
+def replaying(part: Part | None) -> AbstractContextManager[None]:
     """A context in which `map_items` computes `part`, and may raise `Paused`."""
     return _using(part and _Replay(part))
 

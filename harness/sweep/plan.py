@@ -33,11 +33,12 @@ class Plan:
 def make_plan(
     arguments: Sequence[str],
     config_dirs: Iterable[Path | str] = (),
-    on_settings: Callable[["Settings"], None] = lambda _: None,
+    on_settings: Callable[["Settings", list[Path], list[str]], None] = lambda *_: None,
 ) -> Plan:
     """Read overrides such as `degree=8,16`. Bad input raises `InputError`.
 
-    `on_settings` is called before the slow part, so that a caller can prepare meanwhile.
+    `on_settings` is called before the slow part, so that a caller can prepare meanwhile. It also
+    gets the config folders, and the modules of the tasks that are known so far.
     """
     catalog = Catalog(config_dirs)
     axes = overrides.parse(arguments, catalog)
@@ -45,7 +46,9 @@ def make_plan(
     from harness.sweep.config import settings
 
     chosen, axes = settings.split(axes, catalog)
-    on_settings(chosen)
+    tasks = axes.get("task", [] if "suite" in axes else [chosen.task])
+    modules = [catalog.option("task", str(name)).target.rpartition(".")[0] for name in tasks]
+    on_settings(chosen, catalog.config_dirs, modules)
     from harness.sweep.config import grid
 
     cells, notes = grid.expand(axes, catalog, chosen)

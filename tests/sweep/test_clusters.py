@@ -24,8 +24,9 @@ small = dict(object_store_memory=10**8)
 cluster = Cluster(True, head_node_args=head | small)
 node = cluster.add_node(num_cpus=2, **small)
 raylet = node.all_processes["raylet"][0].process.pid
+gcs = cluster.head_node.all_processes["gcs_server"][0].process.pid
 draft = pathlib.Path(sys.argv[1], "draft")
-draft.write_text(json.dumps(dict(address=cluster.address, raylet=raylet)))
+draft.write_text(json.dumps(dict(address=cluster.address, raylet=raylet, gcs=gcs)))
 draft.rename(draft.with_name("ready"))
 time.sleep(3600)
 """
@@ -104,6 +105,17 @@ def test_a_job_returns_its_exit_code_and_its_folder_without_a_shared_disk(desk, 
     }
 
 
+def test_a_job_says_when_its_results_stay_on_the_head(desk, cluster):
+    output = desk.sweep(*GRID, *job(cluster), f"cluster.folder={desk.path / 'on-the-head'}")
+    assert f"{desk.out} has none of this job's results" in output
+    assert len(list(desk.path.glob("on-the-head/*/cells/*.json"))) == 2
+
+
+def test_data_beyond_what_a_job_takes_is_refused_before_it_is_sent(desk, cluster):
+    os.truncate(desk.path / "size.txt", 112 * 10**6)
+    assert "at most 100 MB can be sent with a job" in desk.sweep(*GRID, *job(cluster), code=2)
+
+
 def test_nodes_get_code_and_data_and_survive_the_loss_of_one(desk, cluster, wait_until):
     (desk.path / "grids.yaml").write_text(
         f"- [task=trouble, seed=range(12), nap=0.5]\n- [{', '.join(GRID)}]"
@@ -125,3 +137,15 @@ def test_nodes_get_code_and_data_and_survive_the_loss_of_one(desk, cluster, wait
     assert [int(row["value"]) for row in rows[:12]] == [seed**2 for seed in range(12)]
     assert all("py_modules" in row["code"] for row in rows[:12])
     assert [float(row["power"]) for row in rows[12:]] == [1, 3, 9, 27] * 2
+
+
+def test_the_loss_of_the_head_ends_the_sweep_with_its_table(desk, cluster, wait_until):
+    """The last test, since it ends the cluster."""
+    driver = desk.start_sweep("task=trouble", "seed=range(100)", "nap=0.3", *existing(cluster))
+    wait_until(desk.stored)
+    family = psutil.Process(driver.pid).children(recursive=True)
+    os.kill(cluster["gcs"], signal.SIGKILL)
+    output = desk.finish(driver, code=1)
+    assert "Stopped: the cluster's head was lost" in output
+    assert len(desk.rows()) == len(desk.stored()) < 100
+    desk.await_the_end_of(family)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import load_results
 from harness.cli import main
-from harness.sweep.folder.table import read_rows
 
 ROOT = Path(__file__).parents[2]
 PLUGINS = str(Path(__file__).parent / "plugins")
@@ -30,7 +30,9 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_driver_knows_no_mathematics_and_loads_neither_ray_nor_mlflow_to_plan():
-    loaded = loaded_by("import harness.reports.closing, harness.sweep.clusters.job")
+    loaded = loaded_by(
+        "import harness.reports.closing, harness.sweep.jobs.submission, harness.sweep.jobs.on_head"
+    )
     assert "harness.sweep.driver" in loaded
     assert not loaded & {"harness.measures", "harness.functions", "scipy", "ray", "mlflow"}
 
@@ -86,5 +88,5 @@ def test_the_wheel_runs_from_a_folder_with_its_own_tasks_and_conf(tmp_path):
     command += ["cluster=inline", "tracking.enabled=false"]
     subprocess.run(command, cwd=desk, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
     # ReLU under the Gaussian: 1/2 less the squares of two coefficients, 1/(2π) and 1/4.
-    residual = float(list(read_rows(desk / "out"))[1]["residual"])
+    residual = float(load_results(desk / "out").residual[1])
     assert residual == pytest.approx((1 / 4 - 1 / (2 * math.pi)) ** 0.5, rel=1e-12)

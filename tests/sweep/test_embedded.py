@@ -3,9 +3,11 @@
 import contextlib
 import ipaddress
 import os
+import shutil
 from pathlib import Path
 
 import psutil
+import pytest
 
 LOCAL = ("cluster=local", "cluster.cpus=2")
 
@@ -36,7 +38,8 @@ def test_it_stays_on_loopback_and_no_process_outlives_a_killed_driver(tracked_de
     (flag,) = (word for word in raylet.cmdline() if word.startswith("--session_dir="))
     session = Path(flag.partition("=")[2])
     assert (session / "logs/raylet.out").exists()
-    assert not (session / "logs/dashboard.log").exists()
+    # No API server, and no agent, for which the raylet would wait only 15 s.
+    assert not [*session.glob("logs/dashboard*.log"), *session.glob("logs/runtime_env_agent.log")]
     links = []
     for process in (psutil.Process(driver.pid), *running):
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -81,3 +84,41 @@ def test_a_lost_worker_and_a_lost_node_are_retried_and_a_hang_is_timed_out(desk,
         *(("ok", "1"), ("ok", "1"), ("failed", ""))
     ]
     assert [act for act, *_ in desk.diary()].count("lose_worker") == 2
+
+
+def test_a_long_cell_is_shared_in_rounds_with_the_numbers_of_an_inline_run(desk):
+    (desk.path / "rounds.py").write_text(ROUNDS)
+    (desk.path / "task").mkdir()
+    (desk.path / "task/rounds.yaml").write_text("_target_: rounds.Rounds\nnap: 0")
+    desk.sweep("task=rounds", "--config-dir", ".", "out=inline")
+    desk.sweep("task=rounds", "--config-dir", ".", "nap=0.3", *LOCAL)
+    (inline,), (shared,) = desk.rows("inline"), desk.rows()
+    assert shared["total"] == inline["total"] == str(sum(n**2 + 506 for n in range(12)))
+    assert (inline["processes"], shared["processes"]) == ("1", "2")
+    assert float(shared["seconds"]) > 24 * 0.3
+
+
+ROUNDS = """
+import os, time
+from harness.sweep.protocol import Task
+
+class Rounds(Task):
+    nap: float
+
+    def run(self):
+        total, processes = 0, set()
+        for _ in range(2):  # the second round needs the first one's results
+            def square(n):
+                time.sleep(self.nap)
+                return sum(self.map(lambda k: n, range(n))) + total, os.getpid()
+            values, ids = zip(*self.map(square, self.map(int, range(12))))
+            total, processes = sum(values), processes | {*ids}
+        yield {"total": total, "processes": len(processes)}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("taskset"), reason="needs Linux's taskset")
+def test_it_keeps_to_the_cpus_that_it_may_use(desk):
+    one_cpu = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
+    command = ("task=trouble", "cluster=local", "cluster.cpus_per_cell=2")
+    assert "there are 1 CPUs" in desk.sweep(*command, before=one_cpu, code=2)

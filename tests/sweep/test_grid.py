@@ -1,5 +1,6 @@
 """From overrides to cells."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from harness.sweep.config import overrides
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError
+from harness.sweep.jobs.request import Request
 from harness.sweep.plan import make_plan
 
 
@@ -225,3 +227,12 @@ def test_an_added_key_at_its_default_is_no_part_of_a_cell(plan):
     assert plain.id == spelt_out.id != changed.id
     assert "colour" not in str(plain.keys)
     assert changed.task.build().shape.layers[0].colour == "blue"
+
+
+def test_a_jobs_request_is_json_and_gives_the_same_plan_back(plan, tmp_path):
+    (tmp_path / "é.txt").write_text("1")
+    words = ["task=powers", "shape=stack", "shape.layers=[{name:traced,path:é.txt},disc]"]
+    planned = plan(*words, "cluster=job", "cluster.address=head", "cluster.memory_per_cell=1GB")
+    request = Request(planned, True, tmp_path, "key")
+    assert json.loads(request.to_json())
+    assert Request.from_json(request.to_json()) == request

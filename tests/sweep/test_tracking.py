@@ -1,13 +1,19 @@
 """Sweeps in real MLflow stores."""
 
+import http.client
+import http.server
 import json
+import os
 import shutil
 import signal
+import threading
 import urllib.request
 
 import psutil
 import pytest
 
+from harness.sweep.errors import InputError
+from harness.sweep.folder.files import Folder
 from harness.sweep.tracking import store
 
 TRACKED = "tracking.enabled=true"
@@ -21,7 +27,8 @@ def history(desk, run, name):
 def test_an_untracked_folder_is_uploaded_later_with_curves_files_and_provenance(tracked_desk):
     desk, command = tracked_desk, ("task=powers", "shape=polygon", "degree=500")
     desk.sweep(*command)
-    assert "Runs:    carleman ui\n" in desk.sweep(*command, TRACKED)
+    (desk.plugins / "toys.py").write_text("raise ImportError('the code has changed since')")
+    assert "Runs:    carleman ui\n" in desk.finish(desk.start("upload", "out"))
     (parent,), (child,) = desk.runs()
     assert child.info.run_name == "polygon degree=500 (powers)"
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
@@ -86,6 +93,79 @@ def test_a_server_that_dies_midway_gets_the_rest_later(desk, server, wait_until)
     (parent,), children = desk.runs(server.uri, "dying")
     assert {run.info.status for run in (parent, *children)} == {"FINISHED"}
     assert sorted(run.data.metrics["value"] for run in children) == [n**2 for n in range(20)]
+
+
+@pytest.mark.xdist_group("servers")
+def test_a_server_that_refuses_each_kind_of_request_once_gets_every_run(desk, server):
+    refused = set()
+
+    class Limiter(http.server.BaseHTTPRequestHandler):
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, content = 429, b"slow down"
+            if (kind := (self.command, self.path.partition("?")[0])) in refused:
+                real = http.client.HTTPConnection("127.0.0.1", server.port)
+                real.request(self.command, self.path, body, dict(self.headers))
+                status, content = (response := real.getresponse()).status, response.read()
+            refused.add(kind)
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PUT = answer
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Limiter) as limiter:
+        threading.Thread(target=limiter.serve_forever, daemon=True).start()
+        uri = f"tracking.uri=http://127.0.0.1:{limiter.server_port}"
+        output = desk.sweep("task=powers", TRACKED, uri, "tracking.experiment=limited")
+        limiter.shutdown()
+    assert "not uploaded" not in output
+    (parent,), (child,) = desk.runs(server.uri, "limited")
+    assert (parent.info.status, child.info.status) == ("FINISHED", "FINISHED")
+    assert {"PUT", "POST", "GET"} <= {command for command, _ in refused}
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+def test_a_store_works_wherever_it_is_moved_or_copied(tmp_path, empty_store, move):
+    old, new = tmp_path / "é 100%", tmp_path / "new place"
+
+    def logged_run(project):
+        uri = f"sqlite:///{project / 'mlflow.db'}"
+        client = store.client(uri)
+        run = client.create_run(store.experiment_id(client, uri, "x"), tags={"carleman.sweep": ""})
+        store.files_of(client, run).log_artifact(__file__)
+        return client, run.info.run_id
+
+    old.mkdir()
+    shutil.copy(empty_store, old / "mlflow.db")
+    _, first = logged_run(old)
+    runs = {"uri": f"sqlite:///{old / 'mlflow.db'}", "parent": first}
+    Folder(old / "results/a").write_json("runs.json", runs)
+    move(old, new)
+    client, second = logged_run(new)
+    for run in (first, second):
+        assert client.get_run(run).info.artifact_uri.startswith(new.as_uri())
+        assert [file.path for file in client.list_artifacts(run)] == ["test_tracking.py"]
+    assert not (old / "mlruns" / second).exists()
+    assert store.uri_of(Folder(new / "results/a")) == f"sqlite:///{new / 'mlflow.db'}"
+
+
+def test_an_experiment_from_the_ui_gets_a_place_for_files_and_a_chosen_one_stays(tracked_desk):
+    desk, client = tracked_desk, store.client(tracked_desk.uri)
+    for name, location, expected in (
+        ("from the UI", "mlflow-artifacts:/1", (desk.path / "mlruns").as_uri()),
+        ("chosen", "file:///srv/files", "file:///srv/files"),
+    ):
+        client.create_experiment(name, location)
+        experiment = client.get_experiment(store.experiment_id(client, desk.uri, name))
+        assert experiment.artifact_location == expected
+
+
+def test_a_truncated_store_is_named_as_damaged(tracked_desk):
+    os.truncate(tracked_desk.path / "mlflow.db", 300_000)
+    with pytest.raises(InputError, match=r"mlflow\.db is damaged"):
+        store.client(tracked_desk.uri)
 
 
 def test_the_ui_opens_on_the_runs_on_loopback_and_stops_cleanly(tracked_desk):

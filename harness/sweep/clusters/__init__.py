@@ -1,16 +1,29 @@
 """The options of the `cluster` group: where cells run, and with what resources."""
 
-import os
+import contextlib
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import Any, Protocol, Self
 
 import pydantic
 from pydantic import BaseModel, ByteSize, ConfigDict, field_validator, model_validator
 
-from harness.sweep.execution.workers import InlineWorkers, Limits, Site, Workers
+from harness.sweep.clusters import embedded, joining
+from harness.sweep.execution.resources import usable_cpus
+from harness.sweep.execution.site import Limits, Site
+from harness.sweep.execution.workers import InlineWorkers, Workers
+from harness.sweep.fingerprint import Fingerprint
 
-if TYPE_CHECKING:
-    from harness.sweep.plan import Plan
+
+class Needs(Protocol):
+    """What a cluster reads of a sweep's plan."""
+
+    @property
+    def config_dirs(self) -> list[Path]: ...
+
+    @property
+    def fingerprint(self) -> Fingerprint: ...
 
 
 class Cluster(BaseModel):
@@ -19,6 +32,7 @@ class Cluster(BaseModel):
     cpus_per_cell: int = pydantic.Field(default=1, ge=1)
     memory_per_cell: ByteSize | None = None
     retries: int = pydantic.Field(default=2, ge=0, le=100)
+    _ahead: list[Any] = pydantic.PrivateAttr(default_factory=list)
 
     @field_validator("memory_per_cell")
     @classmethod
@@ -34,15 +48,36 @@ class Cluster(BaseModel):
     def check(self) -> None:
         """Raise `InputError` if it is plain at once that `start` cannot work."""
 
-    def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
+    @contextlib.contextmanager
+    def ahead(self, config_dirs: Sequence[Path], modules: Sequence[str]) -> Iterator[None]:
+        """Begin what the next `start` will need, while the grid is still being checked."""
+        with self._launch(config_dirs, modules) as workers:
+            self._ahead.append(workers)
+            try:
+                yield
+            finally:
+                self._ahead.clear()
+
+    def start(self, plan: Needs) -> AbstractContextManager[Workers]:
         raise NotImplementedError
+
+    def _launch(self, config_dirs: Sequence[Path], modules: Sequence[str]) -> Any:
+        return contextlib.nullcontext()
+
+    def _launched(self, plan: Needs) -> Any:
+        return self._ahead.pop() if self._ahead else self._launch(plan.config_dirs, ())
 
 
 class Inline(Cluster):
     """One cell at a time, without Ray."""
 
-    def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
-        return InlineWorkers(Site(tuple(plan.config_dirs)), self.limits)
+    def start(self, plan: Needs) -> AbstractContextManager[Workers]:
+        return self._launched(plan)
+
+    def _launch(self, config_dirs: Sequence[Path], modules: Sequence[str]) -> Any:
+        workers = InlineWorkers(Site(tuple(config_dirs)), self.limits)
+        workers.preload(modules, 1)
+        return workers
 
 
 class Local(Cluster):
@@ -52,15 +87,19 @@ class Local(Cluster):
 
     @model_validator(mode="after")
     def _fits_a_cell(self) -> Self:
-        if self.cpus_per_cell > (cpus := self.cpus or os.cpu_count() or 1):
+        if self.cpus_per_cell > (cpus := self.cpus or usable_cpus()):
             asked = f"cluster.cpus_per_cell={self.cpus_per_cell}"
             raise ValueError(f"no node can fit a cell with {asked}: there are {cpus} CPUs")
         return self
 
-    def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
-        from harness.sweep.clusters.embedded import embedded
+    @contextlib.contextmanager
+    def start(self, plan: Needs) -> Iterator[Workers]:
+        with self._launched(plan) as workers:
+            workers.connect(Site(tuple(plan.config_dirs)), self.limits, embedded.refusal)
+            yield workers
 
-        return embedded(self, plan)
+    def _launch(self, config_dirs: Sequence[Path], modules: Sequence[str]) -> Any:
+        return embedded.launch(self.cpus or usable_cpus())
 
 
 class Existing(Cluster):
@@ -70,14 +109,10 @@ class Existing(Cluster):
     wait: float = pydantic.Field(default=0, ge=0)
 
     def check(self) -> None:
-        from harness.sweep.clusters.joining import reachable
+        joining.reachable(self.address)
 
-        reachable(self.address)
-
-    def start(self, plan: "Plan") -> AbstractContextManager[Workers]:
-        from harness.sweep.clusters.joining import joined
-
-        return joined(self, plan)
+    def start(self, plan: Needs) -> AbstractContextManager[Workers]:
+        return joining.joined(self.address, self.limits, self.wait, plan.fingerprint)
 
 
 class Job(Existing):

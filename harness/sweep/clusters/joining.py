@@ -1,44 +1,47 @@
 """Joining a running Ray cluster, with a quick and clear refusal where that cannot work."""
 
 import contextlib
+import functools
 import os
 import socket
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 from urllib.parse import urlsplit
 
-from harness.sweep.clusters import shipping
-from harness.sweep.errors import InputError, one_line
-from harness.sweep.execution.workers import Site, Workers
-
-if TYPE_CHECKING:
-    from harness.sweep.clusters import Existing
-    from harness.sweep.plan import Plan
+from harness.sweep.clusters import ray_private, shipping
+from harness.sweep.clusters.ray_workers import RayWorkers
+from harness.sweep.errors import InputError
+from harness.sweep.execution.site import Limits, Site
+from harness.sweep.fingerprint import Fingerprint
 
 _ANSWER_SECONDS = 5
-SHIPPED = "CARLEMAN_CARGO"
+SHIPPED = "CARLEMAN_SHIPPED"
 """Set inside a job, whose submitter has sent the code and data already."""
 
 
 @contextlib.contextmanager
-def joined(cluster: "Existing", plan: "Plan") -> Iterator[Workers]:
-    address = reachable(cluster.address)
-    from harness.sweep.execution.ray_workers import RayWorkers, connection
+def joined(address: str, limits: Limits, wait: float, files: Fingerprint) -> Iterator[RayWorkers]:
+    address = reachable(address)
+
+    def head_answers() -> bool:
+        with contextlib.suppress(InputError):
+            return bool(require_listener(address, 0))
+        return False
 
     with contextlib.ExitStack() as stack:
+        options: dict[str, Any] = {"address": address}
         if name := os.environ.get(SHIPPED):
-            site, options = Site(cargo=name), {}
+            site = Site(package=name)
         else:
+            shipping.require_size(files, shipping.MOST_BYTES, "to a cluster", "cluster=local")
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="carleman-"))
-            packages, site = shipping.pack(plan.fingerprint, Path(folder))
-            options = {"runtime_env": {"py_modules": packages}}
-        try:
-            stack.enter_context(connection(address, **options))
-        except Exception as error:  # Ray's errors here have no common base
-            raise refusal(address, error) from error
-        yield RayWorkers(site, cluster.limits, cluster.wait)
+            packages, site = shipping.pack(files, Path(folder))
+            options["runtime_env"] = {"py_modules": packages}
+        workers = stack.enter_context(RayWorkers({}, **options))
+        workers.connect(site, limits, functools.partial(refusal, address), wait, head_answers)
+        yield workers
 
 
 def reachable(address: str) -> str:
@@ -75,8 +78,7 @@ def require_listener(address: str, default_port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def refusal(address: str, error: Exception) -> InputError:
-    text = one_line(error)
+def refusal(address: str, text: str) -> InputError:
     if "authenticat" in text.lower() or "Unauthorized" in text or "Forbidden" in text:
         return InputError(
             f"the cluster at {address} refused this machine's token, or there is none. Put the "
@@ -93,10 +95,8 @@ def refusal(address: str, error: Exception) -> InputError:
 
 
 def _find_cluster() -> str:
-    from ray._private.services import canonicalize_bootstrap_address
-
     try:
-        return os.environ.get("RAY_ADDRESS") or str(canonicalize_bootstrap_address("auto"))
+        return os.environ.get("RAY_ADDRESS") or ray_private.running_head()
     except ConnectionError:
         raise InputError("cluster.address=auto: no Ray runs on this machine") from None
 

@@ -1,11 +1,12 @@
 """Helper processes that cannot outlive the process that started them."""
 
 import contextlib
+import gc
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
@@ -79,8 +80,19 @@ def end_group() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+@contextlib.contextmanager
+def quick_imports() -> Iterator[None]:
+    """For building what lasts, such as modules: the garbage collector would add a fifth."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def interrupt_on_signals() -> None:
-    """Make SIGTERM and a closed terminal act as Ctrl-C. `ray.init` undoes it, so call it again."""
+    """Make SIGTERM and a closed terminal act as Ctrl-C."""
     with contextlib.suppress(ValueError):  # not the main thread
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.default_int_handler)

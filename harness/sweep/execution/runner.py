@@ -2,24 +2,32 @@
 
 import contextlib
 import faulthandler
+import importlib
 import sys
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from harness.numerics.status import Status
+from harness.sweep import parts
 from harness.sweep.cell import Cell
 from harness.sweep.errors import one_line
-from harness.sweep.execution.processes import owner
+from harness.sweep.execution.processes import owner, quick_imports
+from harness.sweep.execution.sharing import Unfinished
+from harness.sweep.execution.site import Site
 from harness.sweep.folder.record import Outcome
 from harness.sweep.protocol import Artifact, Task
 
-STATUSES = ("ok", "unresolved", "undefined")
+STATUSES = tuple(status.value for status in Status if status != "failed")
 _RESERVED = {"cell", "task", "seconds", "run_id"}
+_replayed: dict[str, Task] = {}
+"""The task that paused last, with what it has cached, for its next replay."""
 
 
 def serve() -> None:
+    """Each message is a cell to run, a list of modules to import, or None to echo."""
     connection = owner()
     faulthandler.enable()
     with contextlib.suppress(OSError):  # when memory runs out, Linux should pick this process
@@ -28,19 +36,35 @@ def serve() -> None:
         site = connection.recv()
         sys.path.extend(map(str, site.plugin_folders()))
         while True:
-            cell = connection.recv()
-            started = time.perf_counter()
-            try:
-                task = cell.task.build(site.find)
-                connection.send(None)  # imports are done, and the cell's time starts
-                started = time.perf_counter()
-                outcome = compute(cell, task)
-            except (Exception, SystemExit) as error:
-                cause = "out of memory: " if isinstance(error, MemoryError) else ""
-                outcome = Outcome(failure=cause + one_line(error), traceback=traceback.format_exc())
-            outcome.seconds = time.perf_counter() - started
-            sys.stdout.flush()
-            connection.send(outcome)
+            message = connection.recv()
+            if isinstance(message, Cell):
+                connection.send(_attempt(message, site, lambda: connection.send(None)))
+            elif message is None:
+                connection.send(None)
+            else:
+                with quick_imports(), contextlib.suppress(Exception):  # a cell will report it
+                    for module in message:
+                        importlib.import_module(module)
+
+
+def _attempt(cell: Cell, site: Site, on_start: Callable[[], None]) -> Outcome:
+    started = time.perf_counter()
+    try:
+        task = _replayed.pop(cell.id, None) or cell.task.build(site.find)
+        _replayed.clear()
+        on_start()  # imports are done, and the cell's time starts
+        started = time.perf_counter()
+        with parts.replaying(cell.part):
+            outcome = compute(cell, task)
+    except parts.Paused as pause:
+        _replayed[cell.id] = task
+        outcome = Unfinished(**vars(pause))
+    except (Exception, SystemExit) as error:
+        cause = "out of memory: " if isinstance(error, MemoryError) else ""
+        outcome = Outcome(failure=cause + one_line(error), traceback=traceback.format_exc())
+    outcome.seconds = time.perf_counter() - started
+    sys.stdout.flush()
+    return outcome
 
 
 def compute(cell: Cell, task: Task) -> Outcome:

@@ -1,23 +1,23 @@
 """Runs cells in a child process, so that a crash, a hang or a leak costs that cell alone."""
 
 import atexit
+import contextlib
 import functools
-import os
 import signal
 import subprocess
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import psutil
 
 from harness.sweep import provenance
 from harness.sweep.cell import Cell
+from harness.sweep.execution import resources
 from harness.sweep.execution.processes import Helper
+from harness.sweep.execution.site import Limits, Site
 from harness.sweep.folder.record import Outcome
-
-if TYPE_CHECKING:
-    from harness.sweep.execution.workers import Limits, Site
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -29,6 +29,7 @@ _THREAD_VARIABLES = (
 _LOOK_EVERY = 0.05
 _IMPORT_SECONDS = 300.0
 _BATCH_SECONDS = 1.0
+_NEARLY_FULL = 0.07
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Report:
 
 
 class Supervisor:
-    def __init__(self, site: "Site", limits: "Limits") -> None:
+    def __init__(self, site: Site, limits: Limits) -> None:
         self.site, self.limits = site, limits
         self._runner: Helper | None = None
 
@@ -53,6 +54,15 @@ class Supervisor:
             if sum(outcome.seconds for outcome in outcomes) > _BATCH_SECONDS:
                 break
         return Report(outcomes, provenance.versions())
+
+    def preload(self, modules: Sequence[str]) -> None:
+        with contextlib.suppress(OSError):  # the first cell finds out why
+            self.start().connection.send([*modules])
+
+    def await_imports(self) -> None:
+        with contextlib.suppress(OSError, EOFError, psutil.Error):
+            self.start().connection.send(None)
+            self._await(self.start(), _IMPORT_SECONDS)
 
     def start(self) -> Helper:
         if self._runner is not None and self._runner.process.poll() is not None:
@@ -95,7 +105,7 @@ class Supervisor:
             if runner.process.poll() is not None and not runner.connection.poll():
                 raise EOFError
             if seconds is not None and time.monotonic() - started > seconds:
-                failure: str | None = f"timeout: the cell took more than {seconds:g} s"
+                failure: str | None = timed_out(seconds)
             else:
                 failure = self._memory_failure(runner.process.pid)
             if failure:
@@ -109,20 +119,32 @@ class Supervisor:
             limit = f"{self.limits.memory / 1e9:.3g} GB"
             return f"out of memory: the cell took more than cluster.memory_per_cell, {limit}"
         # Act before Ray does, at 95%: it would pick its victim without seeing who is at fault.
-        node = psutil.virtual_memory()
-        share = node.total * self.limits.cpus / (os.cpu_count() or 1)
-        if node.available < 0.07 * node.total and held > share / 2:
-            return "out of memory: the node was nearly full, and this cell held a large part"
+        node = resources.memory()
+        if node.available < _NEARLY_FULL * node.total:
+            share = node.total * self.limits.cpus / resources.usable_cpus()
+            if held > share / 2:
+                return "out of memory: the node was nearly full, and this cell held a large part"
         return None
 
 
-def run_on_node(cells: list[Cell], site: "Site", limits: "Limits") -> Report:
+def run_on_node(cells: list[Cell], site: Site, limits: Limits) -> Report:
     """A Ray task. Each Ray worker keeps its runner, with the imports done, between batches."""
     return _supervisor(site, limits).run(cells)
 
 
+def preload_on_node(modules: list[str], site: Site, limits: Limits) -> None:
+    """A Ray task. It lasts as long as the imports, so that the next one gets another worker."""
+    supervisor = _supervisor(site, limits)
+    supervisor.preload(modules)
+    supervisor.await_imports()
+
+
+def timed_out(seconds: float) -> str:
+    return f"timeout: the cell took more than {seconds:g} s"
+
+
 @functools.cache
-def _supervisor(site: "Site", limits: "Limits") -> Supervisor:
+def _supervisor(site: Site, limits: Limits) -> Supervisor:
     supervisor = Supervisor(site, limits)
     atexit.register(supervisor.stop)
     return supervisor

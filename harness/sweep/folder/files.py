@@ -65,6 +65,16 @@ class Folder:
         except (FileNotFoundError, ValueError):
             return {"cells": {}}
 
+    def experiment(self) -> str | None:
+        """The `tracking.experiment` of the last sweep."""
+        import yaml
+
+        with contextlib.suppress(OSError, yaml.YAMLError, KeyError, TypeError):
+            # The list of cells comes last, and may be long.
+            settings = (self.path / CONFIG).read_bytes().partition(b"\ncells:")[0]
+            return str(yaml.safe_load(settings)["tracking"]["experiment"])
+        return None
+
     def store(self, record: Record, artifacts: dict[str, bytes]) -> None:
         for name, content in artifacts.items():
             self.write(name, content)

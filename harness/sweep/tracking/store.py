@@ -1,16 +1,16 @@
-"""Opening an MLflow store: without telemetry, without long retries, and safely when it is new."""
+"""Opening an MLflow store: without telemetry, with short retries, and wherever it has moved."""
 
-import contextlib
 import os
-import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
 
-import filelock
-
 from harness.sweep.errors import InputError, one_line
+from harness.sweep.folder.files import Folder
+from harness.sweep.redaction import HIDDEN
+from harness.sweep.tracking import mlflow_private, sqlite_store
+from harness.sweep.tracking.retries import Retrying
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -31,48 +31,53 @@ SERVER = PRIVATE | {
 _UNLESS_SET = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    # MLflow's own retries take four minutes, and a repeated request can create a run twice.
+    # MLflow's own retries take four minutes, and can create a run twice. `Retrying` has ours.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "60",
     "PGCONNECT_TIMEOUT": "10",
 }
 
 
+def environment() -> dict[str, str]:
+    """What MLflow must find set when it is imported."""
+    return {name: os.environ.get(name, value) for name, value in _UNLESS_SET.items()} | PRIVATE
+
+
 def import_mlflow() -> None:
-    os.environ.update(_UNLESS_SET | dict(os.environ) | PRIVATE)
+    os.environ.update(environment())
     import mlflow  # noqa: F401
 
 
-def sync_less_often() -> None:
-    """In this process, let SQLite stores in WAL mode skip the wait for the disk at each commit.
-
-    A power cut can then lose the last runs, which are uploaded again, but cannot corrupt the file.
-    """
-    from sqlalchemy import Engine, event
-
-    def configure(link: object, _: object) -> None:
-        if isinstance(link, sqlite3.Connection) and link.execute(
-            "PRAGMA journal_mode"
-        ).fetchone() == ("wal",):
-            link.execute("PRAGMA synchronous=NORMAL")
-
-    event.listen(Engine, "connect", configure)
-
-
 def client(uri: str) -> "MlflowClient":
-    """A client of the store at `uri`. A SQLite file is created if it is missing."""
+    """A client of the store at `uri`, which retries. A SQLite file is created if it is missing."""
     import_mlflow()
     from mlflow import MlflowClient
 
     if "://" not in uri and not uri.startswith(("databricks", "file:")):
         raise InputError("expected sqlite:///FILE, http(s)://HOST:PORT or a database's URI")
     if file := sqlite_file(uri):
-        _create_once(file)
+        sqlite_store.prepare(file)
     elif not uri.startswith(("http", "databricks", "file:")):
         import sqlalchemy
 
         sqlalchemy.create_engine(uri).connect().close()  # MLflow would retry for minutes
-    return MlflowClient(uri)
+    return cast("MlflowClient", Retrying(MlflowClient(uri)))
+
+
+def files_of(client: "MlflowClient", run: "Run") -> Any:
+    """A run's artifact repository, which retries. It is quicker than the client's own methods."""
+    return Retrying(mlflow_private.artifact_repository(run.info.artifact_uri, client.tracking_uri))
+
+
+def uri_of(folder: Folder) -> str | None:
+    """The store that holds a folder's runs, even if both have moved since.
+
+    None if it has no runs, or if the URI held a password, which was not saved.
+    """
+    runs = folder.runs()
+    if file := sqlite_file(uri := runs.get("uri", "")):
+        return f"sqlite:///{sqlite_store.moved_with(folder.path.resolve(), file, runs['parent'])}"
+    return uri if uri and HIDDEN not in uri else None
 
 
 def sqlite_file(uri: str) -> Path | None:
@@ -84,18 +89,17 @@ def experiment_id(mlflow: "MlflowClient", uri: str, name: str) -> str:
     """The experiment's id. It is created if it is missing, with its files beside a SQLite store."""
     from mlflow.exceptions import MlflowException
 
-    experiment = mlflow.get_experiment_by_name(name)
+    file, experiment = sqlite_file(uri), mlflow.get_experiment_by_name(name)
     if experiment is None:
-        file = sqlite_file(uri)
         try:
-            return mlflow.create_experiment(
-                name, (file.parent / "mlruns").as_uri() if file else None
-            )
+            return mlflow.create_experiment(name, file and sqlite_store.artifact_root(file))
         except MlflowException:  # another sweep may have been quicker
             if (experiment := mlflow.get_experiment_by_name(name)) is None:
                 raise
     if experiment.lifecycle_stage != "active":
         raise InputError(f"the experiment '{name}' is deleted; restore it, or name another")
+    if file:
+        sqlite_store.keep_files_beside(file, experiment.experiment_id, experiment.artifact_location)
     return experiment.experiment_id
 
 
@@ -107,28 +111,6 @@ def runs_page(server: str, experiment: str, parent: str | None = None) -> str:
     # In any order but by date, the UI lists the cells, and does not fold them under their parent.
     only = f"tags.mlflow.parentRunId='{parent}'"
     return f"{page}&orderByKey=tags.%60mlflow.runName%60&orderByAsc=true&searchFilter={quote(only)}"
-
-
-def _create_once(file: Path) -> None:
-    """Build the schema under another name, since one that is half made stays broken for good."""
-    if file.exists() and file.stat().st_size:
-        return
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(f"{file}.lock"):
-        if file.exists() and file.stat().st_size:
-            return
-        from mlflow.store.db.utils import _initialize_tables
-        from sqlalchemy import NullPool, create_engine, event
-
-        draft = file.with_name(f"{file.name}.new")
-        for leftover in (draft, draft.with_name(f"{draft.name}-journal")):
-            leftover.unlink(missing_ok=True)
-        engine = create_engine(f"sqlite:///{draft}", poolclass=NullPool)
-        event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA synchronous=OFF"))
-        _initialize_tables(engine)
-        with contextlib.closing(sqlite3.connect(draft)) as database:
-            database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at once
-        draft.replace(file)
 
 
 def search_runs(

@@ -6,16 +6,16 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import psutil
+
+from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError
 from harness.sweep.execution.processes import Helper
-from harness.sweep.folder.files import Folder
+from harness.sweep.folder.files import RUNS, Folder
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
-
-if TYPE_CHECKING:
-    from harness.sweep.config.settings import Tracking
 
 _SILENCE_SECONDS = 90.0
 _SERVER_START_SECONDS = 15.0
@@ -23,9 +23,9 @@ _SERVER_START_SECONDS = 15.0
 
 class Tracker:
     def __init__(self) -> None:
-        """Start the uploader, which takes two seconds to import MLflow."""
+        """Start the uploader, which takes seconds to import MLflow."""
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self._uploader = Helper("harness.sweep.tracking.uploader", store.PRIVATE, 4, **quiet)
+        self._uploader = Helper("harness.sweep.tracking.uploader", store.environment(), 4, **quiet)
         self._outbox: queue.SimpleQueue[tuple[Any, ...] | None] = queue.SimpleQueue()
         self._heard = threading.Condition()
         self._kinds: set[str] = set()
@@ -37,20 +37,33 @@ class Tracker:
         for work in (self._listen, self._speak):
             threading.Thread(target=work, daemon=True).start()
 
-    def open(self, tracking: "Tracking", folder: Folder) -> None:
-        """Find or create the parent run. A store that cannot be used raises `InputError`."""
+    def open(self, tracking: Tracking, folder: Folder) -> None:
+        """Begin to find or create the parent run."""
+        self._uri, self._folder = tracking.uri, folder
         self._outbox.put(("open", tracking.uri, tracking.experiment, folder.path))
-        is_server = tracking.uri.startswith("http")
+
+    def await_opening(self) -> None:
+        """A store that cannot be used raises `InputError`."""
+        is_server = self._uri.startswith("http")
         patience = _SERVER_START_SECONDS if is_server else _SILENCE_SECONDS
         if not (self._await("beat", _SILENCE_SECONDS) and self._await("opened", patience)):
             raise InputError(
-                f"cannot use the tracking store {redact(tracking.uri)} ({self.error}). With "
-                "tracking.enabled=false the sweep runs without it, and can be uploaded later"
+                f"cannot use the tracking store {redact(self._uri)} ({self.error}). With "
+                "tracking.enabled=false a sweep runs without it, for `carleman upload` later"
             )
 
     def add(self, cell: str) -> None:
         self.waiting.add(cell)
         self._outbox.put(("cell", cell))
+
+    def write_runs(self) -> None:
+        """Bring the folder's `runs.json` up to date."""
+        if self.parent_id is not None:
+            earlier = self._folder.runs()
+            kept = earlier["cells"] if earlier.get("parent") == self.parent_id else {}
+            runs = {"uri": redact(self._uri), "experiment_id": self.experiment_id}
+            cells = kept | self.run_ids.copy()
+            self._folder.write_json(RUNS, runs | {"parent": self.parent_id, "cells": cells})
 
     def flush(self, on_progress: Callable[[], None]) -> None:
         """Wait until every cell is uploaded, or the uploader has given up."""
@@ -74,8 +87,10 @@ class Tracker:
         self, kind: str, silence: float, on_progress: Callable[[], None] = lambda: None
     ) -> bool:
         with self._heard:
-            self._last_heard = time.monotonic()
+            self._last_heard, activity = time.monotonic(), None
             while not {kind, "gone"} & self._kinds:
+                if activity != (activity := self._activity()):
+                    self._last_heard = time.monotonic()
                 if time.monotonic() - self._last_heard > silence:
                     self.error = f"no answer for {silence:.0f} s"
                     self._uploader.kill()
@@ -83,6 +98,12 @@ class Tracker:
                 self._heard.wait(0.5)
                 on_progress()
             return kind in self._kinds
+
+    def _activity(self) -> Any:
+        """Changes while the uploader works or retries, however slow a busy machine makes it."""
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(self._uploader.process.pid)
+            return process.cpu_times(), process.num_ctx_switches()
 
     def _listen(self) -> None:
         with contextlib.suppress(EOFError, OSError):

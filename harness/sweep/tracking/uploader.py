@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
-from harness.sweep.execution.processes import end_group, owner
+from harness.sweep.execution.processes import end_group, owner, quick_imports
 from harness.sweep.folder.files import Folder
-from harness.sweep.tracking import store
+from harness.sweep.tracking import mlflow_private, sqlite_store, store
 
 if TYPE_CHECKING:
     from harness.sweep.tracking.runs import Runs
 
-_TRIES_AT_THE_END = 3
+_TRIES_AT_THE_END = 2
 _LONGEST_PAUSE = 30.0
 
 
@@ -37,8 +37,9 @@ class _Uploader:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def serve(self) -> None:
-        store.import_mlflow()
-        store.sync_less_often()
+        with quick_imports():
+            mlflow_private.import_without_pandas()
+        sqlite_store.sync_less_often()
         kind, *message = self._inbox.get()
         if kind != "open":
             return
@@ -47,8 +48,9 @@ class _Uploader:
         # The uploader of a driver that was killed a moment ago may still be closing its runs.
         with filelock.FileLock(self._folder.path / ".upload.lock"):
             self._send("beat")
-            if self._tried(self._open):
-                gc.freeze()  # else each collection walks all that MLflow imported
+            with quick_imports():
+                is_open = self._tried(self._open)
+            if is_open:
                 gc.set_threshold(20_000)
                 self._work()
 
@@ -73,9 +75,14 @@ class _Uploader:
             elif kind == "flush":
                 flushing, self._failures = True, 0
             else:
-                if self._tried(lambda: self._open().close(*message)):  # noqa: B023
-                    self._send("closed")
+                self._close(*message)
                 return
+
+    def _close(self, state: str, counts: dict[str, int]) -> None:
+        if self._tried(lambda: self._open().close(state, counts)):
+            self._send("closed")
+        elif state != "KILLED":  # the store may have refused the files alone
+            self._tried(lambda: self._open().close("KILLED", {}))
 
     def _open(self) -> "Runs":
         if self._runs is None:

@@ -1,50 +1,35 @@
-"""A whole sweep as a Ray job: submitted from here, driven on the cluster's head."""
+"""Submitting a sweep as a job, following it, and fetching its results."""
 
-import contextlib
+import gzip
 import hashlib
-import importlib.resources
 import logging
 import os
-import pickle
 import secrets
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.sweep import provenance
-from harness.sweep.clusters import Existing, Job, shipping
+from harness.sweep.clusters import Job, ray_private, shipping
 from harness.sweep.clusters.joining import SHIPPED, quieten_ray, refusal, require_listener
-from harness.sweep.driver import Result
 from harness.sweep.errors import InputError, SweepError, one_line
-from harness.sweep.execution.workers import Site
 from harness.sweep.folder.files import CONTENTS, Folder
+from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, Request
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
 
-_ORDER, _ARCHIVE, _MARKER = "carleman_order", "folder.zip", ".job"
 _POLL_SECONDS, _SILENCE_SECONDS = 0.5, 60.0
-
-
-@dataclass(frozen=True)
-class _Order:
-    """What the job's driver is told. It comes from the submitter, with the code that reads it."""
-
-    plan: Plan
-    fresh: bool
-    out: Path
-    key: str
-    """Names this `out` of this machine. The head shares its disk if it finds the key in `out`."""
+MOST_BYTES = 100 * 10**6  # the Jobs API refuses a package of 100 MiB
 
 
 def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
     """Submit the sweep, or find it running, and follow it. The exit code is the sweep's own."""
     _require_reachable_store(plan)
+    shipping.require_size(plan.fingerprint, MOST_BYTES, "with a job", "cluster=existing")
     quieten_ray()
     address = cluster.address if "://" in cluster.address else f"http://{cluster.address}"
     if not address.startswith(("http://", "https://")):
@@ -52,12 +37,12 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
     require_listener(address, 443 if address.startswith("https") else 80)
     jobs = _connect(address)
     out = plan.settings.out or Folder.new(Path.cwd() / "results").path
-    order = _Order(plan, fresh, out, _key(out))
+    request = Request(plan, fresh, out, _key(out))
     cells = hashlib.sha256("".join(cell.id for cell in plan.cells).encode()).hexdigest()
-    metadata = {"carleman.out": order.key, "carleman.cells": cells}
+    metadata = {"carleman.out": request.key, "carleman.cells": cells}
     job = _running(jobs, metadata, out)
     if job is None:
-        job = _send(jobs, order, metadata, entry_module)
+        job = _send(jobs, request, metadata, entry_module)
         print(f"Submitted job {job} to {redact(address)}, with out={out}", file=sys.stderr)
     else:
         print(f"Job {job} is running this sweep already.", file=sys.stderr)
@@ -65,9 +50,14 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
         print(f"The same command with out={out}, without cluster.detach, follows it and fetches")
         print(f"the results. To stop it: ray job stop --address {redact(address)} {job}")
         return 0
-    code = _follow(jobs, job)
-    if code in (0, 1):
-        _fetch(jobs.get_job_logs(job), plan, out)
+    code, log = _follow(jobs, job)
+    if code in (0, 1) and KEPT in log and not _fetch(log, plan, out):
+        place = log.partition(KEPT)[2].partition("\n")[0]
+        print(
+            f"{out} has none of this job's results: they are on {place} With a tracking.uri that "
+            "works, the same command fetches them.",
+            file=sys.stderr,
+        )
     return code
 
 
@@ -89,32 +79,22 @@ def _require_reachable_store(plan: Plan) -> None:
 def _connect(address: str) -> Any:
     import ray
     import requests
-    from ray.job_submission import JobSubmissionClient
 
-    logging.getLogger("ray").setLevel(logging.ERROR)
-    for name in ("dashboard.modules.dashboard_sdk", "_private.runtime_env.packaging"):
-        logging.getLogger(f"ray.{name}").setLevel(logging.ERROR)
+    logging.disable(logging.WARNING)  # Ray narrates each upload, through several loggers
     for variable in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):  # they would override `address`
         os.environ.pop(variable, None)
-
-    class Client(JobSubmissionClient):
-        patience = 10.0  # Ray's own client waits for ever
-
-        def _do_request(self, *arguments: Any, **options: Any) -> Any:
-            return super()._do_request(*arguments, **{"timeout": self.patience, **options})
-
     try:
-        jobs = Client(address)
-        theirs = jobs._do_request("GET", "/api/version").json()["ray_version"]
+        jobs = ray_private.jobs_client(address)
+        theirs = jobs.ray_version()
     except (ConnectionError, requests.RequestException, KeyError) as error:
         if "authenticat" in str(error).lower() or "40" in str(getattr(error, "response", "")):
-            raise refusal(address, error) from error
+            raise refusal(address, one_line(error)) from error
         raise InputError(
             f"what listens at {address} is not Ray's dashboard. Its port is usually 8265; the "
             "head's own, 6379, goes with cluster=existing"
         ) from error
     except Exception as error:  # Ray's errors here have no common base
-        raise refusal(address, error) from error
+        raise refusal(address, one_line(error)) from error
     if theirs != ray.__version__:  # the job's driver uses the head's Ray, so it may still work
         print(f"The cluster has Ray {theirs}, and this machine {ray.__version__}.", file=sys.stderr)
     jobs.patience = 600.0
@@ -124,9 +104,9 @@ def _connect(address: str) -> Any:
 def _key(out: Path) -> str:
     """The folder's marker, written on first use."""
     try:
-        if not (out / _MARKER).exists():
-            Folder(out).write(_MARKER, secrets.token_hex(6).encode())
-        return (out / _MARKER).read_text()
+        if not (out / MARKER).exists():
+            Folder(out).write(MARKER, secrets.token_hex(6).encode())
+        return (out / MARKER).read_text()
     except OSError as error:
         raise InputError(f"cannot write to out={out}: {error.strerror}") from None
 
@@ -141,28 +121,33 @@ def _running(jobs: Any, metadata: dict[str, str], out: Path) -> str | None:
     return None
 
 
-def _send(jobs: Any, order: _Order, metadata: dict[str, str], entry_module: str) -> str:
-    settings = order.plan.settings
+def _send(jobs: Any, request: Request, metadata: dict[str, str], entry_module: str) -> str:
+    settings = request.plan.settings
     if not settings.tracking.enabled:  # an unused URI may still hold a password
         tracking = settings.tracking.model_copy(update={"uri": redact(settings.tracking.uri)})
         settings = settings.model_copy(update={"tracking": tracking})
-    order = replace(order, plan=replace(order.plan, settings=settings))
+    request = replace(request, plan=replace(request.plan, settings=settings))
     with tempfile.TemporaryDirectory(prefix="carleman-") as scratch:
-        packages, site = shipping.pack(order.plan.fingerprint, Path(scratch))
+        packages, site = shipping.pack(request.plan.fingerprint, Path(scratch))
         # A package too, as Ray would unpack a `working_dir` again under nodes that share a disk.
-        Folder(scratch).write(f"{_ORDER}/__init__.py", b"")
-        Folder(scratch).write(f"{_ORDER}/pickle", pickle.dumps(order))
-        environment = {SHIPPED: site.cargo, "PYTHONUNBUFFERED": "1", **store.PRIVATE}
-        job = jobs.submit_job(
-            entrypoint=f"exec python -P -m {entry_module}",
-            submission_id=f"carleman-{secrets.token_hex(4)}",
-            metadata=metadata,
-            runtime_env={"py_modules": [*packages, f"{scratch}/{_ORDER}"], "env_vars": environment},
-        )
+        Folder(scratch).write(f"{PACKAGE}/__init__.py", b"")
+        Folder(scratch).write(f"{PACKAGE}/{FILE}", gzip.compress(request.to_json(), 1))
+        packages.append(f"{scratch}/{PACKAGE}")
+        environment = {SHIPPED: site.package, "PYTHONUNBUFFERED": "1", **store.PRIVATE}
+        try:
+            job = jobs.submit_job(
+                entrypoint=f"exec python -P -m {entry_module}",
+                submission_id=f"carleman-{secrets.token_hex(4)}",
+                metadata=metadata,
+                runtime_env={"py_modules": packages, "env_vars": environment},
+            )
+        except (OSError, RuntimeError) as error:
+            raise SweepError(f"the cluster did not take the job ({one_line(error, 300)})") from None
     return str(job)
 
 
-def _follow(jobs: Any, job: str) -> int:
+def _follow(jobs: Any, job: str) -> tuple[int, str]:
+    """The exit code and the log."""
     printed, last_answer = 0, time.monotonic()
     jobs.patience = 20.0
     try:
@@ -179,12 +164,12 @@ def _follow(jobs: Any, job: str) -> int:
                 print(redact(log[printed:]), end="", flush=True)
                 printed, last_answer = max(printed, len(log)), time.monotonic()
                 if info.status.is_terminal():
-                    return _exit_code(info)
+                    return _exit_code(info), log
             time.sleep(_POLL_SECONDS)
     except KeyboardInterrupt:
         jobs.stop_job(job)
         print(f"\nInterrupted: job {job} is stopped. With cluster.detach=true it would go on.")
-        return 130
+        return 130, ""
 
 
 def _exit_code(info: Any) -> int:
@@ -198,18 +183,18 @@ def _exit_code(info: Any) -> int:
     raise SweepError(f"job {info.submission_id} ended early ({cause}); the same command resumes it")
 
 
-def _fetch(log: str, plan: Plan, out: Path) -> None:
-    """Copy the job's folder into `out`, if the job had to leave it in MLflow."""
-    run_id = log.rpartition(f"{_ARCHIVE} of run ")[2][:32] if f"{_ARCHIVE} of run " in log else None
+def _fetch(log: str, plan: Plan, out: Path) -> bool:
+    """Copy the job's folder into `out`, if the job could leave it in MLflow."""
+    run_id = log.rpartition(f"{ARCHIVE} of run ")[2][:32] if f"{ARCHIVE} of run " in log else None
     if run_id is None:
-        return
+        return False
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out) as scratch:
         try:
             client = store.client(plan.settings.tracking.uri)
-            archive = client.download_artifacts(run_id, _ARCHIVE, scratch)
+            archive = client.download_artifacts(run_id, ARCHIVE, scratch)
         except Exception as error:  # from MLflow, HTTP or an artifact store
             print(redact(f"The results were not fetched ({one_line(error, 300)})."))
-            return
+            return False
         fetched = Folder(Path(scratch, "folder"))
         shutil.unpack_archive(archive, fetched.path)
         theirs = fetched.manifest() or {}
@@ -219,38 +204,4 @@ def _fetch(log: str, plan: Plan, out: Path) -> None:
             out = out / f"job-{theirs['id'][:8]}"
         shutil.copytree(fetched.path, out, dirs_exist_ok=True)
     print(f"Fetched: {out}")
-
-
-def drive(run: Callable[[Plan, bool], Result]) -> int:
-    """On the head: run the sweep that `submit` sent."""
-    order: _Order = pickle.loads(importlib.resources.files(_ORDER).joinpath("pickle").read_bytes())
-    sys.path.extend(map(str, Site(cargo=os.environ[SHIPPED]).plugin_folders()))
-    settings, job = order.plan.settings, order.plan.settings.cluster
-    assert isinstance(job, Job)
-    out, is_shared = order.out, False
-    with contextlib.suppress(OSError):
-        is_shared = job.folder is None and (out / _MARKER).read_text() == order.key
-    if not is_shared:
-        out = Path(job.folder or "~/carleman-results").expanduser() / f"{out.name}-{order.key}"
-        print(f"The results are kept on {provenance.host()}, in {out}.")
-    here = Existing.model_validate(
-        job.model_dump(exclude={"detach", "folder"}) | {"address": "auto"}
-    )
-    settings = settings.model_copy(update={"cluster": here, "out": out.resolve()})
-    result = run(replace(order.plan, settings=settings), order.fresh)
-    if not is_shared and result.parent_run_id and not (result.interrupted or result.tracking_error):
-        _leave_in_mlflow(result, settings.tracking.uri)
-    return result.exit_code
-
-
-def _leave_in_mlflow(result: Result, uri: str) -> None:
-    with tempfile.TemporaryDirectory(prefix="carleman-") as scratch:
-        copy, skipped = Path(scratch, "folder"), shutil.ignore_patterns(".*", "superseded")
-        shutil.copytree(result.out, copy, ignore=skipped)
-        archive = shutil.make_archive(str(copy), "zip", copy)
-        try:
-            store.client(uri).log_artifact(str(result.parent_run_id), archive)
-        except Exception as error:  # from MLflow, HTTP or an artifact store
-            print(redact(f"The folder was not copied to MLflow ({one_line(error, 300)})."))
-        else:
-            print(f"The folder is {_ARCHIVE} of run {result.parent_run_id}.")
+    return True

@@ -1,0 +1,87 @@
+"""Every use of Ray's private API. Each function gives its reason, and imports Ray when called."""
+
+import contextlib
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+_AGENTS = ("--dashboard_agent_command", "--runtime_env_agent_command")
+_IDLE = '/bin/sh -c "exec sleep 2147483647" agent'  # the raylet insists on some command
+_AGENTS_PORTS = (
+    *("--metrics-agent-port", "--metrics_export_port"),
+    *("--runtime_env_agent_port", "--dashboard_agent_listen_port"),
+)
+
+
+@contextlib.contextmanager
+def without_services() -> Iterator[None]:
+    """A head that starts in this context starts no API server and no monitors.
+
+    The API server starts even without a dashboard, and asks the cloud providers' metadata addresses
+    where it runs. Ray has no switch for it. The monitors, of the autoscaler and of the logs, would
+    only slow the start.
+    """
+    from unittest import mock
+
+    from ray._private.node import Node
+
+    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+    with mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)):
+        yield
+
+
+@contextlib.contextmanager
+def without_agents() -> Iterator[None]:
+    """A raylet that starts in this context starts no agents, so it takes no `runtime_env`.
+
+    The two take more time to start than the rest of Ray, and the raylet gives up on them after
+    15 s, which no setting changes. It waits only for ports that it was not told, so it is told one
+    that is held here, for the length of the context, with nothing listening.
+    """
+    from unittest import mock
+
+    from ray._private import services, utils
+
+    start = services.start_ray_process
+
+    def start_alone(command: list[str], *arguments: Any, **options: Any) -> Any:
+        if any(word.startswith(_AGENTS) for word in command):  # of two flags, the later holds
+            command = [*command, *(f"{flag}={_IDLE}" for flag in _AGENTS)]
+            command += [f"{flag}={held.getsockname()[1]}" for flag in _AGENTS_PORTS]
+        return start(command, *arguments, **options)
+
+    with (
+        socket.socket() as held,
+        mock.patch.object(services, "start_ray_process", start_alone),
+        mock.patch.object(utils, "get_dashboard_dependency_error"),  # imports all that agents do
+    ):
+        held.bind(("127.0.0.1", 0))
+        yield
+
+
+def sizes(folder: str, memory: int) -> dict[str, Any]:
+    """Arguments of `ray.init`, which otherwise shares /tmp/ray, and sees the host's memory."""
+    return {"_temp_dir": folder, "_memory": memory}
+
+
+def running_head() -> str:
+    """The address that `auto` stands for. `ray.init` would wait minutes if it is stale."""
+    from ray._private.services import canonicalize_bootstrap_address
+
+    return str(canonicalize_bootstrap_address("auto"))
+
+
+def jobs_client(address: str) -> Any:
+    """A `JobSubmissionClient` that waits `patience` seconds for an answer, and not for ever."""
+    from ray.job_submission import JobSubmissionClient
+
+    class Client(JobSubmissionClient):
+        patience = 10.0
+
+        def _do_request(self, *arguments: Any, **options: Any) -> Any:
+            return super()._do_request(*arguments, **{"timeout": self.patience, **options})
+
+        def ray_version(self) -> str:
+            return str(self._do_request("GET", "/api/version").json()["ray_version"])
+
+    return Client(address)

@@ -1,0 +1,123 @@
+"""A Ray cluster as the schedule's workers, through the helper process that is Ray's driver."""
+
+import contextlib
+import itertools
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+from harness.sweep.errors import ConnectionLostError, InputError, SweepError
+from harness.sweep.execution.processes import Helper
+from harness.sweep.execution.site import Limits, Site
+from harness.sweep.execution.supervisor import Report
+from harness.sweep.execution.workers import Batch
+
+_START_SECONDS = 600.0
+"""A start takes a second of CPU; the rest is for a machine under heavy load, or a long upload."""
+_LEAST_WAIT_AFTER_LOSS = 60.0
+_SILENCE_SECONDS, _ASK_HEAD_AFTER = 120.0, 5.0
+
+
+class RayWorkers:
+    def __init__(self, environment: Mapping[str, str], **options: Any) -> None:
+        """Start `ray.init(**options)`, and return at once."""
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self._driver = Helper("harness.sweep.clusters.ray_driver", environment, 4, **quiet)
+        self._driver.connection.send(options)
+        self._numbers = itertools.count()
+        self._in_flight: dict[int, Batch] = {}
+        self._last_fit: float | None = None
+        self.slots = 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._driver.connection.close()
+        self._driver.finish()
+
+    def connect(
+        self,
+        site: Site,
+        limits: Limits,
+        refusal: Callable[[str], Exception],
+        wait: float = 0.0,
+        head_answers: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """Wait for Ray. `wait` is how long an autoscaler may take to add a node that fits."""
+        self._limits, self._wait, self._head_answers = limits, wait, head_answers
+        deadline = time.monotonic() + _START_SECONDS
+        try:
+            while not self._driver.connection.poll(_ASK_HEAD_AFTER):
+                if not head_answers():
+                    raise SweepError("the cluster's head was lost")
+                if time.monotonic() > deadline:
+                    raise refusal(f"it took more than {_START_SECONDS:.0f} s")
+            kind, content = self._driver.connection.recv()
+        except (EOFError, OSError):
+            raise refusal("its process ended") from None
+        if kind == "error":
+            raise refusal(str(content))
+        self._started = self._last_heard = time.monotonic()
+        self._count_slots(content)
+        self._send((site, limits))
+
+    @property
+    def window(self) -> int:
+        return 2 * self.slots
+
+    def preload(self, modules: Sequence[str], cells: int) -> None:
+        for _ in range(min(self.slots, cells)):
+            self._send((None, [*modules]))
+
+    def submit(self, batch: Batch) -> None:
+        self._in_flight[number := next(self._numbers)] = batch
+        self._send((number, batch))
+
+    def collect(self) -> list[tuple[Batch, Report | str]]:
+        ended: list[tuple[Batch, Report | str]] = []
+        try:
+            while not ended and self._driver.connection.poll(0.5):
+                kind, *message = self._driver.connection.recv()
+                self._last_heard = time.monotonic()
+                if kind == "error":
+                    raise message[0]
+                if kind == "nodes":
+                    self._count_slots(message[0])
+                else:
+                    ended.append((self._in_flight.pop(message[0]), message[1]))
+        except (EOFError, OSError):
+            raise ConnectionLostError("the link to Ray ended") from None
+        silence = time.monotonic() - self._last_heard
+        if silence > _SILENCE_SECONDS or (silence > _ASK_HEAD_AFTER and not self._head_answers()):
+            raise ConnectionLostError("the cluster's head was lost")
+        return ended
+
+    def _send(self, message: Any) -> None:
+        with contextlib.suppress(OSError):  # `collect` then finds the connection closed
+            self._driver.connection.send(message)
+
+    def _count_slots(self, nodes: list[dict[str, float]]) -> None:
+        slots, now = sum(self._fitting(node) for node in nodes), time.monotonic()
+        self.slots = max(slots, 1)
+        if slots:
+            self._last_fit = now
+        elif self._last_fit is None:
+            if now - self._started >= self._wait:
+                raise InputError(self._nothing_fits(nodes))
+        elif now - self._last_fit > max(self._wait, _LEAST_WAIT_AFTER_LOSS):
+            raise SweepError(f"the cluster lost its nodes: {self._nothing_fits(nodes)}")
+
+    def _fitting(self, node: dict[str, float]) -> int:
+        by_memory = node.get("memory", 0) / self._limits.memory if self._limits.memory else 1e9
+        return int(min(node.get("CPU", 0) / self._limits.cpus, by_memory))
+
+    def _nothing_fits(self, nodes: list[dict[str, float]]) -> str:
+        asked = f"cluster.cpus_per_cell={self._limits.cpus}"
+        if self._limits.memory:
+            asked += f" and cluster.memory_per_cell={self._limits.memory / 1e9:.3g}GB"
+        sizes = {(node.get("CPU", 0), node.get("memory", 0) / 1e9) for node in nodes}
+        largest = sorted(sizes, reverse=True)[:3]
+        offered = "; ".join(f"{cpus:g} CPUs with {memory:.3g} GB" for cpus, memory in largest)
+        return f"no node can fit a cell with {asked}: the largest offer {offered or 'nothing'}"

@@ -1,0 +1,94 @@
+"""The embedded store: a SQLite file with `mlruns/` beside it, which may be moved or copied."""
+
+import contextlib
+import re
+import sqlite3
+from pathlib import Path
+from urllib.parse import unquote
+
+import filelock
+
+from harness.sweep.errors import InputError
+from harness.sweep.tracking import mlflow_private
+
+# The harness keeps a run's files in mlruns/<run>, and MLflow itself in mlruns/<experiment>/<run>.
+_OF_A_RUN = re.compile(r"(?:file://)?(/(?:.*/)?mlruns)/((?:\d+/)?[0-9a-f]{32}/artifacts)")
+_OF_AN_EXPERIMENT = re.compile(r"(?:file://)?/(?:.*/)?mlruns(?:/\d+)?|mlflow-artifacts:/\d+")
+
+
+def artifact_root(file: Path) -> str:
+    return (file.absolute().parent / "mlruns").as_uri()
+
+
+def prepare(file: Path) -> None:
+    """Create the store if it is missing, and point its runs at their files if it has moved."""
+    create_once(file)
+
+    def new_place(uri: str) -> str | None:
+        if not (match := _OF_A_RUN.fullmatch(uri)):
+            return None
+        old = Path(unquote(match[1]) if uri.startswith("file:") else match[1], match[2])
+        # Where the database alone was moved, the files that stayed behind are still the run's.
+        has_moved = (file.parent / "mlruns" / match[2]).exists() or not old.exists()
+        return f"{artifact_root(file)}/{match[2]}" if has_moved else None
+
+    try:
+        mlflow_private.move_runs(file, artifact_root(file), new_place)
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise InputError(
+                f"{file} is damaged: {error}. Restore it from a backup, or move it away and "
+                "fill a new one with `carleman upload OUT`"
+            ) from None
+        if error.sqlite_errorcode == sqlite3.SQLITE_CANTOPEN:  # MLflow would retry for minutes
+            raise InputError(f"cannot open {file}: {error}") from None
+
+
+def keep_files_beside(file: Path, experiment: str, location: str) -> None:
+    """Have an experiment's next runs keep their files beside the store, wherever it is now.
+
+    An experiment that was made in the UI keeps them on a server, which a sweep here has not.
+    Any other place was somebody's choice, and stays.
+    """
+    if location != artifact_root(file) and _OF_AN_EXPERIMENT.fullmatch(location):
+        mlflow_private.move_experiment(file, experiment, artifact_root(file))
+
+
+def moved_with(folder: Path, file: Path, run_id: str) -> Path:
+    """The store of a results folder: one that was moved along with it, or else `file`."""
+    tails = [Path(*file.parts[start:]) for start in range(len(file.parts) - 1, 0, -1)]
+    near = (parent / tail for parent in (folder, *folder.parents) for tail in tails)
+    return next((each for each in near if mlflow_private.holds_run(each, run_id)), file)
+
+
+def create_once(file: Path) -> None:
+    """Build the schema under another name, since one that is half made stays broken for good."""
+    if file.exists() and file.stat().st_size:
+        return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(f"{file}.lock"):
+        if file.exists() and file.stat().st_size:
+            return
+        draft = file.with_name(f"{file.name}.new")
+        for leftover in (draft, draft.with_name(f"{draft.name}-journal")):
+            leftover.unlink(missing_ok=True)
+        mlflow_private.create_tables(draft)
+        with contextlib.closing(sqlite3.connect(draft)) as database:
+            database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at once
+        draft.replace(file)
+
+
+def sync_less_often() -> None:
+    """In this process, let SQLite stores in WAL mode skip the wait for the disk at each commit.
+
+    A power cut can then lose the last runs, which are uploaded again, but cannot corrupt the file.
+    """
+    from sqlalchemy import Engine, event
+
+    def configure(link: object, _: object) -> None:
+        if isinstance(link, sqlite3.Connection) and link.execute(
+            "PRAGMA journal_mode"
+        ).fetchone() == ("wal",):
+            link.execute("PRAGMA synchronous=NORMAL")
+
+    event.listen(Engine, "connect", configure)
