@@ -3,16 +3,15 @@
 `project.tar.xz` is a project folder in which that commit ran `carleman nightly suite=released.yaml
 out=night`: the suite and its data, the results folder, and the MLflow store with the pinned night.
 `export.json` is one of its exports, and `values.json` has its polynomials' values at a few points.
+It was written in another folder, so its store is a moved one too.
 """
 
 import csv
 import json
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tarfile
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +28,6 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(Path(__file__).with_name("project.tar.xz")) as archive:
         archive.extractall(folder, filter="data")
-    with closing(sqlite3.connect(folder / "mlflow.db")) as store, store:
-        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-            moved = f"UPDATE {table} SET {column} = replace({column}, '/srv/lab', ?)"
-            store.execute(moved, [str(folder)])
     return folder
 
 
