@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from harness.parameters import Floats
+
+if TYPE_CHECKING:
+    from harness.functions.base import Field
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,6 @@ class Labels:
     """To the boundary between the two labels, for `noise_kind`."""
     place: Callable[[Floats], Floats] | None = None
     """Moves the measure's points before they are labelled, as a margin needs."""
-    smoothed: Callable[[float, Floats], Floats] | None = None
-    """From σ and the points to E f(x + σZ), where f is ±1 and that has a closed form."""
+    smoothed: "Callable[[float], Field] | None" = None
+    """From σ to x ↦ E f(x + σZ), where f is ±1 and that has a closed form."""
     random: RandomLabels | None = None

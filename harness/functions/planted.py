@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import exp, pi
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import pydantic
@@ -16,8 +16,13 @@ from harness.functions.activations import Sigmoid, Sign
 from harness.functions.analytic import Cos, SmoothedSign
 from harness.functions.base import Direction, Field, Function, Term
 from harness.functions.custom import Expression
+from harness.functions.labels import Labels, RandomLabels
+from harness.functions.margins import with_margin
 from harness.functions.spectra import Spectrum
 from harness.parameters import Floats
+
+if TYPE_CHECKING:
+    from harness.measures import Measure
 
 _MAX_WEIGHTS = 10**7
 
@@ -79,6 +84,10 @@ class Concept(Function):
             return field
         return replace(field, ridge=_step(sigma).along(forms[0]).ridge)
 
+    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+        smoothed = partial(self.smoothed, dimension=measure.dimension, seed=seed)
+        return Labels(are_signs=True, smoothed=smoothed)
+
 
 def _step(sigma: float) -> Function:
     return SmoothedSign(sigma=sigma) if sigma else _Step()
@@ -117,7 +126,7 @@ class Parity(Concept):
 class Intersection(Concept):
     """1 where all of k orthogonal halfspaces ⟨w_i,x⟩ ≥ 0 hold, and -1 elsewhere.
 
-    The margin belongs to the data: learning draws x from the measure and then `separates` it.
+    The margin belongs to the data: learning moves the measure's points out of it.
     """
 
     k: PositiveInt = 2
@@ -134,20 +143,13 @@ class Intersection(Concept):
         orthonormal, triangle = np.linalg.qr(forms.T)
         return (orthonormal * np.sign(np.diag(triangle))).T
 
-    def separates(self, dimension: int, seed: int = 0) -> Callable[[Floats], Floats]:
-        """A map that moves each negative point by `margin` against its most violated halfspace.
-
-        Leaving out the points in the margin would instead leave almost no negative one in high
-        dimension, where ⟨w,x⟩ is of order 1/√d on the unit sphere.
-        """
-        forms = self.forms(dimension, seed)
-
-        def move(points: Floats) -> Floats:
-            values = points @ forms.T
-            distances = self.margin * (values.min(axis=1, keepdims=True) < 0)
-            return points - distances * forms[values.argmin(axis=1)]
-
-        return move
+    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+        forms = self.forms(measure.dimension, seed)
+        return replace(
+            super().labels(measure, seed),
+            distances=lambda points: np.abs((points @ forms.T).min(axis=1)),
+            place=with_margin(measure, forms, self.margin) if self.margin else None,
+        )
 
 
 class Network(Function):
@@ -253,6 +255,16 @@ class CLWE(Function):
 
     def spectrum(self) -> Spectrum:
         return Cos(omega=self.omega).spectrum().moved(size=self.amplitude)
+
+    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+        u = self.unit_vector(measure.dimension, seed)
+        law = RandomLabels(
+            lambda points, rng: self.draw(points @ u, rng),
+            lambda points: self.variance(points @ u),
+            has_null=True,
+            null_variance=None if self.planted else 0.5,
+        )
+        return Labels(random=law)
 
     def variance(self, x: Floats) -> Floats:
         """Of y, given x."""
