@@ -2,28 +2,30 @@
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-import pydantic
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import (
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
-from harness.functions import Column, Function
-from harness.learning import Learner
-from harness.learning.base import MAX_DEGREE
-from harness.learning.curve import learning_curve
-from harness.learning.members import planted_member
-from harness.learning.problem import NoiseKind, Problem
-from harness.learning.references import References
-from harness.measures import Data, Measure
-from harness.polynomials.bases import count_polynomials
-from harness.sweep.protocol import Integer, Real, Row, Task, Text, Truth
+from harness.functions import Function
+from harness.learning import BaseLearner, experiment
+from harness.learning.base import Degree
+from harness.learning.learners.estimators import as_learner
+from harness.learning.problem import NoiseKind
+from harness.measures import Measure
+from harness.parameters import Added
+from harness.polynomials.storage import polynomial_json
+from harness.sweep.protocol import Artifact, File, Integer, Real, Row, Task, Text, Truth
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
 
-_USUAL_SAMPLES = (100, 300, 1000, 3000)
+    from harness.figures import Chart
 
 
 class Learning(Task):
@@ -31,23 +33,22 @@ class Learning(Task):
 
     measure: Measure
     function: Function
-    learner: Learner
-    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)]
-    samples: (
-        Annotated[tuple[Annotated[int, pydantic.Field(ge=1)], ...], pydantic.Field(min_length=1)]
-        | None
-    )
-    noise: Annotated[float, pydantic.Field(ge=0, le=1e100)]
+    learner: BaseLearner
+    degree: Degree
+    samples: experiment.Samples
+    noise: experiment.Noise
     noise_kind: NoiseKind
     sigma: NonNegativeFloat
-    trials: Annotated[int, pydantic.Field(ge=1, le=1_000_000)]
-    test_samples: Annotated[int, pydantic.Field(ge=1, le=10**9)]
+    trials: experiment.TrialCount
+    test_samples: experiment.TestSamples
     epsilon: PositiveFloat
     seed: NonNegativeInt
+    target: Added[experiment.Target] = "baseline"
+    max_samples: Added[experiment.Size] = experiment.MAX_SAMPLES
 
     axis = step = "samples"
     columns = (
-        Integer("samples"),
+        Integer("samples", log=True),
         Real(
             "risk",
             meaning="The mean loss on fresh data, over the trials that gave a predictor.",
@@ -66,7 +67,14 @@ class Learning(Task):
         ),
         Real("smoothed_baseline", standard_error="smoothed_baseline_se", per_cell=True),
         Real("excess", "excess risk"),
-        Integer("samples_needed", per_cell=True),
+        Real("target_risk", "risk to reach", per_cell=True),
+        Integer(
+            "samples_needed",
+            meaning="The least sample size at which the mean risk reaches the target.",
+            interval=("samples_needed_low", "samples_needed_high"),
+            per_cell=True,
+        ),
+        Truth("searched", "the sizes come from a search", per_cell=True),
         Truth("epsilon_reached", per_cell=True),
         Real("accepted", "share of trials accepted", interval=("accepted_low", "accepted_high")),
         Real("power", "share of trials that reject the null", interval=("power_low", "power_high")),
@@ -77,106 +85,78 @@ class Learning(Task):
             advisory=True,
             per_cell=True,
         ),
-        Real("guarantee", "the paper's guarantee"),
+        Real("guarantee", "the paper's guarantee", bound="upper"),
         Real("duality_gap"),
+        Real("median_penalty", meaning="The median of the trials' penalties."),
+        Integer("unconverged_trials", "trials whose solver stopped before it converged"),
         Text("loss", per_cell=True),
+        File("polynomial", meaning="The first trial's fit to the largest sample."),
     )
     metrics = ("risk", "risk_low", "risk_high", "excess", "accepted", "power")
     scalars = ("baseline", "smoothed_baseline", "floor", "samples_needed")
     table = (
         *("risk", "risk_low", "risk_high", "baseline", "floor"),
-        *("samples_needed", "epsilon_reached", "accepted", "power"),
+        *("samples_needed", "samples_needed_low", "samples_needed_high"),
+        *("epsilon_reached", "accepted", "power"),
     )
 
     @model_validator(mode="after")
     def _check_one_degree(self) -> Self:
-        default = type(self.learner).model_fields["degree"].default
-        if self.learner.degree not in (default, self.degree):
-            raise ValueError(
-                f"a sweep gives every learner its degree: use degree={self.learner.degree}"
-            )
+        if field := type(self.learner).model_fields.get("degree"):
+            own = dict(self.learner)["degree"]
+            if own not in (field.default, self.degree):
+                raise ValueError(f"a sweep gives every learner its degree: use degree={own}")
         return self
 
-    @cached_property
-    def _learner(self) -> Learner:
-        return self.learner.model_copy(update={"degree": self.degree})
+    @field_validator("learner", mode="before")
+    @classmethod
+    def _as_learner(cls, learner: Any) -> BaseLearner:
+        return as_learner(learner)
 
     @cached_property
-    def _problem(self) -> Problem:
-        function, is_classifier = planted_member(self.function)[0], self.learner.is_classifier
-        return Problem(
-            self.measure, function, is_classifier, self.noise, self.noise_kind, self.seed
-        )
-
-    @cached_property
-    def _references(self) -> References:
-        return References(self._problem, self.degree, self.sigma)
-
-    @cached_property
-    def _sizes(self) -> list[int]:
-        if self.samples is not None:
-            return sorted(set(self.samples))
-        if (rows := self._problem.rows) is None:
-            return list(_USUAL_SAMPLES)
-        return sorted({max(int(size), 1) for size in 0.75 * len(rows) / 2 ** np.arange(5)})
+    def _experiment(self) -> experiment.Experiment:
+        keys = {name: getattr(self, name) for name in Learning.model_fields if name != "degree"}
+        if self.learner.has_degree:
+            keys["learner"] = self.learner.model_copy(update={"degree": self.degree})
+        return experiment.Experiment(**keys)
 
     def ignores(self) -> Collection[str]:
-        ignored = ["learner.degree", "function.activation.direction"]
-        if not self.learner.is_classifier:
+        ignored = ["function.activation.direction"]
+        if "degree" in type(self.learner).model_fields:  # an estimator's own stays a key
+            ignored.append("learner.degree")
+        if not self.learner.has_degree:
+            ignored.append("degree")
+        if not self.learner.adapted(has_classes=True).is_classifier:
             ignored.append("sigma")
         if not self.noise:
             ignored.append("noise_kind")
-        on_line = not isinstance(self.measure, Data) and self.measure.dimension == 1
-        if on_line and not self.function.is_random:
+        if self.samples != "auto":
+            ignored.append("max_samples")
+        if not isinstance(self.target, str):
+            ignored.append("epsilon")
+        on_line = not self.measure.needs_file and self.measure.dimension == 1
+        is_named = isinstance(self.function.direction, str)  # the vector [-1] mirrors f
+        if on_line and is_named and not self.function.is_random:
             ignored.append("function.direction")
         return ignored
 
     def check(self) -> list[str]:
-        problem, most = self._problem, self._sizes[-1]
-        problem.check()
-        if problem.rows is not None and most >= (rows := len(problem.rows)):
-            raise ValueError(
-                f"samples={most} leaves none of the data's {rows:,} rows to test on; "
-                f"use {rows * 3 // 4} or fewer, or leave samples out"
-            )
-        self._learner.check(most, problem.dimension)
-        notes = []
-        if isinstance(self.measure, Data):
-            label = self.function.name if isinstance(self.function, Column) else None
-            notes.append(self.measure.describe(label))
-        if member := planted_member(self.function)[1]:
-            notes.append(f"Of the class {type(self.function).__name__}, the target is {member}.")
-        if problem.is_column:
-            return [*notes, "A column has no planted function, so no baseline or samples_needed."]
-        if problem.is_classifier and not problem.is_concept:
-            notes.append("A classifier learns the sign of real labels: +1 where they are positive.")
-        if self.noise and not problem.is_classifier and problem.is_concept:
-            notes.append("Where a target's values are ±1, noise is the rate at which they flip.")
-        return [*notes, "Baselines are the planted function's risks: upper bounds on the optimum."]
+        return self._experiment.check()
 
     def cost(self) -> float:
-        dimension = self._problem.dimension
-        seen = getattr(self.learner, "dim", dimension)
-        features = min(count_polynomials(seen, self.degree), self._sizes[-1])
-        passes = 10 if self.learner.is_classifier else 1
-        fits = passes * sum(
-            3e-4 + size * features * (3e-9 + 3e-11 * features) for size in self._sizes
-        )
-        tests = self.test_samples * (2e-8 * dimension + 3e-9 * features * len(self._sizes))
-        return 0.1 + self.trials * (fits + tests)
+        return self._experiment.seconds()
 
     def run(self) -> Iterable[Row]:
-        return learning_curve(
-            self._references,
-            self._learner,
-            self._sizes,
-            self.trials,
-            self.test_samples,
-            self.epsilon,
-        )
+        curve = self._experiment.run(self.map)
+        rows = curve.rows()
+        if curve.polynomial is not None:
+            label = self.function.label_column
+            content = polynomial_json(curve.polynomial.under(self.measure, label=label)).encode()
+            rows[-1]["polynomial"] = Artifact("polynomial.json", content)
+        return rows
 
     @classmethod
-    def figures(cls, rows: "DataFrame") -> Iterable[tuple[str, "Figure"]]:
-        from harness.learning.figures import learning_figures
+    def charts(cls, rows: "DataFrame") -> Iterable[tuple[str, "Chart"]]:
+        from harness.learning.figures import learning_charts
 
-        return learning_figures(rows)
+        return learning_charts(rows)

@@ -1,1 +1,2 @@
 _target_: harness.learning.LeastSquares
+penalty: 0.0  # a ridge penalty, or auto

@@ -7,6 +7,8 @@ from harness.numerics.arrays import as_finite
 from harness.parameters import Floats
 
 MAX_ENTRIES = 2**28
+MOST_CLASSES = 20
+"""Whole numbers with more distinct values than this are taken for real labels."""
 
 
 def check_entries(rows: int, columns: int, what: str) -> None:
@@ -39,3 +41,42 @@ def one_per_row(labels: np.ndarray, count: int) -> np.ndarray:
     if labels.shape not in ((count,), (count, 1)):
         raise ValueError(f"y must hold one label for each of {count:,} rows, not {labels.shape}")
     return labels.ravel()
+
+
+def are_classes(labels: np.ndarray) -> bool:
+    """Whether labels are text, two values at most, or a few whole numbers."""
+    if labels.dtype.kind not in "biuf":
+        return any(isinstance(label, str) for label in labels) or len(set(map(str, labels))) <= 2
+    values = np.unique(labels)
+    return values.size <= (MOST_CLASSES if np.all(values == np.round(values)) else 2)
+
+
+def class_codes(y: ArrayLike, count: int, many: bool, name: str = "y") -> tuple[np.ndarray, Floats]:
+    """The classes, and the labels: ±1 for two at most, and with `many` 0, …, K - 1 for more."""
+    labels = one_per_row(np.asarray(y), count)
+    if labels.dtype.kind in "fc":
+        as_labels(labels, count)
+    elif labels.dtype.kind not in "biu":
+        from pandas import isna
+
+        # As objects, since numpy turns a NaN among strings into the text "nan".
+        if (missing := isna(np.asarray(y, dtype=object)).ravel()).any():
+            raise ValueError(f"{name}[{missing.argmax()}] is missing")
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise ValueError(f"{name} mixes kinds of labels, such as text and numbers") from None
+    if len(classes) <= 2:
+        return classes, np.where(labels == classes[-1], 1.0, -1.0)
+    if labels.dtype.kind == "f" and np.any(classes != np.round(classes)):
+        raise ValueError(
+            f"{name} has {len(classes):,} distinct values, which are continuous and no classes; "
+            "use a regressor, such as least_squares or truncated"
+        )
+    if not many:
+        raise ValueError(
+            f"Only binary classification is supported. This learner takes two classes, but {name} "
+            f"has {len(classes):,}; use logistic, kernel, forest or mlp, or for real labels "
+            "least_squares or truncated"
+        )
+    return classes, codes.astype(float)

@@ -1,5 +1,6 @@
-"""What every learner provides: scikit-learn's interface, around two methods of its own."""
+"""What every learner provides: a scikit-learn estimator around one method, `train`."""
 
+import inspect
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self
 
@@ -7,205 +8,209 @@ import numpy as np
 import pydantic
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, PrivateAttr
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import ClassifierTags, RegressorTags, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from harness.learning.arrays import as_features, as_labels, one_per_row
-from harness.learning.features import check_design
+from harness.learning.arrays import are_classes, as_labels, check_entries, class_codes
+from harness.measures import Measure
 from harness.numerics.arrays import check_unmasked
 from harness.parameters import Floats, Parameters
 
 MAX_DEGREE = 1000
 
+Degree = Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)]
 Predictor = Callable[[Floats], Floats]
-"""From points, n by d, to n values. A classifier answers +1 where the value is positive."""
+"""From points, n by d, to n values. Of two classes, a classifier answers +1 where the value is
+positive; of more, the value is the class's number."""
+
+EXPECTED_FAILED_CHECKS = {
+    "check_do_not_raise_errors_in_init_or_set_params": "a bad parameter is refused at once",
+    "check_fit1d": "n numbers are n points on the line",
+    "check_regressors_no_decision_function": "a regressor's is its prediction",
+}
+"""Where the learners depart from scikit-learn's conventions, as `check_estimator` takes it."""
 
 
 class Rejected(ValueError):
     """A testable learner found that the sample does not meet its assumption."""
 
 
-class NotFitted(ValueError, AttributeError):
-    pass
+class _SetByFit:
+    """An attribute that `fit` may put on the instance, where it then hides this one."""
+
+    def __get__(self, learner: Any, _: type) -> Any:
+        if learner is None:
+            return self
+        check_is_fitted(learner)
+        raise AttributeError("this learner's labels have no classes, or its columns no names")
 
 
-class Learner(Parameters):
-    """A subclass needs only `train`, and `is_classifier = True` if it learns ±1 labels."""
+class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
+    """A learner with no degree. A subclass needs only `train`, and may state the other facts.
+
+    Annotated class attributes are its parameters.
+
+    >>> class Mean(BaseLearner):
+    ...     is_bounded = True
+    ...     def train(self, points, labels, rng):
+    ...         return lambda fresh: np.full(len(fresh), labels.mean())
+    >>> Mean().fit([[0], [1]], [2, 4]).predict([[5]])
+    array([3.])
+    """
 
     model_config = ConfigDict(frozen=False, validate_assignment=True)
-
-    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)] = 3
+    by_position = ("degree",)
 
     is_classifier: ClassVar[bool] = False
+    is_multiclass: ClassVar[bool] = False
+    """True for a classifier that also takes K > 2 classes, as the labels 0, …, K - 1."""
     is_bounded: ClassVar[bool] = False
     """True for a regressor whose predictions are bounded, so that its risk needs no moment of x."""
     may_reject: ClassVar[bool] = False
+    has_degree: ClassVar[bool] = False
+    """Whether it reads a parameter `degree`, which a sweep then sets."""
 
+    classes_: ClassVar[Any] = _SetByFit()
+    n_features_in_: ClassVar[Any] = _SetByFit()
+    feature_names_in_: ClassVar[Any] = _SetByFit()
     _outcome: Predictor | Rejected | None = PrivateAttr(None)
-    _classes: Any = PrivateAttr(None)
-    _dimension: int = PrivateAttr(0)
-    _names: tuple[Any, ...] = PrivateAttr(())
-
-    def __init__(self, *positional: Any, **named: Any) -> None:
-        """The one positional argument is the degree, whatever parameters a subclass adds."""
-        if len(positional) > 1:
-            raise TypeError(f"{type(self).__name__} takes only the degree by position")
-        super().__init__(**dict(zip(["degree"], positional, strict=False)), **named)
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> Predictor:
-        """Learn from checked arrays, or raise `Rejected`. A classifier's labels are ±1."""
+        """Learn from checked arrays, or raise `Rejected`. Two classes are the labels ±1."""
         raise NotImplementedError(f"{type(self).__name__} must define train()")
 
     def check(self, samples: int, dimension: int) -> None:
         """Raise `ValueError` if a sample of this size cannot be taken on."""
-        check_design(samples, dimension, self.degree)
+        check_entries(samples, dimension, "the sample")
 
     def guarantee(self, samples: int, dimension: int, opt: float, residual: float) -> float | None:
         """A bound on one run's risk, from a concept's smoothed risk and its smoothed residual."""
         return None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, seed: int = 0) -> Self:
-        """Learn from the rows of X. A classifier takes any one or two distinct labels.
+    @property
+    def growth(self) -> int | None:
+        """The k for which a regressor's predictions grow like |x|^k, if that is known."""
+        return 0 if self.is_bounded else None
 
-        `seed` fixes the learner's own random choices: its splits and its projection.
-        """
-        points = as_features(X)
-        self.check(*points.shape)
-        classes, labels = (
-            _signs(y, len(points)) if self.is_classifier else (None, as_labels(y, len(points)))
-        )
-        try:
-            self._outcome = self.train(points, labels, np.random.default_rng(seed))
-        except Rejected as rejection:
-            self._outcome = rejection
-        self._classes, self._dimension, self._names = classes, points.shape[1], _column_names(X)
+    def fitted_features(self, dimension: int) -> int | None:
+        """The number of features, if it is plain least squares, whose rare fits are very poor."""
+        return None
+
+    def seconds(self, samples: int, dimension: int, test_samples: int) -> float:
+        """A rough time for one fit and its test."""
+        return 1e-3 + 1e-6 * dimension * (samples + test_samples / 10)
+
+    def adapted(self, has_classes: bool, measure: Measure | None = None) -> Self:
+        """The learner for labels that are classes or are real, and for points from this measure."""
         return self
 
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """The predictor's values. A classifier's are positive for the later of `classes_`."""
-        predictor, points = self.predictor_, as_features(X)
-        if points.shape[1] != self._dimension:
-            raise ValueError(
-                f"X has {points.shape[1]} columns, but the learner was fitted on {self._dimension}"
-            )
-        for name, fitted in zip(_column_names(X), self._names, strict=False):
-            if name != fitted:
-                raise ValueError(
-                    f"X has the column {name!r} where the learner was fitted on {fitted!r}; "
-                    "pass the same columns in the same order"
-                )
-        return predictor(points)
+    def fit(self, X: ArrayLike, y: ArrayLike, seed: int = 0) -> Self:
+        """Learn from the rows of X. `seed` fixes the learner's own random choices."""
+        points = self._points(X, reset=True)
+        check_unmasked(y, "y")
+        is_column = y is None or np.asarray(y).ndim != 1
+        learner, labels = self._with_labels(column_or_1d(y, warn=True) if is_column else y, points)
+        learner.check(*points.shape)
+        try:
+            self._outcome = learner.train(points, labels, np.random.default_rng(seed))
+        except Rejected as rejection:
+            self._outcome = rejection
+        return self
+
+    def _with_labels(self, y: Any, points: Floats) -> tuple[Self, Floats]:
+        vars(self).pop("classes_", None)
+        if not (learner := self.adapted(are_classes(np.asarray(y)))).is_classifier:
+            return learner, as_labels(y, len(points))
+        self.classes_, labels = class_codes(y, len(points), learner.is_multiclass)  # type: ignore[misc]
+        return learner, labels
+
+    def _points(self, X: Any, reset: bool = False) -> Floats:
+        check_unmasked(X, "X")
+        shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
+        if len(shape) == 1 and (reset or self.n_features_in_ == 1):
+            X = np.reshape(np.asarray(X), (-1, 1))
+        elif len(shape) == 2:
+            check_entries(shape[0], shape[1], "X")
+        return validate_data(self, X, reset=reset, dtype=np.float64)
 
     def predict(self, X: ArrayLike) -> Any:
-        values = self.decision_function(X)
-        return self._classes[np.where(values > 0, -1, 0)] if self.is_classifier else values
+        values = self.predictor_(self._points(X))
+        if (classes := vars(self).get("classes_")) is None:
+            return values
+        return classes[values.astype(int) if len(classes) > 2 else np.where(values > 0, -1, 0)]
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """A classifier's accuracy, or a regressor's R²."""
-        predicted = self.predict(X)
-        if self.is_classifier:
-            return float(np.mean(predicted == _class_labels(y, len(predicted))))
-        labels = as_labels(y, len(predicted))
-        loss = np.mean((labels - predicted) ** 2)
-        return float(1 - loss / labels.var() if np.ptp(labels) else np.allclose(predicted, labels))
+        check_unmasked(y, "y")
+        kind = ClassifierMixin if "classes_" in vars(self) else RegressorMixin
+        return float(kind.score(self, X, y))
 
     @property
     def predictor_(self) -> Any:
         """What `train` returned. It raises `Rejected` if the sample was."""
-        if isinstance(outcome := self._fitted(), Rejected):
-            raise Rejected(*outcome.args)
-        return outcome
+        check_is_fitted(self)
+        if isinstance(self._outcome, Rejected):
+            raise Rejected(*self._outcome.args)
+        return self._outcome
 
     @property
     def accepted_(self) -> bool:
-        return not isinstance(self._fitted(), Rejected)
-
-    @property
-    def classes_(self) -> Any:
-        self._fitted()
-        if not self.is_classifier:
-            raise AttributeError("a regressor has no classes")
-        return self._classes
-
-    @property
-    def n_features_in_(self) -> int:
-        self._fitted()
-        return self._dimension
-
-    @property
-    def feature_names_in_(self) -> Any:
-        self._fitted()
-        if not self._names:
-            raise AttributeError("the learner was fitted on columns that have no names")
-        return np.array(self._names, dtype=object)
-
-    def _fitted(self) -> Predictor | Rejected:
-        if self._outcome is None:
-            raise NotFitted(f"this {type(self).__name__} is not fitted; call fit(X, y) first")
-        return self._outcome
+        check_is_fitted(self)
+        return not isinstance(self._outcome, Rejected)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return dict(self)
+        return super().get_params(deep)
 
-    def set_params(self, **parameters: Any) -> Self:
-        for name, value in parameters.items():
-            setattr(self, name, value)
-        return self
+    # What follows reconciles pydantic's model with scikit-learn's conventions.
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        """scikit-learn reads the parameters from the signature of `__init__`."""
+        inherited = cls.__init__
+
+        def initialise(self: Self, /, *positional: Any, **named: Any) -> None:
+            inherited(self, *positional, **named)
+
+        itself = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+        parameters = [itself, *inspect.signature(cls).parameters.values()]
+        initialise.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        cls.__init__ = initialise  # type: ignore[method-assign]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.endswith("_") or (name[0] == "_" and name not in self.__private_attributes__):
+            object.__setattr__(self, name, value)  # scikit-learn's own state, which is no parameter
+        else:
+            super().__setattr__(name, value)
 
     def __sklearn_clone__(self) -> Self:
-        return type(self)(**self.get_params())
+        return type(self)(**self.get_params(deep=False))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._outcome is not None
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # type: ignore[import-untyped, import-not-found, unused-ignore]
-
-        tags = utils.Tags(None, utils.TargetTags(required=True))
-        if self.is_classifier:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        kinds = {self.adapted(has_classes).is_classifier for has_classes in (False, True)}
+        if kinds == {True}:
             tags.estimator_type = "classifier"
-            tags.classifier_tags = utils.ClassifierTags(multi_class=False)
-        else:
-            tags.estimator_type, tags.regressor_tags = "regressor", utils.RegressorTags()
+            tags.classifier_tags = ClassifierTags(multi_class=self.is_multiclass)
+        elif kinds == {False}:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
 
-def _column_names(X: ArrayLike) -> tuple[Any, ...]:
-    """Those of a data frame."""
-    return tuple(getattr(X, "columns", ()))
+class Learner(BaseLearner):
+    """A learner that is given the sweep's `degree`, whatever it does with it.
 
+    A subclass needs only `train`, and `is_classifier = True` if it learns ±1 labels.
+    """
 
-def _class_labels(y: ArrayLike, count: int) -> np.ndarray:
-    check_unmasked(y, "y")
-    labels = one_per_row(np.asarray(y), count)
-    if labels.dtype.kind in "fc":
-        as_labels(labels, count)
-    elif labels.dtype.kind not in "biu":
-        from pandas import isna
+    degree: Degree = 3
 
-        # As objects, since numpy turns a NaN among strings into the text "nan".
-        if (missing := isna(np.asarray(y, dtype=object)).ravel()).any():
-            raise ValueError(f"y[{missing.argmax()}] is missing")
-    return labels
+    has_degree = True
 
-
-def _signs(y: ArrayLike, count: int) -> tuple[Any, Floats]:
-    """The classes, and +1 for each label of the later one and -1 for the other."""
-    labels = _class_labels(y, count)
-    try:
-        classes = np.unique(labels)
-    except TypeError:
-        raise ValueError("y mixes kinds of labels, such as text and numbers") from None
-    if len(classes) > 2:
-        raise ValueError(
-            f"a classifier takes two classes, but y has {len(classes):,} distinct values; "
-            "for real labels use least_squares or truncated"
-        )
-    return classes, np.where(labels == classes[-1], 1.0, -1.0)
-
-
-def splits(
-    count: int, runs: int, validation: float, rng: np.random.Generator
-) -> tuple[list[Any], Any]:
-    """Disjoint rows for each run, and the rest for validation. A tiny sample gets fewer runs."""
-    order = rng.permutation(count)
-    held = min(max(round(validation * count), 1), count - 1) if runs > 1 else 0
-    return np.array_split(order[held:], min(runs, count - held)), order[:held]
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The predictor's values. A classifier's are positive for the later of `classes_`."""
+        return self.predictor_(self._points(X))

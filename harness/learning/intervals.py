@@ -8,6 +8,8 @@ from scipy import special
 
 from harness.parameters import Floats
 
+Z = 1.959963984540054
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -18,13 +20,15 @@ class Estimate:
 
 
 def mean_risk(
-    risks: Floats, least: float = 0.0, most: float = inf, shared: float = 0.0
+    risks: Floats, least: float = 0.0, most: float = inf, shared: float = 0.0, hidden: float = 1.0
 ) -> Estimate:
     """Student's interval, stretched upward, for risks that lie between `least` and `most`.
 
     Risks are skewed to the right, so a few trials that miss the rare bad one have both a low mean
     and a low spread. The upper end is therefore the highest of three: Student's, Student's for
-    log(mean - least), and that of Hall's (1992) correction for the skewness of the trials.
+    log(mean - least), and that of Hall's (1992) correction for the skewness of the trials. Few trials
+    seldom show their skewness, so the first two also allow for a skewness `hidden`, by the first
+    term of the Edgeworth expansion of Student's statistic.
 
     `shared` is the ratio of held-out to other rows, where all trials split one file. It adds the
     variance that no further split removes (Nadeau and Bengio, 2003).
@@ -35,13 +39,17 @@ def mean_risk(
     spread = float(np.std(risks, ddof=1))
     error = spread * sqrt(1 / count + shared)
     quantile = float(special.stdtrit(count - 1, 0.975))
-    reach, excess = quantile * error, mean - least
+    allowance = hidden * min((2 * quantile**2 + 1) / (6 * sqrt(count)), quantile)
+    reach, excess = (quantile + allowance) * error, mean - least
     # With two or three trials the exponent says little, so the stretch is limited.
     by_logarithm = excess * (exp(min(reach / excess, 3)) - 1) if excess > 0 else 0.0
     skew = float(np.mean(((risks - mean) / spread) ** 3)) / sqrt(count) if spread else 0.0
     by_skew = 3 / skew * (1 - cbrt(1 - skew * (quantile + skew / 6))) if skew > 1e-6 else 0.0
     stretched = max(by_logarithm, by_skew * error)
-    low, high = max(mean - reach, min(least, mean)), min(mean + max(reach, stretched), most)
+    low, high = (
+        max(mean - quantile * error, min(least, mean)),
+        min(mean + max(reach, stretched), most),
+    )
     return Estimate(mean, error, low, max(high, mean))
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from harness.functions import CLWE, Column, Field, Function, Intersection
-from harness.functions.planted import Concept
-from harness.learning.arrays import check_entries
+from harness.functions import Field, Function
+from harness.functions.labels import Labels
+from harness.learning.arrays import are_classes, as_labels, check_entries, class_codes
 from harness.learning.steps import Steps
-from harness.learning.tilting import Tilt
-from harness.measures import Data, Measure
-from harness.measures.atoms import Rows
+from harness.measures import Measure
+from harness.numerics.arrays import check_unmasked
 from harness.parameters import Floats, Integers
+from harness.quadrature.sampling import OptimalSampler
 
 NoiseKind = Literal["random", "near", "far"]
 
@@ -52,16 +52,19 @@ class Problem:
     noise: float = 0.0
     noise_kind: NoiseKind = "random"
     seed: int = 0
+    given_labels: Any = None
+    """Of the measure's rows, in place of a file's column."""
+    takes_many: bool = False
+    """Whether the classifier takes more than two classes."""
 
     @cached_property
     def source(self) -> Measure:
-        if not isinstance(self.measure, Data):
-            return self.measure
-        return self.measure.loaded(self.function.name if self.is_column else None)  # type: ignore[attr-defined]
+        label = self.function.label_column
+        return self.measure.loaded(label) if label else self.measure.loaded()
 
     @property
     def is_column(self) -> bool:
-        return isinstance(self.function, Column) and isinstance(self.measure, Data)
+        return self.function.label_column is not None
 
     @cached_property
     def dimension(self) -> int:
@@ -70,32 +73,59 @@ class Problem:
     @cached_property
     def rows(self) -> Floats | None:
         """A file's points, which are split into training and held-out rows and never redrawn."""
-        rows = self.source.rows() if isinstance(self.source, Rows) else None
-        return rows if rows is not None and rows.shape[1] == self.dimension else None
+        masses = self.source.point_masses()
+        return masses.points if masses and masses.are_rows else None
+
+    @cached_property
+    def _named(self) -> Function:
+        return self.function.with_names(self.source.coordinate_names())
 
     @cached_property
     def field(self) -> Field:
-        return self.function.field(self.dimension, self.seed)
+        return self._named.field(self.dimension, self.seed)
 
-    @property
-    def has_margin(self) -> bool:
-        return isinstance(self.function, Intersection) and self.function.margin > 0
+    @cached_property
+    def labels(self) -> Labels:
+        return self._named.labels(self.source, self.seed)
+
+    @cached_property
+    def _stored(self) -> tuple[Any, bool]:
+        """A column's values, and whether they stand for words."""
+        if self.given_labels is not None:
+            check_unmasked(self.given_labels, "y")
+            return self.given_labels, False
+        values, words = self.measure.classes(self.function.label_column or "")
+        return values, words is not None
+
+    @cached_property
+    def has_classes(self) -> bool:
+        """Whether a learner that can do either should classify."""
+        if self.is_column:
+            return self._stored[1] or are_classes(np.ravel(self._stored[0]))
+        return self.is_concept
 
     @cached_property
     def column(self) -> Floats:
-        assert isinstance(self.measure, Data)
-        assert isinstance(self.function, Column)
-        values = self.measure.labels(self.function.name)
+        """A classifier's labels are ±1, or 0, …, K - 1 for K > 2 classes."""
+        name, (values, _) = self.function.label_column or "", self._stored
         if self.rows is None:
-            raise ValueError("a column labels the file's own rows; leave out measure.dim")
-        if not self.is_classifier:
-            return values
-        if (classes := np.unique(values).size) > 2:
-            raise ValueError(
-                f"a classifier takes two classes, but column {self.function.name} has {classes:,} "
-                "distinct values; use learner=least_squares or learner=truncated"
-            )
-        return np.where(values == values.max(), 1.0, -1.0)
+            raise ValueError("labels need a table's own rows, with measure.dim left out")
+        if self.is_classifier:
+            return class_codes(values, len(self.rows), self.takes_many, f"column {name}")[1]
+        is_given = self.given_labels is not None
+        return as_labels(values if is_given else self.measure.labels(name), len(self.rows))
+
+    @cached_property
+    def classes(self) -> int:
+        return max(int(self.column.max()) + 1, 2) if self.is_column and self.is_classifier else 2
+
+    def losses(self, values: Floats, examples: Examples) -> Floats:
+        """Of a predictor with these values, averaged over the labels' noise."""
+        if self.classes > 2:
+            wrong = 1 - self.noise / (self.classes - 1)
+            return np.where(values == examples.planted, self.noise, wrong)
+        predictions = signs_of(values) if self.is_classifier else values
+        return examples.losses(predictions, self.is_classifier)
 
     @cached_property
     def is_concept(self) -> bool:
@@ -105,7 +135,7 @@ class Problem:
         """
         if self.is_column:
             return bool(np.all(np.abs(self.column) == 1))
-        if isinstance(self.function, Concept):
+        if self.labels.are_signs:
             return True
         count, rng = int(np.clip(_CHUNK_ENTRIES // self.dimension, 8, 2048)), self.rng(_PILOT)
         with np.errstate(all="ignore"):
@@ -121,7 +151,7 @@ class Problem:
         return self.is_classifier or self.is_concept
 
     def check(self) -> None:
-        _ = self.column if self.is_column else self.field
+        _ = self.column if self.is_column else (self.field, self.labels)
         if self.is_binary and self.noise > 1:
             raise ValueError(f"noise is the flip rate of ±1 labels, so it cannot be {self.noise:g}")
         if self.noise_kind != "random" and self.noise and (self.is_column or not self.is_binary):
@@ -149,7 +179,9 @@ class Problem:
             return most
         return min(len(self.rows) - samples, max(len(self.rows) // 4, 1), most)
 
-    def test(self, trial: int, count: int, tilt: Tilt | None = None) -> Iterator[Examples]:
+    def test(
+        self, trial: int, count: int, tilt: OptimalSampler | None = None
+    ) -> Iterator[Examples]:
         """Points that no training set of this trial has, a few at a time."""
         rng = self.rng(_TEST, trial)
         if self.rows is None:
@@ -181,14 +213,21 @@ class Problem:
         [for_labels] = rng.spawn(1)
         return (self._examples(points, for_labels) for points in self._chunks(count, rng))
 
-    def _tilted(self, count: int, rng: np.random.Generator, tilt: Tilt) -> Iterator[Examples]:
+    def _tilted(
+        self, count: int, rng: np.random.Generator, tilt: OptimalSampler
+    ) -> Iterator[Examples]:
+        """Half of the points come from K·μ, where the orthonormal polynomials are large.
+
+        With the weights 2/(1 + K) the mean loss is unbiased, and the weighted square of any
+        polynomial is bounded.
+        """
         for points in self._chunks(count, rng):
             plain = (len(points) + int(rng.integers(2))) // 2
             points[plain:] = tilt.moved(points[plain:], rng)
             some = self._examples(points, rng)
             # The labels' own variance is bounded, so the plain points give it with no weights.
             variances = np.resize(np.ravel(some.variances)[: plain or 1], len(points))
-            yield replace(some, variances=variances, weights=tilt.weights(points))
+            yield replace(some, variances=variances, weights=2 / (1 + tilt.christoffel(points)))
 
     def _of_rows(self, chosen: Integers, rng: np.random.Generator) -> Examples:
         assert self.rows is not None
@@ -199,9 +238,7 @@ class Problem:
         return self._examples(self.rows[chosen], rng)
 
     def _placed(self, points: Floats) -> Floats:
-        if isinstance(self.function, Intersection) and self.has_margin:
-            return self.function.separates(self.dimension, self.seed)(points)
-        return points
+        return self.labels.place(points) if self.labels.place else points
 
     def _examples(self, drawn: Floats, rng: np.random.Generator) -> Examples:
         points = self._placed(drawn)
@@ -209,16 +246,13 @@ class Problem:
             values = self.field.evaluate(points)
         if np.any(np.isnan(values) if self.is_binary else ~np.isfinite(values)):
             raise NotFinite("f is not a finite number at some of the sampled points")
-        if not isinstance(self.function, CLWE):
+        if (law := self.labels.random) is None:
             return self._with_noise(points, values, values, rng)
-        along = points @ self.function.unit_vector(self.dimension, self.seed)
-        clean = self.function.draw(along, rng)
+        clean = law.draw(points, rng)
         if self.is_classifier:
             return self._with_noise(points, values, clean, rng)
         labels = clean + self.noise * rng.standard_normal(len(points))
-        return Examples(
-            points, labels, values, self.function.variance(along) + self.noise**2, values
-        )
+        return Examples(points, labels, values, law.variance(points) + self.noise**2, values)
 
     def _with_noise(
         self, points: Floats, planted: Floats, clean: Floats, rng: np.random.Generator
@@ -226,6 +260,10 @@ class Problem:
         if not self.is_binary:
             labels = clean + self.noise * rng.standard_normal(len(points))
             return Examples(points, labels, clean, self.noise**2, planted)
+        if self.classes > 2:  # a flip moves a label to any other class
+            steps = rng.integers(1, self.classes, len(points))
+            labels = (clean + steps * (rng.random(len(points)) < self.noise)) % self.classes
+            return Examples(points, labels, clean, 0.0, planted)
         signs = signs_of(clean)
         rates = self.noise if self.is_noise_uniform else self.flip_rates(self._margins(points))
         labels = np.where(rng.random(len(points)) < rates, -signs, signs)
@@ -250,12 +288,11 @@ class Problem:
         """The distance to the boundary, where the function states one, and otherwise |f|."""
         if self._steps and self.field.ridge:
             return self._steps.distances(points @ self.field.ridge[1])
+        if self.labels.distances:
+            return self.labels.distances(points)
         if not (self.is_concept and self.field.switches):
             return np.abs(self.field.evaluate(points))
-        forms = np.array([switch(points) for switch in self.field.switches])
-        if isinstance(self.function, Intersection):
-            return np.abs(forms.min(axis=0))
-        return np.abs(forms).min(axis=0)
+        return np.abs([switch(points) for switch in self.field.switches]).min(axis=0)
 
     @cached_property
     def _steps(self) -> Steps | None:

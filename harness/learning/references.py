@@ -9,14 +9,17 @@ import numpy as np
 from pydantic import InstanceOf
 
 from harness.approximation import ResidualCurve, residual_curve
-from harness.approximation.residual import choose_route
-from harness.functions import CLWE, Field, Function
-from harness.functions.planted import Concept
+from harness.approximation.l2 import choose_route
+from harness.functions import Field, Function
 from harness.learning.intervals import Estimate
 from harness.learning.problem import Examples, Problem, signs_of
 from harness.learning.steps import Steps
 from harness.measures import Measure
+from harness.numerics.status import Status
 from harness.parameters import Floats
+
+SURE_Z = 3.3
+"""Standard errors that a sampled value exceeds once in a thousand times."""
 
 
 class _OnLine(Function):
@@ -50,20 +53,22 @@ class References:
     """Each fact is exact where a closed form or one integral gives it, and otherwise sampled."""
 
     problem: Problem
-    degree: int
+    degree: int | None
+    """The learner's, if it has one."""
     sigma: float
 
     @cached_property
     def baseline(self) -> Estimate | None:
         """The planted function's risk: an upper bound on the best in any class that holds it."""
-        problem, function = self.problem, self.problem.function
+        problem = self.problem
         scale = 1 if problem.is_classifier else 4
         if problem.is_column:
             return None
-        if isinstance(function, CLWE):
-            if not function.planted:
-                return Estimate(0.5 if problem.is_classifier else 0.5 + problem.noise**2)
-            if not problem.is_classifier and (exact := self._on_line(function.variance)):
+        if law := problem.labels.random:
+            if (null := law.null_variance) is not None:
+                return Estimate(0.5 if problem.is_classifier else null + problem.noise**2)
+            along = problem.field.ridge if not problem.is_classifier else None
+            if along and (exact := self._on_line(lambda t: law.variance(np.outer(t, along[1])))):
                 return Estimate(exact.value + problem.noise**2)
         elif not problem.is_binary:
             return Estimate(problem.noise**2)
@@ -119,7 +124,7 @@ class References:
         else:
             return None
         error = factor * residual.error * (2 * residual.value + residual.error)
-        return base.value + factor * residual.value**2, error + 3.3 * (base.standard_error or 0)
+        return base.value + factor * residual.value**2, error + SURE_Z * (base.standard_error or 0)
 
     @cached_property
     def least_variance(self) -> float:
@@ -133,41 +138,43 @@ class References:
         return _residual(self.curve, self.degree) if self.problem.is_classifier else None
 
     @cached_property
+    def errors_of_l1_fit(self) -> tuple[float, float] | None:
+        """The L1 and the L² error of the best fit in L1 to x ↦ E f(x + σZ), for f on a line."""
+        return None
+
+    @cached_property
     def curve(self) -> ResidualCurve | None:
         """Of what `floor` or `smoothed_residual` needs; None if the engine cannot take it on."""
         if not self.has_curve:
             return None
-        return residual_curve(*self._approximated(), self.degree, "double", self.problem.seed)
+        return residual_curve(*self._approximated(), self.degree or 0, "double", self.problem.seed)
 
     @cached_property
     def has_curve(self) -> bool:
         try:
-            choose_route(*self._approximated(), self.degree, "double", self.problem.seed)
+            choose_route(*self._approximated(), self.degree or 0, "double", self.problem.seed)
         except ValueError:
             return False
         return True
 
-    def _approximated(self) -> tuple[Measure, Function]:
+    def _approximated(self) -> tuple[Measure, Function | Floats]:
         problem = self.problem
-        if problem.has_margin:
+        if problem.labels.place:
             raise ValueError("the margin changes the measure")
         if not problem.is_classifier:
-            return problem.measure, problem.function
+            given = problem.given_labels is not None
+            return problem.measure, problem.column if given else problem.function
         if problem.is_column or self._smoothed is None:
             raise ValueError("the smoothed concept has no closed form")
         return problem.source, _InSpace(given=self._smoothed)
 
     @cached_property
     def _smoothed(self) -> Field | None:
-        problem, function = self.problem, self.problem.function
+        problem = self.problem
         if self._steps and problem.field.ridge:
             smoothed = self._steps.model_copy(update={"sigma": self.sigma})
             return smoothed.along(problem.field.ridge[1])
-        if not isinstance(function, Concept):
-            return None
-        if not self.sigma:
-            return problem.field
-        return function.smoothed(self.sigma, problem.dimension, problem.seed)
+        return problem.labels.smoothed(self.sigma) if problem.labels.smoothed else None
 
     @cached_property
     def _steps(self) -> Steps | None:
@@ -186,7 +193,7 @@ class References:
     def _of_steps(self, value: Callable[[Floats, Floats], Floats]) -> Estimate | None:
         """The mean of a function of t = ⟨u,x⟩ and of the label's mean there."""
         problem = self.problem
-        if not self._steps or isinstance(problem.function, CLWE):
+        if not self._steps or problem.labels.random:
             return None
         jumps, steps = np.array(self._steps.jumps), self._steps
         cut = 0.0 if problem.is_noise_uniform else problem.cut[0]
@@ -197,18 +204,25 @@ class References:
 
         return self._on_line(at, tuple(kinks))
 
+    @cached_property
+    def _line(self) -> Measure | None:
+        """The law of ⟨u,X⟩, where f is a function of that."""
+        problem, ridge = self.problem, self.problem.field.ridge
+        if ridge is None or problem.labels.place or problem.rows is not None:
+            return None
+        if problem.dimension == 1:
+            return problem.source
+        reduction = problem.source.on_subspace(ridge[1][None])
+        return reduction and reduction.measure
+
     def _on_line(
         self, function: Callable[[Floats], Floats], kinks: tuple[float, ...] = ()
     ) -> Estimate | None:
         """E g(⟨u,X⟩), as the best polynomial of degree 0."""
-        problem, ridge = self.problem, self.problem.field.ridge
-        if ridge is None or problem.has_margin or problem.rows is not None:
-            return None
-        line = problem.source if problem.dimension == 1 else problem.source.projection(ridge[1])
-        if line is None:
+        if (line := self._line) is None:
             return None
         curve = residual_curve(line, _OnLine(function=function, kinks=kinks), 0, "double")
-        if curve.statuses[0] != "ok" or curve.polynomial_degree is None:
+        if curve.statuses[0] != Status.OK or curve.polynomial_degree is None:
             return None
         return Estimate(float(curve.polynomial(0)(np.zeros(1))[0]))
 
@@ -217,9 +231,9 @@ class References:
         return Estimate(float(values.mean()), float(values.std()) / sqrt(values.size))
 
 
-def _residual(curve: ResidualCurve | None, degree: int) -> Residual | None:
-    if curve is None or not np.isfinite(value := float(curve.residuals[degree])):
+def _residual(curve: ResidualCurve | None, degree: int | None) -> Residual | None:
+    if curve is None or degree is None or not np.isfinite(value := float(curve.residuals[degree])):
         return None
-    if curve.statuses[degree] == "ok":
+    if curve.statuses[degree] == Status.OK:
         return Residual(value, value * float(curve.errors[degree]))
     return Residual(value / 2, value / 2)  # all that is known is an upper estimate

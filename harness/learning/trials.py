@@ -1,88 +1,144 @@
 """Independent trials of a learner on a problem, at each of several sample sizes."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import sqrt
+from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
-from harness.functions import CLWE
-from harness.learning.base import Learner, Predictor, Rejected
-from harness.learning.classifiers import PolynomialThreshold
-from harness.learning.problem import Examples, Problem, signs_of
-from harness.learning.regressors import LeastSquares
-from harness.learning.tilting import Tilt
+from harness.learning.base import BaseLearner, Predictor, Rejected
+from harness.learning.problem import Examples, Problem
+from harness.polynomials import Polynomial
+from harness.quadrature.sampling import OptimalSampler
+
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 _Z_OF_FIVE_PERCENT = 1.6448536269514722
+_MOST_TILTED_DEGREE = 64
+# The orthonormal basis of a fit with F terms is stored as about F² numbers.
+_MOST_KEPT_TERMS = 300
+_LONG_FIT_SECONDS = 0.5
 
 
 @dataclass
-class Trials:
-    """What the trials at one sample size gave. Those that rejected the sample have no risk."""
+class Trial:
+    """One fit and its test. A trial that rejected the sample has no risk."""
 
-    samples: int
-    test_samples: int
-    risks: list[float] = field(default_factory=list)
+    risk: float | None = None
     largest_loss: float = 0.0
     """Of one test point."""
     variances_seen: list[float] = field(default_factory=list)
     """The variance of E[y|x] over each batch of test points."""
-    gaps: list[float] = field(default_factory=list)
-    """The duality gap of each L1 fit, divided by the number of samples."""
-    detections: list[bool] = field(default_factory=list)
+    gap: float | None = None
+    """The duality gap of an L1 fit, divided by the number of samples."""
+    penalty: float | None = None
+    detected: bool | None = None
     rejection: str = ""
+    converged: bool = True
+    polynomial: Polynomial | None = None
+    """The first trial keeps its fit, if that is a small polynomial."""
 
 
-def has_wild_tails(problem: Problem, learner: Learner) -> bool:
-    """Whether a polynomial is fitted by plain least squares, and tested on points drawn afresh."""
-    return isinstance(learner, LeastSquares) and not learner.is_bounded and problem.rows is None
+@dataclass(frozen=True)
+class Trials:
+    """The trials at one sample size."""
+
+    samples: int
+    test_samples: int
+    each: Sequence[Trial]
+
+    def known(self, name: str) -> list[Any]:
+        """One attribute, of the trials that have it."""
+        return [value for trial in self.each if (value := getattr(trial, name)) is not None]
+
+    @cached_property
+    def risks(self) -> list[float]:
+        return self.known("risk")
 
 
-def run_trials(
-    problem: Problem, learner: Learner, sizes: Sequence[int], count: int, test_samples: int
-) -> list[Trials]:
-    results = [Trials(size, problem.held_out(size, test_samples)) for size in sizes]
-    tilt = Tilt.of(problem.source, learner.degree) if has_wild_tails(problem, learner) else None
-    for trial in range(count):
-        by_test_size = defaultdict(list)
-        for result in results:
-            if predictor := _train(problem, learner, trial, result):
-                by_test_size[result.test_samples].append((result, predictor))
-        for size, trained in by_test_size.items():
+@dataclass(frozen=True)
+class Runner:
+    """Each trial seeds itself, so that any worker gives the same numbers."""
+
+    problem: Problem
+    learner: BaseLearner
+    test_samples: int
+
+    def run(self, sizes: Sequence[int], count: int, map: Map = map) -> list[Trials]:
+        """Quick fits share their trial's test points; a long one is an item of its own."""
+        seconds = self.learner.seconds(max(sizes), self.problem.dimension, 0)
+        groups = [[size] for size in sizes] if seconds > _LONG_FIT_SECONDS else [sizes]
+        items = [(trial, group) for trial in range(count) for group in groups]
+        trials = [one for some in map(lambda item: self.trial(*item), items) for one in some]
+        return [
+            Trials(size, self.problem.held_out(size, self.test_samples), trials[at :: len(sizes)])
+            for at, size in enumerate(sizes)
+        ]
+
+    @cached_property
+    def sampler(self) -> OptimalSampler | None:
+        """For a predictor that grows like a polynomial, whose squared loss lies in the tails."""
+        problem, growth = self.problem, self.learner.growth or 0
+        if problem.is_classifier or problem.rows is not None or problem.labels.place:
+            return None
+        is_stable = 0 < growth <= _MOST_TILTED_DEGREE
+        return OptimalSampler.of(problem.source, growth) if is_stable else None
+
+    @np.errstate(over="ignore", invalid="ignore")  # such a row says so itself
+    def trial(self, trial: int, sizes: Sequence[int]) -> list[Trial]:
+        results, by_test_size = [Trial() for _ in sizes], defaultdict(list)
+        for size, result in zip(sizes, results, strict=True):
+            if (predictor := self._train(trial, size, result)) is not None:
+                tested = self.problem.held_out(size, self.test_samples)
+                by_test_size[tested].append((result, predictor))
+        for tested, trained in by_test_size.items():
             totals = np.zeros(len(trained))
-            for examples in problem.test(trial, size, tilt):
+            for examples in self.problem.test(trial, tested, self.sampler):
                 seen = [float(examples.means.var(ddof=1))] if len(examples.means) > 1 else []
                 for index, (result, predictor) in enumerate(trained):
-                    result.variances_seen += seen
-                    losses = _losses(predictor, examples, learner.is_classifier)
+                    losses = self.problem.losses(predictor(examples.points), examples)
                     totals[index] += losses.sum()
                     result.largest_loss = max(result.largest_loss, float(losses.max()))
+                    result.variances_seen += seen
             for (result, _), total in zip(trained, totals, strict=True):
-                result.risks.append(float(total) / size)
-    return results
+                result.risk = float(total) / tested
+        return results
+
+    def _train(self, trial: int, size: int, result: Trial) -> Predictor | None:
+        examples, rng = self.problem.training(trial, size), self.problem.learner_rng(trial, size)
+        predictor: Any = None
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ConvergenceWarning)
+            try:
+                predictor = self.learner.train(examples.points, examples.labels, rng)
+            except Rejected as rejection:
+                result.rejection = str(rejection)
+            if (law := self.problem.labels.random) and law.has_null:
+                result.detected = _detects_signal(self.learner, examples, rng)
+        for each in caught:
+            if issubclass(each.category, ConvergenceWarning):
+                result.converged = False
+            else:
+                warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+        regression = getattr(predictor, "regression", None)
+        result.penalty = getattr(regression, "penalty", None)
+        if (gap := getattr(regression, "gap", None)) is not None:
+            result.gap = gap / size
+        if (
+            not trial
+            and hasattr(predictor, "as_polynomial")
+            and predictor.terms <= _MOST_KEPT_TERMS
+        ):
+            result.polynomial = predictor.as_polynomial()
+        return predictor
 
 
-def _train(problem: Problem, learner: Learner, trial: int, result: Trials) -> Predictor | None:
-    examples = problem.training(trial, result.samples)
-    rng = problem.learner_rng(trial, result.samples)
-    try:
-        predictor = learner.train(examples.points, examples.labels, rng)
-    except Rejected as rejection:
-        predictor, result.rejection = None, str(rejection)
-    if isinstance(predictor, PolynomialThreshold):
-        result.gaps.append(predictor.regression.gap / result.samples)
-    if isinstance(problem.function, CLWE):
-        result.detections.append(_detects_signal(learner, examples, rng))
-    return predictor
-
-
-def _losses(predictor: Predictor, examples: Examples, is_classifier: bool) -> np.ndarray:
-    values = predictor(examples.points)
-    return examples.losses(signs_of(values) if is_classifier else values, is_classifier)
-
-
-def _detects_signal(learner: Learner, examples: Examples, rng: np.random.Generator) -> bool:
+def _detects_signal(learner: BaseLearner, examples: Examples, rng: np.random.Generator) -> bool:
     """A test at level 5%: does a fit to one half of the sample correlate with the other half?
 
     Under the null the labels are symmetric and independent of x, so Σ h·y / √Σ(h·y)² is nearly

@@ -9,7 +9,7 @@ from scipy import stats
 from harness import functions, learning, measures
 from harness.learning.intervals import mean_risk, share
 from harness.learning.problem import Problem
-from harness.learning.trials import run_trials
+from harness.learning.trials import Runner
 
 
 def covered(rows, truth):
@@ -64,7 +64,7 @@ def test_one_trial_says_that_it_has_no_interval(curve):
 def test_a_polynomials_risk_counts_the_tails_that_no_plain_sample_reaches(dim, degree):
     problem = Problem(measures.Laplace(dim=dim), functions.ReLU(), False, noise=0.1)
     learner = learning.LeastSquares(degree)
-    [trials] = run_trials(problem, learner, [300], 5, 20_000)
+    [trials] = Runner(problem, learner, 20_000).run([300], 5)
     # Gauss-Laguerre nodes on each half-line integrate this loss exactly.
     half, weights = np.polynomial.laguerre.laggauss(degree + 1)
     points = np.array(list(product(np.r_[half, -half], repeat=dim)))

@@ -183,7 +183,7 @@ def test_bad_cells_are_refused_before_they_run(curve, table):
     for keys, cause in [
         ({"noise": 1.5}, "flip rate"),
         ({**LINEAR, "noise_kind": "near"}, "boundary"),
-        ({"measure": measures.Gaussian(dim=100), "degree": 5}, "71.9 GiB"),
+        ({"measure": measures.Gaussian(dim=100), "degree": 3, "samples": (200_000,)}, "263.5 GiB"),
         ({"measure": table, "samples": (400,)}, "400 rows"),
         ({"measure": table, "function": functions.Column(name="y")}, "least_squares"),
         ({"function": functions.Column(name="y")}, "measure=data"),

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 import harness
 from harness import l1_regression, learning, measures
-from harness.learning.base import splits
-from harness.learning.classifiers import best_threshold
-from harness.learning.features import FittedPolynomial, orthonormal_features
+from harness.learning.learners.classifiers import best_threshold
+from harness.learning.learners.features import orthonormal_features
+from harness.learning.learners.polynomial import splits
+from harness.polynomials import Polynomial
 
 CLASSIFIERS = [learning.L1, learning.Boosted, learning.Projected, learning.Testable]
-LEARNERS = [*CLASSIFIERS, learning.LeastSquares, learning.Truncated]
+LEARNERS = [*CLASSIFIERS, learning.LeastSquares, learning.Truncated, learning.Sparse]
 
 
 def halfspace(count, dimension=3, seed=0):
@@ -41,7 +42,7 @@ def test_features_are_an_orthonormal_basis_of_the_polynomials(count, dimension, 
     assert values.T @ values / count == pytest.approx(np.eye(values.shape[1]), abs=1e-7)
     assert values @ np.linalg.lstsq(values, plain)[0] == pytest.approx(plain, abs=1e-7)
     coefficients = rng.normal(size=values.shape[1])
-    replayed = FittedPolynomial.of(basis, coefficients)(points)
+    replayed = Polynomial(basis, coefficients)(points)
     assert replayed == pytest.approx(values @ coefficients, abs=1e-6)
 
 
@@ -174,7 +175,6 @@ def test_the_tester_rejects_outliers_and_then_predicts_nothing():
 
 
 def test_scikit_learn_can_search_over_the_degree():
-    pytest.importorskip("sklearn")
     from sklearn.model_selection import GridSearchCV, cross_val_score
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -191,20 +191,26 @@ def test_bad_input_names_its_cause():
     points, labels = halfspace(50)
     with pytest.raises(ValueError, match="not fitted"):
         learning.L1().predict(points)
-    with pytest.raises(ValueError, match="two classes, but y has 50"):
+    with pytest.raises(ValueError, match="y has 50 distinct values"):
         learning.L1().fit(points, points[:, 0])
-    with pytest.raises(ValueError, match="2 columns, but the learner was fitted on 3"):
+    with pytest.raises(ValueError, match="two classes, but y has 3; use logistic"):
+        learning.L1().fit(points, np.arange(50) % 3)
+    with pytest.raises(ValueError, match="2 features, but L1 is expecting 3"):
         learning.L1().fit(points, labels).predict(points[:, :2])
     with pytest.raises(ValueError, match=r"50 by 96,560,646 and needs 36\.0 GiB"):
-        learning.L1(5).fit(np.ones((50, 100)), labels)
+        learning.Sparse(5).fit(np.ones((50, 100)), labels)
+    with pytest.raises(ValueError, match=r"kernel matrix .* 20,000 by 20,000 and needs 3\.0 GiB"):
+        learning.L1(5).fit(np.ones((20_000, 100)), np.ones(20_000))
 
 
 def test_a_frames_columns_must_be_those_of_the_fit():
     frame = pd.DataFrame(np.random.default_rng(0).standard_normal((50, 2)), columns=["a", "b"])
     fitted = learning.LeastSquares(1).fit(frame, frame["a"])
     assert fitted.feature_names_in_.tolist() == ["a", "b"]
-    assert fitted.predict(frame.to_numpy()) == pytest.approx(frame["a"].to_numpy())
-    with pytest.raises(ValueError, match="column 'b' where the learner was fitted on 'a'"):
+    with pytest.warns(UserWarning, match="feature names"):
+        assert fitted.predict(frame.to_numpy()) == pytest.approx(frame["a"].to_numpy())
+    assert fitted.polynomial_(frame[["b", "a"]]) == pytest.approx(frame["a"].to_numpy())
+    with pytest.raises(ValueError, match="same order"):
         fitted.predict(frame[["b", "a"]])
     assert not hasattr(fitted.fit(frame.to_numpy(), frame["a"]), "feature_names_in_")
 

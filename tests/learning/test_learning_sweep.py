@@ -22,7 +22,7 @@ def test_every_learner_gives_a_curve_and_a_plot(tmp_path):
     rows = pandas.read_csv(tmp_path / "out" / "results.csv")
     assert "upper bounds on the optimum" in printed
     assert "incomplete" not in printed
-    assert rows["samples"].tolist() == [100, 300] * 12
+    assert rows["samples"].tolist() == [100, 300] * 22
     assert ((rows["risk_low"] <= rows["risk"]) & (rows["risk"] <= rows["risk_high"])).all()
     assert {"learning.png", "learning_accepted.png"} <= {
         path.name for path in (tmp_path / "out" / "plots").iterdir()

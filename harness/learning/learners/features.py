@@ -1,17 +1,16 @@
-"""Polynomial features that are orthonormal on the sample, and a polynomial in them.
+"""Polynomial features that are orthonormal on the sample.
 
 A basis that is orthonormal for the measure is nearly singular on a sample with heavy tails, and a
 solver then returns a fit that is too poor with no sign of it.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
 from harness.learning.arrays import check_entries
 from harness.parameters import Floats, Integers
-from harness.polynomials.bases import ArnoldiBasis, ArnoldiStep, count_polynomials
+from harness.polynomials import ArnoldiBasis, ArnoldiStep
+from harness.polynomials.basis import count_polynomials
 
 # Shares of a product's norm that are new: above the first it is kept, below the second dropped.
 _CLEARLY_NEW, _CLEARLY_DEPENDENT = 1e-3, 1e-10
@@ -98,38 +97,3 @@ def _independent(gram: Floats, least_pivots: Floats) -> tuple[Integers, Floats]:
             factor[index, index:] = row / np.sqrt(row[0])
             kept.append(index)
     return np.array(kept, dtype=int), factor[kept]
-
-
-@dataclass(frozen=True)
-class FittedPolynomial:
-    """Σ_k coefficients[k]·basis_k(x), at points with one row each.
-
-    The top degree, which holds most of the basis, is never evaluated: by its recurrence, its part
-    is Σ_j z_j·(a polynomial of the degree below). Column j + 1 of `table` is that polynomial.
-    """
-
-    lower: ArnoldiBasis
-    table: Floats
-
-    @classmethod
-    def of(cls, basis: ArnoldiBasis, coefficients: Floats) -> "FittedPolynomial":
-        lower = basis.truncated(max(len(basis.steps) - 1, 0))
-        known = lower.degrees.size
-        table = np.zeros((known, 1 + basis.whitening.shape[1]))
-        table[:, 0] = coefficients[:known]
-        for top in basis.steps[-1:]:
-            weights = linalg.solve_triangular(top.triangle, coefficients[known:])
-            table[:, 0] -= weights @ top.overlaps
-            table[top.parents, 1 + top.variables] = weights
-        return cls(lower, table)
-
-    def __call__(self, points: Floats) -> Floats:
-        rows = max(2**17 // sum(self.table.shape), 256)
-        return np.concatenate(
-            [self._at(points[start : start + rows]) for start in range(0, len(points), rows)]
-        )
-
-    def _at(self, points: Floats) -> Floats:
-        z = (points - self.lower.shift) @ self.lower.whitening
-        parts = self.lower(points).T @ self.table
-        return parts[:, 0] + np.einsum("nd,nd->n", z, parts[:, 1:])

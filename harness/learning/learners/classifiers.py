@@ -1,7 +1,7 @@
 """Algorithm 1, and the learners that the paper builds on it."""
 
-from dataclasses import dataclass, field, replace
-from math import e, log, prod, sqrt
+from dataclasses import replace
+from math import e, inf, log, prod, sqrt
 from typing import Annotated
 
 import numpy as np
@@ -10,28 +10,16 @@ from pydantic import PositiveFloat, PositiveInt
 
 from harness import sos
 from harness.learning.arrays import check_entries
-from harness.learning.base import Learner, Rejected, splits
-from harness.learning.features import FittedPolynomial, check_design, orthonormal_features
-from harness.learning.l1 import L1Fit, l1_regression
+from harness.learning.base import Rejected
+from harness.learning.l1 import l1_regression
+from harness.learning.learners import ridge
+from harness.learning.learners.polynomial import PolynomialFit, Regression, Runs, Share, splits
 from harness.parameters import Floats
-from harness.polynomials.bases import count_polynomials
+from harness.polynomials import Polynomial
+from harness.polynomials.basis import count_polynomials
 
 # Values closer than this differ by the solver's tolerance alone, so no threshold may part them.
 _LEAST_GAP = 1e-6
-
-
-@dataclass(frozen=True)
-class PolynomialThreshold:
-    """x ↦ P(x) - t, or P(Qx) - t with a projection Q."""
-
-    polynomial: FittedPolynomial = field(repr=False)
-    threshold: float
-    regression: L1Fit
-    projection: Floats | None = field(default=None, repr=False)
-
-    def __call__(self, points: Floats) -> Floats:
-        seen = points if self.projection is None else points @ self.projection.T
-        return self.polynomial(seen) - self.threshold
 
 
 def best_threshold(values: Floats, labels: Floats) -> float:
@@ -44,29 +32,46 @@ def best_threshold(values: Floats, labels: Floats) -> float:
     return float(middles[np.argmin(np.abs(middles))])
 
 
-class L1(Learner):
-    """Algorithm 1: L1 polynomial regression, and then the best threshold."""
+def _misclassified(fitted: Floats, labels: Floats, values: Floats, held: Floats) -> float:
+    """The errors on held-out labels. Their L1 loss, at most 1/2 in all, breaks ties."""
+    errors = np.sum((values > best_threshold(fitted, labels)) != (held > 0))
+    return float(errors + np.minimum(np.abs(values - held), 2).mean() / (4 * ridge.FOLDS))
+
+
+class L1(Regression):
+    """Algorithm 1: L1 polynomial regression, and then the best threshold.
+
+    >>> X = np.random.default_rng(0).standard_normal((2000, 3))
+    >>> y = np.sign(X[:, 0] * X[:, 1])
+    >>> L1(degree=2).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.9
+    True
+    """
 
     is_classifier = True
 
-    def train(
-        self, points: Floats, labels: Floats, rng: np.random.Generator
-    ) -> PolynomialThreshold:
-        basis, features = orthonormal_features(points, self.degree)
-        fit = l1_regression(features, labels)
-        threshold = best_threshold(features @ fit.coefficients, labels)
-        return PolynomialThreshold(FittedPolynomial.of(basis, fit.coefficients), threshold, fit)
+    def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
+        if (found := self._orthonormal(points)) is None:
+            fit = ridge.fit(points, labels, self.degree, self.penalty, rng, _misclassified)
+            return PolynomialFit(fit.polynomial, best_threshold(fit.values, labels), fit)
+        basis, features = found
+        exact = l1_regression(features, labels)
+        threshold = best_threshold(features @ exact.coefficients, labels)
+        return PolynomialFit(Polynomial(basis, exact.coefficients), threshold, exact)
 
-    def guarantee(self, samples: int, dimension: int, opt: float, residual: float) -> float | None:
-        """opt + r/2 + (1 + r/2)·√(8/n) + √(2F·log(en/F)/n) + √(log(8)/2n), for n ≥ F features.
+    def guarantee(
+        self, samples: int, dimension: int, opt: float, residual: float, l1_error: float = inf
+    ) -> float | None:
+        """opt + r₁/2 + (1 + r/2)·√(8/n) + √(2F·log(en/F)/n) + √(log(8)/2n), for n ≥ F features.
 
-        It holds with probability 3/4. This is Lemma 7.5, with constants that we derived.
+        r and r₁ ≤ r are the L² and L1 errors of any one polynomial: r₁ bounds its mean loss, and r
+        the variance. It holds with probability 3/4. This is Lemma 7.5, with our own constants.
         """
         features = count_polynomials(dimension, self.degree)
-        if samples < features:
+        if samples < features or self.penalty:
             return None
         uniform = sqrt(2 * features * log(e * samples / features)) + sqrt(log(8) / 2)
-        return opt + residual / 2 + ((1 + residual / 2) * sqrt(8) + uniform) / sqrt(samples)
+        deviation = ((1 + residual / 2) * sqrt(8) + uniform) / sqrt(samples)
+        return opt + min(l1_error, residual) / 2 + deviation
 
     @property
     def gap_(self) -> float:
@@ -80,25 +85,25 @@ class Boosted(L1):
     `validation` is its share of the sample; the runs share the rest equally.
     """
 
-    runs: Annotated[int, pydantic.Field(ge=1, le=1000)] = 3
-    validation: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.25
+    runs: Runs = 3
+    validation: Share = 0.25
 
-    def train(
-        self, points: Floats, labels: Floats, rng: np.random.Generator
-    ) -> PolynomialThreshold:
+    def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
         parts, held = splits(len(points), self.runs, self.validation, rng)
         runs = [L1.train(self, points[part], labels[part], rng) for part in parts]
         if len(runs) == 1:
             return runs[0]
         return min(runs, key=lambda run: np.sum((run(points[held]) > 0) != (labels[held] > 0)))
 
-    def guarantee(self, samples: int, dimension: int, opt: float, residual: float) -> float | None:
+    def guarantee(
+        self, samples: int, dimension: int, opt: float, residual: float, l1_error: float = inf
+    ) -> float | None:
         """Algorithm 1's bound for one run, plus √(2·log(4u/δ)/m) for u runs and m held-out points.
 
         It holds with probability 1 - δ, where δ = 2/4^u.
         """
         parts, held = splits(samples, self.runs, self.validation, np.random.default_rng(0))
-        bound = super().guarantee(len(parts[-1]), dimension, opt, residual)
+        bound = super().guarantee(len(parts[-1]), dimension, opt, residual, l1_error)
         if bound is None or (runs := len(parts)) == 1:
             return bound
         return bound + sqrt(2 * (log(2 * runs) + runs * log(4)) / len(held))
@@ -115,18 +120,22 @@ class Projected(L1):
 
     def check(self, samples: int, dimension: int) -> None:
         check_entries(self.dim, dimension, "the projection")
-        check_design(samples, self.dim, self.degree)
+        check_entries(samples, dimension, "the sample")
+        super().check(samples, self.dim)
 
-    def train(
-        self, points: Floats, labels: Floats, rng: np.random.Generator
-    ) -> PolynomialThreshold:
+    def seconds(self, samples: int, dimension: int, test_samples: int) -> float:
+        return super().seconds(samples, self.dim, test_samples)
+
+    def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
         projection = rng.choice([-1.0, 1.0], (self.dim, points.shape[1])) / sqrt(self.dim)
         images = points @ projection.T
         norms = np.linalg.norm(images, axis=1)
         kept = norms <= max(2 * np.linalg.norm(points, axis=1).max(), norms.min())
         return replace(super().train(images[kept], labels[kept], rng), projection=projection)
 
-    def guarantee(self, samples: int, dimension: int, opt: float, residual: float) -> None:
+    def guarantee(
+        self, samples: int, dimension: int, opt: float, residual: float, l1_error: float = inf
+    ) -> None:
         """The concept and its residual are not those that the learner sees after the projection."""
 
 
@@ -149,9 +158,7 @@ class Testable(L1):
         sos.check_size(dimension, self.order, points=samples)
         super().check(samples, dimension)
 
-    def train(
-        self, points: Floats, labels: Floats, rng: np.random.Generator
-    ) -> PolynomialThreshold:
+    def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
         allowed = self.slack * prod(range(1, self.order, 2))
         certificate = sos.certify(
             points / self.scale, self.order, centered=True, verify=False, threshold=allowed

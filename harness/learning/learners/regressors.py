@@ -2,26 +2,39 @@
 
 from dataclasses import dataclass
 from math import sqrt
-from typing import Annotated
 
 import numpy as np
-import pydantic
 from pydantic import PositiveFloat
 
-from harness.learning.base import Learner, Predictor, splits
-from harness.learning.features import FittedPolynomial, orthonormal_features
+from harness.learning.base import Predictor
+from harness.learning.learners import ridge
+from harness.learning.learners.polynomial import PolynomialFit, Regression, Runs, Share, splits
 from harness.parameters import Floats
+from harness.polynomials import Polynomial
+from harness.polynomials.basis import count_polynomials
 
 
-class LeastSquares(Learner):
-    """The polynomial with the least squared error on the sample."""
+class LeastSquares(Regression):
+    """The polynomial with the least squared error on the sample.
+
+    >>> fit = LeastSquares(degree=2).fit([0, 1, 2, 3], [0, 1, 4, 9])
+    >>> fit.polynomial_([[10]]).round(9)
+    array([100.])
+    """
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> Predictor:
-        basis, features = orthonormal_features(points, self.degree)
+        if (found := self._orthonormal(points)) is None:
+            fit = ridge.fit(points, labels, self.degree, self.penalty, rng)
+            return PolynomialFit(fit.polynomial, regression=fit)
+        basis, features = found
         coefficients = labels @ features / len(labels)
         # The features are orthonormal to 1e-8 at worst, so one correction reaches rounding.
         coefficients += (labels - features @ coefficients) @ features / len(labels)
-        return FittedPolynomial.of(basis, coefficients)
+        return PolynomialFit(Polynomial(basis, coefficients))
+
+    def fitted_features(self, dimension: int) -> int | None:
+        is_plain = not (self.penalty or self.is_bounded)
+        return count_polynomials(dimension, self.degree) if is_plain else None
 
 
 @dataclass(frozen=True)
@@ -41,8 +54,8 @@ class Truncated(LeastSquares):
     """
 
     clip: PositiveFloat | None = None
-    runs: Annotated[int, pydantic.Field(ge=1, le=1000)] = 3
-    validation: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.25
+    runs: Runs = 3
+    validation: Share = 0.25
 
     is_bounded = True
 

@@ -1,0 +1,2 @@
+_target_: harness.learning.Logistic
+C: 1.0

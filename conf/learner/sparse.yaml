@@ -1,0 +1,2 @@
+_target_: harness.learning.Sparse
+max_terms: 200

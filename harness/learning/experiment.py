@@ -1,0 +1,231 @@
+"""A learner on a problem: everything that one learning curve needs, checked before it runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pydantic
+from numpy.typing import ArrayLike
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
+
+from harness.functions import Column, Function
+from harness.functions.coercion import FunctionLike, as_function
+from harness.learning import search
+from harness.learning.base import BaseLearner
+from harness.learning.curve import LearningCurve
+from harness.learning.intervals import Estimate
+from harness.learning.learners.estimators import as_learner
+from harness.learning.problem import NoiseKind, NotFinite, Problem
+from harness.learning.references import References
+from harness.learning.summary import Point, check_defined, mean_risk_of, summarise
+from harness.learning.trials import Map, Runner, Trials
+from harness.measures import Measure, as_measure
+from harness.numerics.status import Status
+from harness.parameters import Parameters
+
+Size = Annotated[int, pydantic.Field(ge=1)]
+Samples = Annotated[tuple[Size, ...], pydantic.Field(min_length=1)] | Literal["auto"] | None
+Noise = Annotated[float, pydantic.Field(ge=0, le=1e100)]
+TrialCount = Annotated[int, pydantic.Field(ge=1, le=1_000_000)]
+TestSamples = Annotated[int, pydantic.Field(ge=1, le=10**9)]
+Target = Literal["baseline", "smoothed_baseline"] | NonNegativeFloat
+
+MAX_SAMPLES = 100_000
+_USUAL_SAMPLES = (100, 300, 1000, 3000)
+_TRAINING_SHARE = 0.75
+
+
+class Experiment(Parameters):
+    """The arguments of `learning_curve`."""
+
+    measure: Measure
+    function: Function
+    learner: BaseLearner
+    samples: Samples
+    noise: Noise
+    noise_kind: NoiseKind
+    sigma: NonNegativeFloat
+    trials: TrialCount
+    test_samples: TestSamples
+    epsilon: PositiveFloat
+    target: Target
+    max_samples: Size
+    seed: NonNegativeInt
+    given_labels: Any = None
+
+    @cached_property
+    def problem(self) -> Problem:
+        function = (self.function.member() or [self.function])[0]
+        keys = self.noise, self.noise_kind, self.seed, self.given_labels
+        problem = Problem(self.measure, function, False, *keys)
+        learner = self.learner.adapted(problem.has_classes)
+        kinds = {"is_classifier": learner.is_classifier, "takes_many": learner.is_multiclass}
+        return replace(problem, **kinds) if learner.is_classifier else problem
+
+    @cached_property
+    def runner(self) -> Runner:
+        problem = self.problem
+        drawn_from = problem.source if problem.rows is None and not problem.labels.place else None
+        learner = self.learner.adapted(problem.is_classifier, drawn_from)
+        return Runner(problem, learner, self.test_samples)
+
+    @cached_property
+    def references(self) -> References:
+        degree = dict(self.learner)["degree"] if self.learner.has_degree else None
+        return References(self.problem, degree, self.sigma)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Those that are listed; of a search, the largest that it may try."""
+        rows = self.problem.rows
+        most = None if rows is None else max(int(_TRAINING_SHARE * len(rows)), 1)
+        if self.samples == "auto":
+            return [self._largest_allowed(min(self.max_samples, most or self.max_samples))]
+        if self.samples is not None:
+            return sorted(set(self.samples))
+        return sorted({max(most >> k, 1) for k in range(5)} if most else _USUAL_SAMPLES)
+
+    def _largest_allowed(self, size: int) -> int:
+        while size > 1:
+            try:
+                self.runner.learner.check(size, self.problem.dimension)
+            except ValueError:
+                size = int(0.9 * size)
+            else:
+                break
+        return size
+
+    def check(self) -> list[str]:
+        """Raise `ValueError` for bad input; return what the user should know."""
+        problem, most = self.problem, self.sizes[-1]
+        problem.check()
+        if problem.rows is not None and most >= (rows := len(problem.rows)):
+            raise ValueError(
+                f"samples={most} leaves none of the data's {rows:,} rows to test on; "
+                f"use {rows * 3 // 4} or fewer, or leave samples out"
+            )
+        self.runner.learner.check(most, problem.dimension)
+        if problem.is_column and self.target == "smoothed_baseline":
+            raise ValueError("a column has no smoothed baseline; give a risk, as in target=0.05")
+        if problem.is_column and self.target == "baseline" and self.samples == "auto":
+            raise ValueError("on a column, samples=auto needs the risk to reach, as in target=0.05")
+        if self.target == "smoothed_baseline" and not problem.is_classifier:
+            raise ValueError("only a classifier has a smoothed baseline; leave out target")
+        return [note for note in self._notes() if note]
+
+    def _notes(self) -> Iterable[str]:
+        problem = self.problem
+        yield self.measure.describe(self.function.label_column)
+        if member := self.function.member():
+            yield f"Of the class {type(self.function).__name__}, the target is {member[1]}."
+        if self.learner.adapted(True).is_classifier != self.learner.adapted(False).is_classifier:
+            kind = "classes (0-1 loss)" if problem.is_classifier else "real (squared loss)"
+            labels = self.function.label_column or type(self.function).__name__
+            yield f"With learner.loss=auto, the labels of {labels} count as {kind}."
+        if self.samples == "auto":
+            yield f"samples=auto tries up to {self.sizes[-1]:,} samples."
+        if problem.is_column:
+            if self.target == "baseline":
+                yield "A column has no baseline, so samples_needed needs a risk, as in target=0.05."
+            return
+        if problem.is_classifier and not problem.is_concept:
+            yield "A classifier learns the sign of real labels: +1 where they are positive."
+        if self.noise and not problem.is_classifier and problem.is_concept:
+            yield "Where a target's values are ±1, noise is the rate at which they flip."
+        yield "Baselines are the planted function's risks: upper bounds on the optimum."
+
+    def seconds(self) -> float:
+        """A rough time. A search is taken to end near 3,000 samples."""
+        sizes = [min(self.sizes[-1], 3000)] * 10 if self.samples == "auto" else self.sizes
+        dimension, tested = self.problem.dimension, self.problem.held_out(0, self.test_samples)
+        fits = sum(self.runner.learner.seconds(size, dimension, tested) for size in sizes)
+        return 0.1 + self.trials * (fits + 2e-8 * dimension * tested)
+
+    @cached_property
+    def target_risk(self) -> Estimate | None:
+        if not isinstance(self.target, str):
+            return Estimate(self.target)
+        reference: Estimate | None = getattr(self.references, self.target)
+        return reference and Estimate(reference.value + self.epsilon, reference.standard_error)
+
+    def run(self, map: Map = map) -> LearningCurve:
+        """`map` applies a function to independent items, in any place, and keeps their order."""
+        references, learner = self.references, self.runner.learner
+        name, loss = type(learner).__name__, "0-1" if learner.is_classifier else "squared"
+        name += "" if references.degree is None else f", degree {references.degree}"
+
+        def at(sizes: Sequence[int]) -> list[Point]:
+            results = self.runner.run(sizes, self.trials, map)
+            return [summarise(references, learner, result) for result in results]
+
+        try:
+            check_defined(references, learner)
+            target = self.target_risk
+            if target and self.samples == "auto":
+                points = search.search(lambda size: at([size])[0], target, self.sizes[-1])
+                mean = partial(mean_risk_of, references, learner, points[-1].trials.test_samples)
+                needed: search.Needed | None = search.needed_between(points, target, mean)
+            else:
+                points = at(self.sizes)
+                needed = target and search.needed_among(points, target)
+        except NotFinite as reason:
+            empty = (
+                Point(Trials(size, 0, ()), Status.UNDEFINED, str(reason)) for size in self.sizes
+            )
+            return LearningCurve(name, loss, tuple(empty))
+        baselines = references.baseline, references.smoothed_baseline, references.floor
+        sought = target and target.value, needed, self.samples == "auto"
+        return LearningCurve(name, loss, tuple(points), *baselines, *sought)
+
+
+def learning_curve(
+    measure: Measure,
+    function: FunctionLike | ArrayLike,
+    learner: Any,
+    samples: int | Sequence[int] | Literal["auto"] | None = None,
+    *,
+    noise: float = 0.0,
+    noise_kind: NoiseKind = "random",
+    sigma: float = 1.0,
+    trials: int = 20,
+    test_samples: int = 10_000,
+    epsilon: float = 0.05,
+    target: Target = "baseline",
+    max_samples: int = MAX_SAMPLES,
+    seed: int = 0,
+) -> LearningCurve:
+    """A learner's risk on fresh data against the number of samples, as `task=learning` gives it.
+
+    `learner` is a learner or any scikit-learn estimator. With an `Empirical` measure, `function`
+    may be the rows' labels. `samples="auto"` searches, up to `max_samples`, for the least size at
+    which the risk is within `epsilon` of `target`; a number for `target` is the risk itself.
+
+    >>> from harness import learning, measures
+    >>> curve = learning_curve(
+    ...     measures.Gaussian(dim=5), "x1", learning.LeastSquares(1), "auto", noise=1, trials=50
+    ... )
+    >>> curve.samples_needed_low <= 127 <= curve.samples_needed_high  # the exact answer
+    True
+    """
+    is_function = callable(function) or isinstance(function, str)
+    sizes: Any = samples if samples is None or isinstance(samples, str) else np.ravel(samples)
+    experiment = Experiment(
+        measure=as_measure(measure),
+        function=as_function(function) if is_function else Column(name="y"),  # type: ignore[arg-type]
+        given_labels=None if is_function else function,
+        learner=as_learner(learner),
+        samples=sizes.tolist() if isinstance(sizes, np.ndarray) else sizes,
+        noise=noise,
+        noise_kind=noise_kind,
+        sigma=sigma,
+        trials=trials,
+        test_samples=test_samples,
+        epsilon=epsilon,
+        target=target,
+        max_samples=max_samples,
+        seed=seed,
+    )
+    experiment.check()
+    return experiment.run()

@@ -1,0 +1,1 @@
+"""The learners: the paper's, sparse regression, and scikit-learn's as baselines."""
