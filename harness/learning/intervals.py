@@ -26,9 +26,9 @@ def mean_risk(
 
     Risks are skewed to the right, so a few trials that miss the rare bad one have both a low mean
     and a low spread. The upper end is therefore the highest of three: Student's, Student's for
-    log(mean - least), and that of Hall's (1992) correction for the skewness of the trials. Few trials
-    seldom show their skewness, so the first two also allow for a skewness `hidden`, by the first
-    term of the Edgeworth expansion of Student's statistic.
+    log(mean - least), and that of Hall's (1992) correction for the skewness of the trials. Few
+    trials seldom show their skewness, so the first two also allow for a skewness `hidden`, by the
+    first term of the Edgeworth expansion of Student's statistic.
 
     `shared` is the ratio of held-out to other rows, where all trials split one file. It adds the
     variance that no further split removes (Nadeau and Bengio, 2003).

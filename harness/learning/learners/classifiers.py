@@ -14,7 +14,7 @@ from harness.learning.base import Rejected
 from harness.learning.l1 import l1_regression
 from harness.learning.learners import ridge
 from harness.learning.learners.polynomial import PolynomialFit, Regression, Runs, Share, splits
-from harness.parameters import Floats
+from harness.parameters import Added, Floats
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 
@@ -144,6 +144,7 @@ class Testable(L1):
 
     It accepts if the centred sample's moment of even order m = `order` is proved to be at most
     slack·(m - 1)!!·scale^m in every direction: `slack` times a Gaussian's of deviation `scale`.
+    With `whiten`, the sample's own covariance takes the place of scale², so only its shape counts.
     """
 
     __test__ = False  # pytest collects classes by this name's prefix
@@ -151,6 +152,7 @@ class Testable(L1):
     order: Annotated[int, pydantic.Field(ge=2, multiple_of=2)] = 4
     scale: Annotated[float, pydantic.Field(gt=0, le=1e30)] = 1.0
     slack: PositiveFloat = 2.0
+    whiten: Added[bool] = False
 
     may_reject = True
 
@@ -160,13 +162,22 @@ class Testable(L1):
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
         allowed = self.slack * prod(range(1, self.order, 2))
+        whiten = self.whiten and bool(np.ptp(points, axis=0).any())  # one point has no covariance
         certificate = sos.certify(
-            points / self.scale, self.order, centered=True, verify=False, threshold=allowed
+            points / self.scale,
+            self.order,
+            threshold=allowed,
+            centered=True,
+            verify=False,
+            whiten=whiten,
         )
         if certificate.upper > allowed:
+            unit, keys = (
+                ("deviation", "slack") if whiten else ("scale", "scale or slack, set whiten")
+            )
             raise Rejected(
                 f"the sample was rejected: its moment of order {self.order} has no certificate "
-                f"within {allowed:g}·scale^{self.order}, and reaches {certificate.lower:.3g} such "
-                "units in one direction; raise scale or slack, or remove the outliers"
+                f"within {allowed:g}·{unit}^{self.order}, and reaches {certificate.lower:.3g} such "
+                f"units in one direction; raise {keys}, or remove the outliers"
             )
         return super().train(points, labels, rng)
