@@ -194,11 +194,8 @@ class MLP(_EitherLoss):
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
         network = MLPClassifier if self.is_classifier else MLPRegressor
-        return _standardised(
-            network(
-                self.hidden_layer_sizes, solver="lbfgs", alpha=self.alpha, max_iter=self.max_iter
-            )
-        )
+        named = {name: value for name, value in self.get_params().items() if name != "loss"}
+        return _standardised(network(solver="lbfgs", **named))
 
     def seconds(self, samples: int, dimension: int, test_samples: int) -> float:
         units = int(np.sum(self.hidden_layer_sizes))
