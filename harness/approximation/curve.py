@@ -1,27 +1,56 @@
 """A residual curve: for each degree a value with its error, or the reason why it has none."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from functools import cached_property
 from math import log10
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from harness.approximation.estimates import ERROR_FLOOR, TARGET_ERROR, Estimates
-from harness.approximation.outcome import Outcome
+from harness.approximation.fits import NORM_NAMES, Fit, Result
+from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.measures import Measure
 from harness.numerics.status import Status
 from harness.parameters import Floats
 
-_WIDE = Context(prec=34, Emin=MIN_EMIN, Emax=MAX_EMAX)
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+    from harness.figures.chart import Size, Style
+
+_OVERFIT = 2.0
+"""The held-out error has parted from the residual once it is this many times as large."""
+
+
+class _Omitted:
+    """A default that means what None did, and can be told from a None that was passed."""
+
+    def __repr__(self) -> str:
+        return "None"
+
+
+_OMITTED: Any = _Omitted()
 
 
 class ResidualCurve:
-    """The distances in L²(μ) from f to the polynomials of degree 0, 1, …, `degree`.
+    """The distances from f to the polynomials of degree 0, 1, …, `degree`.
 
     Every attribute is indexed by degree. Where the status is `unresolved` the value is an upper
     estimate, and where it is `undefined` it is NaN; `messages` says why.
+
+    >>> from harness import measures, residual_curve
+    >>> curve = residual_curve(measures.Gaussian(), "cos", 12)
+    >>> curve.degree_needed(1e-3), curve.statuses[8], curve.to_frame().shape
+    (8, 'ok', (13, 7))
     """
+
+    norm = "l2"
+    _fits: Sequence[Fit] = ()
+    _origin: tuple[Measure, str | None] | None = None
 
     def __init__(self, outcome: Outcome, degree: int, undefined: str = "") -> None:
         """`outcome` covers the degrees that have an answer; `undefined` is why the rest do not."""
@@ -46,6 +75,28 @@ class ResidualCurve:
         errors = np.where(raw.mantissas == 0, 0, np.maximum(errors, ERROR_FLOOR))
         self.errors: Floats = np.where(self._ok, errors, np.nan)
         """Relative; NaN unless the status is `ok`."""
+        self.evaluations = outcome.evaluations
+        """At how many points a Python callable was evaluated, if f is one."""
+
+    @classmethod
+    def of_fits(cls, fits: Sequence[Fit]) -> Self:
+        """From a fit of each degree, as norms other than L² need."""
+        defined = [fit for fit in fits if fit.status is not Status.UNDEFINED]
+        defined = list(fits[: defined[-1].degree + 1] if defined else ())
+        mantissas, exponents, errors = (
+            np.array([getattr(fit, name) for fit in defined], float)
+            for name in ("mantissa", "exponent", "error")
+        )
+        estimates = Estimates.of(mantissas, errors, "", exponents.astype(np.int64))
+        estimates.methods[:] = [fit.method for fit in defined]
+        curve = cls(Outcome(estimates, LOOSE_TOLERANCE), len(fits) - 1)
+        curve.norm, curve._fits, curve.messages = fits[0].norm, fits, [fit.message for fit in fits]
+        return curve
+
+    def under(self, measure: Measure, label: str | None) -> Self:
+        """Tell the polynomials their measure, and the column of its file that was fitted."""
+        self._origin = measure, label
+        return self
 
     @cached_property
     def residuals(self) -> Floats:
@@ -88,12 +139,32 @@ class ResidualCurve:
 
     def text(self, degree: int) -> str:
         """The residual as decimal text of any size; empty if there is none."""
-        mantissa, exponent = self._stated.mantissas[degree], int(self._stated.exponents[degree])
-        if not np.isfinite(mantissa):
+        return self.result(degree).text
+
+    @cached_property
+    def holdout_residuals(self) -> Floats:
+        """On labelled rows, the root mean square of the leave-one-out errors; otherwise NaN."""
+        known = np.empty(0) if self._outcome.holdout is None else self._outcome.holdout
+        return np.r_[known, np.full(self.degree + 1, np.nan)][: self.degree + 1]
+
+    @property
+    def holdout_degree(self) -> int | None:
+        """The degree that predicts new rows best, by `holdout_residuals`."""
+        errors = self.holdout_residuals
+        return None if np.isnan(errors).all() else int(np.nanargmin(errors))
+
+    def overfit(self, degree: int) -> str:
+        """A warning if the residual of this degree says little of the error on new rows."""
+        if (best := self.holdout_degree) is None:
             return ""
-        if mantissa == 0 or abs(exponent) < 1000:
-            return repr(float(self.residuals[degree])) if mantissa else "0"
-        return f"{_WIDE.multiply(Decimal(mantissa), _WIDE.power(2, exponent)):.16e}"
+        errors, residual = self.holdout_residuals, self.residuals[degree]
+        if errors[degree] <= _OVERFIT * residual + ERROR_FLOOR * errors[0]:
+            return ""
+        own = "undetermined" if np.isnan(errors[degree]) else f"{errors[degree]:.3g}"
+        return (
+            f"the residual {residual:.3g} is a training error: on held-out rows it is {own}, and "
+            f"least at degree {best}, with {errors[best]:.3g}"
+        )
 
     def degree_needed(self, epsilon: float) -> int | None:
         """The least degree with a residual within epsilon.
@@ -122,35 +193,99 @@ class ResidualCurve:
         exact = self._raw.mantissas[best.degree] == 0
         last = self._outcome.complete_at
         is_complete = exact or (last is not None and last <= best.degree < self.degree)
-        return replace(best, is_complete=bool(is_complete))
+        best = replace(best, is_complete=bool(is_complete))
+        if self._origin is None:
+            return best
+        return best.under(self._origin[0], float(self.residuals[best.degree]), self._origin[1])
 
     @property
     def polynomial_degree(self) -> int | None:
         """The highest degree that `polynomial` gives, or None if this method gives none."""
+        if self._fits:
+            return max((fit.degree for fit in self._fits if fit.polynomial), default=None)
         if self._best is None:
             return None
         return self._defined - 1 if self._best.is_complete else self._best.degree
 
-    def polynomial(self, degree: int | None = None) -> Any:
-        """The best polynomial of a degree, by default the curve's highest.
-
-        It is a `Polynomial`, or in several dimensions possibly a `MultivariatePolynomial`.
-        """
-        degree = self.degree if degree is None else degree
+    def polynomial(self, degree: int | None = _OMITTED) -> Any:
+        """The best `Polynomial` of a degree, by default the curve's highest."""
+        if degree is None:
+            warnings.warn(
+                f"the degree is None, as `degree_needed` gives when its target is not met: this is "
+                f"the polynomial of degree {self.degree}, whose residual is "
+                f"{self.result(self.degree).in_brief()}",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        degree = self.degree if degree is None or degree is _OMITTED else degree
         if not 0 <= degree <= self.degree:
             raise ValueError(f"the curve has degrees 0 to {self.degree}, not {degree}")
         if degree >= self._defined:
             raise ValueError(f"degree {degree} has no best polynomial: {self._undefined}")
-        if self.polynomial_degree is None or degree > self.polynomial_degree:
+        if self._fits and self._fits[degree].polynomial:
+            return self._fits[degree].polynomial
+        if self._fits or self.polynomial_degree is None or degree > self.polynomial_degree:
             reason = self.messages[degree] or f"the method ({self.methods[degree]}) builds none"
             raise ValueError(f"there is no polynomial of degree {degree}: {reason}")
         return self._best.truncated(degree)
 
+    def result(self, degree: int) -> Result:
+        """One degree's value, error and status."""
+        return Result(
+            degree,
+            float(self._stated.mantissas[degree]),
+            int(self._stated.exponents[degree]),
+            float(self.errors[degree]),
+            self.statuses[degree],
+            self.messages[degree],
+            self.methods[degree],
+        )
+
+    def fit(self, degree: int) -> Fit:
+        """The same with its polynomial, if there is one."""
+        if self._fits:
+            return self._fits[degree]
+        is_built = self.polynomial_degree is not None and degree <= self.polynomial_degree
+        polynomial = self.polynomial(degree) if is_built else None
+        return Fit(**vars(self.result(degree)), polynomial=polynomial)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each degree, with the columns of `results.csv`."""
+        from pandas import DataFrame
+
+        columns = {
+            "degree": range(self.degree + 1),
+            "residual": self.residuals,
+            "log10_residual": self.log10_residuals,
+            "residual_error": self.errors,
+            "status": [status.value for status in self.statuses],
+            "message": self.messages,
+            "method": self.methods,
+        }
+        if self.holdout_degree is not None:
+            columns["holdout_residual"] = self.holdout_residuals
+        return DataFrame(columns | ({"worst_member": self.members} if any(self.members) else {}))
+
+    def plot(
+        self, ax: "Axes | None" = None, size: "Size" = None, style: "Style" = None, label: str = ""
+    ) -> "Axes":
+        """The residual against the degree. Calls on one `ax` overlay, each under its `label`."""
+        from harness.figures import Axis, Curve, Panel
+
+        degrees = range(self.degree + 1)
+        curves = [Curve(degrees, self.log10_residuals, label, log10=True, resolved=self._ok)]
+        if self.holdout_degree is not None:
+            curves.append(Curve(degrees, self.holdout_residuals, label, role="held-out error"))
+        return Panel(curves, Axis("degree"), Axis("residual", log=True)).plot(ax, size, style)
+
     def __getstate__(self) -> dict[str, Any]:
         """The polynomial is built now, as the closure that would build it cannot be pickled."""
         outcome = replace(self._outcome, polynomial=type(None))
-        return {**vars(self), "_best": self._best, "_outcome": outcome}
+        return {**vars(self), "_best": self._best, "_outcome": outcome, "_origin": None}
 
     def __repr__(self) -> str:
-        last = f"{self.text(self.degree)} ({self.statuses[-1]})".strip()
-        return f"<ResidualCurve: degree {self.degree} gives {last}>"
+        warning = f"; {overfit}" if (overfit := self.overfit(self.degree)) else ""
+        return (
+            f"<ResidualCurve in {NORM_NAMES[self.norm]}: degree {self.degree} gives "
+            f"{self.result(self.degree).in_brief()}{warning}>"
+        )

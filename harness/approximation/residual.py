@@ -1,24 +1,114 @@
-"""`residual_curve`: the one way in, for a function or a class."""
+"""The ways in from Python: a curve of residuals, one degree's best polynomial, and a sandwich."""
 
-from typing import cast
+from typing import Any, cast
 
-from harness.approximation.checks import MAX_DEGREE, Precision, Target, check_degree
+from harness.approximation.checks import (
+    MAX_DEGREE,
+    Norm,
+    Precision,
+    Target,
+    check_choice,
+    check_degree,
+)
 from harness.approximation.curve import ResidualCurve
+from harness.approximation.fits import Fit, Sandwich
 from harness.approximation.l2 import choose_route, l2_curve
+from harness.approximation.norms.solve import best_fit, best_sandwich, never_rising, pose
 from harness.approximation.worst_cases import worst_curve
 from harness.functions.classes import FunctionClass
 from harness.functions.coercion import as_function
-from harness.measures import Measure
+from harness.measures import as_measure
 
-__all__ = ["MAX_DEGREE", "check_degree", "choose_route", "residual_curve"]
+__all__ = ["MAX_DEGREE", "check_degree", "choose_route"]
 
 
 def residual_curve(
-    measure: Measure, function: Target, degree: int, precision: Precision = "auto", seed: int = 0
+    measure: Any,
+    function: Target,
+    degree: int,
+    precision: Precision = "auto",
+    seed: int = 0,
+    *,
+    norm: Norm = "l2",
+    relative: bool = False,
 ) -> ResidualCurve:
-    """The residuals r_k = min ‖f - p‖ in L²(μ) over polynomials of degree k = 0..degree."""
+    """The residuals r_k = min ‖f - p‖ over polynomials p of degree k, for k = 0..degree.
+
+    `measure` is one of `harness.measures` or a frozen scipy law. `function` is one of
+    `harness.functions` or its name, a formula, a vectorised callable, or an array with a label for
+    each row of a data measure. A class, such as `Lipschitz()`, gives its worst residuals in L², and
+    the curve's `members` names the member that attains each.
+
+    `norm` is `"l2"` or `"l1"` under μ, or `"max"` over its support, where `relative` divides the
+    error by |f|. Outside L² each degree is a problem of its own: for one, use `best_polynomial`.
+
+    With `precision="auto"` each residual of one variable gets the bits that it needs; `"double"`
+    leaves what lies under rounding `unresolved`. `seed` fixes a random direction and any Monte
+    Carlo sample.
+
+    >>> from harness.measures import Gaussian
+    >>> residual_curve(Gaussian(), "sign", 3).residuals.round(4).tolist()
+    [1.0, 0.6028, 0.6028, 0.5072]
+    """
+    measure = as_measure(measure)
+    check_norm(norm, relative)
+    if norm != "l2":
+        problem = pose(measure, function, degree, precision, seed, norm)
+        fits = (best_fit(problem, k, norm, relative) for k in range(degree + 1))
+        return ResidualCurve.of_fits(never_rising(fits))
+    label = None
     if callable(function) or isinstance(function, str):
         function = as_function(function)
         if function.is_class:
             return worst_curve(measure, cast(FunctionClass, function), degree, precision, seed)
-    return l2_curve(measure, function, degree, precision, seed)
+        label = function.label_column
+    return l2_curve(measure, function, degree, precision, seed).under(measure, label)
+
+
+def best_polynomial(
+    measure: Any,
+    function: Target,
+    degree: int,
+    precision: Precision = "auto",
+    seed: int = 0,
+    *,
+    norm: Norm = "l2",
+    relative: bool = False,
+) -> Fit:
+    """The best polynomial of one degree, with its residual. Arguments are `residual_curve`'s.
+
+    Outside L² the residual is the polynomial's own error, and `error` is the relative gap to a
+    lower bound that holds for every polynomial.
+
+    >>> from harness.measures import Uniform
+    >>> fit = best_polynomial(Uniform(), "abs", 2, norm="max")
+    >>> round(fit.residual, 9), fit.polynomial([0.0, 1.0]).round(9).tolist()
+    (0.125, [0.125, 1.125])
+    """
+    check_norm(norm, relative)
+    if norm == "l2":
+        return residual_curve(measure, function, degree, precision, seed).fit(degree)
+    problem = pose(as_measure(measure), function, degree, precision, seed, norm)
+    return best_fit(problem, int(degree), norm, relative)
+
+
+def sandwich(
+    measure: Any, function: Target, degree: int, precision: Precision = "auto", seed: int = 0
+) -> Sandwich:
+    """The polynomials with lower ≤ f ≤ upper on μ's support and the least E(upper - lower).
+
+    That width is also the range of E f over all measures on the support that share μ's first
+    `degree` moments. Arguments are `residual_curve`'s.
+
+    >>> from harness.measures import Gaussian
+    >>> round(sandwich(Gaussian(), "abs", 2).width, 7)
+    1.0
+    """
+    problem = pose(as_measure(measure), function, degree, precision, seed, "sandwich")
+    return best_sandwich(problem, int(degree))
+
+
+def check_norm(norm: str, relative: bool) -> None:
+    check_choice("norm", norm, Norm)
+    if relative and norm != "max":
+        raise ValueError("a relative error needs norm=max")

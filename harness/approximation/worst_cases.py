@@ -42,17 +42,23 @@ def line_for(measure: Measure, function: Function, seed: int) -> Measure:
     )
 
 
-def check_class(measure: Measure, function: FunctionClass, degree: int, seed: int) -> Measure:
+def check_class(
+    measure: Measure, function: Function, degree: int, precision: Precision, seed: int
+) -> float:
+    """A rough cost in seconds. Bad input raises a `ValueError`."""
+    check_precision(precision)
     if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_CLASS_DEGREE:
         raise ValueError(f"for a class, degree goes from 0 to {MAX_CLASS_DEGREE}, not {degree!r}")
-    return line_for(measure, function, seed)
+    line_for(measure, function, seed)
+    may_deepen = precision == "auto" and cast(FunctionClass, function).is_continuum
+    return 0.1 + (5e-4 if may_deepen else 2e-5) * degree**2
 
 
 def worst_curve(
     measure: Measure, function: FunctionClass, degree: int, precision: Precision, seed: int
 ) -> ResidualCurve:
-    check_precision(precision)
-    line = check_class(measure, function, degree, seed)
+    check_class(measure, function, degree, precision, seed)
+    line = line_for(measure, function, seed)
     defined = highest_defined_degree(line, degree)
     undefined = (
         f"degree {defined + 1} needs the moment of order {2 * defined + 2}, which is infinite"

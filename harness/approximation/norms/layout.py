@@ -1,0 +1,128 @@
+"""The first panels: from special points outward, and finer where f may hide a feature.
+
+A special point is a row (base, slip, z), as in `PANEL`. Those of f alone have NaN for z.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from math import inf, log
+
+import numpy as np
+from flint import acb, arb
+
+from harness.approximation.norms.panels import ORDER, PANEL, Panels, split
+from harness.functions import Function
+from harness.measures.parts import DensityPart
+from harness.numerics.arrays import EPSILON
+from harness.numerics.balls import box_around, interval, working_precision
+from harness.numerics.search import HORIZON
+from harness.parameters import Floats
+
+_MAX_KINKS = 400
+"""Further ones are found by halving."""
+_STEPS = np.exp2([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 320, 384, 448])
+"""The first cuts around a special point, in widths of the density."""
+_LOG_GROWTH = 26 * log(2)
+"""How far a function may grow off the line. A bump between two points grows by over e^200."""
+_LOG_NEGLIGIBLE = -45.0
+_MAX_HALVINGS = 40
+_MAX_SUSPECTS = 300
+
+
+def exact_points(part: DensityPart, z: Floats) -> Floats:
+    """Rows (base, slip, z). In doubles 0.55 - 0.45 is not 0.1, and yet that is what was meant."""
+    rows = []
+    with working_precision(192):
+        for each in z.tolist():
+            exact = arb(part.loc) + arb(part.scale) * each
+            base = float(exact)
+            short = float(f"{base:.13g}")
+            is_meant = abs(float(exact - short)) <= 4 * EPSILON * part.scale * abs(each)
+            rows.append((short, 0.0, each) if is_meant else (base, float(exact - base), each))
+    return np.array(rows).reshape(-1, 3)
+
+
+def kinks_in(
+    function: Function | None, low: float, high: float, centre: float, width: float
+) -> Floats:
+    """Rows (base, slip, NaN) for f's breakpoints in and just beside an interval."""
+    if function is None:
+        return np.empty((0, 3))
+    first, last = np.arcsinh(np.clip((np.array([low, high]) - centre) / width, -HORIZON, HORIZON))
+    count = 2001 if function.knows_breakpoints or function.has_balls else 40_001
+    grid = centre + width * np.sinh(np.linspace(first, last, count))
+    slack = 1e-9 * width * function.has_balls
+    grid = np.r_[grid[0] - slack, grid, grid[-1] + slack]
+    x = np.unique(np.asarray(function.breakpoints(grid), dtype=float))
+    x = x[np.argsort(np.abs(x - centre))[:_MAX_KINKS]]
+    return np.column_stack([x, function.breakpoint_corrections(x), np.full(x.size, np.nan)])
+
+
+def merged(fixed: Floats, kinks: Floats, width: float) -> Floats:
+    """Sorted rows. A kink that only rounding keeps from one of μ's special points is that point."""
+    fixed = fixed.copy()
+    gaps = np.abs((kinks[:, :1] - fixed[:, 0]) + (kinks[:, 1:2] - fixed[:, 1]))
+    slack = np.minimum(8 * EPSILON * (np.abs(fixed[:, 0]) + width), 1e-12 * width)
+    kink, point = np.nonzero(gaps <= np.where(fixed[:, 0] == 0, 1e-200 * width, slack))
+    moves = fixed[point, 0] != 0
+    fixed[point[moves], :2] = kinks[kink[moves], :2]
+    rows = np.concatenate([fixed, np.delete(kinks, kink, axis=0)])
+    return rows[np.lexsort((rows[:, 1], rows[:, 0]))]
+
+
+def lay_out(anchors: Floats, outer: Floats, width: float) -> Panels:
+    """From each special point to halfway to the next; from the first and last, `outer` further."""
+    halves = np.diff(anchors[:, :2], axis=0).sum(axis=1) / 2
+    lengths = np.r_[outer[0], halves, outer[1]]
+    rows = []
+    for index, (base, slip, z) in enumerate(anchors.tolist()):
+        for side, arm in ((-1, index), (1, index + 1)):
+            if (length := lengths[arm]) > 0:
+                cuts = [0.0, *(width * _STEPS[1.5 * width * _STEPS < length]), length]
+                is_outer = arm in (0, len(anchors))
+                rows += [
+                    (base, slip, side, near, far, z, 0, 0, 0, is_outer and far == length)
+                    for near, far in pairwise(cuts)
+                ]
+    return np.array(rows, PANEL)
+
+
+def exposing(
+    panels: Panels,
+    on_box: Callable[[acb], acb],
+    on_interval: Callable[[arb], arb],
+    logs: Callable[[Panels], tuple[Floats, Floats]],
+) -> Panels:
+    """Halve panels until a function is analytic and moderate on a box around each, or hardly
+    varies on it, as in `quadrature.enclosures`. `logs` gives its size and weight at their points.
+    """
+    done, top, top_weight, suspects = [], -inf, -inf, 0
+    for _ in range(_MAX_HALVINGS):
+        if not panels.size or suspects > _MAX_SUSPECTS:
+            break
+        sizes, weights = (
+            np.nan_to_num(e, nan=-inf, posinf=-inf, neginf=-inf) for e in logs(panels)
+        )
+        sizes, weights = sizes.reshape(-1, ORDER)[:, 1:-1], weights.reshape(-1, ORDER)[:, 1:-1]
+        top, top_weight = max(top, (sizes + weights).max()), max(top_weight, weights.max())
+        weights = weights.max(axis=1)
+        overall = top - np.maximum(weights, top_weight + _LOG_NEGLIGIBLE)
+        largest = np.maximum(sizes.max(axis=1), overall) + _LOG_GROWTH
+        is_suspect = np.zeros(len(panels), bool)
+        with working_precision(128):
+            for index, (base, slip, side, near, far, *_) in enumerate(panels.tolist()):
+                origin, ends = arb(base) + slip, sorted([side * near, side * far])
+                is_suspect[index] = not (
+                    _is_below(on_box(origin + box_around(*ends)), largest[index])
+                    or _is_below(
+                        on_interval(origin + interval(*ends)).rad(),
+                        top + _LOG_NEGLIGIBLE - weights[index],
+                    )
+                )
+        done.append(panels[~is_suspect])
+        panels, suspects = split(panels[is_suspect]), suspects + np.count_nonzero(is_suspect)
+    return np.concatenate([*done, panels])
+
+
+def _is_below(values: acb | arb, log_limit: float) -> bool:
+    return values.is_finite() and (values.is_zero() or float(values.abs_upper().log()) <= log_limit)

@@ -1,0 +1,116 @@
+"""A function under a measure on the line."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil, inf
+
+import numpy as np
+
+from harness.approximation.curve import ResidualCurve
+from harness.approximation.l2 import l2_curve
+from harness.approximation.line.zeros import known_zero_degree
+from harness.approximation.norms.domain import mass_domain, support_domain
+from harness.approximation.norms.panels import ORDER, Points
+from harness.approximation.norms.problem import Problem
+from harness.approximation.norms.sandwiches import christoffel_weight
+from harness.approximation.norms.table import Table
+from harness.approximation.norms.tabulation import quadrature, tabulate
+from harness.functions import Function
+from harness.numerics.balls import working_precision
+from harness.numerics.errors import UndefinedError
+from harness.parameters import Floats
+from harness.polynomials import Polynomial
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnLine(Problem):
+    function: Function
+
+    @property
+    def target(self) -> Function:
+        return self.function
+
+    @property
+    def has_balls(self) -> bool:
+        return self.function.has_balls
+
+    @property
+    def atoms(self) -> int:
+        return self.reduced.support_on_line().atoms.size
+
+    def check_defined(self, degree: int, kind: str) -> None:
+        if kind == "max" and not self.reduced.support_on_line().is_bounded:
+            raise UndefinedError(
+                "the maximum norm needs a bounded support; give an interval, as in "
+                "measure=uniform measure.low=-8 measure.high=8"
+            )
+        if degree >= (limit := self.reduced.moment_limit):
+            raise UndefinedError(
+                f"degree {degree} needs the moment of order {degree}, which is infinite here; "
+                f"use degree {ceil(limit) - 1} or less"
+            )
+
+    def may_vanish(self, degree: int) -> bool:
+        zero = known_zero_degree(self.reduced, self.function)
+        return zero is not None and zero <= degree
+
+    def in_l2(self, degree: int) -> ResidualCurve:
+        return l2_curve(self.reduced, self.function, degree, self.precision)
+
+    def exact_polynomial(self, degree: int, everywhere: bool) -> Polynomial | None:
+        polynomial, pieces = super().exact_polynomial(degree, everywhere), self.function.pieces()
+        if polynomial is None or pieces is None or not everywhere:
+            return polynomial
+        # L² does not see f's value at a single point, such as sign(0) on [0, 1].
+        intervals = self.reduced.support_on_line().intervals
+        x = np.array(
+            [at for at in map(float, pieces.breaks) if any(a <= at <= b for a, b in intervals)]
+        )
+        size = np.linalg.norm(np.array(polynomial.coefficients, float))
+        return (
+            None if np.any(np.abs(self.function(x) - polynomial(x)) > 1e-9 * size) else polynomial
+        )
+
+    def on_mass(self, degree: int, is_exact: bool) -> Table:
+        domain = mass_domain(self.reduced, self.function, degree)
+        return tabulate(domain, self.function, degree, is_exact)[0]
+
+    def on_support(self, degree: int, is_exact: bool, relative: bool) -> Table:
+        weight = partial(self._log_inverse, is_exact) if relative else lambda at: np.zeros(at.size)
+        domain = support_domain(self.reduced, self.function, weight)
+        if relative:
+            x = domain.points(domain.panels, is_exact=False).x.reshape(-1, ORDER)
+            signs = self.function.signs(x)
+            _refuse_zeros(x[:, 1:][signs[:, 1:] != signs[:, :-1]])
+        return tabulate(domain, self.function, degree, is_exact)[0]
+
+    def _log_inverse(self, is_exact: bool, points: Points) -> Floats:
+        logs = self.function.log_abs(points.x)
+        if is_exact:
+            with working_precision(256):
+                balls = [abs(self.function.ball(x)).log() for x in points.balls()]
+            logs = np.where([ball.rad() < 1e-16 for ball in balls], np.array(balls, float), logs)
+        _refuse_zeros(points.x[logs == -inf])
+        if not np.all(logs < inf):
+            raise UndefinedError(
+                f"f is not a finite number at x = {points.x[~(logs < inf)][0]:.6g}"
+            )
+        return -logs
+
+    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
+        ends = self.reduced.support_on_line().ends
+        # On the whole line a term of odd degree breaks the order on one side or the other.
+        usable = degree - (degree % 2 and ends == (-inf, inf))
+        rule, error = quadrature(mass_domain(self.reduced, None, usable), usable)
+        weight, window, horizon = christoffel_weight(rule, usable, *ends, self.function, degree)
+        domain = support_domain(self.reduced, self.function, weight, window, horizon)
+        table, basis = tabulate(domain, self.function, usable, is_exact)
+        return replace(table, weight_error=error), basis(rule).sum(axis=0), 100.0 * (usable + 1)
+
+
+def _refuse_zeros(x: Floats) -> None:
+    if x.size:
+        raise UndefinedError(
+            f"f is 0 near x = {x[0] + 0:.3g}, where it has no relative error; for a zero at a, "
+            "approximate f(x)/(x - a)"
+        )

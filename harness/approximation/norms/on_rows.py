@@ -1,0 +1,135 @@
+"""Labels on finitely many weighted points, in any dimension."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from harness.approximation.curve import ResidualCurve
+from harness.approximation.l2 import l2_curve
+from harness.approximation.norms.domain import Domain
+from harness.approximation.norms.panels import ORDER, Points
+from harness.approximation.norms.problem import Problem
+from harness.approximation.norms.table import Table
+from harness.approximation.norms.tabulation import tabulate
+from harness.measures import Measure, PointMasses
+from harness.numerics.arrays import EPSILON
+from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.numerics.status import Status
+from harness.parameters import Floats
+from harness.polynomials import Polynomial
+from harness.polynomials.basis import count_polynomials, describe_basis
+
+MAX_GRID = 2**16
+MAX_ENTRIES = 2**26
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnRows(Problem):
+    """`reduced` has the same points with equal weights, which serve to find a basis."""
+
+    rows: PointMasses
+    labels: Floats
+
+    @property
+    def target(self) -> tuple[Floats, Floats] | None:
+        return (self.rows.points[:, 0], self.labels) if self.reduced.dimension == 1 else None
+
+    @property
+    def has_balls(self) -> bool:
+        return self.reduced.dimension == 1
+
+    @property
+    def atoms(self) -> int:
+        return self.labels.size
+
+    def check(self, degree: int) -> None:
+        count, dimension = self.rows.points.shape
+        entries = count * min(count_polynomials(dimension, degree), count)
+        if dimension > 1 and entries > MAX_ENTRIES:
+            raise ValueError(
+                f"{describe_basis(dimension, degree)}, which on {count:,} points makes "
+                f"{entries:,} entries; the limit is {MAX_ENTRIES:,}, so lower the degree"
+            )
+
+    def check_defined(self, degree: int, kind: str) -> None:
+        if not np.all(is_finite := np.isfinite(self.labels)):
+            raise UndefinedError(f"f is not finite at row {np.argmin(is_finite) + 1}")
+
+    def may_vanish(self, degree: int) -> bool:
+        return self.reduced.dimension > 1 or np.unique(self.rows.points).size <= degree + 1
+
+    def in_l2(self, degree: int) -> ResidualCurve:
+        if degree not in self._last_curve:
+            self._last_curve.clear()
+            self._last_curve[degree] = l2_curve(self.reduced, self.labels, degree, self.precision)
+        return self._last_curve[degree]
+
+    @cached_property
+    def _last_curve(self) -> dict[int, ResidualCurve]:
+        return {}
+
+    def on_mass(self, degree: int, is_exact: bool) -> Table:
+        return self._table(degree, is_exact, self.rows.weights / self.rows.weights.sum(), True)
+
+    def on_support(self, degree: int, is_exact: bool, relative: bool) -> Table:
+        sizes = np.abs(self.labels) if relative else np.ones(self.atoms)
+        if not sizes.all():
+            raise UndefinedError(f"f is 0 at row {sizes.argmin() + 1}, so it has no relative error")
+        return self._table(degree, is_exact, 1 / sizes, False)
+
+    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
+        table, shares = self.on_support(degree, is_exact, False), self.rows.weights
+        shares = shares / shares.sum()
+        return table, shares @ table.atoms[:, 1:], 4 / shares.min()
+
+    def _table(self, degree: int, is_exact: bool, weights: Floats, is_mass: bool) -> Table:
+        """In several dimensions, least squares gives the basis and the polynomial to take off."""
+        if self.reduced.dimension == 1:
+            atoms = Points.at(0.0, self.rows.points[:, 0], np.log(weights), self.labels)
+            return tabulate(Domain.of_atoms(atoms, is_mass), None, degree, is_exact)[0]
+        curve = self.in_l2(degree)
+        if curve.statuses[degree] is not Status.OK or (curve.polynomial_degree or 0) < degree:
+            raise OutOfReachError(curve.messages[degree] or "the columns are too near to dependent")
+        start: Polynomial = curve.polynomial(degree)
+        basis = start.basis(self.rows.points).T
+        remainder = weights * (self.labels - basis @ start.coefficients)
+        sizes = weights * (np.abs(self.labels) + np.abs(basis) @ np.abs(start.coefficients))
+        exponent, root = int(np.frexp(np.abs(remainder).max())[1]), self.atoms**0.5
+        q, r = np.linalg.qr(basis * weights[:, None])
+
+        def polynomial(coefficients: Floats, _: float) -> Polynomial:
+            change = np.ldexp(np.linalg.solve(r, root * coefficients), exponent)
+            return replace(start, coefficients=start.coefficients + change, is_nested=False)
+
+        return Table(
+            series=np.zeros((0, ORDER, q.shape[1] + 1)),
+            atoms=np.column_stack([np.ldexp(remainder, -exponent), root * q]),
+            polynomial=polynomial,
+            noise=np.ldexp(4 * EPSILON * sizes, -exponent),
+            beyond=np.zeros(self.atoms),
+            ranks=np.column_stack([np.arange(self.atoms), np.zeros(self.atoms)]),
+            one=r[:, 0] / root,
+            exponent=exponent,
+            weight_error=float(curve.errors[degree]),
+        )
+
+
+def grid_of(measure: Measure, variables: list[int]) -> PointMasses | None:
+    """The law of some independent coordinates, if it has at most `MAX_GRID` points."""
+    if (marginals := measure.marginals()) is None:
+        return None
+    axes, masses = [], []
+    for variable in variables:
+        if (law := marginals[variable].point_masses()) is None:
+            return None
+        points, index = np.unique(law.points[:, 0], return_inverse=True)
+        axes, masses = (
+            [*axes, points],
+            [*masses, np.bincount(index, law.weights / law.weights.sum())],
+        )
+        if prod(map(len, axes)) > MAX_GRID or len(axes) > 32:
+            return None
+    grid = np.column_stack([each.ravel() for each in np.meshgrid(*axes)])
+    return PointMasses(grid, np.prod([each.ravel() for each in np.meshgrid(*masses)], axis=0))

@@ -1,0 +1,143 @@
+"""The least cost·z with φ·z ≥ g at every place: a linear program with a constraint for each x.
+
+Its dual is a measure λ ≥ 0 with Σ λ·φ = cost, and then Σ λ·g is a lower bound.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg
+
+from harness.approximation.norms.panels import NODES
+from harness.approximation.norms.table import Bracket, Table
+from harness.parameters import Floats
+
+TARGET_GAP = 1e-10
+"""The relative width of a bracket at which a search stops."""
+
+_MAX_ROUNDS = 30
+_MAX_STEPS = 80
+_FIRST_ATOMS, _FEW_PANELS = 1000, 200
+_SUBDIVISION = np.linspace(0, 1, 9)[1:-1]
+"""Near a point of contact the gap is quadratic in the spacing, so a round divides it by 64."""
+
+
+class OneSided:
+    """Constraints are added where they fail, around the places at which they fail most.
+
+    With one sign s, it finds the least E[φ·c] with φ·c ≥ s·g, where `means` is E φ. With both signs
+    and no means, it finds the least h with |g - φ·c| ≤ h, as a last unknown.
+    """
+
+    def __init__(
+        self, table: Table, signs: Sequence[int], reach: float, means: Floats | None = None
+    ) -> None:
+        """No optimal coefficient is above `reach` times the size of g."""
+        self.table, self.signs, self.reach, self.means = table, signs, reach, means
+        self.unit = float(np.abs(table.extrema(np.zeros(table.size))[1]).max()) or 1.0
+        self.cost = np.eye(1, table.size + 1, table.size)[0] if means is None else means
+        self.lift = self.cost if means is None else table.one
+        """Adding it to z raises every constraint by 1."""
+        atoms = table.atom_places[:: 1 + len(table.atoms) // _FIRST_ATOMS]
+        grid = table.grid(NODES[:: 2 if len(table.series) < _FEW_PANELS else 12])
+        self.places = dict.fromkeys(signs, np.r_[grid, atoms])
+        self.best = Bracket(-np.inf, np.inf, np.zeros(table.size))
+
+    def improve(self, tolerance: float) -> None:
+        """One round, which aims at a gap of `tolerance`."""
+        rows = np.concatenate([self._rows(sign) for sign in self.signs])
+        z, lower = _minimise(
+            rows[:, 1:],
+            rows[:, 0] / self.unit,
+            self.cost,
+            self.lift,
+            self.reach,
+            tolerance / self.unit,
+        )
+        z, lower = self.unit * z, self.unit * lower
+        c, level = (z[:-1], z[-1]) if self.means is None else (self.signs[0] * z, 0.0)
+        places, values = self.table.extrema(c)
+        worst, price = -np.inf, float(self.cost @ self.lift)
+        for sign in self.signs:
+            excess = sign * values - level
+            worst = max(worst, float(excess.max()))
+            self._add(sign, places, excess, max(tolerance / price / 4, 0))
+        upper = float(self.cost @ z) + price * worst
+        if self.means is not None:
+            c = c + self.signs[0] * worst * self.lift
+        if upper > self.best.upper:
+            upper, c = self.best.upper, self.best.coefficients
+        self.best = Bracket(max(lower, self.best.lower), upper, c)
+
+    def _rows(self, sign: int) -> Floats:
+        rows = self.table.rows(self.places[sign])
+        if self.means is None:
+            return np.column_stack([sign * rows, np.ones(len(rows))])
+        rows[:, 0] *= sign
+        return rows
+
+    def _add(self, sign: int, places: Floats, excess: Floats, least: float) -> None:
+        padded, known = np.r_[-np.inf, excess, -np.inf], self.places[sign]
+        peaks = np.flatnonzero((excess > least) & (excess >= padded[:-2]) & (excess >= padded[2:]))
+        new = places[peaks[np.argsort(-excess[peaks])[: 4 * self.table.size + 16]]]
+        after = np.searchsorted(known, new).clip(1, known.size - 1)
+        low, high = known[after - 1], known[after]
+        between = low[:, None] + (high - low)[:, None] * _SUBDIVISION
+        self.places[sign] = np.unique(np.r_[known, new, between[high - low < 0.5].ravel()])
+
+
+def narrow(programs: Sequence[OneSided]) -> None:
+    """Improve the programs until the sum of their optima is known closely, or no longer better."""
+    tolerance, gaps = 1e-3 * min(program.unit for program in programs), [np.inf] * 4
+    floor = max(each.table.errors(each.best.coefficients).max() for each in programs) / 4
+    for _ in range(_MAX_ROUNDS):
+        for program in programs:
+            if program.best.upper - program.best.lower > tolerance:
+                program.improve(tolerance)
+        upper = sum(program.best.upper for program in programs)
+        gaps.append(upper - sum(program.best.lower for program in programs))
+        if gaps[-1] <= max(10 * TARGET_GAP * upper, floor) or gaps[-1] > 0.9 * gaps[-5]:
+            return
+        tolerance = max(min(gaps[-1], upper) / 300, TARGET_GAP * upper)
+
+
+def _minimise(
+    matrix: Floats, least: Floats, cost: Floats, lift: Floats, reach: float, tolerance: float
+) -> tuple[Floats, float]:
+    """min cost·z with matrix·z ≥ least and |z| ≤ reach, and a lower bound on that minimum.
+
+    Mehrotra's method, from a feasible z. The optimum is often not unique, as at a jump, and then
+    the normal equations lose the dual's last digits; so each step takes a QR factorisation.
+    """
+    box = np.eye(cost.size) / reach
+    matrix = np.asfortranarray(np.concatenate([matrix, box, -box]))
+    least = np.r_[least, -np.ones(2 * cost.size)]
+    z = 2.0 * lift
+    slacks = matrix @ z - least
+    duals = np.full(slacks.size, cost @ lift / slacks.size)
+    lower = -np.inf
+    for _ in range(_MAX_STEPS):
+        unmet, gap = duals @ matrix - cost, float(duals @ slacks)
+        lower = max(lower, float(duals @ least - reach * np.abs(unmet).sum()))
+        if cost @ z - lower <= tolerance or gap < 1e-3 * tolerance:
+            break
+        roots = np.sqrt(duals / slacks)
+        q, r = linalg.qr(matrix * roots[:, None], True, mode="economic", check_finite=False)
+        correction = linalg.solve_triangular(r, unmet, "T", check_finite=False)
+        products = np.zeros(slacks.size)
+        for is_corrector in (False, True):
+            pull = products / slacks - duals
+            y = (pull / roots) @ q + correction
+            scaled = q @ y
+            of_slacks, of_duals = scaled / roots, pull - roots * scaled
+            primal, dual = _length(of_slacks / slacks), _length(of_duals / duals)
+            if not is_corrector:
+                predicted = (slacks + primal * of_slacks) @ (duals + dual * of_duals)
+                products = gap / slacks.size * (predicted / gap) ** 3 - of_slacks * of_duals
+        z = z + primal * linalg.solve_triangular(r, y, check_finite=False)
+        slacks, duals = slacks + primal * of_slacks, duals + dual * of_duals
+    return z, lower
+
+
+def _length(relative_changes: Floats) -> float:
+    return 0.99 / max(-float(relative_changes.min()), 0.99)
