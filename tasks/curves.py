@@ -1,20 +1,24 @@
-"""What the tasks that compute a residual curve have in common."""
+"""What the tasks that approximate a function, degree by degree, have in common."""
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import pydantic
 from pydantic import NonNegativeInt
 
 from harness.approximation import ResidualCurve, residual_curve
 from harness.approximation.checks import MAX_DEGREE, Precision
+from harness.approximation.fits import Result
 from harness.approximation.l2 import choose_route
+from harness.approximation.norms.problem import Problem
+from harness.approximation.norms.solve import pose
 from harness.approximation.worst_cases import check_class
-from harness.functions import Column, Function
-from harness.functions.classes import Continuum, FunctionClass
-from harness.measures import Data, Measure
-from harness.sweep.protocol import Integer, Real, Row, Task
+from harness.functions import Function
+from harness.measures import Measure
+from harness.polynomials import Polynomial
+from harness.polynomials.storage import is_storable, polynomial_json
+from harness.sweep.protocol import Artifact, Integer, Real, Row, Task
 
 DEGREE = Integer("degree")
 RESIDUAL = Real(
@@ -26,54 +30,108 @@ RESIDUAL = Real(
     log10="log10_residual",
 )
 
+_LONG_SECONDS = 60.0
+_DEGREES = pydantic.TypeAdapter(list[Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)]])
+
 
 class CurveTask(Task):
     measure: Measure
     function: Function
-    degree: Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)]
+    degree: int | tuple[int, ...]
+    """The highest of a whole curve, or a list if each degree is a problem of its own."""
     precision: Precision
     seed: NonNegativeInt
 
     axis = step = "degree"
 
+    @classmethod
+    def kind(cls, keys: dict[str, Any]) -> str:
+        """`l2`, `l1`, `max` or `sandwich`."""
+        return "l2"
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _listed_or_highest(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        given = keys.get("degree", [])
+        listed = given if isinstance(given, list | tuple) else [given]
+        if not listed or any(isinstance(each, bool) for each in listed):
+            raise ValueError("degree: expected a number, or a list of them")
+        try:
+            degrees = sorted(set(_DEGREES.validate_python(listed)))
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            raise ValueError(f"degree={first['input']}: {first['msg'].lower()}") from None
+        return keys | {"degree": degrees[-1] if cls.kind(keys) == "l2" else tuple(degrees)}
+
+    @property
+    def degrees(self) -> Collection[int]:
+        return range(self.degree + 1) if isinstance(self.degree, int) else self.degree
+
+    @property
+    def highest(self) -> int:
+        return self.degree if isinstance(self.degree, int) else self.degree[-1]
+
+    @cached_property
+    def problem(self) -> Problem:
+        """For the kinds other than `l2`."""
+        arguments = self.measure, self.function, self.highest, self.precision, self.seed
+        return pose(*arguments, self.kind(vars(self)))
+
     @cached_property
     def _seconds_and_randomness(self) -> tuple[float, bool]:
         """Bad input raises a `ValueError` here."""
-        if isinstance(self.function, FunctionClass):
-            check_class(self.measure, self.function, self.degree, self.seed)
-            may_deepen = self.precision == "auto" and isinstance(self.function, Continuum)
-            return 0.1 + (5e-4 if may_deepen else 2e-5) * self.degree**2, False
-        route = choose_route(self.measure, self.function, self.degree, self.precision, self.seed)
+        if (kind := self.kind(vars(self))) != "l2":
+            return sum(self.problem.seconds(degree, kind) for degree in self.degrees), False
+        arguments = self.measure, self.function, self.highest, self.precision, self.seed
+        if self.function.is_class:
+            return check_class(*arguments), False
+        route = choose_route(*arguments)
         return route.seconds, route.is_random
 
     def ignores(self) -> Collection[str]:
-        if not isinstance(self.measure, Data) and self.measure.dimension == 1:
+        is_named = isinstance(self.function.direction, str)
+        if not self.measure.needs_file and self.measure.dimension == 1 and is_named:
             return ("function.direction", *(() if self.function.is_random else ("seed",)))
         reads_seed = self._seconds_and_randomness[1] or self.function.is_random
         return () if reads_seed or self.function.direction == "random" else ("seed",)
 
     def check(self) -> list[str]:
-        _ = self._seconds_and_randomness
-        return [self.measure.describe(self._label)] if isinstance(self.measure, Data) else []
-
-    @property
-    def _label(self) -> str | None:
-        return self.function.name if isinstance(self.function, Column) else None
+        notes = [self.measure.describe(self.function.label_column)]
+        if (seconds := self._seconds_and_randomness[0]) > _LONG_SECONDS:
+            notes.append(
+                f"a cell of degree {self.highest} may take over a minute (roughly "
+                f"{seconds / 60:.0f} min); timeout=SECONDS limits each cell."
+            )
+        return list(filter(None, notes))
 
     def cost(self) -> float:
         return self._seconds_and_randomness[0]
 
     def curve(self) -> ResidualCurve:
-        return residual_curve(self.measure, self.function, self.degree, self.precision, self.seed)
+        return residual_curve(self.measure, self.function, self.highest, self.precision, self.seed)
+
+    def stored(self, name: str, polynomial: Polynomial | None) -> Artifact | None:
+        if polynomial is None or not is_storable(polynomial):
+            return None
+        standardized = None
+        if getattr(self.measure, "standardize", False):
+            columns = self.measure.standardization(self.function.label_column)  # type: ignore[attr-defined]
+            standardized = dict(zip(("mean", "deviation"), columns, strict=True))
+        text = polynomial_json(polynomial, standardized=standardized)
+        return Artifact(f"{name}.json", text.encode())
 
 
 def residual_row(curve: ResidualCurve, degree: int) -> Row:
-    status, text = curve.statuses[degree], curve.text(degree)
+    return result_row(curve.result(degree), "residual")
+
+
+def result_row(result: Result, name: str) -> Row:
+    text = result.text
     return {
-        "degree": degree,
-        "status": status,
-        "message": curve.messages[degree],
-        "residual": text,
-        "log10_residual": curve.log10_residuals[degree] if text else None,
-        "residual_error": curve.errors[degree] if status == "ok" else None,
+        "degree": result.degree,
+        "status": result.status.value,
+        "message": result.message,
+        name: text,
+        f"log10_{name}": result.log10 if text else None,
+        f"{name}_error": result.error if result.error >= 0 else None,
     }

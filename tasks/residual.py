@@ -1,14 +1,19 @@
-"""task=residual: the distance in L²(μ) from f to the polynomials of each degree."""
+"""task=residual: the distance from f to the polynomials of each degree."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from math import isnan
+from typing import Any, Self
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from harness.approximation import ResidualCurve
-from harness.measures import Data
-from harness.polynomials.storage import is_storable, polynomial_json
-from harness.sweep.protocol import Artifact, File, Integer, Plot, Real, Row, Text, Truth
-from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row
+from harness.approximation.checks import Norm
+from harness.approximation.norms.solve import best_fit, least_degree, never_rising
+from harness.approximation.residual import check_norm
+from harness.parameters import Added
+from harness.sweep.protocol import File, Integer, Plot, Real, Row, Text, Truth
+from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row, result_row
 from harness.theory import bound_curve
 
 _THEOREMS = {
@@ -30,10 +35,12 @@ _THEOREMS = {
 
 
 class Residual(CurveTask):
-    """The distance in L²(μ) from a function to the polynomials of each degree."""
+    """The distance from a function to the polynomials of each degree: in L², L¹ or at worst."""
 
     epsilon: PositiveFloat
     bounds: bool = True
+    norm: Added[Norm] = "l2"
+    relative: Added[bool] = False
 
     columns = (
         DEGREE,
@@ -45,6 +52,7 @@ class Residual(CurveTask):
             better="less",
             tolerance=0.01,
             advisory=True,
+            bound="upper",
             log=True,
             source="bound_name",
             missing="bound_message",
@@ -53,6 +61,7 @@ class Residual(CurveTask):
             "paper_bound",
             "the paper's bound",
             meaning="The least bound that the paper gives, with its errata repaired.",
+            bound="upper",
             log=True,
             missing="bound_message",
         ),
@@ -63,47 +72,109 @@ class Residual(CurveTask):
             reaches=("residual", "epsilon"),
         ),
         Integer("paper_degree_needed", "degree needed by the paper's bound", per_cell=True),
+        Real(
+            "holdout_residual",
+            "held-out error",
+            meaning="On labelled rows, the root mean square of the leave-one-out errors.",
+            log=True,
+        ),
+        Integer(
+            "holdout_degree",
+            "best degree on held-out rows",
+            meaning="The degree whose held-out error is least.",
+            per_cell=True,
+        ),
+        Integer("evaluations", "evaluations of the callable", per_cell=True),
         Text("method"),
         Text("bound_name", "the bound's form and envelope", glossary=_THEOREMS),
         Truth("bound_violated", good=False, fault="it now lies above its bound", kind="violated"),
         Text("bound_message", "why a bound is missing"),
         Text("worst_member", "worst member of the class"),
         File("polynomial"),
+        File("polynomial_needed", "polynomial of the degree needed", per_cell=True),
     )
-    metrics = ("residual", "log10_residual", "residual_error", "bound", "paper_bound")
-    scalars = ("degree_needed", "paper_degree_needed")
-    table = ("degree", "residual", "residual_error", "bound", "degree_needed", "worst_member")
+    metrics = (
+        *("residual", "log10_residual", "residual_error"),
+        *("bound", "paper_bound", "holdout_residual"),
+    )
+    scalars = ("degree_needed", "paper_degree_needed", "holdout_degree")
+    table = (
+        *("degree", "residual", "residual_error", "bound", "degree_needed"),
+        *("holdout_residual", "holdout_degree", "evaluations", "worst_member"),
+    )
     plots = (
         Plot(
             "residual",
             y="log10_residual",
             y_is_log10=True,
             panels="function",
-            dashed=("bound", "paper_bound"),
+            dashed=("bound", "paper_bound", "holdout_residual"),
         ),
     )
 
+    @classmethod
+    def kind(cls, keys: dict[str, Any]) -> str:
+        return str(keys.get("norm", "l2"))
+
+    @model_validator(mode="after")
+    def _check_norm(self) -> Self:
+        check_norm(self.norm, self.relative)
+        return self
+
+    def ignores(self) -> Collection[str]:
+        """The bounds are on the residual in L²."""
+        return (*super().ignores(), *(() if self.norm == "l2" else ("bounds",)))
+
     def cost(self) -> float:
-        return super().cost() + self.bounds * (0.02 + 4e-4 * min(self.degree, 1500))
+        if self.norm != "l2":
+            return 2 * super().cost()
+        return super().cost() + self.bounds * (0.02 + 4e-4 * min(self.highest, 1500))
 
     def run(self) -> Iterator[Row]:
+        return self._whole_curve() if self.norm == "l2" else self._listed_degrees()
+
+    def _whole_curve(self) -> Iterator[Row]:
         curve = self.curve()
-        stored_degree, artifact = self._stored_polynomial(curve)
-        degree_needed = curve.degree_needed(self.epsilon)
+        # One file holds the best polynomial of every degree up to its own.
+        last = curve.polynomial_degree
+        artifact = None if last is None else self.stored("polynomial", curve.polynomial(last))
+        degree_needed, holdout_degree = curve.degree_needed(self.epsilon), curve.holdout_degree
         for degree, bounds in enumerate(self._bounds(curve)):
+            holdout = curve.holdout_residuals[degree]
             yield {
                 **residual_row(curve, degree),
+                "message": curve.messages[degree] or curve.overfit(degree),
                 "method": curve.methods[degree],
                 "degree_needed": degree_needed,
                 **bounds,
+                "holdout_residual": None if isnan(holdout) else holdout,
+                "holdout_degree": holdout_degree,
+                "evaluations": curve.evaluations,
                 "worst_member": curve.members[degree] or None,
-                "polynomial": artifact if degree <= stored_degree else None,
+                "polynomial": artifact if degree <= (last or 0) else None,
+            }
+
+    def _listed_degrees(self) -> Iterator[Row]:
+        solve = cache(partial(best_fit, self.problem, norm=self.norm, relative=self.relative))
+        needed = least_degree(solve, self.degrees, self.epsilon)
+        at_needed = needed and self.stored(f"polynomial-{needed.degree}", needed.polynomial)
+        for fit in never_rising(map(solve, self.degrees)):
+            is_needed = needed and needed.degree == fit.degree
+            own = (
+                at_needed if is_needed else self.stored(f"polynomial-{fit.degree}", fit.polynomial)
+            )
+            yield {
+                **result_row(fit, "residual"),
+                "method": fit.method,
+                "degree_needed": needed and needed.degree,
+                "polynomial": own,
+                "polynomial_needed": at_needed,
             }
 
     def _bounds(self, curve: ResidualCurve) -> list[Row]:
         if not self.bounds:
-            return [{}] * (self.degree + 1)
-        bounds = bound_curve(self.measure, self.function, self.degree, self.seed)
+            return [{}] * (self.highest + 1)
+        bounds = bound_curve(self.measure, self.function, self.highest, self.seed)
         paper_degree_needed = bounds.paper_degree_needed(self.epsilon)
         return [
             {
@@ -124,14 +195,3 @@ class Residual(CurveTask):
             f"at degree {row['degree']} the residual {row['residual']} is above "
             f"the bound {row['bound']} ({row['bound_name']})"
         )
-
-    def _stored_polynomial(self, curve: ResidualCurve) -> tuple[int, Artifact | None]:
-        """One file holds the best polynomial of every degree up to the one returned."""
-        if (degree := curve.polynomial_degree) is None or not is_storable(curve.polynomial(degree)):
-            return -1, None
-        standardized = None
-        if isinstance(self.measure, Data) and self.measure.standardize:
-            mean, deviation = self.measure.standardization(self._label)
-            standardized = {"mean": mean, "deviation": deviation}
-        text = polynomial_json(curve.polynomial(degree), standardized=standardized)
-        return degree, Artifact("polynomial.json", text.encode())

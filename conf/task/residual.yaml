@@ -6,3 +6,5 @@ precision: auto
 epsilon: 1e-3
 seed: 0
 bounds: true
+norm: l2
+relative: false

@@ -1,0 +1,41 @@
+"""task=sandwich: how far a measure's first moments pin down E f."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.approximation.norms.solve import best_sandwich, never_rising
+from harness.sweep.protocol import File, Plot, Real, Row, Text
+from harness.tasks.curves import DEGREE, CurveTask, result_row
+
+
+class Sandwich(CurveTask):
+    """The narrowest pair of polynomials around a function: the range of E f that moments leave."""
+
+    columns = (
+        DEGREE,
+        Real(
+            "width",
+            meaning="The least mean gap between a polynomial above f and one below it.",
+            error="width_error",
+            better="less",
+            log=True,
+            log10="log10_width",
+        ),
+        Text("method"),
+        File("lower_polynomial"),
+        File("upper_polynomial"),
+    )
+    plots = (Plot("sandwich", y="log10_width", y_is_log10=True, label="width", panels="function"),)
+
+    @classmethod
+    def kind(cls, keys: dict[str, Any]) -> str:
+        return "sandwich"
+
+    def run(self) -> Iterator[Row]:
+        for found in never_rising(best_sandwich(self.problem, each) for each in self.degrees):
+            yield {
+                **result_row(found, "width"),
+                "method": found.method,
+                "lower_polynomial": self.stored(f"lower-{found.degree}", found.lower),
+                "upper_polynomial": self.stored(f"upper-{found.degree}", found.upper),
+            }
