@@ -1,6 +1,7 @@
 """One real sweep of all three tasks, and edited copies of it."""
 
 import csv
+import os
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,21 @@ def base(common_folder):
             command = [sys.executable, "-m", "harness.cli", "sweep", *words]
             subprocess.run(command, cwd=common_folder, check=True)
     return common_folder / "base"
+
+
+@pytest.fixture(scope="session")
+def hostile():
+    return "</script><img src=x onerror=alert(1)> $\\oops$"
+
+
+@pytest.fixture(scope="session")
+def reported(base, hostile, tmp_path_factory):
+    """A copy of the sweep, in which one cell failed, with its report."""
+    folder = shutil.copytree(base, tmp_path_factory.mktemp("report") / "sweep")
+    with (folder / "results.csv").open("a") as file:
+        file.write(f"cbad,residual,{hostile},relu,8,failed,{hostile}\n")
+    assert main(["report", str(folder), "--figures", "pdf"]) == 0
+    return folder
 
 
 @pytest.fixture
@@ -63,3 +79,46 @@ def run(capsys):
         return code, "".join(capsys.readouterr())
 
     return call
+
+
+class Browser:
+    """Chromium, which can resolve no name but this machine's."""
+
+    def __init__(self, driver):
+        self.driver, self.script = driver, driver.execute_script
+
+    def open(self, address, width=1200):
+        self.driver.get("about:blank")
+        size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 500}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        self.driver.get(address if isinstance(address, str) else address.as_uri())
+
+    def find(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def texts(self, selector):
+        """Of the elements that are shown."""
+        shown = "[...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility())"
+        return self.script(f"return {shown}.map(e => e.textContent.trim())", selector)
+
+    def centre(self, element):
+        self.script("arguments[0].scrollIntoView({block: 'center'})", element)
+        return element
+
+    def errors(self):
+        return self.driver.get_log("browser")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not shutil.which("chromedriver"):
+        pytest.skip("needs Chromium and its driver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.add_argument("--headless")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield Browser(driver)

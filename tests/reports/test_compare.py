@@ -70,11 +70,6 @@ def test_a_change_is_judged_by_the_stated_errors(base, edited, kinds, where, cha
     assert kinds(base, edited(where, changes)) == expected
 
 
-def test_a_new_cell_and_a_mended_one_are_no_regression(base, edited, kinds):
-    assert kinds(edited(RELU, None), base) == []
-    assert kinds(edited(RELU, {"status": "failed"}, "broken"), base) == []
-
-
 @pytest.mark.parametrize(
     ("before", "after", "is_slower"), [(1, 2.1, True), (2, 3.9, False), (0.1, 1, False)]
 )
@@ -121,6 +116,42 @@ def test_a_key_can_be_ignored(base, edited, kinds):
     new = edited(CUBE, {"solver": "scs", "cell": "another"})
     assert kinds(base, new) == ["lost"]
     assert kinds(base, new, "--ignore", "solver") == []
+
+
+def test_the_key_that_keeps_cells_apart_is_named(base, edited, run):
+    new = edited({"task": "residual"}, {"precision": "double", "cell": lambda text: text[::-1]})
+    code, output = run("compare", base, new)
+    assert (code, "missing" in output) == (1, False)
+    assert "precision differs (auto → double), so 4 cells did not match" in output
+    assert "add --ignore precision" in output
+    assert run("compare", base, new, "--ignore", "precision")[0] == 0
+
+
+def test_a_cell_that_moved_and_lost_a_row_counts_once(base, edited, run):
+    new = edited(RELU, {"precision": "double", "cell": "another", "residual": times("2")})
+    lines = (new / "results.csv").read_text().splitlines()
+    kept = [line for line in lines if not line.startswith("another,residual,laplace,relu,8,")]
+    (new / "results.csv").write_text("\n".join(kept))
+    output = run("compare", base, new, "--ignore", "precision")[1]
+    assert output.startswith("1 cell got worse from")
+    assert "the row is missing" in output
+
+
+@pytest.mark.parametrize(
+    ("where", "changes", "told"),
+    [
+        (RELU, None, "New cells:\n  residual laplace relu"),
+        (RELU, {"status": "failed"}, "it no longer fails"),
+        (TINY, {"status": "unresolved"}, "degree=400: it was unresolved, and is now ok"),
+        (TINY, {"residual_error": "1e-6"}, "residual_error 1.0e-6 → 1.0e-12"),
+        (RELU, {"seconds": 100}, "times as fast"),
+        (CUBE, {"verified": "false"}, "verified is now true"),
+        (LEARNED, risk_moved(0.03), "samples=1000: risk 0.1"),
+    ],
+)
+def test_what_got_better_or_is_new_is_told(base, edited, run, where, changes, told):
+    code, output = run("compare", edited(where, changes), base)
+    assert (code, told in output) == (0, True), output
 
 
 def test_a_learners_degree_can_be_ignored(base, edited, kinds):

@@ -1,7 +1,10 @@
 """Nights, as real commands on a real store."""
 
 import json
+import shlex
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -53,6 +56,13 @@ def test_drift_and_a_step_are_caught_until_they_are_accepted(night, tracked_desk
     tags = {each.info.run_id: each.data.tags for each in desk.runs()[0]}
     assert [tags[each]["carleman.verdict"] for each in ids] == verdicts
 
+    listed = {each.info.run_id: each.info for each in desk.runs()[0]}
+    assert [(listed[each].run_name, listed[each].status) for each in ids[1:3]] == [
+        ("night 2: pass (gauge)", "FINISHED"),
+        ("night 3: REGRESSION (gauge)", "FAILED"),
+    ]
+    assert "from night 4 to night 5" in desk.output
+
     store = f"tracking.uri={desk.uri}"
     history = ("nightly", "--history", "--name", "gauge", store, "--plot", desk.path / "steps.pdf")
     output = run(*history)[1]
@@ -63,6 +73,35 @@ def test_drift_and_a_step_are_caught_until_they_are_accepted(night, tracked_desk
     assert load_results(ids[1], desk.uri)["level"].tolist() == [1.015]
     assert "Logged to the run" in run("report", desk.out)[1]
     assert list(desk.path.glob(f"mlruns/**/{ids[4]}/artifacts/report.html"))
+
+
+@pytest.mark.xdist_group("pages")
+def test_a_regressed_nights_report_leads_with_its_verdict(night, tracked_desk, run, browser):
+    night("--repeats=0")
+    night("--repeats=0", code=1, LEVEL="2")
+    assert run("report", tracked_desk.out)[0] == 0
+    browser.open(tracked_desk.out / "report.html", width=390)
+    title, verdict = browser.texts("header > *")[:2]
+    assert title == "Night 2 of gauge: regression"
+    assert verdict.startswith("1 cell got worse from night 1 to night 2")
+    assert "every row is" not in browser.texts("#failures")[0]
+    assert browser.texts("#history .badge") == ["regression", "baseline"]
+    assert {"base: night 1", "new: night 2"} <= {*browser.texts("#verdict .legend li")}
+    again, compared = map(shlex.split, browser.texts("#reproduce pre")[0].splitlines())
+    tracked_desk.finish(tracked_desk.start(*again[1:], LEVEL="2"))
+    assert "level 1.0 → 2.0" in tracked_desk.finish(tracked_desk.start(*compared[1:]), 1)
+
+
+def test_a_pin_that_the_store_refuses_is_not_claimed(night, tracked_desk):
+    with closing(sqlite3.connect(tracked_desk.path / "mlflow.db")) as store:
+        store.execute(
+            "CREATE TRIGGER refuse BEFORE INSERT ON experiment_tags WHEN "
+            "NEW.key LIKE 'carleman.baseline%' BEGIN SELECT RAISE(ABORT, 'no pins'); END"
+        )
+    assert night("--repeats=0", code=1)["verdict"] == "unpinned"
+    assert "no pins" in tracked_desk.output
+    assert "now the baseline" not in tracked_desk.output
+    assert tracked_desk.runs()[0][0].data.tags["carleman.verdict"] == "unpinned"
 
 
 def test_a_first_night_with_a_wrong_known_answer_pins_nothing(night, tracked_desk):

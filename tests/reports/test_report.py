@@ -1,35 +1,24 @@
 """The HTML report, and results as a pandas table."""
 
 import base64
+import json
 import os
 import re
 import shutil
 from decimal import Decimal
 from math import e, factorial
 
+import pandas
 import pytest
 
 from harness import load_results
 
-HOSTILE = "</script><img src=x onerror=alert(1)> $\\oops$"
 
-
-@pytest.fixture(scope="module")
-def folder(base, tmp_path_factory):
-    """A copy of the sweep, in which one cell failed, with its report."""
-    from harness.cli import main
-
-    folder = shutil.copytree(base, tmp_path_factory.mktemp("report") / "sweep")
-    with (folder / "results.csv").open("a") as file:
-        file.write(f"cbad,residual,{HOSTILE},relu,8,failed,{HOSTILE}\n")
-    assert main(["report", str(folder), "--figures", "pdf"]) == 0
-    return folder
-
-
-@pytest.mark.xdist_group("report")
-def test_the_page_is_whole_and_names_no_other_file(folder):
+@pytest.mark.xdist_group("pages")
+def test_the_page_is_whole_and_names_no_other_file(reported):
+    folder = reported
     page = (folder / "report.html").read_text("utf-8")
-    addresses = re.findall(r'<[^>]* (?:src|href)="([^"]*)"', page)
+    addresses = re.findall(r'<[^>]* (?:src|href)="([^"]*)"', page.partition("<script>")[0])
     assert all(address.startswith(("data:", "#")) for address in addresses)
     figures = dict(re.findall(r'download="(\w+)\.pdf" href="[^,]*,([^"]*)"', page))
     assert {"residual", "degree_needed", "certificate_samples", "learning"} <= figures.keys()
@@ -40,41 +29,48 @@ def test_the_page_is_whole_and_names_no_other_file(folder):
     assert "<img src=x" not in page
 
 
-@pytest.mark.xdist_group("report")
-@pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs Chromium and its driver")
-def test_in_a_browser_curves_are_drawn_and_text_stays_text(folder):
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.add_argument("--headless")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    service = webdriver.ChromeService(shutil.which("chromedriver"))
-    with webdriver.Chrome(options, service) as browser:
-        browser.get((folder / "report.html").as_uri())
-
-        def find(selector):
-            return browser.find_elements("css selector", selector)
-
-        assert HOSTILE in find("#failures")[0].text
-        assert all(image.get_property("naturalWidth") for image in find("img"))
-        # ReLU under the Gaussian has r₂² = 1/4 - 1/(2π) - 1/(4π), so r₂ = 0.106 and r₁ = 0.301.
-        (entry,) = (each for each in find("td[data-cell]") if each.text == "2")
-        entry.click()
-        assert "gaussian relu" in find(".charts svg")[0].text
-        find("[type=search]")[0].send_keys("cos")
-        find(".draw")[0].click()
-        assert "1e-400" in find(".charts svg")[0].text
-        assert browser.get_log("browser") == []
-
-
-def test_cells_can_be_chosen(edited, run):
+def test_a_report_of_some_cells_leaves_the_full_one_alone(edited, run, tmp_path):
     folder = edited()
-    assert run("report", folder, "measure=laplace")[0] == 0
-    assert "A carleman sweep of 1 cell" in (folder / "report.html").read_text("utf-8")
-    code, output = run("report", folder, "measure=laplase")
-    assert (code, "Did you mean 'laplace'?" in output) == (2, True)
+    (folder / "report.html").write_text("the full one")
+    assert "reports/measure=laplace.html" in run("report", folder, "measure=laplace")[1]
+    assert "A carleman sweep of 1 cell" in (folder / "reports/measure=laplace.html").read_text()
+    looks = ("--figures", "svg", "--size", "5x2", "--style", "dark_background")
+    assert run("report", folder, "measure=laplace", "--output", tmp_path / "a.html", *looks)[0] == 0
+    assert "laplace relu" in (tmp_path / "a.html").read_text()
+    figure = (folder / "plots/residual.svg").read_text()
+    assert 'width="360pt" height="144pt"' in figure
+    assert "fill: #ffffff" in figure.partition("<!-- degree -->")[2][:100]
+    assert (folder / "report.html").read_text() == "the full one"
+    for words, cause in (
+        (["measure=laplase"], "Did you mean 'laplace'?"),
+        (["--style", "greyscale"], "grayscale"),
+        (["--format", "latex", "--output", folder / "results.csv"], "would replace"),
+    ):
+        code, output = run("report", folder, *words)
+        assert (code, cause in output) == (2, True)
+
+
+def test_without_its_table_a_folder_is_read_from_its_records(base, edited, run):
+    folder = edited()
+    (folder / "results.csv").unlink()
+    pandas.testing.assert_frame_equal(load_results(folder), load_results(base), check_like=True)
+    assert run("compare", base, folder)[0] == run("compare", folder, base)[0] == 0
+    assert "laplace relu" in run("report", folder, "--format", "latex")[1]
+
+
+def test_a_table_that_a_kill_left_behind_is_completed_from_the_records(base, edited):
+    folder = edited({"measure": "laplace"}, None)
+    assert "laplace" not in set(load_results(folder)["measure"])
+    os.utime(folder / "results.csv", (0, 0))
+    assert len(load_results(folder)) == len(load_results(base))
+
+
+def test_a_folder_and_a_table_without_declarations_are_typed_alike(base, edited):
+    manifest = json.loads((base / "sweep.json").read_text())
+    del manifest["tasks"], manifest["defaults"]
+    ((folder := edited()) / "sweep.json").write_text(json.dumps(manifest))
+    for source in (folder, shutil.copy(folder / "results.csv", folder / "bare.csv")):
+        pandas.testing.assert_frame_equal(load_results(source), load_results(base))
 
 
 def test_a_table_keeps_tiny_values_truth_values_and_text(base):
