@@ -130,23 +130,33 @@ def _print_ending(result: Result, plan: Plan) -> None:
         print(f"Plots:   {plots[0] if len(plots) == 1 else plots[0].parent}")
     if result.tracking_error:
         what = counted(result.not_uploaded, "cell") if result.not_uploaded else "The sweep's files"
-        print(f"{what} not uploaded to MLflow ({result.tracking_error}); {again} uploads them.")
+        command = shlex.join(
+            ["carleman", "upload", str(out), *_store_words(plan.settings.tracking)]
+        )
+        print(f"{what} not uploaded to MLflow ({result.tracking_error}); {command} uploads them.")
     elif result.parent_run_id:
-        print(f"Runs:    {_how_to_open(result, plan.settings.tracking)}")
+        print(f"Runs:    {how_to_open(result, plan.settings.tracking)}")
         print(f"Run id:  {result.parent_run_id}")
 
 
-def _how_to_open(result: Result, tracking: Tracking) -> str:
+def how_to_open(result: Result, tracking: Tracking) -> str:
     uri = redact(tracking.uri)
     if uri.startswith("http"):
         return view_page(uri, str(result.experiment_id), str(result.parent_run_id))
-    words = ["carleman", "ui"]
+    return shlex.join(["carleman", "ui", *_store_words(tracking)])
+
+
+def _store_words(tracking: Tracking) -> list[str]:
+    words = []
     if not tracking.uri == store_uri(None) == store_uri(DEFAULT_STORE):
-        words.append(f"tracking.uri={uri}")
+        words.append(f"tracking.uri={redact(tracking.uri)}")
     if tracking.experiment != "carleman":
         words.append(f"tracking.experiment={tracking.experiment}")
-    return shlex.join(words)
+    return words
 
 
 def _near(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+_how_to_open = how_to_open

@@ -58,7 +58,10 @@ def publish(
     sweep, cells, given, is_tracked = _open(request, catalog)
     folder = Folder(sweep.folder or request.out)
     runs = folder.runs() if sweep.manifest else {}
-    uri = _store(runs["uri"], given) if is_tracked and "parent" in runs else None
+    uri = None
+    if is_tracked and "parent" in runs:
+        # The folder holds no password, but MLFLOW_TRACKING_URI may hold this store's.
+        uri = store_uri(given) if given else store.uri_of(folder) or store_uri(None)
     parts = build.sections(sweep, cells, catalog, look)
     conditions = [word for word in request.arguments if not word.startswith("tracking.")]
     page = build.render(sweep, parts, conditions, runs.get("parent"), lead_of(sweep, uri))
@@ -117,12 +120,6 @@ def _chosen(sweep: StoredSweep, axes: overrides.Axes) -> list[StoredCell]:
         if not cells:
             raise InputError(f"no cell has {key}={values[0]}. {nearest(str(values[0]), present)}")
     return cells
-
-
-def _store(recorded: str, given: str | None) -> str:
-    # The folder holds no password, but MLFLOW_TRACKING_URI may hold this store's.
-    uri = store_uri(given)
-    return recorded if given is None and redact(uri) != recorded else uri
 
 
 def _log(file: Path, run_id: str, uri: str) -> str:

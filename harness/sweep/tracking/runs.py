@@ -4,12 +4,13 @@ The store is the truth about what was uploaded, and every step can be repeated, 
 stop anywhere and start again.
 """
 
+import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mlflow.entities import Metric, Param, Run, RunTag
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.exceptions import MlflowException
 
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.declared import Declarations, defaults_of
@@ -32,9 +33,9 @@ class _Child(NamedTuple):
 
 
 class Runs:
-    def __init__(self, uri: str, experiment: str, folder: Folder, beat: Callable[[], None]) -> None:
-        """Find or create the folder's parent run. `beat` is called during long searches."""
-        self._folder, self._beat = folder, beat
+    def __init__(self, uri: str, experiment: str, folder: Folder, _: object = None) -> None:
+        """Find or create the folder's parent run."""
+        self._folder = folder
         self._manifest = folder.manifest() or {}
         self._client = store.client(uri)
         self.experiment_id = store.experiment_id(self._client, uri, experiment)
@@ -79,9 +80,7 @@ class Runs:
             [RunTag(key, value) for key, value in tags.items()],
         )
         for name in record.artifacts:
-            # The client's `log_artifact` would read the whole run back first: a fifth of the time.
-            files = get_artifact_repository(run.info.artifact_uri, self._client.tracking_uri)
-            files.log_artifact(str(self._folder.path / name))
+            store.files_of(self._client, run).log_artifact(str(self._folder.path / name))
         self._client.set_terminated(run_id, state, end)
         self._children[record.cell] = child._replace(
             state=state, metrics=frozenset(name for name, *_ in points)
@@ -112,14 +111,15 @@ class Runs:
             if (child := self._children[cell]).name != name:
                 self._client.set_tag(child.run_id, "mlflow.runName", name)
                 self._children[cell] = child._replace(name=name)
-                self._beat()
         logged = set[str]().union(*(child.metrics for child in self._children.values()))
         view = descriptions.saved_view(
             self.parent_id, self._folder.path.name, self._declared.values(), logged
         )
-        self._client.set_experiment_tag(
-            self.experiment_id, descriptions.VIEW + self.parent_id, view
-        )
+        with contextlib.suppress(
+            MlflowException
+        ):  # a user may add runs, yet not edit the experiment
+            key = descriptions.VIEW + self.parent_id
+            self._client.set_experiment_tag(self.experiment_id, key, view)
 
     def close(self, state: str, counts: dict[str, int]) -> None:
         """End the parent, with the folder's files unless the sweep was cut short."""
@@ -132,7 +132,6 @@ class Runs:
             plots = sorted((self._folder.path / "plots").glob("[!.]*"))
             for file in (self._folder.path / name for name in (TABLE, MANIFEST, CONFIG)):
                 self._client.log_artifact(self.parent_id, str(file))
-                self._beat()
             for file in plots:
                 self._client.log_artifact(self.parent_id, str(file), "plots")
         for name, value in counts.items():
@@ -146,7 +145,6 @@ class Runs:
             "carleman.kind": "sweep",
             "carleman.command": last["command"][:LONGEST_TAG],
             "carleman.out": str(self._folder.path),
-            DESCRIPTION: escaped(f"{last['command']} wrote {self._folder.path}")[:LONGEST_TAG],
         }
         ours = f"tags.carleman.sweep = '{self._manifest['id']}' and tags.carleman.kind = 'sweep'"
         parents = sorted(self._search(ours), key=lambda run: run.info.start_time)
@@ -155,6 +153,9 @@ class Runs:
             settings = ("out=", "tracking.", "cluster", "timeout=", "--", "/")
             grid = " ".join(word for word in words if not word.lstrip("'").startswith(settings))
             name = f"{grid[:200]} (sweep {self._folder.path.name})".strip()
+            tags[DESCRIPTION] = escaped(f"{last['command']} wrote {self._folder.path}")[
+                :LONGEST_TAG
+            ]
             return self._client.create_run(self.experiment_id, None, tags, name).info.run_id
         parent = parents[0].info.run_id
         for twin in parents[1:]:
@@ -176,7 +177,7 @@ class Runs:
         return parent
 
     def _search(self, condition: str) -> Iterator[Run]:
-        return store.search_runs(self._client, self.experiment_id, condition, self._beat)
+        return store.search_runs(self._client, self.experiment_id, condition)
 
     def _discard(self, run_id: str) -> None:
         self._client.set_terminated(run_id, "KILLED")

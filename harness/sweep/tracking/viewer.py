@@ -15,7 +15,7 @@ from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError, SweepError, nearest, one_line
 from harness.sweep.execution.processes import PYTHON, Tethered, interrupt_on_signals
 from harness.sweep.redaction import redact
-from harness.sweep.tracking import store
+from harness.sweep.tracking import sqlite_store, store
 from harness.sweep.tracking.descriptions import VIEW, view_page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
@@ -47,6 +47,9 @@ def viewing(
     # As an argument, the URI would show its password in `ps`.
     environment = os.environ | store.SERVER | {"MLFLOW_BACKEND_STORE_URI": tracking.uri}
     command = [*PYTHON, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
+    if file:  # so that an experiment that is made in the UI keeps its files beside the store
+        root = sqlite_store.artifact_root(file)
+        command += ["--no-serve-artifacts", "--default-artifact-root", root]
     if entry_points(group="mlflow.app", name=_APP):  # an older editable install lacks it
         command += ["--app-name", _APP]
     with tempfile.TemporaryFile("w+") as log:
