@@ -8,32 +8,42 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness import functions, learning, measures, theory
-    from harness.approximation import residual_curve
-    from harness.learning import l1_regression
+    from harness.approximation import best_polynomial, residual_curve, sandwich
+    from harness.learning import learning_curve
+    from harness.learning.l1 import l1_regression
     from harness.polynomials import load_polynomial, save_polynomial
     from harness.results.frames import load_results
+    from harness.results.latex import to_latex
     from harness.sos import certify
 
 __all__ = [
+    "best_polynomial",
     "certify",
     "functions",
     "l1_regression",
     "learning",
+    "learning_curve",
     "load_polynomial",
     "load_results",
     "measures",
     "residual_curve",
+    "sandwich",
     "save_polynomial",
     "theory",
+    "to_latex",
 ]
 
 _HOMES = {
+    "best_polynomial": "harness.approximation",
     "certify": "harness.sos",
-    "l1_regression": "harness.learning",
+    "l1_regression": "harness.learning.l1",
+    "learning_curve": "harness.learning",
     "load_polynomial": "harness.polynomials",
     "load_results": "harness.results.frames",
     "residual_curve": "harness.approximation",
+    "sandwich": "harness.approximation",
     "save_polynomial": "harness.polynomials",
+    "to_latex": "harness.results.latex",
 }
 
 
