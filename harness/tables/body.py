@@ -2,32 +2,36 @@
 
 import re
 from array import array
+from collections import deque
 from collections.abc import Sequence
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 
 from harness.tables.cells import TextColumn, is_number, is_word, tidy
 from harness.tables.layout import Layout
 from harness.tables.rows import SPACES, Rows
 
 _BLOCK_CELLS = 2**13
-_SUMMARY = re.compile(
-    r"(grand |sub-?)?(totals?|totale|sum|summe|gesamt|somme|suma)|zwischensumme"
-    r"|mean|average|avg|median|std|sd|mittelwert|moyenne",
-    re.IGNORECASE,
-)
+_FOOTER_ROWS = 30
+TOTAL = re.compile(r"(grand )?(total[se]?|sum(me|a)?|gesamt|somme)\b", re.IGNORECASE)
+_STATISTIC = re.compile(r"mean|average|avg|median|std|sd|mittelwert|moyenne", re.IGNORECASE)
+_EXTREMES = ("max", "min", "maximum", "minimum", "count")
+_SUBTOTALS = ("subtotal", "sub-total", "zwischensumme")
 
 
 def read_columns(layout: Layout) -> tuple[list[tuple[str, TextColumn]], Sequence[int]]:
     """Each column with its name, which may be empty, and each row's number in the file."""
     if not layout.above and layout.sample == [[]]:
         raise ValueError("it is empty")
-    counted = [str(j) for j in range(layout.width)]
-    if not layout.header and layout.sample[0] == counted != ["0"] and "." in str(layout.sample):
+    first = [cell for cell in layout.sample[0] if cell.isdecimal()]
+    is_count = first[1:] and first == [str(int(first[0]) + j) for j in range(len(layout.numeric))]
+    is_count = is_count and int(first[0]) in (0, *range(1900, 2100))
+    if not layout.header and is_count and "." in str(layout.sample):
         raise ValueError(
-            "its first row (0, 1, …) could be a header or data; "
-            "set measure.skip_rows to leave it out, or give the columns names"
+            f"its first row ({first[0]}, {first[1]}, …) could be a header or data; set "
+            "measure.skip_rows to leave it out, or give the columns names"
         )
-    header = layout.header or ([f"x{j + 1}" for j in range(layout.width)] if counted[1:] else ["x"])
+    numbered = [f"x{j + 1}" for j in range(layout.width)] if layout.width > 1 else ["x"]
+    header = layout.header or numbered
     if (titles := len(layout.above) - bool(layout.header)) > 0:
         layout.notes.append(f"{titles} title row{'s' * (titles > 1)} passed over")
     layout.notes += ["no header"] * (not layout.header)
@@ -46,39 +50,37 @@ def read_columns(layout: Layout) -> tuple[list[tuple[str, TextColumn]], Sequence
 
 
 def _data(layout: Layout, header: list[str]) -> Rows:
-    """A total or a line of text is left out at the end of the table, and is data within it."""
-    held: list[tuple[int, list[str]]] = []
-    labels, left_out, has_begun = set(), [], False
+    """Without units below the header, subtotals, repeated headers, or a footer."""
+
+    def is_text(row: list[str]) -> bool:
+        has_number = any(is_number(tidy(row[j])) for j in layout.numeric if j < len(row))
+        return bool(layout.numeric) and not has_number and is_word(_label(row))
+
+    def is_footer(row: list[str]) -> bool:
+        if TOTAL.fullmatch(label := _label(row)) or _STATISTIC.fullmatch(label):
+            return sum(label in cells for cells in layout.sample) < 2  # else it is a category
+        is_spare = len(row) < len(header) or 0 in layout.numeric
+        return layout.width > 1 and is_spare and is_text(row) and not label[0].isdigit()
+
+    left_out: list[tuple[int, list[str]]] = []
+    last: deque[tuple[int, list[str]]] = deque()
     for number, row in layout.body():
-        is_plain = has_begun and row[0][-1:].isdigit() and row[0][:1] in "0123456789- "
-        if not is_plain:
-            cells = list(map(tidy, row))
-            label = next(filter(None, cells), "").rstrip(":")
-            is_summary = _SUMMARY.fullmatch(label) and label not in labels
-            has_number = any(is_number(cells[j]) for j in layout.numeric if j < len(cells))
-            is_text = not has_number and layout.width > 1 and is_word(label)
-            is_units = not (has_begun or has_number) and layout.numeric and layout.names(cells)
-            if (
-                (is_units and (len(layout.numeric) > 1 or label[:1] in "(["))
-                or (is_summary and label.lower().startswith(("sub", "zwischen")))
-                or (layout.header and layout.numeric and cells == header)
-            ):
-                left_out.append((number, row))
-                continue
-            if is_summary or (is_text and (len(row) < len(header) or 0 in layout.numeric)):
-                held.append((number, row))
-                continue
-        has_begun = True
-        if held:
-            for earlier, cells in held:
-                if _SUMMARY.fullmatch(label := _label(cells)) and label not in labels:
-                    labels.add(label)
-                    layout.notes.append(f"row {earlier} ({label}) is taken as data")
-                yield earlier, _fitted(earlier, cells, len(header), layout)
-            held.clear()
-        yield number, row if len(row) == len(header) else _fitted(number, row, len(header), layout)
-    if left_out := left_out + held:
-        listed = ", ".join(f"{number} ({_label(row)[:20]})" for number, row in left_out[:5])
+        is_units = not last and is_text(row) and (layout.numeric[1:] or _label(row)[0] in "([")
+        if is_units or row[0].lower() in _SUBTOTALS or (row == layout.header and layout.numeric):
+            left_out.append((number, row))
+            continue
+        last.append((number, row))
+        if len(last) > _FOOTER_ROWS:
+            yield _fitted(*last.popleft(), len(header), layout)
+    # Max, Min and Count are names too, and belong to a footer only beside a total or a mean.
+    footer = [
+        *takewhile(lambda r: is_footer(r[1]) or _label(r[1]).lower() in _EXTREMES, reversed(last))
+    ]
+    for _ in footer if any(is_footer(row) for _, row in footer) else ():
+        left_out.append(last.pop())
+    yield from (_fitted(number, row, len(header), layout) for number, row in last)
+    if left_out:
+        listed = ", ".join(f"{number} ({_label(row)[:20]})" for number, row in sorted(left_out)[:5])
         more = f" and {len(left_out) - 5} more" * (len(left_out) > 5)
         layout.notes.append(f"row{'s' * (len(left_out) > 1)} {listed}{more} left out")
 
@@ -87,10 +89,12 @@ def _label(row: list[str]) -> str:
     return next(filter(None, map(tidy, row)), "").rstrip(":")
 
 
-def _fitted(number: int, row: list[str], width: int, layout: Layout) -> list[str]:
+def _fitted(number: int, row: list[str], width: int, layout: Layout) -> tuple[int, list[str]]:
     """Refuse a row of another width, if a number in it may have moved to another column."""
-    if layout.delimiter == SPACES:
-        row = row[: row.index("#")] if "#" in row else row
+    if len(row) == width:
+        return number, row
+    if layout.delimiter == SPACES and "#" in row:
+        row = row[: row.index("#")]
     extra = [cell for cell in map(tidy, row[width:]) if cell]
     is_note = extra and (
         is_word(tidy(row[width - 1]))
@@ -104,4 +108,4 @@ def _fitted(number: int, row: list[str], width: int, layout: Layout) -> list[str
             f"row {number} has {len(row)} cells where the "
             f"{'header' if layout.header else 'usual row'} has {width}{hint}"
         )
-    return row[:width]
+    return number, row[:width]

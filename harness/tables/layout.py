@@ -151,7 +151,7 @@ class Layout:
         """The row's cells, if they could be one name for each column."""
         is_comment, is_spaces = self._is_comment(row), self.delimiter == SPACES
         if is_comment:
-            row = [row[0].lstrip("# "), *row[1:]]
+            row = [re.sub(r"^[# ]+(\w+: )?", "", row[0]), *row[1:]]
             if len(row) == 1 < self.width:
                 row = re.split(r"[\s,;]+", row[0])
         if is_spaces or is_comment:

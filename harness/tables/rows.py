@@ -59,7 +59,7 @@ def split_text(text: str, delimiter: str) -> Rows:
 
 
 def read_workbook(path: Path, sheet: str | None, notes: list[str]) -> Rows:
-    """The stored values of the named sheet of an xlsx file, or of the first that has any."""
+    """The stored values of the named sheet of an xlsx file, or of the first with numbers."""
     import openpyxl
 
     try:
@@ -68,15 +68,21 @@ def read_workbook(path: Path, sheet: str | None, notes: list[str]) -> Rows:
             titles = [each.title for each in sheets]
             for each in sheets:
                 each.reset_dimensions()  # some programs state them wrongly
-                if each.title == sheet if sheet else any(map(any, each.values)):
+                numeric = (row for row in each.values if {int, float} & {*map(type, row)})
+                # A cover sheet may hold a year or a version.
+                if (
+                    each.title == sheet
+                    if sheet
+                    else titles == [each.title] or [*islice(numeric, 1, 2)]
+                ):
                     notes += [f"sheet {each.title} of {', '.join(titles)}"] * (len(titles) > 1)
                     for number, row in enumerate(each.values, 1):
                         yield number, [_as_text(value) for value in row]
                     return
     except Exception as error:  # damage surfaces as zip, XML, key and type errors
         raise ValueError(f"it is no readable workbook: {error}") from None
-    if sheet:
-        raise ValueError(f"it has no sheet {sheet!r}, only {', '.join(map(repr, titles))}")
+    listed = ", ".join(map(repr, titles))
+    raise ValueError(f"set measure.sheet to one of its sheets, {listed}")
 
 
 def _as_text(value: object) -> str:

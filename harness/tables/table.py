@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.parameters import Floats
-from harness.tables.body import read_columns
+from harness.tables.body import TOTAL, read_columns
 from harness.tables.cells import MISSING, TextColumn, plain
 from harness.tables.layout import Options, find_table
 
@@ -66,7 +66,9 @@ class Table:
         raise ValueError(f"{self.file_name} has no column {wanted!r}{hint}")
 
     def contents(self) -> str:
-        return f"; its columns are {', '.join(map(repr, list(self.columns)[:20]))}"
+        return f"; its columns are {', '.join(map(repr, list(self.columns)[:20]))}" + "".join(
+            f"; {note}" for note in self.notes
+        )
 
     def words(self, name: str) -> list[str]:
         column = self.columns[name]
@@ -96,8 +98,22 @@ class Table:
             if words and name in self.left_out:
                 listed = (f"{word[:40]!r} is {place}" for place, word in enumerate(words[:4]))
                 notes.append(f"in {name}, {' and '.join(listed)}" + " and so on" * (len(words) > 4))
+        notes += self._check_sums(matrix)
         unused = [(name, kind) for name, kind in self.left_out.items() if name not in names]
         return matrix, notes + [f"{name} passed over as {kind}" for name, kind in unused]
+
+    def _check_sums(self, matrix: Floats) -> list[str]:
+        """A first or last row that is the sum of the others, to a spreadsheet's rounding."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            halves = matrix.sum(axis=0) / 2
+        for index in (0, len(matrix) - 1) if len(matrix) > 3 and halves.all() else ():
+            if np.allclose(matrix[index], halves, rtol=5e-4, atol=0):
+                said = f"row {self.row_numbers[index]} is the sum of the other rows"
+                texts = (self.columns[name] for name in self.left_out)
+                if any(TOTAL.search(str(next(islice(text, index, None)))) for text in texts):
+                    raise ValueError(f"{self.file_name}: {said}, and no data; delete it")
+                return [f"{said}, and is taken as data"]
+        return []
 
     def _decimal_marks(self, names: Sequence[str], notes: list[str]) -> dict[str, str]:
         """A column's own cells settle its mark, or else those of the other columns in use."""
@@ -134,7 +150,7 @@ class Table:
         problem = f"{cell[:40]!r} is not a number" if cell else "the cell is empty"
         if cell.lower() in MISSING:
             problem += "; measure.missing=drop leaves such rows out"
-        elif re.fullmatch(r"[-+\d.,]+", cell):
+        elif re.fullmatch(r"[-+]?[\d.,]+", cell):
             problem += " with the column's decimal mark (see measure.decimal)"
         elif index < 10 and name not in self.left_out:
             problem += "; if the table starts below, set measure.skip_rows"
