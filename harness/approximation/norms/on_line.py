@@ -36,10 +36,10 @@ class OnLine(Problem):
 
     @property
     def atoms(self) -> int:
-        return self.reduced.support_on_line().atoms.size
+        return self.support.atoms.size
 
     def check_defined(self, degree: int, kind: str) -> None:
-        if kind == "max" and not self.reduced.support_on_line().is_bounded:
+        if kind == "max" and not self.support.is_bounded:
             raise UndefinedError(
                 "the maximum norm needs a bounded support; give an interval, as in "
                 "measure=uniform measure.low=-8 measure.high=8"
@@ -62,7 +62,7 @@ class OnLine(Problem):
         if polynomial is None or pieces is None or not everywhere:
             return polynomial
         # L² does not see f's value at a single point, such as sign(0) on [0, 1].
-        intervals = self.reduced.support_on_line().intervals
+        intervals = self.support.intervals
         x = np.array(
             [at for at in map(float, pieces.breaks) if any(a <= at <= b for a, b in intervals)]
         )
@@ -98,7 +98,7 @@ class OnLine(Problem):
         return -logs
 
     def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
-        ends = self.reduced.support_on_line().ends
+        ends = self.support.ends
         # On the whole line a term of odd degree breaks the order on one side or the other.
         usable = degree - (degree % 2 and ends == (-inf, inf))
         rule, error = quadrature(mass_domain(self.reduced, None, usable), usable)

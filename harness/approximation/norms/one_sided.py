@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import blas, lapack
 
 from harness.approximation.norms.panels import NODES
 from harness.approximation.norms.table import Bracket, Table
@@ -17,6 +18,8 @@ TARGET_GAP = 1e-10
 
 _MAX_ROUNDS = 30
 _MAX_STEPS = 80
+_LEAST_CONDITION = 1e-6
+"""Of the Cholesky factor. The normal equations then keep 4 digits, and the next step the rest."""
 _FIRST_ATOMS, _FEW_PANELS = 1000, 200
 _SUBDIVISION = np.linspace(0, 1, 9)[1:-1]
 """Near a point of contact the gap is quadratic in the spacing, so a round divides it by 64."""
@@ -107,7 +110,7 @@ def _minimise(
     """min cost·z with matrix·z ≥ least and |z| ≤ reach, and a lower bound on that minimum.
 
     Mehrotra's method, from a feasible z. The optimum is often not unique, as at a jump, and then
-    the normal equations lose the dual's last digits; so each step takes a QR factorisation.
+    the normal equations lose the dual's last digits; a QR factorisation keeps them.
     """
     box = np.eye(cost.size) / reach
     matrix = np.asfortranarray(np.concatenate([matrix, box, -box]))
@@ -122,19 +125,26 @@ def _minimise(
         if cost @ z - lower <= tolerance or gap < 1e-3 * tolerance:
             break
         roots = np.sqrt(duals / slacks)
-        q, r = linalg.qr(matrix * roots[:, None], True, mode="economic", check_finite=False)
-        correction = linalg.solve_triangular(r, unmet, "T", check_finite=False)
+        scaled = matrix * roots[:, None]
+        r, failed = lapack.dpotrf(blas.dsyrk(1.0, scaled, trans=1))
+        q = None
+        if failed or lapack.dtrcon(r)[0] < _LEAST_CONDITION:
+            q, r = linalg.qr(scaled, mode="economic", check_finite=False)
         products = np.zeros(slacks.size)
         for is_corrector in (False, True):
             pull = products / slacks - duals
-            y = (pull / roots) @ q + correction
-            scaled = q @ y
-            of_slacks, of_duals = scaled / roots, pull - roots * scaled
+            if q is None:
+                change = lapack.dpotrs(r, pull @ matrix + unmet)[0]
+                of_slacks = matrix @ change
+            else:
+                y = (pull / roots) @ q + blas.dtrsv(r, unmet, trans=1)
+                change, of_slacks = blas.dtrsv(r, y), q @ y / roots
+            of_duals = pull - duals / slacks * of_slacks
             primal, dual = _length(of_slacks / slacks), _length(of_duals / duals)
             if not is_corrector:
                 predicted = (slacks + primal * of_slacks) @ (duals + dual * of_duals)
                 products = gap / slacks.size * (predicted / gap) ** 3 - of_slacks * of_duals
-        z = z + primal * linalg.solve_triangular(r, y, check_finite=False)
+        z = z + primal * change
         slacks, duals = slacks + primal * of_slacks, duals + dual * of_duals
     return z, lower
 

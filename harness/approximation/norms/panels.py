@@ -55,8 +55,9 @@ class Points(NamedTuple):
 
     @classmethod
     def at(cls, base: Any, offset: Any, log_weight: Any = 0.0, label: Any = np.nan) -> "Points":
-        columns = np.broadcast_arrays(base, offset, log_weight, label)
-        return cls(*(np.array(column, dtype=float).ravel() for column in columns))
+        columns = np.empty((4, *np.broadcast(base, offset).shape))
+        columns[0], columns[1], columns[2], columns[3] = base, offset, log_weight, label
+        return cls(*columns.reshape(4, -1))
 
     @classmethod
     def join(cls, *groups: "Points") -> "Points":

@@ -9,7 +9,7 @@ import numpy as np
 from harness.approximation.checks import Precision
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.norms.table import Table
-from harness.measures import Measure
+from harness.measures import Measure, Support
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -90,10 +90,15 @@ class Problem:
         return own.under(self.measure, residual, self.label_column)
 
     @cached_property
+    def support(self) -> Support:
+        """On the line."""
+        return self.reduced.support_on_line()
+
+    @cached_property
     def _interval(self) -> tuple[float, float] | None:
         if self.reduced.dimension > 1:
             return None
-        low, high = self.reduced.support_on_line().ends
+        low, high = self.support.ends
         try:
             return (
                 (low, high)
