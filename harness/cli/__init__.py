@@ -6,6 +6,8 @@ that `--help` answers at once.
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -23,6 +25,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        # Modules and cells last, so frequent collections would find nothing, and add a fifth.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     return exit_code_of(lambda: _dispatch(sys.argv[1:] if argv is None else [*argv]))
 
 

@@ -77,7 +77,7 @@ def _run(plan: "Plan", fresh: bool, tracker: "Tracker | None") -> int:
 def _list_cells(plan: "Plan") -> int:
     from harness.sweep.errors import counted
 
-    for cell in plan.cells:
-        print(cell.id, cell.name)
+    sys.stdout.writelines(f"{cell.id} {cell.name}\n" for cell in plan.cells)
+    sys.stdout.flush()
     print(*plan.notes, counted(len(plan.cells), "cell"), sep="\n", file=sys.stderr)
     return 0

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.reports.closing import _how_to_open as how_to_open
+    from harness.reports.closing import how_to_open
     from harness.sweep.config import overrides, settings
     from harness.sweep.config.catalog import Catalog
     from harness.sweep.driver import upload_folder

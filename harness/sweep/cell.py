@@ -1,5 +1,6 @@
 """A cell as plain data. Nodes import this module, so it needs the standard library alone."""
 
+import functools
 import hashlib
 import importlib
 import json
@@ -12,6 +13,8 @@ from harness.sweep.parts import Part
 from harness.sweep.redaction import HIDDEN, names_a_secret, redact
 
 TARGET, POSITIONAL = "_target_", "_args_"  # as in Hydra
+_CANONICAL = {str, int, bool, type(None)}
+_as_json = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,15 @@ class Choice:
     def walk(self) -> Iterator["Choice | DataFile"]:
         """This choice, and every choice and data file within it."""
         yield self
-        yield from _within([*self.values.values()])
+        if inner := [value for value in self.values.values() if isinstance(value, _NESTED)]:
+            yield from _within(inner)
 
 
-def _within(value: Any) -> Iterator[Choice | DataFile]:
-    """Every choice and data file in a value, at any depth."""
-    for item in value if isinstance(value, list) else [value]:
+_NESTED = (Choice, DataFile, list)
+
+
+def _within(items: list[Any]) -> Iterator[Choice | DataFile]:
+    for item in items:
         if isinstance(item, Choice):
             yield from item.walk()
         elif isinstance(item, DataFile):
@@ -111,58 +117,74 @@ def identity(task: str, keys: dict[str, Any]) -> str:
     Stored sweeps are matched by it, so it must never change. The letter in front keeps a
     spreadsheet from reading it as a number.
     """
-
-    def canonical(value: Any) -> Any:
-        if isinstance(value, Choice):
-            return canonical({value.group: value.option, **value.values})
-        if isinstance(value, DataFile):
-            return [value.path.name, value.sha256]
-        if isinstance(value, dict):
-            return {str(key): canonical(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [canonical(item) for item in value]
-        return int(value) if isinstance(value, float) and value.is_integer() else value
-
-    text = json.dumps([task, canonical(keys)], sort_keys=True, default=str)
+    text = _as_json([task, _canonical(keys)])
     return "c" + hashlib.sha256(text.encode()).hexdigest()[:15]
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {
+            str(key): item if type(item) in _CANONICAL else _canonical(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if isinstance(value, Choice):
+        return _canonical({value.group: value.option, **value.values})
+    if isinstance(value, DataFile):
+        return [value.path.name, value.sha256]
+    return [_canonical(item) for item in value] if isinstance(value, list) else value
 
 
 def shown(value: Any) -> Any:
     """A value as it may be stored: JSON's types alone, and no secrets."""
+    if value is None or isinstance(value, (int, float)):
+        return value
+    if isinstance(value, str):
+        return redact(value) if "://" in value else str(value)
     if isinstance(value, Choice):
         return shown({value.group: value.option, **value.values})
     if isinstance(value, DataFile):
         return str(value.path)
     if isinstance(value, dict):
         return {
-            str(key): HIDDEN if item and names_a_secret(str(key)) else shown(item)
+            str(key): HIDDEN if names_a_secret(key) and item else shown(item)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
         return [shown(item) for item in value]
-    if value is None or isinstance(value, int | float):
-        return value
-    return redact(str(value)) if "://" in str(value) else str(value)
+    return shown(str(value))
 
 
 def label(keys: dict[str, Any], names: Collection[str]) -> str:
     """A short name from some of a cell's keys, such as `freud(alpha=1.5) relu degree=64`."""
     words = []
+    for root, is_option, named in _layout(tuple(keys), frozenset(names)):
+        if not is_option:
+            words.append(f"{root}={brief(root, keys[root])}")
+        elif given := [f"{key[len(root) + 1 :]}={brief(key, keys[key])}" for key in named]:
+            words.append(f"{keys[root]}({', '.join(given)})")
+        else:
+            words.append(str(keys[root]))
+    return " ".join(words)
+
+
+@functools.lru_cache(256)
+def _layout(keys: tuple[str, ...], names: frozenset[str]) -> list[tuple[str, bool, list[str]]]:
+    """For each word of a label: its key, whether that is an option, and its named parameters."""
+    layout = []
     for root in (key for key in keys if "." not in key):
         inner = [key for key in keys if key.startswith(f"{root}.")]
-        if inner or root in ("measure", "function", "learner"):
-            given = [
-                f"{key[len(root) + 1 :]}={brief(key, keys[key])}" for key in inner if key in names
-            ]
-            if given or root in names:
-                words.append(f"{keys[root]}({', '.join(given)})" if given else str(keys[root]))
-        elif root in names:
-            words.append(f"{root}={brief(root, keys[root])}")
-    return " ".join(words)
+        named = [key for key in inner if key in names]
+        if named or root in names:
+            layout.append((root, bool(inner) or root in ("measure", "function", "learner"), named))
+    return layout
 
 
 def brief(key: str, value: Any) -> str:
     """A value in few characters, for a name."""
+    if type(value) in (int, float) and value == value:
+        return repr(value).removesuffix(".0")
     if isinstance(value, dict):
         return "{" + ",".join(f"{name}:{brief(name, item)}" for name, item in value.items()) + "}"
     if isinstance(value, list):

@@ -25,12 +25,13 @@ class Fingerprint:
 
     @classmethod
     def of(cls, cells: Iterable[Cell], config_dirs: list[Path]) -> "Fingerprint":
-        targets, data = {}, {}
+        options, data = {}, {}
         for part in (part for cell in cells for part in cell.task.walk()):
             if isinstance(part, Choice):
-                targets[f"the _target_ of {part.group} '{part.option}'"] = part.target
+                options[part.group, part.option] = part.target
             else:
                 data[f"the data file {part.path}"] = part
+        targets = {f"the _target_ of {group} '{name}'": at for (group, name), at in options.items()}
         plugins = _plugin_files(set(targets.values()), config_dirs)
         own = _files_elsewhere(set(targets.values()), plugins) | plugins
         source = [file for name, file in package_files().items() if name.endswith(".py")]

@@ -25,5 +25,5 @@ def redact(text: str) -> str:
 
 
 @functools.cache
-def names_a_secret(key: str) -> bool:
-    return re.search(f"{_SECRET_NAME}$", key, re.IGNORECASE) is not None
+def names_a_secret(key: object) -> bool:
+    return re.search(f"{_SECRET_NAME}$", str(key), re.IGNORECASE) is not None

@@ -48,7 +48,11 @@ class Option:
 
         return Signature.of(self.factory, self.group, self.defaults)
 
-    @property
+    @functools.cached_property
+    def interpolates(self) -> bool:
+        return "${" in repr(self.defaults)
+
+    @functools.cached_property
     def annotations(self) -> dict[str, Any]:
         """The type of each parameter."""
         return self.signature.annotations
@@ -96,12 +100,12 @@ class Catalog:
 
     def option(self, group: str, name: str) -> Option:
         """In the group `_target_`, the name of an option is its class's."""
-        if (group, name) not in self._options:
+        if (option := self._options.get((group, name))) is None:
             defaults = {TARGET: name} if group == TARGET else self._read(group, name)
             target = str(defaults.pop(TARGET))
             defaults = {key: _marked(value) for key, value in defaults.items()}
-            self._options[group, name] = Option(group, name, target, defaults)
-        return self._options[group, name]
+            option = self._options[group, name] = Option(group, name, target, defaults)
+        return option
 
     def omitted_defaults(self) -> dict[str, dict[str, Any]]:
         """By option in use, the values for which its keys are left out of a cell."""

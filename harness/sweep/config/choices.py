@@ -12,11 +12,12 @@ from pydantic import BaseModel
 
 from harness.sweep.cell import TARGET, Choice, DataFile
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
-from harness.sweep.config.overrides import Text, Unreadable
+from harness.sweep.config.overrides import Axes, Text, Unreadable
 from harness.sweep.config.signatures import base_names, classes_in
 from harness.sweep.errors import InputError, nearest
 
-_JSON = (str, int, float, list, dict, type(None))
+_SCALARS = frozenset((str, int, float, bool, type(None)))
+_JSON = (*_SCALARS, list, dict)
 _MOST_KEPT = 4096
 """Validated nested choices, which the points of a grid share."""
 
@@ -26,22 +27,34 @@ class Resolver:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.used: set[str] = set()
-        self.known: set[str] = set()
         self._validated: dict[str, tuple[Choice, Any]] = {}
         self._data_file = functools.cache(_data_file)
         self._groups_of = functools.cache(self._find_groups)
+        self.start_grid({})
+
+    def start_grid(self, axes: Axes) -> None:
+        """The points that follow take their values from these."""
+        self.interpolates = "${" in repr(axes)
+        """Whether any of those values, or any default that was used so far, holds a `${key}`."""
+        self.used: set[str] = set()
+        self.known: set[str] = set()
+        self._keys_under = functools.cache(
+            lambda root: [key for key in axes if key.startswith(f"{root}.")]
+        )
+        self._drafts: dict[tuple[Any, ...], Any] = {}
 
     def draft(
         self, option: Option, values: dict[str, Any], given: dict[str, Any], at: str
     ) -> Choice:
         """`option` with its defaults, then `values`, then the keys of `given` under `at`."""
         values = option.defaults | values
-        for name in values.keys() - option.annotations.keys():
-            hint = nearest(name, option.annotations)
+        annotations = option.annotations
+        self.interpolates |= option.interpolates
+        for name in values.keys() - annotations.keys():
+            hint = nearest(name, annotations)
             raise InputError(f"{option.group} '{option.name}' has no parameter '{name}'. {hint}")
         groups, ordered = self._groups_of(option.group, option.name), {}
-        for name in option.annotations:
+        for name in annotations:
             key = at + name
             self.known.add(key)
             if key in given:
@@ -50,9 +63,13 @@ class Resolver:
             if name in groups and not isinstance(values.get(name), Unnamed):
                 if name not in values:
                     values[name] = self._class_default(groups[name], option, name)
-                ordered[name] = self._nested(groups[name], values[name], given, key)
+                nested = self._nested if at else self._nested_once
+                ordered[name] = nested(groups[name], values[name], given, key)
             elif name in values:
-                ordered[name] = self._with_items(values[name], given, key)
+                value = values[name]
+                ordered[name] = (
+                    value if type(value) in _SCALARS else self._with_items(value, given, key)
+                )
         return Choice(option.group, option.name, option.target, ordered)
 
     def _find_groups(self, group: str, option: str) -> dict[str, str]:
@@ -77,6 +94,16 @@ class Resolver:
             if self.catalog.option(group, candidate).factory is type(default):
                 return {group: candidate, **_plain(default.model_dump())}
         raise InputError(f"{option.group}/{option.name}.yaml must give the default of {name}")
+
+    def _nested_once(self, group: str, value: Any, given: dict[str, Any], key: str) -> Any:
+        """Most points of a grid repeat an earlier one's measure, or its function."""
+        if not isinstance(value, str):
+            return self._nested(group, value, given, key)
+        # The grid holds its values for as long as these are kept, so their ids tell them apart.
+        place = (group, key, value, *[id(given.get(inner)) for inner in self._keys_under(key)])
+        if (draft := self._drafts.get(place)) is None:
+            draft = _keep(self._drafts, place, self._nested(group, value, given, key))
+        return draft
 
     def _nested(self, group: str, value: Any, given: dict[str, Any], key: str) -> Any:
         if isinstance(value, list | tuple):
@@ -133,20 +160,25 @@ class Resolver:
         """The choice with canonical values, and its instance."""
         option = self.catalog.option(draft.group, draft.option)
         signature, what = option.signature, f"{draft.group} '{draft.option}'"
-        stored, arguments = {}, {}
+        stored, arguments, plain = {}, {}, set(signature.annotations)
         for name, value in draft.values.items():
             if isinstance(value, str) and value == REQUIRED:
                 raise InputError(f"{what} needs {at}{name}=...")
-            is_file = name in signature.files
-            stored[name], arguments[name] = self._argument(value, at + name, is_file)
+            if (is_file := name in signature.files) or type(value) not in _SCALARS:
+                stored[name], arguments[name] = self._argument(value, at + name, is_file)
+                if _holds_parts(stored[name]):
+                    plain.remove(name)
+            else:
+                stored[name] = arguments[name] = value
         instance, arguments = signature.construct(option.factory, arguments, at, what)
-        plain = {name for name in signature.annotations if not _holds_parts(stored.get(name))}
         if signature.checker is None:
             canonical = instance.model_dump(include=plain)
         else:
             canonical = {name: signature.defaults[name] for name in signature.implied} | arguments
         for name in plain & canonical.keys():
-            value = _plain(canonical[name])
+            if (value := canonical[name]) is stored.get(name) and type(value) in _SCALARS:
+                continue
+            value = _plain(value)
             if isinstance(stored.get(name), bool) and not isinstance(value, bool):
                 raise InputError(f"{at}{name}={str(stored[name]).lower()}: expected a number")
             if isinstance(value, Path):
@@ -164,11 +196,9 @@ class Resolver:
             pairs = [self._argument(item, f"{key}.{i}", is_file) for i, item in enumerate(value)]
             return [stored for stored, _ in pairs], [argument for _, argument in pairs]
         if isinstance(value, Choice):
-            if (fingerprint := repr(value)) not in self._validated:
-                if len(self._validated) == _MOST_KEPT:
-                    self._validated.clear()
-                self._validated[fingerprint] = self.validated(value, f"{key}.")
-            return self._validated[fingerprint]
+            text = f"{value.group}/{value.option}{value.values}"
+            kept = self._validated.get(text)
+            return kept or _keep(self._validated, text, self.validated(value, f"{key}."))
         if is_file and value is not None:
             file = self._data_file(str(value), key)
             return file, file.path
@@ -180,8 +210,6 @@ class Resolver:
 
 def interpolated(draft: Choice) -> Choice:
     """The draft with each `${key}` replaced, as OmegaConf does it."""
-    if "${" not in repr(draft):
-        return draft
 
     def tree(value: Any) -> Any:
         if isinstance(value, Choice):
@@ -204,6 +232,13 @@ def interpolated(draft: Choice) -> Choice:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
 
 
+def _keep(kept: dict[Any, Any], key: Any, value: Any) -> Any:
+    if len(kept) == _MOST_KEPT:
+        kept.clear()
+    kept[key] = value
+    return value
+
+
 def _data_file(text: str, key: str) -> DataFile:
     path = Path(text).expanduser().absolute()
     path = path.parent.resolve() / path.name  # a link keeps its name, whose suffix is the format
@@ -220,7 +255,7 @@ def _holds_parts(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    if type(value) in (float, int, str, bool):
+    if type(value) in _SCALARS:
         return value
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}

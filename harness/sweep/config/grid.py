@@ -1,8 +1,9 @@
 """From grids to cells: expanded, validated, merged and checked, before anything starts."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args, get_origin
 
@@ -17,7 +18,7 @@ from harness.sweep.errors import InputError, one_line
 from harness.sweep.protocol import Task
 
 
-@dataclass
+@dataclass(slots=True)
 class _Group:
     """The points of the grid that merge into one cell."""
 
@@ -25,7 +26,9 @@ class _Group:
     task: Task
     origin: str
     timeout: float | None
-    given: set[str] = field(default_factory=set)
+    given: frozenset[str]
+    read: dict[str, Any]
+    """The keys that the task reads, with their values."""
     along_axis: list[Any] = field(default_factory=list)
 
 
@@ -45,8 +48,8 @@ def expand(axes: Axes, catalog: Catalog, settings: Settings) -> tuple[list[Cell]
         )
     expansion.account_for(axes.keys() - expansion.used - {"task", "suite"}, expansion.known)
     cells: dict[str, Cell] = {}
-    for group in expansion.groups.values():
-        cell = expansion.cell(group)
+    for key in [*expansion.groups]:
+        cell = expansion.cell(expansion.groups.pop(key))  # with it goes all that its task cached
         cells.setdefault(cell.id, cell)
     return list(cells.values()), list(expansion.notes)
 
@@ -55,17 +58,18 @@ class _Expansion:
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self.catalog, self.settings = catalog, settings
         self.resolver = Resolver(catalog)
-        self.groups: dict[tuple[str, Any], _Group] = {}
+        self.groups: dict[tuple[Any, ...], _Group] = {}
         self.notes: dict[str, None] = {}
         self.used: set[str] = set()
         self.known: set[str] = set()
         self.points = 0
+        self._interned = functools.cache(lambda *names: names)
 
     def add(self, grid: Grid) -> None:
         axes = {key: self._usable(key, grid.axes) for key in grid.axes}
         timeout = self._timeout(axes.pop("timeout", [None]))
         names = axes.pop("task", [self.settings.task])
-        self.resolver.used, self.resolver.known = set(), set()
+        self.resolver.start_grid(axes)
         for name in names:
             option = self._task(str(name))
             read = {
@@ -76,8 +80,11 @@ class _Expansion:
                 raise InputError(
                     f"the grid has {self.points:,} points; the limit is {MOST_CELLS:,}"
                 )
+            keys = frozenset(read)
             for values in itertools.product(*read.values()):
-                self._add_point(option, dict(zip(read, values, strict=True)), grid.origin, timeout)
+                choice, task = self._point(option, dict(zip(read, values, strict=True)))
+                flat = choice.flat({*task.ignores()})
+                self._merge(option, _Group(choice, task, grid.origin, timeout, keys, flat))
         if names:
             unused = grid.own - self.resolver.used - {"task", "timeout"}
             self.account_for(unused, self.resolver.known)
@@ -111,58 +118,65 @@ class _Expansion:
             raise InputError(f"task '{name}': {option.target} is no harness.sweep.protocol.Task")
         return option
 
-    def _add_point(
-        self, option: Option, given: dict[str, Any], origin: str, timeout: float | None
-    ) -> None:
-        draft = interpolated(self.resolver.draft(option, {}, given, ""))
+    def _point(self, option: Option, given: dict[str, Any]) -> tuple[Choice, Task]:
+        draft = self.resolver.draft(option, {}, given, "")
+        if self.resolver.interpolates and "${" in repr(draft):
+            draft = interpolated(draft)
         axis = option.factory.axis
         if _needs_list(option, draft.values.get(axis)):
             draft.values[axis] = [draft.values[axis]]
-        choice, task = self.resolver.validated(draft, "")
-        value = choice.values.get(axis)
+        return self.resolver.validated(draft, "")
+
+    def _merge(self, option: Option, point: _Group) -> None:
+        axis = option.factory.axis
+        value = point.choice.values.get(axis)
         merges = value is not None and not _is_word(option, value)
-        others = choice.flat({*task.ignores(), axis})
-        group = self.groups.setdefault(
-            (identity(option.name, others), merges or value), _Group(choice, task, origin, timeout)
-        )
-        group.given.update(given)
+        others = {key: item for key, item in point.read.items() if key != axis}
+        try:
+            place = (option.name, merges or value, self._interned(*others), *others.values())
+            group = self.groups.setdefault(place, point)
+        except TypeError:  # a list has no hash, and an identity takes ten times as long
+            group = self.groups.setdefault((identity(option.name, others), merges or value), point)
+        if group.given is not point.given:
+            group.given |= point.given
         if merges:
             group.along_axis.append(value)
 
     def cell(self, group: _Group) -> Cell:
-        choice, task = group.choice, group.task
+        choice, task, read = group.choice, group.task, group.read
         if task.axis is not None and group.along_axis:
             merged = task.merge(group.along_axis)
             if merged != choice.values[task.axis]:
                 choice = replace(choice, values=choice.values | {task.axis: merged})
                 task = choice.build()
-        read = choice.flat(set(task.ignores()))
-        chosen = {key for key, value in choice.values.items() if isinstance(value, Choice)}
-        # A parameter given inside braces, as in `measure={name:cos,omega:2}`, names the cell too.
-        named_by = tuple(
-            key
-            for key, value in read.items()
-            if value is not None
-            and (key in {*chosen, *group.given, task.axis} or self._is_changed(choice, key, value))
-        )
-        cell = Cell(identity(choice.option, read), choice, shown(read), named_by)
+                read = choice.flat({*task.ignores()})
+        names = {*group.given, task.axis, *self._telling(choice)}
+        named_by = self._interned(*[key for key in read if key in names and read[key] is not None])
+        cell_id, keys = identity(choice.option, read), shown(read)
         try:
             notes = task.check() or ()
             self.notes |= dict.fromkeys([notes] if isinstance(notes, str) else notes)
             cost = float(task.cost())
         except Exception as error:  # a plug-in may raise anything
             cause = str(error) if isinstance(error, ValueError) else one_line(error)
-            raise InputError(f"{group.origin}{cell.name}: {cause}") from error
-        return replace(cell, cost=min(cost, 1e9) if cost > 1e-6 else 1e-6, timeout=group.timeout)
+            name = Cell(cell_id, choice, keys, named_by).name
+            raise InputError(f"{group.origin}{name}: {cause}") from error
+        cost = min(cost, 1e9) if cost > 1e-6 else 1e-6
+        return Cell(cell_id, choice, keys, named_by, cost, group.timeout)
 
-    def _is_changed(self, choice: Choice, key: str, value: Any) -> bool:
-        """Whether a nested parameter differs from its option's default."""
-        *path, name = key.split(".")
-        for step in path:
-            choice = choice.values[step]
-        defaults = self.catalog.option(choice.group, choice.option).defaults
-        default = defaults.get(name, value)
-        return bool(path) and not isinstance(default, dict) and default != value
+    def _telling(self, choice: Choice, at: str = "") -> Iterator[str]:
+        """A task's options, and their parameters that differ from the default.
+
+        So a parameter given inside braces, as in `measure={name:cos,omega:2}`, names the cell too.
+        """
+        defaults = self.catalog.option(choice.group, choice.option).defaults if at else {}
+        for name, value in choice.values.items():
+            if is_choice := isinstance(value, Choice):
+                yield from self._telling(value, f"{at}{name}.")
+                value = value.option
+            default = defaults.get(name, value)
+            if (default != value and not isinstance(default, dict)) or (is_choice and not at):
+                yield at + name
 
     def account_for(self, unused: Iterable[str], known: set[str]) -> None:
         """Refuse each unused key, unless it is one that only other tasks read."""
@@ -182,7 +196,12 @@ def _needs_list(task: Option, value: Any) -> bool:
     """Whether `value` is one item of an axis that takes several, as in `samples=100`."""
     if value is None or isinstance(value, list) or _is_word(task, value):
         return False
-    return _takes_list(task.annotations[task.factory.axis])
+    return _axis_takes_list(task.factory)
+
+
+@functools.cache
+def _axis_takes_list(task: type[Task]) -> bool:
+    return _takes_list(task.model_fields[str(task.axis)].annotation)
 
 
 def _is_word(task: Option, value: Any) -> bool:

@@ -10,7 +10,7 @@ from harness.sweep.errors import InputError, nearest
 
 def check_names(axes: Axes, catalog: Catalog, default_task: str) -> None:
     for key, values in axes.items():
-        for value in values if key != "suite" and catalog.options(key) else ():
+        for value in values if key not in ("suite", "out") and catalog.options(key) else ():
             if isinstance(value, Unreadable):
                 raise InputError(value.cause)
             if isinstance(value, str):
