@@ -2,11 +2,13 @@
 
 Usage: python scripts/benchmark_kills.py [KILLS [SEED]]
 
-One sweep runs on two raylets and an MLflow server, all on loopback. Its driver, a worker, a node
-or the server gets SIGKILL, and what died is started again, the driver by the same command.
+One sweep runs on two raylets and an MLflow server, all on loopback. A cell's process, a worker, a
+node, the driver, its uploader, the server or the head gets SIGKILL, and what died is started again,
+the driver by the same command. Cells are residuals that wait for their turn, two for each kill.
 """
 
 import contextlib
+import csv
 import os
 import random
 import socket
@@ -15,143 +17,216 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import psutil
 
-from harness.sweep.clusters import embedded
+from harness.sweep.clusters import embedded, ray_private
 from harness.sweep.execution.processes import Tethered
-from harness.sweep.folder.table import read_rows
 from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
 QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-VICTIMS = ("driver", "worker", "node", "server")
+# Of each hundred kills. The rarer victims take the longer to start again.
+SHARES = {"cell": 50, "worker": 30, "node": 7, "driver": 5, "head": 3, "server": 3, "uploader": 2}
+WAITING = """
+import os, pathlib, time
+from harness.tasks.residual import Residual
+
+class Waiting(Residual):
+    def run(self):
+        while int(pathlib.Path(os.environ["ALLOWED"]).read_text() or 0) < self.measure.scale:
+            time.sleep(0.02)
+        return super().run()
+"""
 
 
-class Server:
-    def __init__(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+def await_(condition: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + 600
+    while not (found := condition()):
+        if time.monotonic() > deadline:
+            raise SystemExit("the sweep is stuck")
+        time.sleep(0.1)
+    return found
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def descendants(pid: int, module: str) -> list[psutil.Process]:
+    found = []
+    with contextlib.suppress(psutil.Error):
+        for process in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                found += [process] if f"harness.sweep.{module}" in process.cmdline() else []
+    return found
+
+
+class Lab:
+    """The server, the cluster and the driver, each of which can be started again."""
+
+    def __init__(self, grid: list[str]) -> None:
+        self.port = free_port()
         self.uri = f"http://127.0.0.1:{self.port}"
+        self.command = [CARLEMAN, "sweep", *grid, "out=disturbed", f"tracking.uri={self.uri}"]
+        self.command += ["cluster=existing", "cluster.retries=100"]
         store.client("sqlite:///server.db")
-        self.start()
+        self.start_server()
+        self.start_cluster()
+        self.start_driver()
 
-    def start(self) -> None:
+    def start_server(self) -> None:
         command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
         command += ["--host", "127.0.0.1", "--port", str(self.port)]
         command += ["--backend-store-uri", "sqlite:///server.db"]
-        self.process = Tethered(command, env=os.environ | store.SERVER, **QUIET)
+        self.server = Tethered(command, env=os.environ | store.SERVER, **QUIET)
 
-    def await_start(self) -> None:
-        while True:
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-                return
-            time.sleep(0.2)
+    def server_is_up(self) -> bool:
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+        return False
 
+    def start_cluster(self) -> None:
+        from ray.cluster_utils import Cluster
 
-def runners(node: Any) -> list[psutil.Process]:
-    """The processes in which a node is running cells."""
-    found = []
-    for process in psutil.Process(node.all_processes["raylet"][0].process.pid).children(True):
-        with contextlib.suppress(psutil.Error):
-            found += [process] if "harness.sweep.execution.runner" in process.cmdline() else []
-    return found
+        self.cluster = Cluster()
+        self.add_node()
+        self.node = self.add_node()
 
+    def add_node(self) -> Any:
+        sizes = {"num_cpus": 1, "object_store_memory": 10**8}
+        return self.cluster.add_node(False, runtime_env_agent_port=free_port(), **sizes)
 
-def disturb(grid: list[str], cluster: Any, server: Server, kills: int, seed: int) -> None:
-    command = [CARLEMAN, "sweep", *grid, "out=disturbed", f"tracking.uri={server.uri}"]
-    command += ["cluster=existing", f"cluster.address={cluster.address}"]
-    chance, small = random.Random(seed), {"num_cpus": 1, "object_store_memory": 10**8}
-    victims = [VICTIMS[index % len(VICTIMS)] for index in range(kills)]
-    chance.shuffle(victims)
-    node, driver = cluster.add_node(**small), subprocess.Popen(command, **QUIET)
-    for victim in victims:
-        # A driver is killed at any moment, even as it starts; the others while they work.
-        while victim != "driver" and not runners(node):
-            if driver.poll() == 0:
+    def start_driver(self) -> None:
+        await_(self.server_is_up)
+        address = f"cluster.address={self.cluster.address}"
+        self.driver = subprocess.Popen([*self.command, address], **QUIET)
+
+    def runners(self) -> list[psutil.Process]:
+        """The processes in which cells run. A driver that has ended is started again first."""
+        if self.driver.poll() is not None:
+            if self.driver.returncode == 0:
                 raise SystemExit("the sweep ended before the last kill; give it more cells")
-            if driver.poll() is not None:  # it was started while the server was down
-                server.await_start()
-                driver = subprocess.Popen(command, **QUIET)
-            time.sleep(0.2)
-        if victim == "server":
-            server.await_start()
-        time.sleep(chance.uniform(0, 8 if victim == "driver" else 1.5))
+            self.start_driver()
+        return descendants(os.getpid(), "execution.runner")
+
+    def kill(self, victim: str, chance: random.Random, allowed: int) -> bool:
+        """False if the victim was gone already."""
+        if victim != "driver":  # a driver is killed at any moment, even as it starts
+            await_(self.runners)
+        Path("allowed").write_text(str(allowed))
+        time.sleep(chance.uniform(0, 4) if victim == "driver" else chance.expovariate(3))
         if victim == "driver":
-            driver.kill()
-            driver.wait()
-            server.await_start()
-            driver = subprocess.Popen(command, **QUIET)
-        elif victim == "worker":
-            for runner in runners(node):
-                with contextlib.suppress(psutil.Error):
-                    chance.choice([runner, runner.parent()]).kill()
+            self.driver.kill()
+            self.driver.wait()
+            self.start_driver()
         elif victim == "node":
-            cluster.remove_node(node, allow_graceful=False)
-            node = cluster.add_node(**small)
+            self.cluster.remove_node(self.node, allow_graceful=False)
+            self.node = self.add_node()
+        elif victim == "server":
+            await_(self.server_is_up)
+            self.server.kill()
+            self.start_server()
+        elif victim == "head":
+            self.cluster.head_node.kill_gcs_server()
+            if (code := self.driver.wait(600)) not in (1, 2) or len(
+                rows("disturbed")
+            ) != 9 * stored():
+                raise SystemExit(f"with its head lost, the driver gave {code}, or no whole table")
+            self.cluster.shutdown()
+            self.start_cluster()
         else:
-            server.process.kill()
-            server.start()
-        print(f"killed the {victim}, at {len(list(Path().glob('disturbed/cells/c*')))} cells")
-    server.await_start()
-    print("the last driver exited with", driver.wait())
-    print("the same command again exited with", subprocess.call(command, **QUIET))
+            uploaders = descendants(self.driver.pid, "tracking.uploader")
+            try:
+                process = chance.choice(uploaders if victim == "uploader" else self.runners())
+                (process.parent() if victim == "worker" else process).kill()
+            except (IndexError, psutil.Error):
+                return False
+        return True
 
 
-def values(out: str) -> list[dict[str, str]]:
-    return [row | {"seconds": "", "run_id": ""} for row in read_rows(out)]
+def stored() -> int:
+    return len(list(Path().glob("disturbed/cells/c*")))
 
 
-def problems(server: Server) -> list[str]:
-    found = [] if values("disturbed") == values("calm") else ["the rows differ"]
+def rows(out: str) -> list[dict[str, str]]:
+    with Path(out, "results.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def problems(uri: str) -> list[str]:
+    disturbed, calm = (
+        [row | {"seconds": "", "run_id": ""} for row in rows(out)] for out in ("disturbed", "calm")
+    )
+    found = [] if disturbed == calm else ["the rows differ"]
     for file in Path("calm").glob("artifacts/*/*"):
         if file.read_bytes() != Path("disturbed", *file.parts[1:]).read_bytes():
             found.append(f"{file} differs")
-    client = store.client(server.uri)
-    experiment = store.experiment_id(client, server.uri, "carleman")
-    runs = client.search_runs([experiment], max_results=50_000)
-    rows = list(read_rows("disturbed"))
+    client = store.client(uri)
+    runs = client.search_runs([store.experiment_id(client, uri, "carleman")], max_results=50_000)
     children = [run for run in runs if "carleman.cell" in run.data.tags]
     pairs = Counter((run.data.tags["carleman.cell"], run.info.run_id) for run in children)
-    if pairs != Counter({(row["cell"], row["run_id"]) for row in rows}):
+    if pairs != Counter({(row["cell"], row["run_id"]) for row in rows("disturbed")}):
         found.append("cells and runs are not one to one")
     if len(runs) != len(children) + 1 or {run.info.status for run in runs} != {"FINISHED"}:
         found.append("there is not one parent, or a run is not FINISHED")
-    points = Counter(row["run_id"] for row in rows if row["status"] == "ok")
+    points = Counter(row["run_id"] for row in rows("disturbed") if row["status"] == "ok")
     for run_id, count in points.items():
         if len(client.get_metric_history(run_id, "log10_residual")) != count:
             found.append(f"run {run_id} lost or doubled a point")
-    print(f"{len(children)} cells, {len(rows)} rows")
+    print(f"{len(children)} cells, {len(calm)} rows")
     return found
 
 
-def main(kills: int = 40, seed: int = 0) -> None:
-    grid = ["measure=freud", "function=sinc", "degree=64", "bounds=false"]
-    grid.append(f"function.omega=range(1,{1 + 0.05 * kills:g},0.001)")
+def disturb(grid: list[str], kills: int, seed: int) -> list[str]:
+    chance = random.Random(seed)
+    victims = [name for name, share in SHARES.items() for _ in range(-(-share * kills // 100))]
+    chance.shuffle(victims)
+    Path("allowed").write_text("0")
+    lab = Lab(grid)
+    try:
+        for number, victim in enumerate(victims):
+            while not lab.kill(victim, chance, 2 * number):
+                if victim == "uploader":  # a driver has one for its whole life
+                    lab.kill("driver", chance, 2 * number)
+            print(f"killed the {victim}, at {stored()} cells", flush=True)
+        Path("allowed").write_text(str(10**9))
+        print(f"{len(victims)} kills:", dict(Counter(victims)))
+        print("the last driver exited with", lab.driver.wait())
+        lab.start_driver()
+        print("the same command again exited with", lab.driver.wait())
+        return problems(lab.uri)
+    finally:
+        lab.driver.kill()
+        lab.cluster.shutdown()
+        lab.server.kill()
+
+
+def main(kills: int = 200, seed: int = 0) -> None:
+    grid = ["--config-dir", "plugins", "task=waiting", "measure=freud", "function=relu", "degree=8"]
+    grid += ["bounds=false", f"measure.scale=range(1,{40 + 2 * kills})"]
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
         os.chdir(scratch)
-        os.environ.update(embedded.PRIVATE, RAY_TMPDIR=scratch)
-        from ray._private.node import Node
-        from ray.cluster_utils import Cluster
-
-        server = Server()
+        os.environ.update(embedded.PRIVATE | embedded.PATIENT | embedded.NO_METRICS)
+        os.environ.update(RAY_TMPDIR=scratch, ALLOWED=f"{scratch}/allowed")
+        Path("allowed").write_text(str(10**9))
+        Path("plugins/task").mkdir(parents=True)
+        Path("plugins/waiting.py").write_text(WAITING)
+        Path("plugins/task/waiting.yaml").write_text(
+            "defaults: [residual, _self_]\n_target_: waiting.Waiting"
+        )
         calm = [CARLEMAN, "sweep", *grid, "cluster=inline", "tracking.enabled=false", "out=calm"]
         subprocess.run(calm, check=True, **QUIET)
-        with mock.patch.object(Node, "start_api_server"):  # as in the embedded Ray, and as private
-            cluster = Cluster(True, head_node_args={"num_cpus": 1, "object_store_memory": 10**8})
-        try:
-            server.await_start()
-            disturb(grid, cluster, server, kills, seed)
-            found = problems(server)
-        finally:
-            cluster.shutdown()
-            server.process.kill()
+        # As private as the embedded Ray.
+        with ray_private.without_services(), ray_private.without_agents(but_for_runtime_envs=True):
+            found = disturb(grid, kills, seed)
     if found:
         raise SystemExit("\n".join(found))
-    print(f"{kills} kills: nothing lost or doubled, and every value equals the calm run's")
+    print("Nothing was lost or doubled, and every value equals the calm run's.")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,21 @@
-"""The sweep's throughput, as ratios of wall times in one run. Use an idle machine.
+"""The sweep's speed with its default settings, as ratios in one run. Use an idle Linux machine.
 
-Usage: python scripts/benchmark_sweep.py [parallel] [tracked] [scaling] [driver]
+Usage: python scripts/benchmark_sweep.py [start] [plan] [parallel] [tracked] [scaling] [driver]
+
+`start` and `plan` also run the `carleman` that CARLEMAN_PEER names, such as an earlier release's.
+CPU times are of every process that a command starts, and mean something on a busy machine too.
 """
 
+import contextlib
+import ctypes
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -16,58 +23,104 @@ from harness.sweep.folder.files import Folder
 from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
+PEER = os.environ.get("CARLEMAN_PEER")
 UNTRACKED, TWO_CORES = "tracking.enabled=false", "cluster.cpus=2"
+PR_SET_CHILD_SUBREAPER = 36
 
 
-def start(*overrides: str) -> psutil.Popen:
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    own_cpu: float
+    """Of the first command's own process, as is `peak`, in bytes."""
+    peak: int
+
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s ({self.cpu:.1f} s of CPU)"
+
+    def over(self, other: "Cost") -> str:
+        return f"{self.wall / other.wall:.2f} ({self.cpu / other.cpu:.2f} in CPU)"
+
+
+def launch(*words: str, program: str = CARLEMAN) -> psutil.Popen:
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return psutil.Popen([CARLEMAN, "sweep", *overrides], **quiet)
+    return psutil.Popen([program, *words], **quiet)
 
 
-def timed(*sweeps: tuple[str, ...]) -> tuple[float, float, float]:
-    """Wall time of sweeps side by side; the first driver's own CPU time and peak bytes."""
+def timed(*commands: tuple[str, ...], program: str = CARLEMAN, code: int = 0) -> Cost:
+    """Of commands that run side by side."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     started, cpu, peak = time.perf_counter(), 0.0, 0
-    drivers = [start(*overrides) for overrides in sweeps]
-    while any(driver.poll() is None for driver in drivers):
-        if drivers[0].returncode is None:
-            cpu, peak = sum(drivers[0].cpu_times()[:2]), max(peak, drivers[0].memory_info().rss)
-        time.sleep(0.05)
-    if any(driver.returncode for driver in drivers):
-        raise SystemExit(f"a sweep failed: {sweeps}")
-    return time.perf_counter() - started, cpu, peak
+    first, *_ = running = [launch(*words, program=program) for words in commands]
+    while any(each.poll() is None for each in running):
+        if first.returncode is None:
+            cpu, peak = sum(first.cpu_times()[:2]), max(peak, first.memory_info().rss)
+        time.sleep(0.02)
+    wall = time.perf_counter() - started
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()  # the orphans, which count only once they are waited for
+    if any(each.returncode != code for each in running):
+        raise SystemExit(f"a command failed: {commands}")
+    return Cost(wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, cpu, peak)
+
+
+def beside_peer(title: str, *words: str, code: int = 0, rounds: int = 1) -> None:
+    """The best of some rounds, each in a new folder, and so with a new store."""
+    costs: dict[str, list[Cost]] = {program: [] for program in (CARLEMAN, PEER) if program}
+    for program in [*costs] * rounds:
+        with contextlib.chdir(tempfile.mkdtemp(dir=".")):
+            costs[program].append(timed(words, program=program, code=code))
+    ours, *peers = map(min, costs.values())
+    print(f"{title}: {ours}, {ours.peak / 1e6:.0f} MB", flush=True)
+    for peer in peers:
+        print(f"  the peer: {peer}, {peer.peak / 1e6:.0f} MB; times as fast: {peer.over(ours)}")
+
+
+def start() -> None:
+    grid = ("sweep", "measure=gaussian,laplace,freud", "function=relu,sigmoid,cos", "degree=64")
+    beside_peer("the README's sweep (target 1.5)", *grid, rounds=2)
+    beside_peer("the same, inline and untracked", *grid, "cluster=inline", UNTRACKED)
+    beside_peer("list (target 3)", "list")
+    beside_peer("a misspelt name (target 3)", "sweep", "measure=gausian", code=2)
+
+
+def plan() -> None:
+    grid = ("sweep", "--dry-run", "measure=gaussian,laplace", "function=cos")
+    grid += ("measure.scale=range(1,101)",)
+    beside_peer("--dry-run of 10,000 cells", *grid, "function.omega=range(1,51)")
+    beside_peer("--dry-run of 100,000 cells (target 15 s)", *grid, "function.omega=range(1,501)")
 
 
 def cheap(cells: int) -> tuple[str, ...]:
-    """Cells of a few milliseconds. Their bounds would cost ten times as much."""
-    scales = f"measure.scale=range(1,{cells + 1})"
-    return "measure=gaussian", "function=relu", "degree=8", "bounds=false", scales
+    return "sweep", "degree=8", f"measure.scale=range(1,{cells + 1})", TWO_CORES
 
 
 def parallel() -> None:
-    """200 cells of about 0.5 s on the embedded Ray, against two inline halves side by side."""
+    """150 cells of about 0.5 s on the embedded Ray, against two inline halves side by side."""
 
-    def grid(degree: int, first: int, step: int, stop: int = 200) -> tuple[str, ...]:
+    def grid(degree: int, first: int, step: int, stop: int = 150) -> tuple[str, ...]:
         omegas = ",".join(f"{1 + index / 1000:g}" for index in range(first, stop, step))
         keys = ("measure=freud", "function=sinc", f"function.omega={omegas}")
-        return *keys, f"degree={degree}", "bounds=false", UNTRACKED
+        return "sweep", *keys, f"degree={degree}", UNTRACKED
 
     degree = 128
-    for trial in range(3):  # find the degree at which a cell takes 0.5 s here
+    for trial in range(2):  # find the degree at which a cell takes 0.5 s here
         timed((*grid(degree, 0, 1, 3), "cluster=inline", f"out=trial{trial}"))
         seconds = min(record.seconds for record in Folder(f"trial{trial}").records())
-        degree = round(degree * (0.5 / seconds) ** 0.4)
+        degree = round(degree * (0.5 / seconds) ** 0.5)
     halves = [(*grid(degree, first, 2), "cluster=inline", f"out=half{first}") for first in (0, 1)]
-    peer, ours = timed(*halves)[0], timed((*grid(degree, 0, 1), TWO_CORES, "out=whole"))[0]
-    mean = sum(record.seconds for record in Folder("whole").records()) / 200
-    print(f"200 cells of {mean:.2f} s: Ray {ours:.1f} s, two inline halves {peer:.1f} s")
-    print(f"  ratio {ours / peer:.2f} (target 1.25)")
+    peer, ours = timed(*halves), timed((*grid(degree, 0, 1), TWO_CORES, "out=whole"))
+    mean = sum(record.seconds for record in Folder("whole").records()) / 150
+    print(f"150 cells of {mean:.2f} s: Ray {ours}, two inline halves {peer}")
+    print(f"  ratio {ours.over(peer)}, target 1.25")
 
 
 def tracked() -> None:
     """1,000 cheap cells into SQLite, against a loop that only logs the same runs."""
     ours_uri, peer_uri = (f"sqlite:///{Path(name).resolve()}/mlflow.db" for name in ("a", "b"))
     source, peer = store.client(ours_uri), store.client(peer_uri)  # both exist, and use WAL
-    ours = timed((*cheap(1000), TWO_CORES, f"tracking.uri={ours_uri}", "out=tracked"))[0]
+    ours = timed((*cheap(1000), f"tracking.uri={ours_uri}", "out=tracked"))
 
     from mlflow.entities import Param
 
@@ -78,16 +131,16 @@ def tracked() -> None:
         parameters = [Param(key, value) for key, value in data.params.items()]
         runs.append((data.tags, points, parameters, record.artifacts))
     experiment = store.experiment_id(peer, peer_uri, "peer")
-    started = time.perf_counter()
+    started, cpu = time.perf_counter(), time.process_time()
     for tags, points, parameters, artifacts in runs:
         run_id = peer.create_run(experiment, tags=tags).info.run_id
         peer.log_batch(run_id, points, parameters)
         for name in artifacts:
             peer.log_artifact(run_id, f"tracked/{name}")
         peer.set_terminated(run_id)
-    loop = time.perf_counter() - started
-    print(f"1,000 tracked cells: the whole sweep {ours:.1f} s, a bare logging loop {loop:.1f} s")
-    print(f"  ratio {ours / loop:.2f} (target 1.3)")
+    loop = Cost(time.perf_counter() - started, time.process_time() - cpu, 0, 0)
+    print(f"1,000 tracked cells: the whole sweep {ours}, a bare logging loop {loop}")
+    print(f"  ratio {ours.over(loop)}, target 1.3")
 
 
 def run_ids(out: str) -> list[str]:
@@ -97,24 +150,24 @@ def run_ids(out: str) -> list[str]:
 
 def scaling() -> None:
     """10,000 cheap cells against 1,000."""
-    few, many = (timed((*cheap(n), TWO_CORES, UNTRACKED, f"out={n}")) for n in (1000, 10_000))
-    print(f"1,000 cells {few[0]:.1f} s, 10,000 cells {many[0]:.1f} s")
-    print(f"  ratio {many[0] / few[0]:.1f} (target 12), driver's peak {many[2] / 1e6:.0f} MB")
-    print(f"  driver's CPU for one more batched cell, in all: {(many[1] - few[1]) / 9:.2f} ms")
+    few, many = (timed((*cheap(n), UNTRACKED, f"out={n}")) for n in (1000, 10_000))
+    print(f"1,000 cells {few}, 10,000 cells {many}")
+    print(f"  ratio {many.over(few)}, target 12; driver's peak {many.peak / 1e6:.0f} MB")
+    print(f"  driver's CPU for one more batched cell: {(many.own_cpu - few.own_cpu) / 9:.2f} ms")
 
 
 def driver() -> None:
-    """The driver's CPU time for a cell that travels alone, while the workers are running."""
+    """The CPU time of the driver and of Ray's, for a cell that travels alone."""
     Path("plugins/task").mkdir(parents=True)
     Path("plugins/task/nap.yaml").write_text("_target_: nap.Nap\nseed: 0\n")
     Path("plugins/nap.py").write_text(NAP)
     grid = ("task=nap", "seed=range(900)", "cluster.cpus=8", "--config-dir", "plugins")
-    sweep = start(*grid, UNTRACKED, "out=naps")
+    sweep = launch("sweep", *grid, UNTRACKED, "out=naps")
     marks = []
     for least in (100, 800):
         while (stored := len(list(Path("naps/cells").glob("c*")))) < least:
             time.sleep(0.2)
-        marks.append((stored, sum(sweep.cpu_times()[:2])))
+        marks.append((stored, sum(sum(p.cpu_times()[:2]) for p in (sweep, *sweep.children()))))
     sweep.wait()
     (few, early), (many, late) = marks
     print(
@@ -136,7 +189,8 @@ class Nap(Task):
 """
 
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (parallel, tracked, scaling, driver)}
+    benchmarks = {each.__name__: each for each in (start, plan, parallel, tracked, scaling, driver)}
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in sys.argv[1:] or benchmarks:
