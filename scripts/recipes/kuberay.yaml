@@ -6,7 +6,9 @@
 #   kubectl apply -f scripts/recipes/kuberay.yaml
 #   kubectl port-forward service/carleman-head-svc 8265 &
 #   carleman sweep suite=paper out=results/paper cluster=job \
-#     cluster.address=http://127.0.0.1:8265 tracking.uri=http://MLFLOW-HOST:5000
+#     cluster.address=http://127.0.0.1:8265 cluster.wait=600 tracking.uri=http://MLFLOW-HOST:5000
+#
+# The head runs no cells, so `cluster.wait` is the time that the autoscaler has to add a worker.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -22,6 +24,14 @@ kind: RayCluster
 metadata:
   name: carleman
 spec:
+  enableInTreeAutoscaling: true
+  autoscalerOptions:
+    env: &token
+      - name: RAY_AUTH_MODE
+        value: token
+      - name: RAY_AUTH_TOKEN
+        valueFrom:
+          secretKeyRef: {name: carleman-ray, key: auth_token}
   headGroupSpec:
     rayStartParams:
       num-cpus: "0"  # the head runs the driver, and no cells
@@ -32,12 +42,7 @@ spec:
         containers:
           - name: head
             image: &image REGISTRY/carleman:0.1.0
-            env: &token
-              - name: RAY_AUTH_MODE
-                value: token
-              - name: RAY_AUTH_TOKEN
-                valueFrom:
-                  secretKeyRef: {name: carleman-ray, key: auth_token}
+            env: *token
             resources:
               limits: {cpu: "2", memory: 6Gi}
             volumeMounts:

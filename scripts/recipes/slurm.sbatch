@@ -4,7 +4,7 @@
 #   sbatch scripts/recipes/slurm.sbatch suite=paper out=results/paper tracking.enabled=false
 #
 # Give `out`, so that a job that ran out of time is finished by submitting it again. SQLite is not
-# safe on a network disk: give a server's tracking.uri, or upload the folder later.
+# safe on a network disk: give a server's tracking.uri, or run `carleman upload OUT` afterwards.
 #
 #SBATCH --job-name=carleman
 #SBATCH --nodes=4
@@ -16,24 +16,27 @@ set -euo pipefail
 
 export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 RAY_AUTH_TOKEN="$(python -c 'import secrets; print(secrets.token_hex(32))')"
-export RAY_AUTH_TOKEN
-export RAY_TMPDIR="/tmp/ray-$SLURM_JOB_ID"
+RAY_TMPDIR="$(mktemp -d /tmp/ray-XXXXXX)"  # short, since it holds sockets
+export RAY_AUTH_TOKEN RAY_TMPDIR
 
 # This script runs on the first node, which becomes the head. Slurm ends the steps with the job.
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
-port=$((20000 + SLURM_JOB_ID % 10000))
-head="${nodes[0]}:$port"
 step=(srun --nodes=1 --ntasks=1 --cpus-per-task="$SLURM_CPUS_PER_TASK")
+start=(python -P -m harness.sweep.clusters.node)  # `ray start`, on any ports that are free
 
-# One CPU of the head is left to the driver and its uploader.
-"${step[@]}" --nodelist="${nodes[0]}" ray start --block --head --port="$port" \
-  --include-dashboard=false --num-cpus=$((SLURM_CPUS_PER_TASK - 1)) &
-for _ in {1..60}; do
-  ray health-check --address="$head" >/dev/null 2>&1 && break
-  sleep 2
+# One CPU of the head is left to the driver and its uploader, if it has more than one.
+"${step[@]}" --nodelist="${nodes[0]}" "${start[@]}" --head \
+  --num-cpus=$((SLURM_CPUS_PER_TASK > 1 ? SLURM_CPUS_PER_TASK - 1 : 1)) &
+until [ -s "$RAY_TMPDIR/ray/ray_current_cluster" ]; do
+  if ! kill -0 $! 2>/dev/null || ((SECONDS > 300)); then
+    echo "Ray's head did not start; its logs are in $RAY_TMPDIR on ${nodes[0]}." >&2
+    exit 1
+  fi
+  sleep 1
 done
+head="$(cat "$RAY_TMPDIR/ray/ray_current_cluster")"
 for node in "${nodes[@]:1}"; do
-  "${step[@]}" --nodelist="$node" ray start --block --address="$head" \
+  "${step[@]}" --nodelist="$node" "${start[@]}" --address="$head" \
     --num-cpus="$SLURM_CPUS_PER_TASK" &
 done
 

@@ -11,18 +11,27 @@ from pathlib import Path
 import psutil
 import pytest
 
+from harness.sweep.clusters import embedded
 from harness.sweep.execution.processes import Tethered
 
 pytestmark = pytest.mark.xdist_group("servers")
 
 CLUSTER = """
-import json, pathlib, sys, time
+import json, pathlib, socket, sys, time
 from ray.cluster_utils import Cluster
+from harness.sweep.clusters.ray_private import raylet_flags
 
 head = dict(num_cpus=1, dashboard_host="127.0.0.1", dashboard_port=int(sys.argv[2]))
-small = dict(object_store_memory=10**8)
-cluster = Cluster(True, head_node_args=head | small)
-node = cluster.add_node(num_cpus=2, **small)
+
+def started(start):  # Ray gives agents that choose their own ports only 15 s
+    names = "metrics_agent metrics_export dashboard_agent_listen runtime_env_agent".split()
+    free = {f"{name}_port": socket.create_server(("127.0.0.1", 0)) for name in names}
+    ports = {name: free.pop(name).getsockname()[1] for name in [*free]}
+    with raylet_flags(ports):
+        return start(**ports, object_store_memory=10**8)
+
+cluster = started(lambda **options: Cluster(True, head_node_args=head | options))
+node = started(lambda **options: cluster.add_node(num_cpus=2, **options))
 raylet = node.all_processes["raylet"][0].process.pid
 gcs = cluster.head_node.all_processes["gcs_server"][0].process.pid
 draft = pathlib.Path(sys.argv[1], "draft")
@@ -41,7 +50,7 @@ def cluster(wait_until, free_port):
     assert (Path.home() / "ray_bootstrap_config.yaml").exists()  # or the head would probe
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
         command = [sys.executable, "-c", CLUSTER, folder, str(port)]
-        own = {"PATH": path, "RAY_TMPDIR": folder}
+        own = {"PATH": path, "RAY_TMPDIR": folder} | embedded.PATIENT
         head = Tethered(command, cwd=folder, env=os.environ | token | own)
         try:
             wait_until(lambda: Path(folder, "ready").exists() or head.process.poll())

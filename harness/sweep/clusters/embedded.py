@@ -12,22 +12,25 @@ PRIVATE = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),  # else Ray writes one into the home folder
 }
-LEAN = {
+PATIENT = {  # on a busy machine, a slow process is not a dead one
+    "RAY_worker_register_timeout_seconds": "600",
+    "RAY_agent_register_timeout_ms": "600000",
+    "RAY_health_check_timeout_ms": "60000",
+}
+NO_METRICS = {"RAY_enable_metrics_collection": "0"}  # there is no agent to take them
+_LEAN = {
     "RAY_worker_niceness": "0",  # else workers run behind the uploader and any other program
-    "RAY_enable_metrics_collection": "0",  # there is no agent to take them
     "RAY_enable_worker_prestart": "0",  # a sweep of one cell needs one worker
     "RAY_prestart_worker_first_driver": "0",
     "RAY_preload_python_modules": "harness.sweep.clusters.lean",
-    # On a busy machine, a slow process is not a dead one.
-    "RAY_worker_register_timeout_seconds": "600",
-    "RAY_health_check_timeout_ms": "120000",
 }
 
 
 def launch(cpus: int) -> RayWorkers:
     # Looking for TPUs can ask the cloud providers' metadata addresses.
     nothing_else = {"num_gpus": 0, "resources": {"TPU": 0}, "include_dashboard": False}
-    return RayWorkers(PRIVATE | LEAN, address="local", num_cpus=cpus, **nothing_else)
+    environment = PRIVATE | PATIENT | NO_METRICS | _LEAN
+    return RayWorkers(environment, address="local", num_cpus=cpus, **nothing_else)
 
 
 def refusal(cause: str) -> SweepError:

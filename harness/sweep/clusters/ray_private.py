@@ -2,37 +2,32 @@
 
 import contextlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-_AGENTS = ("--dashboard_agent_command", "--runtime_env_agent_command")
 _IDLE = '/bin/sh -c "exec sleep 2147483647" agent'  # the raylet insists on some command
-_AGENTS_PORTS = (
-    *("--metrics-agent-port", "--metrics_export_port"),
-    *("--runtime_env_agent_port", "--dashboard_agent_listen_port"),
-)
+_DASHBOARD_PORTS = ("metrics-agent-port", "metrics_export_port", "dashboard_agent_listen_port")
 
 
 @contextlib.contextmanager
 def without_services() -> Iterator[None]:
-    """A head that starts in this context starts no API server and no monitors.
+    """A head that starts in this context starts no API server, no monitors and no ray:// server.
 
     The API server starts even without a dashboard, and asks the cloud providers' metadata addresses
-    where it runs. Ray has no switch for it. The monitors, of the autoscaler and of the logs, would
-    only slow the start.
+    where it runs. Ray has no switch for it. The others would only slow the start.
     """
     from unittest import mock
 
     from ray._private.node import Node
 
-    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+    unwanted = ("start_api_server", "start_monitor", "start_log_monitor", "start_ray_client_server")
     with mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)):
         yield
 
 
 @contextlib.contextmanager
-def without_agents() -> Iterator[None]:
-    """A raylet that starts in this context starts no agents, so it takes no `runtime_env`.
+def without_agents(but_for_runtime_envs: bool = False) -> Iterator[None]:
+    """A raylet that starts in this context starts no agents, so it takes no job or `runtime_env`.
 
     The two take more time to start than the rest of Ray, and the raylet gives up on them after
     15 s, which no setting changes. It waits only for ports that it was not told, so it is told one
@@ -40,23 +35,42 @@ def without_agents() -> Iterator[None]:
     """
     from unittest import mock
 
-    from ray._private import services, utils
+    from ray._private import utils
+
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        port = held.getsockname()[1]
+        flags = {"dashboard_agent_command": _IDLE, **dict.fromkeys(_DASHBOARD_PORTS, port)}
+        if not but_for_runtime_envs:
+            flags |= {"runtime_env_agent_command": _IDLE, "runtime_env_agent_port": port}
+        # That function imports all that the agents would.
+        with raylet_flags(flags), mock.patch.object(utils, "get_dashboard_dependency_error"):
+            yield
+
+
+@contextlib.contextmanager
+def raylet_flags(flags: Mapping[str, object]) -> Iterator[None]:
+    """Ray has no parameter for most of the raylet's flags."""
+    from unittest import mock
+
+    from ray._private import services
 
     start = services.start_ray_process
 
-    def start_alone(command: list[str], *arguments: Any, **options: Any) -> Any:
-        if any(word.startswith(_AGENTS) for word in command):  # of two flags, the later holds
-            command = [*command, *(f"{flag}={_IDLE}" for flag in _AGENTS)]
-            command += [f"{flag}={held.getsockname()[1]}" for flag in _AGENTS_PORTS]
+    def with_flags(command: list[str], *arguments: Any, **options: Any) -> Any:
+        if command[0] == services.RAYLET_EXECUTABLE:  # of two equal flags, the later holds
+            command = [*command, *(f"--{name}={value}" for name, value in flags.items())]
         return start(command, *arguments, **options)
 
-    with (
-        socket.socket() as held,
-        mock.patch.object(services, "start_ray_process", start_alone),
-        mock.patch.object(utils, "get_dashboard_dependency_error"),  # imports all that agents do
-    ):
-        held.bind(("127.0.0.1", 0))
+    with mock.patch.object(services, "start_ray_process", with_flags):
         yield
+
+
+def command_line(words: list[str]) -> None:
+    """The `ray` command within this process, where the contexts above can reach it."""
+    from ray.scripts.scripts import cli
+
+    cli(words, "ray")
 
 
 def sizes(folder: str, memory: int) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Opening an MLflow store: without telemetry, with short retries, and wherever it has moved."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
@@ -113,14 +113,11 @@ def runs_page(server: str, experiment: str, parent: str | None = None) -> str:
     return f"{page}&orderByKey=tags.%60mlflow.runName%60&orderByAsc=true&searchFilter={quote(only)}"
 
 
-def search_runs(
-    client: "MlflowClient", experiment: str, condition: str, beat: Callable[[], None] = lambda: None
-) -> Iterator["Run"]:
-    """The newest first. `beat` is called after each page."""
+def search_runs(client: "MlflowClient", experiment: str, condition: str) -> Iterator["Run"]:
+    """The newest first."""
     token = None
     while True:
         page = client.search_runs([experiment], condition, page_token=token)
-        beat()
         yield from page
         if not (token := page.token):
             return

@@ -46,7 +46,7 @@ class Tracker:
         """A store that cannot be used raises `InputError`."""
         is_server = self._uri.startswith("http")
         patience = _SERVER_START_SECONDS if is_server else _SILENCE_SECONDS
-        if not (self._await("beat", _SILENCE_SECONDS) and self._await("opened", patience)):
+        if not (self._await("ready", _SILENCE_SECONDS) and self._await("opened", patience)):
             raise InputError(
                 f"cannot use the tracking store {redact(self._uri)} ({self.error}). With "
                 "tracking.enabled=false a sweep runs without it, for `carleman upload` later"

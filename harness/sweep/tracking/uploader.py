@@ -2,8 +2,8 @@
 
 It runs apart from the driver, so a slow or dead store holds up no worker. The driver sends
 `("open", uri, experiment, out)`, then `("cell", id)` for each cell, `("flush",)` and
-`("close", state, counts)`. The answers are `("opened", experiment, parent)`, `("run", cell, id)`,
-`("flushed",)`, `("closed",)`, `("error", cause)`, and `("beat",)` as a sign of life.
+`("close", state, counts)`. The answers are `("ready",)`, `("opened", experiment, parent)`,
+`("run", cell, id)`, `("flushed",)`, `("closed",)` and `("error", cause)`.
 """
 
 import contextlib
@@ -47,7 +47,7 @@ class _Uploader:
         self._folder = Folder(out)
         # The uploader of a driver that was killed a moment ago may still be closing its runs.
         with filelock.FileLock(self._folder.path / ".upload.lock"):
-            self._send("beat")
+            self._send("ready")
             with quick_imports():
                 is_open = self._tried(self._open)
             if is_open:
@@ -88,7 +88,7 @@ class _Uploader:
         if self._runs is None:
             from harness.sweep.tracking.runs import Runs
 
-            self._runs = Runs(self._uri, self._experiment, self._folder, lambda: self._send("beat"))
+            self._runs = Runs(self._uri, self._experiment, self._folder)
             self._send("opened", self._runs.experiment_id, self._runs.parent_id)
         return self._runs
 
