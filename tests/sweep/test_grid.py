@@ -112,6 +112,11 @@ def test_text_is_taken_as_typed(cells):
     assert cell.keys["shape.base.formula"] == "max(-x,1)**2"
 
 
+def test_a_lone_mark_is_a_value():
+    words = ["x.decimal=,", "x.delimiter=\t", "y.delimiter=';'", "x.sheet=2024,2025"]
+    assert [*overrides.parse(words, None).values()] == [[","], ["\t"], [";"], ["2024", "2025"]]
+
+
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.lists(st.text("ab é/\\.~=?&:$*+-#1", min_size=1).map(str.strip).filter(bool), min_size=1))
 def test_any_paths_survive_the_parser(paths):

@@ -18,7 +18,10 @@ MOST_CELLS = 1_000_000
 SETTING_KEYS = ("cluster", "out", "timeout", "tracking")
 Axes = dict[str, list[Any]]
 
-_TEXT_KEY = re.compile(r".*(path|formula|uri|address)|out|function\.name|tracking\.experiment")
+_TEXT_KEY = re.compile(
+    r".*(path|formula|uri|address|\.(delimiter|decimal|encoding|sheet))"
+    r"|out|function\.name|tracking\.experiment"
+)
 _TEXT_FIELD = re.compile(r"[{,]\s*\w*(?:path|formula)\s*:\s*(?=[^\s'\"])")
 _QUOTED_OR_WORD = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s,:()\[\]{}][^,:()\[\]{}]*""")
 
@@ -49,7 +52,10 @@ def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
             raise InputError(f"'{argument}' is not of the form key=value, such as degree=8,16")
         if len(axes.get(key, ())) > 1:
             raise InputError(f"{key} is given twice; list all its values at once: {key}=a,b,c")
-        axes[key] = _values(key, text.strip(), catalog)
+        if key.endswith((".delimiter", ".decimal")) and len(mark := text.strip("'\"")) == 1:
+            axes[key] = [Text(mark)]  # a lone comma is no sweep, and a lone tab no blank
+        else:
+            axes[key] = _values(key, text.strip(), catalog)
         if not axes[key]:
             raise InputError(f"{argument} gives no value, so the grid is empty")
     return axes
