@@ -1,0 +1,2 @@
+_target_: released_plugins.Mish
+beta: 1.0
