@@ -22,6 +22,7 @@ from harness.tables import Options, Table, read_table
 # Hydra takes a bare comma for a sweep, and a shell a semicolon for the end of the command.
 _MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
 _MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
+_Name = Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
 
 
 class _Selection(NamedTuple):
@@ -55,10 +56,10 @@ class Data(Rows):
     guard_share: Added[Annotated[float, pydantic.Field(gt=0, lt=1)]] = 0.01
     delimiter: Added[str | None] = None
     decimal: Added[str | None] = None
-    encoding: Added[str | None] = None
+    encoding: Added[_Name | None] = None
     skip_rows: Added[NonNegativeInt] = 0
     missing: Added[Literal["refuse", "drop"]] = "refuse"
-    sheet: Added[Annotated[str, pydantic.Field(coerce_numbers_to_str=True)] | None] = None
+    sheet: Added[_Name | None] = None
 
     @field_validator("columns", mode="before")
     @classmethod

@@ -13,8 +13,8 @@ from harness.tables.rows import SPACES, Rows
 _BLOCK_CELLS = 2**13
 _FOOTER_ROWS = 30
 TOTAL = re.compile(r"(grand )?(total[se]?|sum(me|a)?|gesamt|somme)\b", re.IGNORECASE)
-_STATISTIC = re.compile(r"mean|average|avg|median|std|sd|mittelwert|moyenne", re.IGNORECASE)
-_EXTREMES = ("max", "min", "maximum", "minimum", "count")
+_MEAN = re.compile(r"mean|average|avg|mittelwert|moyenne", re.IGNORECASE)
+_MORE_STATISTICS = ("max", "min", "maximum", "minimum", "count", "median", "std", "sd")
 _SUBTOTALS = ("subtotal", "sub-total", "zwischensumme")
 
 
@@ -57,7 +57,7 @@ def _data(layout: Layout, header: list[str]) -> Rows:
         return bool(layout.numeric) and not has_number and is_word(_label(row))
 
     def is_footer(row: list[str]) -> bool:
-        if TOTAL.fullmatch(label := _label(row)) or _STATISTIC.fullmatch(label):
+        if TOTAL.fullmatch(label := _label(row)) or _MEAN.fullmatch(label):
             return sum(label in cells for cells in layout.sample) < 2  # else it is a category
         is_spare = len(row) < len(header) or 0 in layout.numeric
         return layout.width > 1 and is_spare and is_text(row) and not label[0].isdigit()
@@ -72,11 +72,10 @@ def _data(layout: Layout, header: list[str]) -> Rows:
         last.append((number, row))
         if len(last) > _FOOTER_ROWS:
             yield _fitted(*last.popleft(), len(header), layout)
-    # Max, Min and Count are names too, and belong to a footer only beside a total or a mean.
-    footer = [
-        *takewhile(lambda r: is_footer(r[1]) or _label(r[1]).lower() in _EXTREMES, reversed(last))
-    ]
-    for _ in footer if any(is_footer(row) for _, row in footer) else ():
+    # Max and SD are names too, so they belong to a footer only beside a total or a mean.
+    upwards = [row for _, row in reversed(last)]
+    footer = [*takewhile(lambda r: is_footer(r) or _label(r).lower() in _MORE_STATISTICS, upwards)]
+    for _ in footer if any(map(is_footer, footer)) else ():
         left_out.append(last.pop())
     yield from (_fitted(number, row, len(header), layout) for number, row in last)
     if left_out:

@@ -132,6 +132,8 @@ class Layout:
         """Choose the header, and return the place in `top` at which the body starts."""
         ranked = []
         for index, row in enumerate(top if self.wanted else top[: first + 1]):
+            if len(row) >= min(2, self.width - 1):  # the last columns may have empty names
+                row = row + [""] * (min(len(self._top[index][1]), self.width) - len(row))
             header = self._as_header(row) if index <= first or self._has_wanted(row) else None
             if not header:
                 continue

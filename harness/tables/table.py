@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -66,9 +67,8 @@ class Table:
         raise ValueError(f"{self.file_name} has no column {wanted!r}{hint}")
 
     def contents(self) -> str:
-        return f"; its columns are {', '.join(map(repr, list(self.columns)[:20]))}" + "".join(
-            f"; {note}" for note in self.notes
-        )
+        listed = ", ".join(map(repr, islice(self.columns, 20)))
+        return "; ".join(["", f"its columns are {listed}", *self.notes])
 
     def words(self, name: str) -> list[str]:
         column = self.columns[name]
@@ -81,11 +81,11 @@ class Table:
 
         Two words stand for 0 and 1. In the column `label` there may be more.
         """
-        notes = [*self.notes]
+        notes, counts = [*self.notes], Counter(self._names)
         marks = self._decimal_marks(names, notes)
         matrix = np.empty((len(self.row_numbers), len(names)))
         for name, values in zip(names, matrix.T, strict=True):
-            if self._names.count(name) > 1:
+            if counts[name] > 1:
                 raise ValueError(f"{self.file_name}: two columns are named {name!r}")
             column, words = self.columns[name], self.words(name)
             words = words if len(words) == 2 or (len(words) > 2 and name == label) else []

@@ -134,6 +134,11 @@ def test_a_key_settles_what_is_otherwise_refused(tmp_path, content, keys, rows):
     assert read(tmp_path, content, **keys).rows().tolist() == rows
 
 
+def test_a_last_column_needs_no_name(tmp_path):
+    data = read(tmp_path, "x,y,\n1,2,3\n4,5,6\n")
+    assert (data.column_names("y"), data.labels("y").tolist()) == (["x", "column 3"], [2, 5])
+
+
 def test_only_missing_values_of_columns_in_use_drop_a_row(tmp_path):
     data = read(tmp_path, "x,y,z\n1,,3\n4,5,\n,8,9\n6,7,kg\n", columns="x", missing="drop")
     assert (data.loaded("y").rows().tolist(), data.labels("y").tolist()) == ([[4], [6]], [5, 7])
