@@ -10,6 +10,7 @@ Exit codes: 0 nothing got worse; 1 a regression; 2 bad input.
 """
 
 import argparse
+import gc
 
 from harness.cli._options import add_words
 
@@ -33,6 +34,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    gc.disable()  # rows hold no cycles, and each collection would walk all that were read
+    try:
+        return _compare(arguments)
+    finally:
+        gc.enable()
+
+
+def _compare(arguments: argparse.Namespace) -> int:
     from harness.regression.comparison import compare
     from harness.regression.verdicts import FORMATS, in_words
     from harness.results.output import write_output

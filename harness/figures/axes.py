@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import font_manager, rcParams, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as DrawnAxis
 
@@ -13,16 +13,24 @@ from harness.figures.chart import Axis
 _WIDEST_EXPONENT = 200
 """Past it, the margins and ticks of matplotlib's logarithmic scale leave the range of floats."""
 _FEW_PLACES = 7
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class _PowersOfTen(ticker.Formatter):
     """Labels a linear axis whose heights are logarithms."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        exponent = math.floor(x + 1e-9)
-        mantissa = f"{10 ** (x - exponent):.3g}"
-        factor = "" if mantissa == "1" else rf"{mantissa}\times"
-        return rf"$\mathdefault{{{factor}10^{{{exponent}}}}}$"
+        return _power(x)
+
+
+def _power(height: float) -> str:
+    exponent = math.floor(height + 1e-9)
+    mantissa = f"{10 ** (height - exponent):.3g}"
+    factor = "" if mantissa == "1" else f"{mantissa}×"
+    font = font_manager.findfont(font_manager.FontProperties())
+    if "DejaVu" in font and not rcParams["text.usetex"]:  # mathtext takes a third of the drawing
+        return f"{factor}10{str(exponent).translate(_SUPERSCRIPTS)}"
+    return rf"$\mathdefault{{{factor}10^{{{exponent}}}}}$".replace("×", r"\times")
 
 
 def holds_logarithms(axes: Axes, heights: Sequence[float]) -> bool:
@@ -77,7 +85,7 @@ def _tick_logarithmic(axis: DrawnAxis) -> None:
     axis.set_minor_locator(ticker.NullLocator())
     if high - low >= 2.5:
         axis.set_major_locator(ticker.LogLocator())
-        axis.set_major_formatter(ticker.LogFormatterSciNotation())
+        axis.set_major_formatter(lambda value, _: _power(math.log10(value)))
         return
     is_narrow = high - low < 1
     axis.set_major_locator(

@@ -22,6 +22,7 @@ from harness.figures.chart import Chart, Curve, Panel, Size, Style, Values, numb
 
 MOST_PANELS, MOST_LABELS = 24, 30
 UNRESOLVED, ZERO = "unresolved (upper estimate)", "exactly 0"
+_DPI = 130
 _GREY = "0.4"
 _MARKERS = "os^DP<"
 _DASHES: tuple[Any, ...] = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
@@ -55,6 +56,7 @@ def saved(figure: Figure, suffix: str, style: Style = None) -> bytes:
     """The content of a file. The figure keeps the layout that it has then."""
     with styled(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.set_dpi(_DPI)
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             # With any engine, even "none", `savefig` would draw it all twice.
@@ -62,7 +64,7 @@ def saved(figure: Figure, suffix: str, style: Style = None) -> bytes:
                 {"figure.autolayout": False, "figure.constrained_layout.use": False}
             ):
                 figure.set_layout_engine(None)
-        figure.savefig(file := io.BytesIO(), format=suffix, dpi=130)
+        figure.savefig(file := io.BytesIO(), format=suffix, dpi=_DPI)
     return file.getvalue()
 
 
@@ -166,7 +168,8 @@ def _draw_panel(axes: Axes, panel: Panel, key: _Key, inches: float) -> None:
         along = axes.get_xaxis_transform()
         axes.text(place, 0.72, f" {literal(label)}", transform=along, fontsize="small")
     if panel.title:
-        axes.set_title(textwrap.fill(literal(panel.title), max(int(10.5 * inches), 16)))
+        title = textwrap.fill(literal(panel.title), max(int(10.5 * inches), 16))
+        axes.set_title(title, y=1)  # with no `y`, every draw measures all the ticks to place it
     places = {place for curve in curves for place in map(number, curve.x) if math.isfinite(place)}
     dress(axes, panel.x, panel.y, places)
 

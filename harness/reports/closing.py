@@ -4,6 +4,8 @@ import functools
 import shlex
 import sys
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
 from rich.console import Console
@@ -11,7 +13,7 @@ from rich.table import Table
 
 from harness.sweep.cell import Choice, label, locate
 from harness.sweep.config.settings import DEFAULT_STORE, Tracking, store_uri
-from harness.sweep.declaration import declaration_of
+from harness.sweep.declaration import declaration_of, draws_its_own
 from harness.sweep.driver import Result, run_sweep
 from harness.sweep.errors import counted
 from harness.sweep.folder.declared import defaults_of
@@ -28,7 +30,12 @@ _MOST_ROWS, _MOST_CAUSES = 24, 8
 
 def run_and_report(plan: Plan, fresh: bool = False, tracker: Tracker | None = None) -> Result:
     """Run a sweep with its plots, and print how it ended."""
-    result = run_sweep(plan, fresh, functools.partial(_draw, plan), tracker)
+    targets = {cell.task.option: cell.task.target for cell in plan.cells}
+    with ThreadPoolExecutor(1) as background:
+        tasks = map(locate, targets.values())
+        if any(declaration_of(task).plots or draws_its_own(task) for task in tasks):
+            background.submit(import_module, "harness.figures.drawing")  # while the cells run
+        result = run_sweep(plan, fresh, functools.partial(_draw, targets), tracker)
     folder = Folder(result.out)
     if not (result.interrupted or result.stopped_by):
         _print_tables(folder, plan, result)
@@ -37,10 +44,9 @@ def run_and_report(plan: Plan, fresh: bool = False, tracker: Tracker | None = No
     return result
 
 
-def _draw(plan: Plan, folder: Folder) -> None:
+def _draw(targets: dict[str, str], folder: Folder) -> None:
     from harness.reports.plots import draw_plots
 
-    targets = {cell.task.option: cell.task.target for cell in plan.cells}
     for problem in draw_plots(folder, targets):
         print(redact(problem), file=sys.stderr)
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.figures import Chart
-from harness.figures.drawing import saved
 from harness.reports.charts import MOST_CELLS, Cell, task_figures
 from harness.sweep.cell import locate
 from harness.sweep.declaration import declaration_of, draws_its_own
@@ -35,6 +34,8 @@ def draw_plots(folder: Folder, targets: Mapping[str, str]) -> list[str]:
         else:
             problems[task] = f"Plots of {task} show its first {len(cells[task]):,} cells."
     for task, alike in cells.items():
+        from harness.figures.drawing import saved
+
         try:
             for name, each in task_figures(declared[task], tasks[task], alike, folder.path):
                 figure = each.figure() if isinstance(each, Chart) else each
