@@ -163,6 +163,3 @@ def _store_words(tracking: Tracking) -> list[str]:
 
 def _near(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-_how_to_open = how_to_open

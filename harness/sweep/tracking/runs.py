@@ -33,7 +33,7 @@ class _Child(NamedTuple):
 
 
 class Runs:
-    def __init__(self, uri: str, experiment: str, folder: Folder, _: object = None) -> None:
+    def __init__(self, uri: str, experiment: str, folder: Folder) -> None:
         """Find or create the folder's parent run."""
         self._folder = folder
         self._manifest = folder.manifest() or {}
