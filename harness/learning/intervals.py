@@ -27,8 +27,8 @@ def mean_risk(
     Risks are skewed to the right, so a few trials that miss the rare bad one have both a low mean
     and a low spread. The upper end is therefore the highest of three: Student's, Student's for
     log(mean - least), and that of Hall's (1992) correction for the skewness of the trials. Few
-    trials seldom show their skewness, so the first two also allow for a skewness `hidden`, by the
-    first term of the Edgeworth expansion of Student's statistic.
+    trials seldom show their skewness, so Student's quantile is raised by the first term of its
+    Edgeworth expansion: for the skewness `hidden`, and for the logarithm for a skewness of 1.
 
     `shared` is the ratio of held-out to other rows, where all trials split one file. It adds the
     variance that no further split removes (Nadeau and Bengio, 2003).
@@ -39,10 +39,11 @@ def mean_risk(
     spread = float(np.std(risks, ddof=1))
     error = spread * sqrt(1 / count + shared)
     quantile = float(special.stdtrit(count - 1, 0.975))
-    allowance = hidden * min((2 * quantile**2 + 1) / (6 * sqrt(count)), quantile)
-    reach, excess = (quantile + allowance) * error, mean - least
+    allowance = min((2 * quantile**2 + 1) / (6 * sqrt(count)), quantile)
+    reach, excess = (quantile + hidden * allowance) * error, mean - least
     # With two or three trials the exponent says little, so the stretch is limited.
-    by_logarithm = excess * (exp(min(reach / excess, 3)) - 1) if excess > 0 else 0.0
+    exponent = min((quantile + allowance) * error / excess, 3) if excess > 0 else 0.0
+    by_logarithm = excess * (exp(exponent) - 1)
     skew = float(np.mean(((risks - mean) / spread) ** 3)) / sqrt(count) if spread else 0.0
     by_skew = 3 / skew * (1 - cbrt(1 - skew * (quantile + skew / 6))) if skew > 1e-6 else 0.0
     stretched = max(by_logarithm, by_skew * error)

@@ -8,7 +8,7 @@ from math import sqrt
 import numpy as np
 from pydantic import InstanceOf
 
-from harness.approximation import ResidualCurve, residual_curve
+from harness.approximation import ResidualCurve, best_polynomial, residual_curve
 from harness.approximation.l2 import choose_route
 from harness.functions import Field, Function
 from harness.learning.intervals import Estimate
@@ -139,8 +139,18 @@ class References:
 
     @cached_property
     def errors_of_l1_fit(self) -> tuple[float, float] | None:
-        """The L1 and the L² error of the best fit in L1 to x ↦ E f(x + σZ), for f on a line."""
-        return None
+        """The L1 and the L² error of the best fit in L1 to x ↦ E f(x + σZ), for f of one form."""
+        if self._steps is None or self._line is None or self.degree is None:
+            return None
+        smoothed = self._steps.model_copy(update={"sigma": self.sigma})
+        try:
+            fit = best_polynomial(self._line, smoothed, self.degree, norm="l1")
+        except ValueError:  # such as a degree past the solver's limit
+            return None
+        if fit.status != Status.OK or (polynomial := fit.polynomial) is None:
+            return None
+        squared = self._on_line(lambda t: (smoothed(t) - polynomial(t)) ** 2, smoothed.jumps)
+        return squared and (fit.residual * (1 + fit.error), sqrt(squared.value))
 
     @cached_property
     def curve(self) -> ResidualCurve | None:

@@ -27,9 +27,9 @@ _FAILURE_POINTS = 10
 _UNSEEN_POINTS = 3.7
 _ROUNDING = 1e-12
 # The skewness that an interval allows for, by how fast the predictions grow: bounded, linearly or
-# faster. These are the least whole numbers that cover 93% in scripts/benchmark_coverage.py.
-_HIDDEN_SKEWNESS = (1, 2, 3)
-# Linear least squares covers 93% from this many more samples than features: there, too.
+# faster. Found by experiment, to cover 93% in scripts/benchmark_coverage.py.
+_HIDDEN_SKEWNESS = (1, 2, 4)
+# Linear least squares covers 93% from this many more samples than features: by experiment.
 _SPARE_SAMPLES = 5
 
 

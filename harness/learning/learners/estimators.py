@@ -183,7 +183,7 @@ class MLP(_EitherLoss):
     """A ReLU network on standardised inputs, fitted by L-BFGS with the weight penalty alpha."""
 
     hidden_layer_sizes: PositiveInt | tuple[PositiveInt, ...] = 32
-    alpha: NonNegativeFloat = 3.0
+    alpha: NonNegativeFloat = 5.0
     max_iter: PositiveInt = 200
 
     @property
