@@ -1,6 +1,7 @@
 """Learners with scikit-learn's interface, and the experiment that measures them."""
 
 from harness.learning.base import EXPECTED_FAILED_CHECKS, BaseLearner, Learner, Rejected
+from harness.learning.bundled import Bundled
 from harness.learning.curve import LearningCurve
 from harness.learning.experiment import learning_curve
 from harness.learning.l1 import L1Fit, l1_regression
@@ -17,6 +18,7 @@ __all__ = [
     "MLP",
     "BaseLearner",
     "Boosted",
+    "Bundled",
     "Estimator",
     "Forest",
     "Kernel",

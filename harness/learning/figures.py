@@ -17,6 +17,7 @@ from harness.learning.search import fit_exponent
 _FEW_PANELS, _MOST_PARTS = 4, 8
 _GROUPS = ("measure", "function", "learner")
 _SETTINGS = ("degree", "noise", "noise_kind", "sigma", "trials", "test_samples", "seed")
+_TABLES = ("measure.path", "measure.table")
 _TARGETS = ("epsilon", "target")
 _REFERENCES = {
     "baseline": "the planted function",
@@ -118,7 +119,7 @@ def _charts(
 def _panels(view: _View, table: DataFrame, names: DataFrame) -> list[Panel]:
     """What differs within a panel names its lines, and the rest names the panel."""
     fixed = [key for key in names if key.partition(".")[0] in view.panels]
-    stated = {"measure.dim", "measure.path", "samples"}
+    stated = {"measure.dim", "samples", *_TABLES}
     titles = _named(names[fixed], {*view.panels, *stated, *_telling(names[fixed])})
     free = names.drop(columns=fixed)
     groups = list(table.groupby([titles, "loss"], sort=False))
@@ -184,7 +185,7 @@ def _named(names: DataFrame, keys: Collection[str]) -> Series:
     )
     words = [
         names[key]
-        if key in (*_GROUPS, "measure.path")
+        if key in (*_GROUPS, *_TABLES)
         else f"{key.rpartition('.')[2]}=" + names[key]
         for key in ordered
     ]

@@ -172,8 +172,7 @@ class References:
         if problem.labels.place:
             raise ValueError("the margin changes the measure")
         if not problem.is_classifier:
-            given = problem.given_labels is not None
-            return problem.measure, problem.column if given else problem.function
+            return problem.source, problem.column if problem.is_column else problem.function
         if problem.is_column or self._smoothed is None:
             raise ValueError("the smoothed concept has no closed form")
         return problem.source, _InSpace(given=self._smoothed)
