@@ -129,10 +129,10 @@ def _panels(view: _View, table: DataFrame, names: DataFrame) -> list[Panel]:
     common = _named(free, {*stated, *_telling(free)} - {"learner", "degree", *telling})
     panels = []
     for (title, _), panel in groups:
-        lines = panel.sort_values(view.x, kind="stable").groupby(labels, sort=False)
-        in_order = {label: lines.get_group(label) for label in labels[panel.index].unique()}
+        own = labels[panel.index]
+        lines = {label: panel[own == label].sort_values(view.x) for label in own.unique()}
         shared = common[panel.index].iloc[0] if common[panel.index].nunique() == 1 else ""
-        panels.append(_panel(view, in_order, ", ".join(filter(None, [title, shared]))))
+        panels.append(_panel(view, lines, ", ".join(filter(None, [title, shared]))))
     return panels
 
 
@@ -184,9 +184,7 @@ def _named(names: DataFrame, keys: Collection[str]) -> Series:
         key=lambda key: ((*_GROUPS, root := key.partition(".")[0]).index(root), key),
     )
     words = [
-        names[key]
-        if key in (*_GROUPS, *_TABLES)
-        else f"{key.rpartition('.')[2]}=" + names[key]
+        names[key] if key in (*_GROUPS, *_TABLES) else f"{key.rpartition('.')[2]}=" + names[key]
         for key in ordered
     ]
     present = [word.where(names[key] != "", "") for key, word in zip(ordered, words, strict=True)]

@@ -9,6 +9,8 @@ from scipy import stats
 from harness import functions, learning, measures
 from harness.learning.intervals import mean_risk, share
 from harness.learning.problem import Problem
+from harness.learning.references import References
+from harness.learning.summary import mean_risk_of
 from harness.learning.trials import Runner
 
 
@@ -39,6 +41,21 @@ def test_intervals_allow_for_failures_that_no_trial_showed(curve):
     rows = [curve(**keys, trials=8, seed=seed)[0] for seed in range(40)]
     assert sum(row["risk_se"] < 1e-12 for row in rows) > 10
     assert covered(rows, np.mean([row["risk"] for row in rows])) >= 0.95
+
+
+@pytest.mark.parametrize("trials", [5, 20])
+@pytest.mark.parametrize("samples", [11, 20])
+def test_linear_least_squares_is_covered_wherever_it_has_an_interval(trials, samples):
+    # Under a Gaussian the slopes' error is χ²(d)/χ²(n - d), here with d = 5 and a noise of 1.
+    rng, shape = np.random.default_rng(0), (1500, trials)
+    slopes = rng.chisquare(5, shape) / rng.chisquare(samples - 5, shape)
+    references = References(Problem(measures.Gaussian(dim=5), functions.Power(n=1), False, 1), 1, 0)
+    means = [
+        mean_risk_of(references, learning.LeastSquares(1), 10_000, risks, samples)
+        for risks in (1 + slopes) * (1 + rng.chisquare(1, shape) / samples)
+    ]
+    truth = (1 + 1 / samples) * (samples - 2) / (samples - 7)
+    assert np.mean([mean.low <= truth <= mean.high for mean in means]) >= 0.93
 
 
 @pytest.mark.parametrize("freedom", [1, 3, 100])

@@ -4,7 +4,7 @@ from math import atan, e, log, pi, sqrt
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from harness import functions, learning, measures
 from harness.learning.problem import Problem
@@ -27,6 +27,7 @@ def test_least_squares_says_where_that_risk_has_its_pole(curve):
     rows = curve(**LINEAR, measure=measures.Gaussian(dim=5), samples=(4, 6, 7, 8, 30))
     assert [row["status"] for row in rows] == ["ok", "undefined", "undefined", "ok", "ok"]
     assert ["features" in row["message"] for row in rows] == [True] * 4 + [False]
+    assert [row["risk_high"] is None for row in rows] == [True] * 4 + [False]
 
 
 @pytest.mark.parametrize("sigma", [0, 0.01, 0.5, 30])
@@ -47,13 +48,30 @@ def test_a_sampled_smoothed_baseline_lies_within_its_error(curve):
 
 
 def test_the_guarantee_of_algorithm_one(curve):
-    [row] = curve(samples=(5000,), sigma=0.5)
-    # erf(x/(σ√2)) has the mean square (2/π)·arcsin(ρ) and the slope √(2ρ/π), for ρ = 1/(1 + σ²).
+    small, large = curve(samples=(1000, 20_000), sigma=0.5)
+    opt, g = 0.1 + 0.8 * atan(0.5) / pi, lambda x: special.erf(x * sqrt(2))
+
+    def bound(n, l1, l2):
+        uniform = sqrt(4 * log(e * n / 2)) + sqrt(log(8) / 2)
+        return opt + l1 / 2 + ((1 + l2 / 2) * sqrt(8) + uniform) / sqrt(n)
+
+    # g is odd and concave on x > 0, so the best line in L1 crosses it where E|x| is halved.
+    crossing = sqrt(2 * log(2))
+    slope = g(crossing) / crossing
+
+    def mean(power):
+        def loss(x):
+            return 2 * abs(g(x) - slope * x) ** power * stats.norm.pdf(x)
+
+        return integrate.quad(loss, 0, 12, points=[crossing])[0]
+
+    # g has the mean square (2/π)·arcsin(ρ) and the slope √(2ρ/π), for ρ = 1/(1 + σ²).
     r = sqrt(2 / pi * (np.arcsin(0.8) - 0.8))
-    deviation = (1 + r / 2) * sqrt(8) + sqrt(4 * log(e * 2500)) + sqrt(log(8) / 2)
-    expected = 0.1 + 0.8 * atan(0.5) / pi + r / 2 + deviation / sqrt(5000)
-    assert row["risk"] < row["guarantee"] == pytest.approx(expected, rel=1e-9)
-    assert row["duality_gap"] < 1e-8
+    for row in (small, large):
+        expected = bound(row["samples"], mean(1), sqrt(mean(2)))
+        assert row["risk"] < row["guarantee"] == pytest.approx(expected, rel=1e-7)
+        assert row["guarantee"] < bound(row["samples"], r, r)
+        assert row["duality_gap"] < 1e-8
 
 
 @pytest.mark.parametrize(
@@ -112,6 +130,35 @@ def test_the_tester_tells_gaussian_from_contaminated_data(curve):
     assert (dirty["accepted"], dirty["risk"], dirty["samples_needed"]) == (0, None, None)
     assert dirty["accepted_high"] == pytest.approx(1 - 0.025**0.1)
     assert "rejected" in dirty["message"]
+
+
+def test_whitened_the_tester_takes_any_covariance_and_still_no_outliers(curve):
+    skewed = measures.Linear(matrix=[[30, 0], [29, 1]])
+    keys = {"samples": (1000,), "sigma": 0}
+    accepted = [
+        curve(**keys, measure=measure, learner=learning.Testable(whiten=whiten))[0]["accepted"]
+        for measure, whiten in (
+            (skewed, False),
+            (skewed, True),
+            (measures.Contaminated(dim=2), True),
+        )
+    ]
+    assert accepted == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        measures.Product([measures.Laplace(), measures.Uniform(low=0, high=3)]),
+        measures.Linear(covariance=[[2, 1], [1, 1]]),
+        measures.Elliptical(measures.Exponential(), dim=2),
+    ],
+    ids=lambda measure: type(measure).__name__,
+)
+def test_least_squares_reaches_its_floor_under_any_structure(curve, measure):
+    keys = {"learner": learning.LeastSquares(), "samples": (5000,), "trials": 5}
+    [row] = curve(**keys, measure=measure, function=functions.Smoothed(functions.Sign(), 0.5))
+    assert row["risk"] == pytest.approx(row["floor"], rel=0.05)
 
 
 def test_clwe_is_told_from_its_null_at_the_stated_level(curve):

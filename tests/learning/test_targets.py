@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from harness import functions, measures, residual_curve
-from harness.learning.problem import Problem
 
 
 @pytest.mark.parametrize("direction", ["axis", "random"])
@@ -53,14 +52,9 @@ def test_a_relu_network_has_the_residual_of_the_arc_cosine_kernel(dimension, wid
 
 
 @pytest.mark.parametrize("direction", ["axis", "diagonal", "random"])
-def test_no_example_lies_in_the_margin(direction):
-    function = functions.Intersection(k=3, margin=0.2, direction=direction)
-    examples = Problem(measures.Sphere(dim=300), function, True).training(0, 4000)
-    forms = function.forms(300)
-    least = (examples.points @ forms.T).min(axis=1)
+def test_an_intersections_forms_are_orthonormal(direction):
+    forms = functions.Intersection(k=3, direction=direction).forms(300)
     assert forms @ forms.T == pytest.approx(np.eye(3))
-    assert np.all(np.where(examples.labels > 0, least >= 0, least <= -0.2))
-    assert np.mean(examples.labels > 0) == pytest.approx(1 / 8, abs=0.02)
 
 
 @pytest.mark.parametrize("function", [functions.Parity(k=2), functions.Intersection(k=3)])

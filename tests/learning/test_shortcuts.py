@@ -1,0 +1,92 @@
+"""No planted problem can be won by a rule that is simpler than the one that it is about."""
+
+import numpy as np
+import pytest
+import yaml
+
+from harness import functions, measures
+from harness.learning.problem import Problem
+from harness.sweep.config.catalog import PACKAGED
+
+COUNT = 4000
+
+
+def draw(measure, function, is_classifier=True):
+    examples = Problem(measure, function, is_classifier).training(0, COUNT)
+    return examples.points, examples.labels
+
+
+def stump_error(feature, labels):
+    """The least training error of a threshold on one feature, in either sense."""
+    order = np.argsort(feature)
+    cuts = np.r_[True, np.diff(feature[order]) > 1e-9, True]
+    errors = np.sum(labels < 0) + np.r_[0, np.cumsum(labels[order])][cuts]
+    return min(errors.min(), labels.size - errors.max()) / labels.size
+
+
+def constant_error(labels):
+    return min(np.mean(labels > 0), np.mean(labels < 0))
+
+
+@pytest.mark.parametrize("kind", [measures.Sphere, measures.Ball])
+@pytest.mark.parametrize(("dim", "k"), [(1, 1), (3, 3), (10, 2), (500, 2)])
+@pytest.mark.parametrize("margin", [0.05, 0.8])
+def test_an_intersection_keeps_to_the_ball_and_its_norms_say_nothing(kind, dim, k, margin):
+    function = functions.Intersection(k=k, margin=margin, direction="random")
+    points, labels = draw(kind(dim=dim), function)
+    norms, least = np.linalg.norm(points, axis=1), (points @ function.forms(dim).T).min(axis=1)
+    assert norms.max() <= 1 + 1e-12
+    assert np.all(np.where(labels > 0, least >= 0, least <= -margin))
+    assert np.mean(labels > 0) == pytest.approx(2.0**-k, abs=0.025)
+    assert stump_error(norms, labels) > constant_error(labels) - 0.025
+
+
+@pytest.mark.parametrize("direction", ["axis", "random"])
+@pytest.mark.parametrize("kind", [measures.Rademacher, measures.Gaussian, measures.Uniform])
+def test_the_norm_says_nothing_under_other_measures(kind, direction):
+    function = functions.Intersection(direction=direction)
+    points, labels = draw(kind(dim=20), function)
+    assert np.all((points @ function.forms(20).T).min(axis=1)[labels < 0] <= -0.1)
+    assert stump_error(np.linalg.norm(points, axis=1), labels) > constant_error(labels) - 0.02
+
+
+@pytest.mark.parametrize("dim", [30, 1000])
+def test_no_halfspace_is_optimal_at_the_suites_margin(dim):
+    grids = yaml.safe_load((PACKAGED / "suite/learning.yaml").read_bytes())
+    [grid] = (dict(key.split("=") for key in grid) for grid in grids if "measure=sphere" in grid)
+    function = functions.Intersection(margin=float(grid["function.margin"]))
+    points, labels = draw(measures.Sphere(dim=dim), function)
+    normals = [(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, np.pi, 60)]
+    assert min(stump_error(points[:, :2] @ normal, labels) for normal in normals) > 0.04
+
+
+def test_a_margin_as_wide_as_the_ball_is_refused():
+    with pytest.raises(ValueError, match="ball of radius 1"):
+        draw(measures.Ball(dim=3), functions.Intersection(margin=1))
+
+
+@pytest.mark.parametrize(
+    ("measure", "function"),
+    [
+        (measures.Rademacher(dim=10), functions.Parity(k=3)),
+        (measures.Gaussian(dim=10), functions.Parity(k=2)),
+        (measures.Contaminated(dim=10), functions.Parity(k=2)),
+        (measures.Gaussian(dim=10), functions.CLWE(gamma=0.7, direction="random")),
+        (measures.Gaussian(dim=2), functions.CLWE(planted=False)),
+    ],
+    ids=repr,
+)
+def test_no_norm_coordinate_or_linear_fit_beats_a_constant(measure, function):
+    points, labels = draw(measure, function)
+    linear = points @ np.linalg.lstsq(points, labels)[0]
+    features = [np.linalg.norm(points, axis=1), linear, *points.T]
+    assert min(stump_error(each, labels) for each in features) > constant_error(labels) - 0.04
+
+
+@pytest.mark.parametrize(
+    ("activation", "least", "most"), [(functions.ReLU(), 0.15, 1), (functions.Sigmoid(), 0, 0.03)]
+)
+def test_a_sigmoid_network_is_nearly_linear_so_the_suite_uses_relu(activation, least, most):
+    points, labels = draw(measures.Gaussian(dim=10), functions.Network(activation), False)
+    [unexplained] = np.linalg.lstsq(np.c_[points, np.ones(COUNT)], labels)[1] / labels.var() / COUNT
+    assert least < unexplained < most
