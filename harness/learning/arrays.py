@@ -34,7 +34,7 @@ def as_features(values: ArrayLike, name: str = "X") -> Floats:
 
 
 def as_labels(values: ArrayLike, count: int) -> Floats:
-    return one_per_row(as_finite(values, "y"), count)
+    return one_per_row(as_finite(np.asanyarray(values), "y"), count)
 
 
 def one_per_row(labels: np.ndarray, count: int) -> np.ndarray:

@@ -88,6 +88,6 @@ def test_sparse_learns_ishigami_from_200_samples():
 
 def test_sparse_keeps_exactly_the_planted_terms():
     measure = measures.Product([measures.Gaussian(), measures.Uniform(), measures.Rademacher()])
-    curve = learning_curve(measure, "x1*x3 + x2", learning.Sparse(6), 60, noise=0.05, trials=1)
+    curve = learning_curve(measure, "x1*x3 + x2", learning.Sparse(6), 40, trials=1)
     assert curve.polynomial.basis.exponents.tolist() == [[0, 0, 0], [0, 1, 0], [1, 0, 1]]
-    assert curve.polynomial.coefficients == pytest.approx([0, 3**-0.5, 1], abs=0.03)
+    assert curve.polynomial.coefficients == pytest.approx([0, 3**-0.5, 1], abs=1e-12)
