@@ -41,9 +41,8 @@ def sparse() -> None:
             predict = fit(x, y)
             seconds.append(time.process_time() - started)
             squares.append(np.mean((predict(fresh) - ISHIGAMI(fresh)) ** 2))
-        print(
-            f"{name}: error {np.mean(squares) ** 0.5:.2e}, {min(seconds):.3f} to {max(seconds):.3f} s"
-        )
+        error = np.mean(squares) ** 0.5
+        print(f"{name}: error {error:.2e}, {min(seconds):.3f} to {max(seconds):.3f} s")
 
 
 def table() -> None:

@@ -20,6 +20,8 @@ from harness.parameters import Floats
 
 SURE_Z = 3.3
 """Standard errors that a sampled value exceeds once in a thousand times."""
+# A learner with no degree has no floor, and needs only the variance of f, to check its test points.
+_MOST_SECONDS_FOR_A_CAVEAT = 1.0
 
 
 class _OnLine(Function):
@@ -162,10 +164,12 @@ class References:
     @cached_property
     def has_curve(self) -> bool:
         try:
-            choose_route(*self._approximated(), self.degree or 0, "double", self.problem.seed)
+            route = choose_route(
+                *self._approximated(), self.degree or 0, "double", self.problem.seed
+            )
         except ValueError:
             return False
-        return True
+        return self.degree is not None or route.seconds <= _MOST_SECONDS_FOR_A_CAVEAT
 
     def _approximated(self) -> tuple[Measure, Function | Floats]:
         problem = self.problem
