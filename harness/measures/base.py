@@ -128,6 +128,10 @@ class Measure(Placed):
         """A column as numbers; or, if it holds words, as places in the sorted words that follow."""
         return self.labels(name), None
 
+    def standardization(self, label: str | None = None) -> tuple[Floats, Floats] | None:
+        """The mean and the deviation that were taken out of each column of a file."""
+        return None
+
     def guard_interval(self) -> tuple[float, float] | None:
         """The range that inputs can reach, if a share of the mass guards it."""
         return None
