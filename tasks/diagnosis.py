@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pydantic
 
-from harness.measures import Data, Measure
+from harness.measures import Measure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Plot, Real, Row, Task, Text, Truth
 from harness.theory import diagnose
@@ -41,7 +41,7 @@ class Diagnosis(Task):
     plots = (Plot("carleman_sums", y="carleman_sum", log_y=True),)
 
     def check(self) -> list[str]:
-        return [self.measure.describe()] if isinstance(self.measure, Data) else []
+        return [note] if (note := self.measure.describe()) else []
 
     def cost(self) -> float:
         return 0.03 + 1e-7 * self.degree**2

@@ -1,7 +1,5 @@
 """Bounds on a whole residual curve: the least that the paper gives, and the least of all."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, inf, log
 
@@ -12,65 +10,17 @@ from harness.approximation.checks import MAX_DEGREE, check_degree
 from harness.functions import Function
 from harness.measures import Measure, as_measure
 from harness.numerics.decimal_text import decimal_text
-from harness.parameters import Floats, Integers
+from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
-from harness.theory import master
-from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
-from harness.theory.master import Bound
 from harness.theory.problems import BoundInputs
-from harness.theory.smoothness import jackson_bound, smoothing_bound
+from harness.theory.search import Search, is_cheap
 
 EVERY_DEGREE_UP_TO = 1024
 """Beyond it an integral is taken at degrees 0.5% apart, and serves those that follow."""
 MAX_SEARCHED_DEGREE = 10**15
 VIOLATION_SLACK = 1e-6
 """The exact envelopes can be attained, so rounding must not count as a violation."""
-
-
-@dataclass(frozen=True)
-class _Search:
-    """Every bound that applies to a problem, with one choice of envelopes."""
-
-    problem: BoundInputs
-    envelope: Least
-    in_paper: bool
-
-    def candidates(self, n: Floats) -> Iterator[tuple[str, Bound, int]]:
-        """Each with its name and the least degree at which it holds."""
-        problem, law, envelope = self.problem, self.problem.law, self.envelope
-        turns = master.turning_points(envelope, law, n)
-        if spectrum := problem.spectrum:
-            height = law.largest_density
-            height = None if self.in_paper or height == inf else height
-            first, second = master.b1_and_b2(spectrum, envelope, n, turns, height)
-            yield "B1", first, spectrum.least_degree
-            # Cutting far out only restates B1.
-            yield "B2", Bound(second.logs + 1e-3, second.where), spectrum.least_degree
-        if problem.sigma:
-            yield (
-                "G",
-                smoothing_bound(law, problem.sigma, envelope, n, turns, problem.directions),
-                0,
-            )
-        if problem.derivative and law.order >= (k := problem.derivative[0]):
-            yield "J", scaled_jackson(jackson_bound(law, k, envelope, n, turns), problem), k
-
-    def least(self, degrees: Floats | Integers) -> tuple[Floats, list[str]]:
-        n = degrees[:, None].astype(float) + 1
-        logs, where, forms = np.full(len(n), inf), np.zeros(len(n)), np.full(len(n), "", object)
-        for form, bound, least_degree in self.candidates(n):
-            better = (bound.logs < logs) & (degrees >= least_degree)
-            logs[better], where[better], forms[better] = (
-                bound.logs[better],
-                bound.where[better],
-                form,
-            )
-        names = zip(forms, self.envelope.names(n, where[:, None]), logs, strict=True)
-        return logs, [
-            "polynomial" if value == -inf else form and f"{form}, {name}"
-            for form, name, value in names
-        ]
 
 
 class BoundCurve:
@@ -92,28 +42,29 @@ class BoundCurve:
             except HypothesisError as error:
                 self._obstacle = str(error)
             else:
-                self._paper = _Search(problem, Least.named(problem.law, "paper"), True)
-                wider = _Search(problem, self._paper.envelope.widened(problem.law), False)
+                self._paper, wider = Search.pair(problem)
                 paper, least = self._fill(wider)
         self.log10_paper_bounds: Floats = np.where(paper < inf, paper / log(10), np.nan)
         self.log10_bounds: Floats = np.where(least < inf, least / log(10), np.nan)
 
-    def _fill(self, wider: _Search) -> tuple[Floats, Floats]:
+    def _fill(self, wider: Search) -> tuple[Floats, Floats]:
         degrees = np.arange(self._defined)
-        problem = wider.problem
-        is_cheap = problem.spectrum and not (problem.spectrum.bands or problem.derivative)
-        if self._defined > EVERY_DEGREE_UP_TO and not is_cheap:
+        if self._defined > EVERY_DEGREE_UP_TO and not is_cheap(wider.problem):
             sparse = EVERY_DEGREE_UP_TO * 1.005 ** np.arange(600)
             kept = np.isin(degrees, sparse.astype(int)) | (degrees <= EVERY_DEGREE_UP_TO)
             degrees = np.union1d(degrees[kept], degrees[-1:])
         paper, least = np.full(self.degree + 1, inf), np.full(self.degree + 1, inf)
         names = np.full(self.degree + 1, "", object)
         for block in np.array_split(degrees, 1 + degrees.size // 512):
-            paper[block], names[block] = self._paper.least(block)
-            logs, own = wider.least(block)
-            better = logs < paper[block]
-            least[block] = np.minimum(logs, paper[block])
-            names[block] = np.where(better, own, names[block])
+            without_b2, found = wider.least(block, with_b2=True)
+            paper[block], least[block] = without_b2.logs, found.logs
+            names[block] = wider.names(block, found)
+            if (block := block[block <= wider.last_degree_unlike(self._paper)]).size:
+                found = self._paper.least(block)[0]
+                is_best = found.logs <= least[block]
+                paper[block], least[block] = found.logs, np.minimum(found.logs, least[block])
+                if is_best.any():
+                    names[block] = np.where(is_best, self._paper.names(block, found), names[block])
         # Residuals never rise, so a bound holds for every later degree.
         paper, lowest = np.minimum.accumulate(paper), np.minimum.accumulate(least)
         source = np.maximum.accumulate(np.where(least == lowest, np.arange(least.size), 0))
@@ -184,7 +135,7 @@ class BoundCurve:
         while high - low > max(1, 0.002 * low) or (high - low > 1 and high <= MAX_DEGREE):
             degrees = np.unique(np.geomspace(low + 1, high - 1, 28).round())
             with np.errstate(all="ignore"):
-                enough = self._paper.least(degrees)[0] <= log(epsilon)
+                enough = self._paper.least(degrees)[0].logs <= log(epsilon)
             first = int(np.argmax(np.r_[enough, True]))
             low, high = map(int, np.r_[low, degrees, high][first : first + 2])
         return high if high <= MAX_SEARCHED_DEGREE else None
@@ -197,9 +148,3 @@ class BoundCurve:
 def bound_curve(measure: Measure, function: Function, degree: int, seed: int = 0) -> BoundCurve:
     """Bounds on `residual_curve(measure, function, degree, seed=seed)`, computed without it."""
     return BoundCurve(measure, function, degree, seed)
-
-
-def scaled_jackson(bound: Bound, problem: BoundInputs) -> Bound:
-    assert problem.derivative is not None
-    k, size = problem.derivative
-    return Bound(bound.logs + np.log(size) + k * log(problem.law.scale), bound.where)

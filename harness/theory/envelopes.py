@@ -7,7 +7,8 @@ An envelope maps a column of N and an array of log ξ, one row for each N, to lo
 Each is increasing and concave in log ξ.
 """
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from math import inf, log, pi
 
@@ -20,6 +21,9 @@ from harness.theory.errors import HypothesisError
 from harness.theory.laws import Law
 
 Envelope = Callable[[Floats, Floats], Floats]
+
+_STRETCH = 2048.0
+"""More than twice the logarithm of any float."""
 
 
 def trivial(law: Law) -> Envelope:
@@ -78,7 +82,7 @@ def strip(law: Law) -> Envelope:
         # The best b solves b·M'/M = N·y/sinh(y) with y = πξ/(2b); this nears it from above.
         for _ in range(4):
             y = np.minimum(angle / law.t[best], 700)
-            best = np.searchsorted(slopes, n * y / np.sinh(y))
+            best = slopes.searchsorted(n * y / np.sinh(y))
         return law.log_m[best] + n * log_tanh(angle / (2 * law.t[best]))
 
     return envelope
@@ -98,14 +102,22 @@ def carleman(law: Law) -> Envelope:
     steps = np.r_[np.arange(-3, 11, 0.025), 11 + np.cumsum(0.025 * 1.06 ** np.arange(100))]
     h = np.r_[0, np.exp(steps) / (ratios[0] if ratios.size else 1)]
     gains = np.zeros((law.order + 1, h.size))
-    gains[3:] = 2 / pi * np.cumsum(inverse_tangent_integral(np.outer(ratios, h)), axis=0)
-    rising_slopes = -np.diff(gains) / np.diff(h)
+    if ratios.size:
+        terms = inverse_tangent_integral(np.add.outer(np.log(ratios), np.log(h[1:])), np.float32)
+        np.cumsum(terms, axis=0, out=gains[3:, 1:])
+        gains *= 2 / pi
+    # The best h is where the gain's slope has fallen to ξ. Each order's slopes, as rising
+    # logarithms, get a stretch of one sorted list, so that one search serves all.
+    keys = np.empty(gains.shape)
+    keys[:, :-1] = -np.log(np.fmax((gains[:, 1:] - gains[:, :-1]) / np.diff(h), 1e-300))
+    keys[:, -1] = _STRETCH / 2
+    keys += _STRETCH * np.arange(len(keys))[:, None]
 
     def envelope(n: Floats, u: Floats) -> Floats:
-        order, xi = _usable(law, n), np.exp(u)
-        rows = zip(order[:, 0].tolist(), -xi, strict=True)
-        best = np.array([rising_slopes[k].searchsorted(row) for k, row in rows])
-        return np.where(order >= 2, log_c + u + h[best] * xi - gains[order, best], inf)
+        order = _usable(law, n)
+        found = keys.ravel().searchsorted(_STRETCH * order - u.clip(-700, 700))
+        best = (found - order * h.size).clip(0, h.size - 1)
+        return np.where(order >= 2, log_c + u + h[best] * np.exp(u) - gains[order, best], inf)
 
     return envelope
 
@@ -139,8 +151,12 @@ ENVELOPES = {build.__name__: build for build in (*IN_THE_PAPER, *BEYOND_THE_PAPE
 class Least:
     """The least of some envelopes and 1."""
 
-    def __init__(self, envelopes: dict[str, Envelope]) -> None:
+    def __init__(
+        self, envelopes: dict[str, Envelope], spans: dict[str, tuple[float, float]] | None = None
+    ) -> None:
         self.envelopes = envelopes
+        self.spans = dict.fromkeys(envelopes, (0.0, inf)) if spans is None else spans
+        """The least and the largest N at which each is evaluated. Any choice gives an envelope."""
 
     @classmethod
     def named(cls, law: Law, name: str) -> "Least":
@@ -167,37 +183,51 @@ class Least:
         further = Least.applicable(law, BEYOND_THE_PAPER).envelopes
         return Least({"exact": exact(law)} if "exact" in further else self.envelopes | further)
 
+    def _each(self, n: Floats, u: Floats) -> Iterator[tuple[str, slice, Floats]]:
+        """For increasing N."""
+        orders = n[:, 0].tolist()
+        for name, (low, high) in self.spans.items():
+            rows = slice(bisect_left(orders, low), bisect_right(orders, high))
+            if rows.start < rows.stop:
+                yield name, rows, self.envelopes[name](n[rows], u[rows])
+
     def __call__(self, n: Floats, u: Floats) -> Floats:
         least = np.zeros(u.shape)
-        for envelope in self.envelopes.values():
-            np.fmin(least, envelope(n, u), out=least)
+        for _, rows, values in self._each(n, u):
+            np.fmin(least[rows], values, out=least[rows])
         return least
 
     def names(self, n: Floats, u: Floats) -> list[str]:
         """Which is least, for columns of N and log ξ."""
-        values = [np.zeros(u.shape), *(envelope(n, u) for envelope in self.envelopes.values())]
-        names = ["trivial", *self.envelopes]
-        return [names[index] for index in np.nanargmin(values, axis=0)[:, 0]]
+        least, names = np.zeros(len(n)), np.full(len(n), "trivial", object)
+        for name, rows, values in self._each(n, u):
+            names[rows][values[:, 0] < least[rows]] = name
+            np.fmin(least[rows], values[:, 0], out=least[rows])
+        return list(names)
 
 
-def inverse_tangent_integral(z: Floats) -> Floats:
-    """Ti₂(z), the integral of arctan(y)/y from 0 to z ≥ 0."""
-    small = np.minimum(z, 1 / z)
-    square, total = small * small, np.zeros(np.shape(z))
-    for coefficient in _ti2_coefficients():
+def inverse_tangent_integral(log_z: Floats, dtype: type = float) -> Floats:
+    """Ti₂(z), the integral of arctan(y)/y from 0 to z, less the rounding of `dtype`.
+
+    Ti₂(z) = Ti₂(1/z) + (π/2)·log z, and only the first term is rounded.
+    """
+    small: Floats = np.exp(-np.abs(log_z).clip(max=40).astype(dtype))
+    square, total = np.maximum(small, 1e-6) ** 2, np.zeros_like(small)
+    for coefficient in _ti2_coefficients(6 if dtype is np.float32 else 14).tolist():
         total *= square
         total += coefficient
-    return small * total + pi / 2 * np.log(np.maximum(z, 1))
+    total *= small * (1 - 32 * np.finfo(dtype).eps)
+    return total + pi / 2 * np.maximum(log_z, 0)
 
 
 @cache
-def _ti2_coefficients() -> Floats:
-    """Ti₂(z)/z as a polynomial in z² on [0, 1], right to 1e-13."""
+def _ti2_coefficients(degree: int) -> Floats:
+    """Ti₂(z)/z as a polynomial in z² on [0, 1], right to 5e-7 at degree 6, and 1e-13 at 14."""
 
     def quotient(square: Floats) -> Floats:
         return special.spence(1 - 1j * np.sqrt(square)).imag / np.sqrt(square)
 
-    series = np.polynomial.Chebyshev.interpolate(quotient, 14, domain=[0, 1])
+    series = np.polynomial.Chebyshev.interpolate(quotient, degree, domain=[0, 1])
     return series.convert(kind=np.polynomial.Polynomial).coef[::-1].astype(float)
 
 

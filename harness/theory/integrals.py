@@ -6,14 +6,19 @@ between them, and on both tails; and a tail whose last chord does not fall diver
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 
 import numpy as np
 
-from harness.parameters import Floats, Integers, Mask
+from harness.parameters import Floats, Mask
 
-_SPLITS = 12
-_MAX_ROUNDS = 24
+_MOST_NEW_NODES = 40
+"""For each row, in each round."""
+_AIM = 0.7
+"""The share of the tolerance that a round aims at, so that it is usually the last."""
+_EVEN_SHARE = 0.2
+_MAX_ROUNDS = 16
 _LOWEST = -1e300
 
 
@@ -26,71 +31,82 @@ class UpperSum:
 
     @classmethod
     def refined(
-        cls, function: Callable[[Integers, Floats], Floats], nodes: Floats, tolerance: float
+        cls, function: Callable[[Floats], Floats], nodes: Floats, tolerance: float
     ) -> "UpperSum":
-        """Halve the cells with the most slack, until it is a small share of each row's sum.
-
-        `function` takes the indices of some rows, and their new nodes.
-        """
-        rows = np.arange(len(nodes))
-        current = cls(nodes, np.maximum(function(rows, nodes), _LOWEST))
-        finished = []
+        """Add nodes where there is slack, until it is a small share of each row's sum."""
+        current = cls(nodes, np.maximum(function(nodes), _LOWEST))
         for _ in range(_MAX_ROUNDS):
-            chords, gaps = current._chords_and_gaps()
-            upper = chords + gaps
-            masses = np.exp(np.maximum(upper - upper.max(axis=1, keepdims=True), -60))
-            slack = -masses * np.expm1(-gaps)
-            is_open = slack.sum(axis=1) > tolerance * masses.sum(axis=1)
-            if not is_open.any():
+            masses, slack = current._masses_and_slack()
+            allowed = tolerance * masses.sum(axis=1, keepdims=True)
+            if not np.any(is_open := slack.sum(axis=1, keepdims=True) > allowed):
                 break
-            finished.append((rows[~is_open], current._take(~is_open)))
-            rows, current = rows[is_open], current._take(is_open)
-            worst = np.argpartition(slack[is_open], -_SPLITS, axis=1)[:, -_SPLITS:]
-            own = np.arange(rows.size)[:, None]
-            middles = (current.nodes[own, worst] + current.nodes[own, worst + 1]) / 2
-            nodes = np.hstack([current.nodes, middles])
-            values = np.hstack([current.values, np.maximum(function(rows, middles), _LOWEST)])
-            order = np.argsort(nodes, axis=1, kind="stable")
-            current = cls(nodes[own, order], values[own, order])
-        finished.append((rows, current))
-        return cls._joined(finished)
+            # Cutting a cell into m parts divides its slack by m², so m goes by the cube root.
+            roots = np.cbrt(np.fmax(slack, 1e-30))
+            parts = roots * np.sqrt(roots.sum(axis=1, keepdims=True) / (_AIM * allowed))
+            current = current._divided(function, np.fmax(np.rint(parts) - 1, 1e-3 * roots), is_open)
+        return current
 
-    def _take(self, rows: Mask) -> "UpperSum":
-        return UpperSum(self.nodes[rows], self.values[rows])
+    def _masses_and_slack(self) -> tuple[Floats, Floats]:
+        chords, gaps = self._chords_and_gaps
+        upper = chords + gaps
+        masses = np.exp(np.maximum(upper - upper.max(axis=1, keepdims=True), -60))
+        return masses, -masses * np.expm1(-gaps)
 
-    @classmethod
-    def _joined(cls, parts: list[tuple[Integers, "UpperSum"]]) -> "UpperSum":
-        """Short rows get more nodes along their first chord, where the left tail is bounded."""
-        shape = sum(rows.size for rows, _ in parts), parts[-1][1].nodes.shape[1]
-        nodes, values = np.empty(shape), np.empty(shape)
-        for rows, part in parts:
-            back = np.arange(shape[1] - part.nodes.shape[1], 0, -1) / 64
-            for whole, own in ((nodes, part.nodes), (values, part.values)):
-                whole[rows] = np.hstack([own[:, :1] - back * (own[:, 1:2] - own[:, :1]), own])
-        return cls(nodes, values)
+    def best_nodes(self, first: Floats, count: int) -> Floats:
+        """So many for each row, most with equal slack between them, and the rest like `first`."""
+        shares = np.cbrt(np.fmax(self._masses_and_slack()[1], 1e-30)).cumsum(axis=1)
+        rows = []
+        for nodes, own, start in zip(self.nodes, shares, first, strict=True):
+            even = np.interp(nodes, start, np.linspace(0, 1, start.size))
+            places = (1 - _EVEN_SHARE) * np.r_[0, own / own[-1]] + _EVEN_SHARE * even
+            rows.append(np.interp(np.linspace(0, 1, count), places, nodes))
+        return np.array(rows)
 
+    def _divided(
+        self, function: Callable[[Floats], Floats], wanted: Floats, is_open: Mask
+    ) -> "UpperSum":
+        """With about the wanted number of new nodes in each cell, and equally many in each row."""
+        rows, shares = len(wanted), wanted.cumsum(axis=1)
+        count = int(np.clip(shares[:, -1:][is_open].max(), 8, _MOST_NEW_NODES))
+        added = np.zeros((rows, wanted.shape[1] + 2), dtype=np.int64)
+        added[:, 1:-1] = np.rint(shares * (count / shares[:, -1:]))
+        added[:, -1] = count
+        parts = (1 + added[:, 1:] - added[:, :-1]).ravel()
+        source = np.repeat(np.arange(parts.size), parts)
+        nodes, values = self.nodes.ravel()[source], self.values.ravel()[source]
+        new = np.flatnonzero(source[1:] == source[:-1]) + 1
+        cell = source[new]
+        fractions = (new - (parts.cumsum() - parts)[cell]) / parts[cell]
+        nodes[new] += fractions * (self.nodes.ravel()[cell + 1] - nodes[new])
+        values[new] = np.maximum(function(nodes[new].reshape(rows, -1)), _LOWEST).ravel()
+        return UpperSum(nodes.reshape(rows, -1), values.reshape(rows, -1))
+
+    @cached_property
     def _chords_and_gaps(self) -> tuple[Floats, Floats]:
-        """By cell, the log of the integral under the chord, and how far f can be above it."""
-        widths, rises = np.diff(self.nodes), np.diff(self.values)
+        """By cell, the log of the integral under the chord, and how much f can add to it."""
+        widths, rises = (each[:, 1:] - each[:, :-1] for each in (self.nodes, self.values))
         slopes = rises / widths
-        bends = np.fmax(slopes[:, :-1] - slopes[:, 1:], 1e-300)
         softness = np.zeros(widths.shape)
-        softness[:, 1:] += 1 / bends
-        softness[:, :-1] += 1 / bends
+        softness[:, 1:] = unbent = 1 / np.fmax(slopes[:, :-1] - slopes[:, 1:], 1e-300)
+        softness[:, :-1] += unbent
         fall = np.maximum(np.abs(rises), 1e-300)
         tops = np.maximum(self.values[:, 1:], self.values[:, :-1])
-        chords = tops + np.log(widths * -np.expm1(-fall) / fall)
+        shortfall = np.log(-np.expm1(-fall) / fall)
         # On a steep side, f cannot pass its value at the higher end, provided that it goes on
         # rising beyond that end.
         monotone = np.zeros(widths.shape, bool)
-        monotone[:, :-1] |= slopes[:, 1:] >= 0
+        monotone[:, :-1] = slopes[:, 1:] >= 0
         monotone[:, 1:] |= slopes[:, :-1] <= 0
         gaps = widths / softness
-        return chords, np.where(monotone, np.fmin(gaps, tops + np.log(widths) - chords), gaps)
+        # The extensions make a tent. Under the chord's weight its mean is at most this share of
+        # its height, and exp is convex.
+        share = np.minimum(0.5 + fall / 12, 1)
+        gaps = np.fmin(gaps, np.log1p(share * np.expm1(np.minimum(gaps, 710))))
+        return tops + np.log(widths) + shortfall, np.fmin(gaps, -shortfall, gaps, where=monotone)
 
     def cells(self) -> Floats:
         """Upper bounds on the left tail, each cell, and the right tail."""
-        chords, gaps = self._chords_and_gaps()
+        chords, gaps = self._chords_and_gaps
         tails = []
         for end, inner in ((0, 1), (-1, -2)):
             width = np.abs(self.nodes[:, end] - self.nodes[:, inner])

@@ -89,6 +89,7 @@ class Law:
 
 def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
     """About `loc`, as in the paper, unless the mean lies over three standard deviations away."""
+    measure = _coarsened(measure)
     try:
         hash(measure)
     except TypeError:  # it holds an array
@@ -98,7 +99,6 @@ def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
 
 @lru_cache(maxsize=16)  # the cells of a sweep share their measures
 def _line_law(measure: Measure, order: int, centre: float | None) -> Law:
-    measure = _coarsened(measure)
     rule_degree = min(2 * order, MAX_ORDER + 256)
     rule = rule_of(measure, rule_degree)
     if centre is None:

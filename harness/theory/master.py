@@ -8,6 +8,7 @@ B0 is the form of Theorems 4.5 and 4.7, and B1 is the same proof without the cut
 paper: it treats the high frequencies by Plancherel's identity.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, log, pi
@@ -21,9 +22,12 @@ from harness.theory.errors import HypothesisError
 from harness.theory.integrals import UpperSum
 from harness.theory.laws import Law
 
-TOLERANCE = 0.005
-"""The share by which an integral's upper sum may exceed it."""
+TOLERANCE = 0.01
+"""The share by which an integral's upper sum may exceed its lower. Two thirds of it are excess."""
 
+_ROUGH = 0.05
+_PILOTS = 10
+_PILOTED_NODES = 48
 _FAR_LEFT = np.array([-24.0, -16, -8, -4, -2])
 _AROUND_CUT = np.r_[_FAR_LEFT, -1, -0.7, np.linspace(-0.45, 0.45, 31)]
 
@@ -80,14 +84,27 @@ class BandIntegral:
         nodes: Floats,
         cutoff: float | None = None,
         power: int = 1,
+        tolerance: float = TOLERANCE,
     ) -> None:
         self.band, self.cutoff = band, cutoff
         if cutoff is not None and cutoff < band.limit:
             # A node of its own, in place of the nearest.
             nodes[np.arange(len(n)), np.abs(nodes - log(cutoff)).argmin(axis=1)] = log(cutoff)
-        self.sum = UpperSum.refined(
-            lambda rows, u: power * envelope(n[rows], u) + self._log_weight(u) + u, nodes, TOLERANCE
-        )
+
+        def integrand(n: Floats) -> Callable[[Floats], Floats]:
+            return lambda u: power * envelope(n, u) + self._log_weight(u) + u
+
+        if len(n) > 4 * _PILOTS and band.decay in ("gaussian", "exponential"):
+            # The peak moves smoothly with N, so a few rows show where all want their nodes.
+            pilots = np.unique(np.rint(len(n) ** np.linspace(0, 1, _PILOTS))).astype(int) - 1
+            pilot = UpperSum.refined(integrand(n[pilots]), nodes[pilots], _ROUGH)
+            # A ripple counts by its peak in each cell, so it needs narrower ones.
+            count = _PILOTED_NODES * (2 if band.ripple else 1)
+            best, log_n = pilot.best_nodes(nodes[pilots], count), np.log(n[:, 0])
+            nodes = np.column_stack([np.interp(log_n, log_n[pilots], own) for own in best.T])
+        elif band.ripple:
+            tolerance /= 4
+        self.sum = UpperSum.refined(integrand(n), nodes, tolerance)
         self.cells = self._finished(self.sum)
 
     def _log_weight(self, u: Floats) -> Floats:
@@ -114,7 +131,9 @@ class BandIntegral:
         return u[np.arange(len(u)), np.where(uncapped, values, -inf).argmax(axis=1)]
 
     def b1(self) -> Bound:
-        return Bound(_up_to(self.cells)[:, -1], self._peaks)
+        top = self.cells.max(axis=1)
+        total = np.exp(np.maximum(self.cells - top[:, None], -60)).sum(axis=1)
+        return Bound(np.where(np.isinf(top), top, top + np.log(total)), self._peaks)
 
     def b2(self, largest_density: float) -> Bound:
         high = (log(pi * largest_density) + _beyond(self._weight_cells(2))) / 2
@@ -138,7 +157,12 @@ def b1_and_b2(
     """
     first = second = _lines(spectrum, envelope, n)
     for band in spectrum.bands:
-        integral = BandIntegral(band, envelope, n, first_nodes(band, turns), cutoff)
+        # For a jump B1 is infinite, and this integral serves only to find B2's Ω roughly.
+        is_jump = band.decay == "power" and band.rate <= 1 and cutoff is None
+        if is_jump and largest_density is None:
+            return (Bound(np.full(len(n), inf), turns[:, 0]),) * 2
+        tolerance = _ROUGH if is_jump else TOLERANCE
+        integral = BandIntegral(band, envelope, n, first_nodes(band, turns), cutoff, 1, tolerance)
         whole = cut = integral.b1()
         if largest_density is not None:
             cut = integral.b2(largest_density)

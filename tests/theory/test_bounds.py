@@ -237,7 +237,7 @@ def test_upper_sums_bound_a_known_integral_closely():
     shapes = np.array([[0.5], [30.0], [1e6]])
     nodes = np.tile(np.linspace(-20, 20, 21), (3, 1))
     with np.errstate(all="ignore"):
-        total = UpperSum.refined(lambda rows, u: shapes[rows] * u - np.exp(u), nodes, 1e-3)
+        total = UpperSum.refined(lambda u: shapes * u - np.exp(u), nodes, 1e-3)
         excess = special.logsumexp(total.cells(), axis=1) - special.gammaln(shapes[:, 0])
     assert np.all((excess >= 0) & (excess < 2e-3))
 
@@ -245,4 +245,6 @@ def test_upper_sums_bound_a_known_integral_closely():
 def test_the_inverse_tangent_integral():
     z = np.array([1e-5, 0.3, 1.0, 7.0, 1e6])
     expected = [float(mpmath.polylog(2, 1j * each).imag) for each in z]
-    assert inverse_tangent_integral(z) == pytest.approx(expected, rel=1e-10)
+    assert inverse_tangent_integral(np.log(z)) == pytest.approx(expected, rel=1e-10)
+    shortfall = expected - inverse_tangent_integral(np.log(z), np.float32)
+    assert np.all((shortfall >= 0) & (shortfall < 1e-5 * np.minimum(z, 1)))
