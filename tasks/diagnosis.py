@@ -9,7 +9,7 @@ from harness.measures import Measure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Plot, Real, Row, Task, Text, Truth
 from harness.theory import diagnose
-from harness.theory.laws import MAX_ORDER
+from harness.theory.constants.laws import MAX_ORDER
 
 
 class Diagnosis(Task):

@@ -1,12 +1,13 @@
 """task=fourier: the transform φ of the residual times μ, under its envelopes."""
 
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import pydantic
 from pydantic import NonNegativeInt
 
+from harness.figures import Axis, Chart, Curve, Panel
 from harness.functions import Function
 from harness.measures import Measure
 from harness.numerics.decimal_text import decimal_text
@@ -17,10 +18,19 @@ from harness.theory.envelopes import ENVELOPES
 from harness.theory.fourier import MAX_FOURIER_DEGREE, MAX_FREQUENCIES, check_transform
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
 
-_MOST_PANELS = 12
+_ENVELOPE_LABELS = {
+    "entire": "Theorem 4.5 (entire)",
+    "schwarz": "Lemma 3.6 (schwarz)",
+    "tanh": "Theorem 4.7 (tanh)",
+    "strip": "Lemma 3.4 (strip)",
+    "carleman": "Theorem 3.10 (carleman)",
+    "real": "Theorem 3.21 (real)",
+    "taylor": "Taylor's remainder",
+    "exact": "the closed form",
+    "dominated": "a dominating density's",
+}
 
 
 class Fourier(Task):
@@ -89,33 +99,21 @@ class Fourier(Task):
         return f"at the frequency {row['frequency']:.6g} an envelope is below what it bounds"
 
     @classmethod
-    def figures(cls, rows: "DataFrame") -> Iterator[tuple[str, "Figure"]]:
-        from matplotlib.figure import Figure
-
-        cells = list(rows[rows["status"] != "undefined"].groupby("cell", sort=False))
-        if not (cells := cells[:_MOST_PANELS]):
-            return
-        across = min(len(cells), 2 if len(cells) == 4 else 3)
-        down = -(-len(cells) // across)
-        figure = Figure((max(4.2 * across, 7), 3.4 * down + 0.7), layout="constrained")
-        styles: dict[str, dict[str, Any]] = {
-            "phi": {"color": "k", "marker": "o", "markersize": 3, "label": "|φ| / residual"},
-            "sharp_envelope": {"color": "0.8", "linewidth": 5, "zorder": 1, "label": "sharp"},
-        }
-        for index, name in enumerate(list(ENVELOPES)[1:]):
-            styles[f"envelope_{name}"] = {"color": f"C{index}", "linewidth": 1, "label": name}
-        legend = {}
-        for index, (_, cell) in enumerate(cells):
-            axes = figure.add_subplot(down, across, index + 1, xscale="log", yscale="log")
-            for column, style in styles.items():
-                values = cell.reindex(columns=[column])[column].replace("", None).astype(float)
-                if column == "phi":
-                    values = values.where(cell["status"] == "ok")
-                if (values > 0).any():
-                    [legend[column]] = axes.plot(cell["frequency"], values, **style)
-            axes.set_title(cell["label"].iloc[0].replace("$", r"\$"), fontsize="medium")
-            axes.set(xlabel="frequency ξ", ylim=(None, 3))
-            axes.grid(alpha=0.25)
-        handles = [legend[column] for column in styles if column in legend]
-        figure.legend(handles=handles, loc="outside lower center", ncols=6, frameon=False)
-        yield "fourier", figure
+    def charts(cls, rows: "DataFrame") -> Iterator[tuple[str, Chart]]:
+        labels = {"sharp_envelope": "the sharp envelope"}
+        labels |= {f"envelope_{name}": _ENVELOPE_LABELS[name] for name in list(ENVELOPES)[1:]}
+        panels = []
+        for cell, own in rows[rows["status"] != "undefined"].groupby("cell", sort=False):
+            xi, is_ok = own["frequency"], own["status"] == "ok"
+            curves = [
+                Curve(xi, own["phi"], "|φ| / residual", resolved=is_ok, joined=False, cells=[cell])
+            ]
+            curves += [
+                Curve(xi, own[column], label, cells=[cell])
+                for column, label in labels.items()
+                if column in own and own[column].replace("", None).notna().any()
+            ]
+            axes = Axis("frequency ξ", log=True), Axis("share of the residual", True, (None, 3))
+            panels.append(Panel(curves, *axes, own["label"].iloc[0]))
+        if panels:
+            yield "fourier", Chart(panels)

@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from harness.approximation import ResidualCurve
-from harness.approximation.residual import MAX_DEGREE
+from harness.approximation.checks import MAX_DEGREE
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
 from harness.sweep.protocol import Plot, Real, Row, Text
@@ -50,11 +50,12 @@ class Rates(CurveTask):
         Plot(
             "rates",
             y="log10_residual",
+            label="residual",
             y_is_log10=True,
             panels="function",
             dashed=("fitted",),
         ),
-        Plot("bandwidth", y="bandwidth_estimate", label="bandwidth", panels="function"),
+        Plot("bandwidth", y="bandwidth_estimate", panels="function"),
     )
 
     def run(self) -> Iterator[Row]:

@@ -2,27 +2,12 @@
 
 from harness.measures.atoms import Discrete, Empirical, Poisson, Rademacher
 from harness.measures.base import Chart, Continuous, Measure
-from harness.measures.contaminated import Contaminated
 from harness.measures.data import Data
 from harness.measures.density import Density
-from harness.measures.elliptical import Elliptical
 from harness.measures.growth import Growth, Tails, WaveResidual
-from harness.measures.linear import Linear
-from harness.measures.mixture import Mixture
-from harness.measures.one_sided import Beta, Exponential, Gamma, Lognormal
-from harness.measures.parts import Atoms, Component, DensityPart
-from harness.measures.product import Product, product_of
-from harness.measures.scipy_stats import Scipy, as_measure
-from harness.measures.spherical import Ball, Sphere
-from harness.measures.structure import (
-    LinearImage,
-    Marginals,
-    PointMasses,
-    Radial,
-    Reduction,
-    Support,
-)
-from harness.measures.symmetric import (
+from harness.measures.line.one_sided import Beta, Exponential, Gamma, Lognormal
+from harness.measures.line.scipy_stats import Scipy, as_measure
+from harness.measures.line.symmetric import (
     Freud,
     Gaussian,
     Laplace,
@@ -31,7 +16,23 @@ from harness.measures.symmetric import (
     Sech,
     StudentT,
 )
-from harness.measures.uniform import Uniform
+from harness.measures.line.uniform import Uniform
+from harness.measures.mixture import Mixture
+from harness.measures.multivariate.contaminated import Contaminated
+from harness.measures.multivariate.elliptical import Elliptical
+from harness.measures.multivariate.linear import Linear
+from harness.measures.multivariate.product import Product, product_of
+from harness.measures.multivariate.rescaled import Rescaled
+from harness.measures.multivariate.spherical import Ball, Sphere
+from harness.measures.parts import Atoms, Component, DensityPart
+from harness.measures.structure import (
+    LinearImage,
+    Marginals,
+    PointMasses,
+    Radial,
+    Reduction,
+    Support,
+)
 
 __all__ = [
     "Atoms",
@@ -67,6 +68,7 @@ __all__ = [
     "Rademacher",
     "Radial",
     "Reduction",
+    "Rescaled",
     "Scipy",
     "Sech",
     "Sphere",

@@ -113,13 +113,6 @@ class Rows(Finite):
         """The values of X, n by d."""
         return self.loc + self.scale * self.standard_rows()
 
-    def placed(self, loc: Any, scale: Any, unit_variance: bool) -> Measure:
-        if self.needs_file:
-            from harness.measures.linear import PlacedFile
-
-            return PlacedFile(file=self, placement=(loc, scale, unit_variance))
-        return super().placed(loc, scale, unit_variance)
-
     def moved(self, loc: float | Floats = 0.0, scale: float | Floats = 1.0) -> Measure:
         if self.is_product or not (np.ptp(loc) or np.ptp(scale)):
             return super().moved(loc, scale)

@@ -43,6 +43,19 @@ class Chart:
         return replace(self, to_points=lambda t: move(self.to_points(t)), share=share * self.share)
 
 
+class Constructions:
+    """What a measure's own methods build. Each is itself a measure, so the module that defines it
+    imports this one, and enters it here."""
+
+    rescaled: Callable[["Measure", Floats, Floats], "Measure"]
+    placed_file: Callable[["Measure", Any, Any, bool], "Measure"]
+    product: Callable[[Sequence["Measure"]], "Measure"]
+    from_scipy: Callable[[Any], "Measure"]
+
+
+constructions = Constructions()
+
+
 class Measure(Placed):
     """The law of X = loc + scale·Z, in each of `dim` independent coordinates.
 
@@ -63,9 +76,7 @@ class Measure(Placed):
     def _from_scipy(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
         """Any parameter that takes a measure takes a law of scipy.stats too."""
         if hasattr(value, "logpdf") or hasattr(value, "logpmf"):
-            from harness.measures.scipy_stats import as_measure
-
-            value = as_measure(value)
+            value = constructions.from_scipy(value)
         return validate(value)
 
     def _resolved(self) -> Any:
@@ -76,6 +87,8 @@ class Measure(Placed):
 
     def placed(self, loc: Any, scale: Any, unit_variance: bool) -> "Measure":
         """`moved`, as the parameters ask for it: a list may set the dimension."""
+        if self.needs_file and (unit_variance or np.ndim(loc) or np.ndim(scale)):
+            return constructions.placed_file(self, loc, scale, unit_variance)
         measure, counts = self, {np.size(each) for each in (loc, scale) if np.ndim(each)}
         if counts and self.dimension == 1:
             measure = self.with_dim(max(counts))
@@ -113,7 +126,7 @@ class Measure(Placed):
 
     @property
     def needs_file(self) -> bool:
-        """Whether its facts, the dimension among them, are read from a file."""
+        """Whether it is a file, whose dimension is known only with the column that labels it."""
         return False
 
     def loaded(self, label: str | None = None) -> "Measure":
@@ -237,10 +250,8 @@ class Measure(Placed):
     def moved(self, loc: float | Floats = 0.0, scale: float | Floats = 1.0) -> "Measure":
         """The law of loc + scale·X. Each is a number, or has one for each coordinate."""
         if np.ptp(loc) or np.ptp(scale):
-            from harness.measures.linear import Rescaled
-
-            locs, scales = (np.broadcast_to(v, self.dimension).tolist() for v in (loc, scale))
-            return Rescaled(base=self, locs=locs, scales=scales)
+            locs, scales = (np.broadcast_to(each, self.dimension) for each in (loc, scale))
+            return constructions.rescaled(self, locs, scales)
         loc, scale = float(np.max(loc)), float(np.max(scale))
         if (loc, scale) == (0, 1):
             return self
@@ -283,9 +294,8 @@ class Measure(Placed):
         """The law of basis·X, for k orthonormal rows, and whether it has the same residuals."""
         along_axes = np.count_nonzero(basis) == len(basis) and np.all(basis.sum(axis=1) == 1)
         if along_axes and (marginals := self.marginals()):
-            from harness.measures.product import product_of
-
-            return Reduction(product_of([marginals[j] for j in basis.argmax(axis=1)]), True)
+            laws = [marginals[j] for j in basis.argmax(axis=1)]
+            return Reduction(constructions.product(laws), True)
         line = self.projection(basis[0]) if len(basis) == 1 else None
         return line and Reduction(line, self.dimension == 1)
 

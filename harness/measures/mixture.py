@@ -51,10 +51,6 @@ class MixtureBase(Measure):
     def moment_limit(self) -> float:
         return min(member.moment_limit for _, member in self.members())
 
-    @property
-    def needs_file(self) -> bool:
-        return any(member.needs_file for _, member in self.members())
-
     def mixture(self) -> Sequence[tuple[float, Measure]] | None:
         if self.is_product and self.dim > 1:
             return None

@@ -13,8 +13,8 @@ from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
 from harness.theory.errors import HypothesisError
+from harness.theory.forms.search import Search, is_cheap
 from harness.theory.problems import BoundInputs
-from harness.theory.search import Search, is_cheap
 
 EVERY_DEGREE_UP_TO = 1024
 """Beyond it an integral is taken at degrees 0.5% apart, and serves those that follow."""

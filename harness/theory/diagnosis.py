@@ -12,10 +12,10 @@ from harness.numerics.balls import affine_moments, factorials, working_precision
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree, integrated_moments
-from harness.theory.directions import law_of, projected
+from harness.theory.constants.directions import law_of, projected
+from harness.theory.constants.laws import MAX_ORDER, UNSEEN, Law, line_law
+from harness.theory.constants.tails import closed_form_log_norms, rule_of, support
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import MAX_ORDER, UNSEEN, Law, line_law
-from harness.theory.tails import closed_form_log_norms, rule_of, support
 
 _CONSEQUENCES = {
     "bounded": "band-limited functions are approximated faster than geometrically",

@@ -17,8 +17,8 @@ from scipy import special
 
 from harness.measures.growth import log_tanh
 from harness.parameters import Floats, Integers
+from harness.theory.constants.laws import Law
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import Law
 
 Envelope = Callable[[Floats, Floats], Floats]
 

@@ -18,10 +18,10 @@ from harness.functions.coercion import as_function
 from harness.functions.members import Sin
 from harness.measures import Measure, as_measure
 from harness.parameters import Floats
-from harness.theory.directions import law_of
+from harness.theory.constants.directions import law_of
 from harness.theory.envelopes import ENVELOPES, Least
 from harness.theory.errors import HypothesisError
-from harness.theory.master import turning_points
+from harness.theory.forms.master import turning_points
 
 MAX_FOURIER_DEGREE = 128
 MAX_FREQUENCIES = 1024

@@ -12,11 +12,11 @@ from harness.functions.spectra import Spectrum
 from harness.measures import Measure, as_measure
 from harness.measures.growth import Tails
 from harness.parameters import Floats
-from harness.theory.directions import projected
+from harness.theory.constants.directions import projected
+from harness.theory.constants.tails import support, tails_of
 from harness.theory.errors import HypothesisError
 from harness.theory.problems import BoundInputs
 from harness.theory.rates import formula
-from harness.theory.tails import support, tails_of
 
 _SMOOTHEST_FIRST = ("band-limited", "gaussian", "exponential", "power")
 

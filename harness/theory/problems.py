@@ -9,10 +9,10 @@ from harness.functions import Function
 from harness.functions.coercion import as_function
 from harness.functions.spectra import Spectrum
 from harness.measures import Measure, as_measure
-from harness.theory.directions import law_of
+from harness.theory.constants.directions import law_of
+from harness.theory.constants.laws import Law
 from harness.theory.errors import HypothesisError
 from harness.theory.formula_spectra import formula_spectrum
-from harness.theory.laws import Law
 
 
 def spectrum_of(function: Function) -> Spectrum | None:

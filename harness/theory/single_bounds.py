@@ -11,13 +11,13 @@ from harness.functions import Function
 from harness.measures import Measure, as_measure
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
-from harness.theory import master
-from harness.theory.directions import law_of
+from harness.theory.constants.directions import law_of
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
+from harness.theory.forms import master
+from harness.theory.forms.search import scaled_jackson
+from harness.theory.forms.smoothness import jackson_bound, smoothing_bound
 from harness.theory.problems import BoundInputs
-from harness.theory.search import scaled_jackson
-from harness.theory.smoothness import jackson_bound, smoothing_bound
 
 Form = Literal["B0", "B1", "B2", "G", "J"]
 

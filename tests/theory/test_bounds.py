@@ -16,7 +16,7 @@ from harness.theory import (
     log10_smoothing_bound,
 )
 from harness.theory.envelopes import ENVELOPES, inverse_tangent_integral
-from harness.theory.integrals import UpperSum
+from harness.theory.forms.integrals import UpperSum
 
 
 def pick(rng, options):

@@ -9,9 +9,9 @@ from scipy import optimize, special
 
 from harness.measures import Discrete, Empirical, Growth, Marginals, Measure, Tails
 from harness.parameters import Floats
+from harness.theory.constants.laws import MAX_ORDER, Law, line_law
+from harness.theory.constants.tails import rule_of, support
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import MAX_ORDER, Law, line_law
-from harness.theory.tails import rule_of, support
 
 _LEAST_ORDER = 160
 _MAX_SHAPES = 64

@@ -22,7 +22,7 @@ from harness.measures.growth import (
     log_tanh,
 )
 from harness.measures.joint import Integrator
-from harness.measures.one_sided import Gamma, gamma_tail_moments
+from harness.measures.line.one_sided import Gamma, gamma_tail_moments
 from harness.measures.structure import Radial, Reduction
 from harness.numerics.balls import taylor_coefficients, working_precision
 from harness.parameters import Floats
@@ -339,11 +339,3 @@ class StudentT(Symmetric):
 
     def largest_density(self) -> float:
         return float(np.exp(self.log_density(np.zeros(1))[0]))
-
-
-def __getattr__(name: str) -> type:
-    if name != "Uniform":
-        raise AttributeError(name)
-    from harness.measures.uniform import Uniform
-
-    return Uniform

@@ -1,14 +1,13 @@
-"""Gaussians with a random variance."""
+"""A law on the line with a random scale: an elliptical law's coordinate, or its squared radius."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from math import inf, sqrt
-from typing import Any, Self
 
 import numpy as np
 from flint import arb
-from pydantic import SerializeAsAny, model_validator
+from pydantic import SerializeAsAny
 from scipy import special
 
 from harness.measures.atoms import Discrete
@@ -16,10 +15,7 @@ from harness.measures.base import Measure
 from harness.measures.growth import Growth, Tails
 from harness.measures.joint import Integrator, placed_moments
 from harness.measures.mixture import MAX_COMPONENTS, Mixture
-from harness.measures.one_sided import Exponential, Gamma
 from harness.measures.parts import Component, DensityPart
-from harness.measures.structure import Radial, Reduction
-from harness.measures.symmetric import Gaussian, Laplace
 from harness.measures.tails import local_exponents
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
@@ -31,86 +27,19 @@ _FARTHEST = 1e60
 _DISTANCES = np.exp2(np.arange(-44, 11.5, 0.5))
 
 
-class Elliptical(Measure):
-    """√W·G, with G standard Gaussian in dim dimensions and W from the measure mixing.
-
-    An exponential W gives the multivariate Laplace law, with variance 1 in every direction.
-
-    >>> from harness.measures import Exponential
-    >>> Elliptical(Exponential(), dim=50).sample(3, 0).shape
-    (3, 50)
-    """
-
-    mixing: SerializeAsAny[Measure] = Exponential()
-
-    @model_validator(mode="after")
-    def _check_mixing(self) -> Self:
-        if self.mixing.dimension != 1:
-            raise ValueError(
-                "mixing is the law of a variance, on the line; set measure.dim instead"
-            )
-        low, high = self.mixing.support_on_line().ends
-        if low < 0 or high == 0:
-            raise ValueError(
-                f"mixing is the law of a variance, but it lies on [{low:g}, {high:g}]; "
-                "choose a law on the positive numbers, such as exponential"
-            )
-        return self
-
-    def _line(self) -> Measure:
-        """The law of one coordinate of Z."""
-        mixing = self.mixing
-        if mixing.loc == 0 and mixing.standard() in (Exponential(), Gamma(1.0)):
-            return Laplace(scale=sqrt(mixing.scale / 2))
-        return _scale_mixture(mixing, Gaussian(), 0.5)
-
-    def _resolved(self) -> Any:
-        if (placed := super()._resolved()) is not self or self.dim > 1:
-            return placed
-        return self._line().moved(self.loc, self.scale)
-
-    @property
-    def is_product(self) -> bool:
-        return False
-
-    @property
-    def symmetric(self) -> bool:
-        return True
-
-    @property
-    def moment_limit(self) -> float:
-        return 2 * self.mixing.moment_limit
-
-    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
-        rng = np.random.default_rng(rng)
-        deviations = np.sqrt(self.mixing.sample(count, rng))
-        return self.loc + self.scale * deviations * rng.standard_normal((count, self.dim))
-
-    def radial(self) -> Radial:
-        variance = self.mixing.moved(0, self.scale**2)
-        squared = _ScaleMixture(mixing=variance, kernel=Gamma(self.dim / 2, scale=2), power=1.0)
-        return Radial(np.full(self.dim, self.loc), squared, variance)
-
-    def on_subspace(self, basis: Floats) -> Reduction:
-        # The length of the other coordinates tells a polynomial about W.
-        law = Elliptical(self.mixing, scale=self.scale, dim=len(basis))
-        is_exact = len(basis) == self.dim or not np.ptp(self.mixing.support_on_line().ends)
-        return Reduction(law.moved(self.loc * basis.sum(axis=1)), is_exact)
-
-
-def _scale_mixture(mixing: Measure, kernel: Measure, power: float) -> Measure:
+def scale_mixture(mixing: Measure, kernel: Measure, power: float) -> Measure:
     """The law of W^power·Y, as a finite mixture where it is one."""
     if members := mixing.mixture():
         weights, laws = zip(*members, strict=True)
-        return Mixture([_scale_mixture(law, kernel, power) for law in laws], weights)
+        return Mixture([scale_mixture(law, kernel, power) for law in laws], weights)
     if (masses := mixing.point_masses()) and len(masses.points) <= MAX_COMPONENTS:
         factors = masses.points[:, 0] ** power
         each = [kernel.moved(0, factor) if factor else Discrete([0.0]) for factor in factors]
         return Mixture(each, masses.weights.tolist()) if each[1:] else each[0]
-    return _ScaleMixture(mixing=mixing, kernel=kernel, power=power)
+    return ScaleMixture(mixing=mixing, kernel=kernel, power=power)
 
 
-class _ScaleMixture(Measure):
+class ScaleMixture(Measure):
     """W^power·Y on the line: √W times a Gaussian, or W times a gamma variable."""
 
     mixing: SerializeAsAny[Measure]

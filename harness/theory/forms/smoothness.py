@@ -8,10 +8,10 @@ from scipy import special
 
 from harness.functions.spectra import gaussian_band
 from harness.parameters import Floats
+from harness.theory.constants.laws import UNSEEN, Law
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
-from harness.theory.laws import UNSEEN, Law
-from harness.theory.master import BandIntegral, Bound, first_nodes
+from harness.theory.forms.master import BandIntegral, Bound, first_nodes
 
 
 def smoothing_bound(

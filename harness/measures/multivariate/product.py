@@ -8,7 +8,7 @@ import numpy as np
 import pydantic
 from pydantic import SerializeAsAny, model_validator
 
-from harness.measures.base import Measure
+from harness.measures.base import Measure, constructions
 from harness.measures.placement import MAX_DIMENSION
 from harness.measures.structure import Marginals
 from harness.parameters import Floats
@@ -65,10 +65,6 @@ class Product(Measure):
     def moment_limit(self) -> float:
         return min(component.moment_limit for component in self.components)
 
-    @property
-    def needs_file(self) -> bool:
-        return any(component.needs_file for component in self.components)
-
     def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
         return self.names
 
@@ -90,3 +86,6 @@ def product_of(laws: Sequence[Measure]) -> Measure:
     # For some measures, such as the sphere, dim does not make independent copies.
     copies = None if others else first.model_copy(update={"dim": len(laws)})
     return copies if copies and copies.is_product else Product(laws)
+
+
+constructions.product = product_of

@@ -5,13 +5,20 @@ from functools import cached_property, lru_cache
 from math import inf, log
 
 import numpy as np
+from pydantic import BaseModel
 from scipy import optimize, special
 
 from harness.measures import Atoms, Discrete, Measure, Tails, WaveResidual
 from harness.parameters import Floats
 from harness.quadrature.moments import MomentRule
+from harness.theory.constants.tails import (
+    closed_form_log_norms,
+    log_mgf,
+    rule_of,
+    standard,
+    tails_of,
+)
 from harness.theory.errors import HypothesisError
-from harness.theory.tails import closed_form_log_norms, log_mgf, rule_of, standard, tails_of
 
 MAX_ORDER = 2048
 """Moments m_n are taken up to here. Higher degrees use these, and M(t)."""
@@ -90,11 +97,16 @@ class Law:
 def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
     """About `loc`, as in the paper, unless the mean lies over three standard deviations away."""
     measure = _coarsened(measure)
-    try:
-        hash(measure)
-    except TypeError:  # it holds an array
-        return _line_law.__wrapped__(measure, order, centre)
-    return (_line_law.__wrapped__ if measure.needs_file else _line_law)(measure, order, centre)
+    return (_line_law if _is_constant(measure) else _line_law.__wrapped__)(measure, order, centre)
+
+
+def _is_constant(value: object) -> bool:
+    """Whether equal parameters mean an equal law, now and later: no array, list or file is in it."""
+    if isinstance(value, BaseModel):
+        return all(_is_constant(getattr(value, name)) for name in type(value).model_fields)
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return isinstance(value, float | int | str | None)
 
 
 @lru_cache(maxsize=16)  # the cells of a sweep share their measures

@@ -15,12 +15,12 @@ from pydantic import field_validator, model_validator
 
 from harness.measures import tails
 from harness.measures.atoms import Discrete, Poisson
-from harness.measures.base import Measure
-from harness.measures.linear import Linear
-from harness.measures.one_sided import Beta, Exponential, Gamma, Lognormal
+from harness.measures.base import Measure, constructions
+from harness.measures.line.one_sided import Beta, Exponential, Gamma, Lognormal
+from harness.measures.line.symmetric import Gaussian, Laplace, Logistic, StudentT
+from harness.measures.line.uniform import Uniform
+from harness.measures.multivariate.linear import Linear
 from harness.measures.parts import Atoms, Component, DensityPart, Part
-from harness.measures.symmetric import Gaussian, Laplace, Logistic, StudentT
-from harness.measures.uniform import Uniform
 from harness.numerics.arrays import EPSILON
 from harness.numerics.search import PROBE, roots
 from harness.parameters import Floats
@@ -274,3 +274,6 @@ def _reach(part: DensityPart, side: int) -> tuple[float, float]:
     if finite[-1] > -800:
         finite = finite[: max(int(np.sum(finite > -690)), 1)]
     return end, float(z[finite.size - 1])
+
+
+constructions.from_scipy = as_measure

@@ -9,8 +9,8 @@ from pydantic import SerializeAsAny, model_validator
 
 from harness.measures.atoms import Discrete, Empirical
 from harness.measures.base import Measure
+from harness.measures.line.symmetric import Gaussian
 from harness.measures.mixture import MixtureBase
-from harness.measures.symmetric import Gaussian
 
 
 class Contaminated(MixtureBase):

@@ -10,11 +10,11 @@ from scipy import special
 from harness.measures.atoms import Discrete, Rademacher
 from harness.measures.base import Chart, Continuous, Measure
 from harness.measures.growth import Tails
-from harness.measures.one_sided import Beta
+from harness.measures.line.one_sided import Beta
+from harness.measures.line.symmetric import Symmetric
+from harness.measures.line.uniform import Uniform
 from harness.measures.parts import Component
 from harness.measures.structure import Radial, Reduction
-from harness.measures.symmetric import Symmetric
-from harness.measures.uniform import Uniform
 from harness.parameters import Floats
 
 

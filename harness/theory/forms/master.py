@@ -17,10 +17,10 @@ import numpy as np
 
 from harness.functions.spectra import Band, Spectrum
 from harness.parameters import Floats
+from harness.theory.constants.laws import Law
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
-from harness.theory.integrals import UpperSum
-from harness.theory.laws import Law
+from harness.theory.forms.integrals import UpperSum
 
 TOLERANCE = 0.01
 """The share by which an integral's upper sum may exceed its lower. Two thirds of it are excess."""
@@ -102,8 +102,8 @@ class BandIntegral:
             count = _PILOTED_NODES * (2 if band.ripple else 1)
             best, log_n = pilot.best_nodes(nodes[pilots], count), np.log(n[:, 0])
             nodes = np.column_stack([np.interp(log_n, log_n[pilots], own) for own in best.T])
-        elif band.ripple:
-            tolerance /= 4
+        elif band.ripple or cutoff is not None:
+            tolerance /= 4 if cutoff is None else 32  # what lies below Ω may be a small share
         self.sum = UpperSum.refined(integrand(n), nodes, tolerance)
         self.cells = self._finished(self.sum)
 

@@ -11,12 +11,12 @@ from math import inf, log
 import numpy as np
 
 from harness.parameters import Floats, Integers, Mask
-from harness.theory import master
+from harness.theory.constants.laws import Law
 from harness.theory.envelopes import Least
-from harness.theory.laws import Law
-from harness.theory.master import Bound
+from harness.theory.forms import master
+from harness.theory.forms.master import Bound
+from harness.theory.forms.smoothness import jackson_bound, smoothing_bound
 from harness.theory.problems import BoundInputs
-from harness.theory.smoothness import jackson_bound, smoothing_bound
 
 _PROBED_ORDERS = np.r_[
     1:5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512, 8.0 ** np.arange(4, 18, 2)

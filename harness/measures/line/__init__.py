@@ -1,0 +1,1 @@
+"""The named laws on the line, and those of scipy.stats."""

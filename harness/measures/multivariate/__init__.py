@@ -1,0 +1,1 @@
+"""Measures on R^d that are not copies of one law."""

@@ -1,0 +1,81 @@
+"""Gaussians with a random variance."""
+
+from math import sqrt
+from typing import Any, Self
+
+import numpy as np
+from pydantic import SerializeAsAny, model_validator
+
+from harness.measures.base import Measure
+from harness.measures.line.one_sided import Exponential, Gamma
+from harness.measures.line.scale_mixture import ScaleMixture, scale_mixture
+from harness.measures.line.symmetric import Gaussian, Laplace
+from harness.measures.structure import Radial, Reduction
+from harness.parameters import Floats
+
+
+class Elliptical(Measure):
+    """√W·G, with G standard Gaussian in dim dimensions and W from the measure mixing.
+
+    An exponential W gives the multivariate Laplace law, with variance 1 in every direction.
+
+    >>> from harness.measures import Exponential
+    >>> Elliptical(Exponential(), dim=50).sample(3, 0).shape
+    (3, 50)
+    """
+
+    mixing: SerializeAsAny[Measure] = Exponential()
+
+    @model_validator(mode="after")
+    def _check_mixing(self) -> Self:
+        if self.mixing.dimension != 1:
+            raise ValueError(
+                "mixing is the law of a variance, on the line; set measure.dim instead"
+            )
+        low, high = self.mixing.support_on_line().ends
+        if low < 0 or high == 0:
+            raise ValueError(
+                f"mixing is the law of a variance, but it lies on [{low:g}, {high:g}]; "
+                "choose a law on the positive numbers, such as exponential"
+            )
+        return self
+
+    def _line(self) -> Measure:
+        """The law of one coordinate of Z."""
+        mixing = self.mixing
+        if mixing.loc == 0 and mixing.standard() in (Exponential(), Gamma(1.0)):
+            return Laplace(scale=sqrt(mixing.scale / 2))
+        return scale_mixture(mixing, Gaussian(), 0.5)
+
+    def _resolved(self) -> Any:
+        if (placed := super()._resolved()) is not self or self.dim > 1:
+            return placed
+        return self._line().moved(self.loc, self.scale)
+
+    @property
+    def is_product(self) -> bool:
+        return False
+
+    @property
+    def symmetric(self) -> bool:
+        return True
+
+    @property
+    def moment_limit(self) -> float:
+        return 2 * self.mixing.moment_limit
+
+    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
+        rng = np.random.default_rng(rng)
+        deviations = np.sqrt(self.mixing.sample(count, rng))
+        return self.loc + self.scale * deviations * rng.standard_normal((count, self.dim))
+
+    def radial(self) -> Radial:
+        variance = self.mixing.moved(0, self.scale**2)
+        squared = ScaleMixture(mixing=variance, kernel=Gamma(self.dim / 2, scale=2), power=1.0)
+        return Radial(np.full(self.dim, self.loc), squared, variance)
+
+    def on_subspace(self, basis: Floats) -> Reduction:
+        # The length of the other coordinates tells a polynomial about W.
+        law = Elliptical(self.mixing, scale=self.scale, dim=len(basis))
+        is_exact = len(basis) == self.dim or not np.ptp(self.mixing.support_on_line().ends)
+        return Reduction(law.moved(self.loc * basis.sum(axis=1)), is_exact)
