@@ -11,28 +11,46 @@ from harness.functions.analytic import (
     SmoothedSign,
 )
 from harness.functions.base import Field, Function, Term
-from harness.functions.classes import Bandlimited, Lipschitz, Smooth, SmoothedHalfspaces
+from harness.functions.classes import (
+    Bandlimited,
+    Bulk,
+    Continuum,
+    Family,
+    FunctionClass,
+    Lipschitz,
+    Smooth,
+    SmoothedHalfspaces,
+)
 from harness.functions.custom import Column, Expression, Vectorised
+from harness.functions.labels import Labels, RandomLabels
 from harness.functions.planted import CLWE, Intersection, Network, Parity
 from harness.functions.smoothed import Smoothed
+from harness.functions.spectra import Band, Spectrum
 
 __all__ = [
     "CLWE",
     "GELU",
     "Abs",
+    "Band",
     "Bandlimited",
+    "Bulk",
     "Column",
+    "Continuum",
     "Cos",
     "Exp",
     "ExpSquare",
     "Expression",
+    "Family",
     "Field",
     "Function",
+    "FunctionClass",
     "Intersection",
+    "Labels",
     "Lipschitz",
     "Network",
     "Parity",
     "Power",
+    "RandomLabels",
     "ReLU",
     "SiLU",
     "Sigmoid",
@@ -44,6 +62,7 @@ __all__ = [
     "SmoothedInterval",
     "SmoothedSign",
     "Softplus",
+    "Spectrum",
     "Tanh",
     "Term",
     "Vectorised",

@@ -75,12 +75,15 @@ class Measure(Placed):
     @classmethod
     def _from_scipy(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
         """Any parameter that takes a measure takes a law of scipy.stats too."""
-        if hasattr(value, "logpdf") or hasattr(value, "logpmf"):
+        if not isinstance(value, dict | Measure) and (
+            hasattr(value, "logpdf") or hasattr(value, "logpmf")
+        ):
             value = constructions.from_scipy(value)
         return validate(value)
 
     def _resolved(self) -> Any:
-        if not (self.unit_variance or tuple in (type(self.loc), type(self.scale))):
+        kinds: tuple[type, ...] = type(self.loc), type(self.scale)
+        if not self.unit_variance and tuple not in kinds:
             return self
         plain = self.model_copy(update={"loc": 0.0, "scale": 1.0, "unit_variance": False})
         return plain.placed(self.loc, self.scale, self.unit_variance)
@@ -241,7 +244,7 @@ class Measure(Placed):
         """This measure as if that `dim` had been given, which for a sphere makes no copies."""
         if dim == self.dimension:
             return self
-        return self.as_given.model_copy(update={"dim": dim})  # type: ignore[no-any-return]
+        return self.as_given.model_copy(update={"dim": dim})
 
     def standard(self) -> Self:
         """The law of Z."""
@@ -297,7 +300,7 @@ class Measure(Placed):
             laws = [marginals[j] for j in basis.argmax(axis=1)]
             return Reduction(constructions.product(laws), True)
         line = self.projection(basis[0]) if len(basis) == 1 else None
-        return line and Reduction(line, self.dimension == 1)
+        return Reduction(line, self.dimension == 1) if line else None
 
     def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
         """`moments` for a small count, at any cost: by `integrate`, if nothing encloses them."""

@@ -63,15 +63,15 @@ class Placed(Parameters, metaclass=_Resolving):
         return Parameters.model_dump(self.as_given, **options)
 
     @classmethod
-    def model_validate(cls, value: Any, **options: Any) -> Self:
-        return _remembering(super().model_validate(value, **options))  # type: ignore[no-any-return]
+    def model_validate(cls, *arguments: Any, **options: Any) -> Self:
+        return _remembering(super().model_validate(*arguments, **options))
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
         if not update:
             return copy
         copy.__dict__.pop("_given", None)
-        return _remembering(copy)  # type: ignore[no-any-return]
+        return _remembering(copy)
 
     def _shown(self) -> dict[str, str]:
         """The parameters that are not at their defaults, the class's own first."""

@@ -9,7 +9,7 @@ from flint import arb
 
 from harness.measures.parts import Atoms, DensityPart, Part
 from harness.numerics.balls import working_precision
-from harness.parameters import Floats
+from harness.parameters import Floats, Integers
 
 if TYPE_CHECKING:
     from harness.measures.base import Measure
@@ -49,7 +49,7 @@ def _check_finite(measure: "Measure") -> None:
         raise ValueError(f"the variance of {measure!r} is infinite; set scale instead")
 
 
-def _covariances(measure: "Measure", rows: Floats, columns: Floats) -> Floats:
+def _covariances(measure: "Measure", rows: Integers, columns: Integers) -> Floats:
     with working_precision(_BITS):
         means = measure.joint_moments(np.arange(columns.max() + 1)[:, None], None, _integrate)
         products = measure.joint_moments(np.column_stack([rows, columns]), None, _integrate)

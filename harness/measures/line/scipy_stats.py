@@ -128,7 +128,7 @@ def as_measure(law: Any) -> Measure:
         return Gaussian(float(law.mu), float(law.sigma))
     if isinstance(law, stats.Uniform):
         return Uniform(low=float(law.a), high=float(law.b))
-    family = getattr(law, "dist", law)
+    family: Any = getattr(law, "dist", law)
     given: dict[str, Any] = getattr(law, "kwds", {})
     if isinstance(family, stats.rv_continuous | stats.rv_discrete):
         shapes = (family.shapes or "").replace(",", " ").split()

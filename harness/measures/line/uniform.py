@@ -95,7 +95,10 @@ class Uniform(Symmetric):
 
 def _between(low: float, high: float) -> Measure:
     loc, scale = low / 2 + high / 2, high / 2 - low / 2
-    if (Fraction(loc) - Fraction(scale), Fraction(loc) + Fraction(scale)) == (low, high):
+    if (Fraction(loc) - Fraction(scale), Fraction(loc) + Fraction(scale)) == (
+        Fraction(low),
+        Fraction(high),
+    ):
         return Uniform(loc, scale)
     return _Interval(low=low, high=high)
 

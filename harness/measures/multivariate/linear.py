@@ -70,7 +70,7 @@ class Linear(Measure):
         own = _root(variance.covariance(base))
         if not np.all(np.diag(own)) or np.any(np.triu(own, 1)):
             raise ValueError("the base's own covariance is singular; give a matrix instead")
-        return base, np.linalg.solve(own.T, _root(matrix).T).T
+        return base, np.linalg.solve(own.T, _root(matrix).T).T.astype(float)
 
     def _resolved(self) -> Any:
         if (placed := super()._resolved()) is not self or self.dimension > 1:
@@ -146,7 +146,7 @@ def _root(covariance: Floats) -> Floats:
             f"{np.linalg.eigvalsh(covariance)[0]:.3g}"
         )
     if values[0] > noise * values[-1]:
-        return np.linalg.cholesky(covariance)
+        return np.linalg.cholesky(covariance).astype(float)
     kept = np.where(values > noise * values[-1], values, 0)
     return (sizes[:, None] * vectors * np.sqrt(kept))[:, ::-1]
 
@@ -175,7 +175,7 @@ def image_on(base: Measure, forms: Floats, offset: Floats) -> Reduction | None:
         # -Y is Y about -loc.
         mirrored = base.standard().moved(-base.loc, base.scale).on_subspace(-span)
         return mirrored and replace(
-            mirrored, measure=mirrored.measure.moved(offset, np.linalg.norm(forms))
+            mirrored, measure=mirrored.measure.moved(offset, float(np.linalg.norm(forms)))
         )
     if reduction is None:
         return None

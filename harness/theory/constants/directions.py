@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf, log
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from harness.measures import Discrete, Empirical, Growth, Marginals, Measure, Tails
 from harness.parameters import Floats
@@ -23,7 +23,7 @@ _BETWEEN_ENTRIES = 1.002
 def projected(measure: Measure, u: Floats) -> Measure | None:
     """The law of ⟨u,X⟩, which bounds a ridge function's residual even if it does not equal it."""
     reduction = measure.on_subspace(u[None])
-    return reduction and reduction.measure
+    return reduction.measure if reduction else None
 
 
 def law_of(measure: Measure, direction: Floats | None, degree: int) -> Law:
@@ -171,6 +171,8 @@ def _sum_norms(terms: Sequence[_Terms], is_one_direction: bool, t: Floats, log_m
         powers = (log_m - np.multiply.outer(n, np.log(2 * t))).min(axis=1)
         candidates.append(powers + special.gammaln(2 * n + 1) / 2)
     log_norms = np.r_[0, total(squares[:, 0]) / 2, np.min(candidates, axis=0)[1:]]
+    from scipy import optimize  # takes 0.3 s, which a sweep on the line need not pay
+
     # The true logarithms are convex, so they lie under the convex minorant too.
     return np.r_[0, np.cumsum(optimize.isotonic_regression(np.diff(log_norms)).x)]
 

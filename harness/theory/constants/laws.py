@@ -6,7 +6,7 @@ from math import inf, log
 
 import numpy as np
 from pydantic import BaseModel
-from scipy import optimize, special
+from scipy import special
 
 from harness.measures import Atoms, Discrete, Measure, Tails, WaveResidual
 from harness.parameters import Floats
@@ -73,7 +73,13 @@ class Law:
 
             # By Jensen's inequality the root is below 1/E|Z|.
             if mean and excess(t) < 0 < excess(high := min(1.001 / mean, self.t[-1])):
-                root = optimize.brentq(excess, t, high, xtol=1e-12 * t)
+                # The excess is convex, so Newton's steps near the root from above.
+                root, step = high, inf
+                while step > 1e-13 * root:
+                    tilted = np.exp(
+                        rule.log_weights + 2 * root * sizes - (value := excess(root)) - 2
+                    )
+                    root -= (step := value / (2 * float(tilted @ sizes)))
                 t = root if rule.holds(2 * root, sizes) else t
         return 1 / t
 
@@ -101,7 +107,7 @@ def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
 
 
 def _is_constant(value: object) -> bool:
-    """Whether equal parameters mean an equal law, now and later: no array, list or file is in it."""
+    """Whether equal parameters mean an equal law, now and later: it holds no array or file."""
     if isinstance(value, BaseModel):
         return all(_is_constant(getattr(value, name)) for name in type(value).model_fields)
     if isinstance(value, tuple):

@@ -75,7 +75,7 @@ class Search:
             # Cutting far out only restates B1.
             every = found.lowered("B2", Bound(second.logs + 1e-3, second.where), allowed)
         for form, bound_at, least_degree in self._without_spectrum():
-            rows = _contending(bound_at, n, turns, found.logs, np.sum(degrees < least_degree))
+            rows = _contending(bound_at, n, turns, found.logs, int(np.sum(degrees < least_degree)))
             if rows.start < rows.stop:
                 own, logs, where = (
                     bound_at(n[rows], turns[rows]),
@@ -100,7 +100,7 @@ class Search:
 
     def names(self, degrees: Integers, found: Found) -> list[str]:
         """Such as `B2, exact`."""
-        envelopes = self.envelope.names(degrees[:, None] + 1.0, found.where[:, None])
+        envelopes = self.envelope.names(degrees[:, None].astype(float) + 1, found.where[:, None])
         return [
             "polynomial" if value == -inf else form and f"{form}, {name}"
             for form, name, value in zip(found.forms.tolist(), envelopes, found.logs, strict=True)
