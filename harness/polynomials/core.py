@@ -128,14 +128,12 @@ class Polynomial:
 
         `label` is the column of the measure's file that it was fitted to, if any.
         """
-        in_memory = measure.loaded(label) if label else measure.loaded()
-        guard = measure.guard_interval()
         return replace(
             self,
-            interval=guard or self.interval,
+            interval=measure.guard_interval() or self.interval,
             names=measure.coordinate_names(label) or self.names,
             residual=residual,
-            origin=Origin.of(in_memory, self.direction is not None, guard is not None),
+            origin=Origin.of(measure, label, is_in_forms=self.direction is not None),
         )
 
     def moved(self, loc: float, scale: float) -> "Polynomial":

@@ -22,13 +22,21 @@ class Origin:
     """The `mean` and `deviation` that were taken out of each column of a file."""
 
     @classmethod
-    def of(cls, measure: Measure, is_in_forms: bool, is_guarded: bool) -> Self:
+    def of(cls, given: Measure, label: str | None, is_in_forms: bool) -> Self:
+        measure = given.loaded(label) if label else given.loaded()
         marginals, gaussians = measure.marginals(), None
         if marginals is not None and is_in_forms:
             of_laws = [_as_gaussian(law) for law in marginals.laws]
             gaussians = [of_laws[j] for j in marginals.index] if all(of_laws) else None
-        gaps = _gaps(measure) if measure.dimension == 1 and not is_guarded else []
-        return cls(measure.dimension, gaps, is_guarded, marginals is not None, gaussians)
+        is_guarded, taken_out = given.guard_interval() is not None, given.standardization(label)
+        return cls(
+            measure.dimension,
+            _gaps(measure) if measure.dimension == 1 and not is_guarded else [],
+            is_guarded,
+            marginals is not None,
+            gaussians,
+            taken_out and {"mean": taken_out[0], "deviation": taken_out[1]},
+        )
 
 
 def _as_gaussian(law: Measure) -> tuple[float, ...]:
