@@ -20,15 +20,20 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
 _MOST_CONTROL = 0.03
 
 
-def read_text(path: Path, encoding: str | None, most_bytes: int) -> str:
+def _unpacked(path: Path, most_bytes: int) -> bytes:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with gzip.open(path) as file:
             blocks = iter(lambda: file.read(_MEBIBYTE), b"")
             data = b"".join(islice(blocks, most_bytes // _MEBIBYTE + 1))
     except (EOFError, zlib.error) as error:
         raise ValueError(f"it is damaged: {error}") from None
     if len(data) > most_bytes:
         raise ValueError(f"it unpacks to more than the limit of {most_bytes >> 20:,} MiB")
+    return data
+
+
+def read_text(path: Path, encoding: str | None, most_bytes: int) -> str:
+    data = _unpacked(path, most_bytes) if path.suffix.lower() == ".gz" else path.read_bytes()
     text = data.decode(encoding) if encoding else ftfy.guess_bytes(data)[0]
     if len(_CONTROL.findall(top := text[:10_000])) > 1 + _MOST_CONTROL * len(top):
         raise ValueError("it is binary, and no table of text; save it as CSV in UTF-8")
