@@ -12,10 +12,10 @@ from pydantic import NonNegativeInt, field_validator, model_validator
 
 from harness.measures.atoms import Empirical, Rows
 from harness.measures.base import Measure
+from harness.measures.line.uniform import Uniform
 from harness.measures.mixture import Mixture
 from harness.measures.parts import Atoms, Component
 from harness.measures.structure import PointMasses
-from harness.measures.uniform import Uniform
 from harness.parameters import Added, Floats, Mask
 from harness.tables import Options, Table, read_table
 

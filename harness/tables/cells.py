@@ -6,10 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
-
-import numpy as np
-
-from harness.parameters import Floats
+from math import inf, nan
 
 MISSING = {"", "na", "n/a", "nan", "-nan", "null", "none", "-", "?", "."}
 MISSING |= {"#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
@@ -97,19 +94,19 @@ class TextColumn:
                     return marks[0], None
         return None, unsettled
 
-    def values(self, mark: str, words: Sequence[str] = ()) -> Floats:
+    def values(self, mark: str, words: Sequence[str] = ()) -> Iterator[float]:
         """A cell's number or its place in `words`; else NaN if it is missing, or infinity."""
         coding = {word: float(place) for place, word in enumerate(words)}
 
         def value(cell: str) -> float:
             if _SPELLINGS[mark].fullmatch(cell := tidy(cell)):
                 return float(cell.translate(_TO_PYTHON[mark]))
-            return np.nan if cell.lower() in MISSING else coding.get(plain(cell), np.inf)
+            return nan if cell.lower() in MISSING else coding.get(plain(cell), inf)
 
-        def block_values(block: str) -> Floats:
+        def block_values(block: str) -> list[float]:
             if _NO_GROUPS[mark].fullmatch(bare := block.replace("\0 ", "\0").lstrip(" ")):
                 with suppress(ValueError):
-                    return np.fromiter(map(float, bare.replace(mark, ".").split("\0")), float)
-            return np.fromiter(map(value, block.split("\0")), float)
+                    return list(map(float, bare.replace(mark, ".").split("\0")))
+            return list(map(value, block.split("\0")))
 
-        return np.concatenate(list(map(block_values, self.blocks)))
+        return chain.from_iterable(map(block_values, self.blocks))

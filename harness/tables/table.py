@@ -89,9 +89,9 @@ class Table:
                 raise ValueError(f"{self.file_name}: two columns are named {name!r}")
             column, words = self.columns[name], self.words(name)
             words = words if len(words) == 2 or (len(words) > 2 and name == label) else []
-            values[:] = (
-                column.values(marks[name], words) if isinstance(column, TextColumn) else column
-            )
+            if isinstance(column, TextColumn):
+                column = np.fromiter(column.values(marks[name], words), float, len(values))
+            values[:] = column
             for faults in (np.isinf(values), np.isnan(values) & (not allow_missing)):
                 if faults.any():
                     raise ValueError(self.fault(name, int(faults.argmax())))
@@ -138,7 +138,7 @@ class Table:
                     "set measure.decimal=point or measure.decimal=comma"
                 )
             if self.delimiter == ";" or marks[name] != cell[-4]:
-                value = float(TextColumn([cell]).values(marks[name])[0])
+                value = next(TextColumn([cell]).values(marks[name]))
                 notes.append(f"in {name}, {cell} is read as {value:g} (see measure.decimal)")
         return marks
 
