@@ -47,7 +47,7 @@ def holds_logarithms(axes: Axes, heights: Sequence[float]) -> bool:
                 line.set_ydata(np.log10(np.asarray(line.get_ydata(), float)))
         for band in axes.collections:
             for path in band.get_paths():
-                path.vertices[:, 1] = np.log10(path.vertices[:, 1])  # type: ignore[index, call-overload]
+                path.vertices[:, 1] = np.log10(path.vertices[:, 1])  # type: ignore[index]
     axes.set_yscale("linear")
     axes.relim()
     axes.yaxis.set_major_locator(ticker.MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))

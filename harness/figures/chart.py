@@ -97,7 +97,7 @@ class Chart:
 def number(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return math.nan
 
 
@@ -106,7 +106,7 @@ def log10(value: Any) -> float:
     if 1e-300 < (near := number(value)) < 1e300:
         return math.log10(near)
     try:
-        exact = Decimal(value if isinstance(value, str | Decimal) else near)
+        exact = Decimal(value if isinstance(value, str | int | Decimal) else near)
     except InvalidOperation:
         return math.nan
     if not exact.is_finite() or exact < 0:

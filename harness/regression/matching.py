@@ -111,6 +111,7 @@ class Matcher:
             (key, _canonical(value))
             for key, value in cell.keys.items()
             if key not in ignored
+            and (key, value) not in cell.declared.defaults.items()
             and (key in self._shared or (key in self._strict and key.split(".")[0] not in ignored))
         )
         return (cell.task, *sorted(keys))

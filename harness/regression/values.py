@@ -62,7 +62,7 @@ class Side:
         size = abs(self.number(column.name) or Decimal(0))
         relative, absolute = (self.number(n or "") for n in (column.error, column.absolute_error))
         if (by_interval or relative is None) and (ends := self.ends(column)):
-            stated = max(ends[1] - ends[0], size * max(abs(relative or 0), _ROUNDING))
+            stated = max(ends[1] - ends[0], size * max(abs(relative or _ROUNDING), _ROUNDING))
         elif absolute is not None:
             stated = abs(absolute) + size * _ROUNDING
         else:

@@ -64,7 +64,7 @@ def to_latex(
             for name in table.columns
             if name.partition(".")[0] in keys and len({row.get(name) for row in rows}) > 1
         )
-        chosen = [*varying, *(name for each in known for name in (each.step, *each.table))]
+        chosen = [*varying, *(name for each in known for name in (each.step or "", *each.table))]
         filled = [name for name in dict.fromkeys(chosen) if any(name in row for row in rows)]
         columns = _without_errors(filled or [*table.columns], declared.completed(table.columns))
     return _tabular(rows, columns, declared.completed(table.columns), digits)

@@ -60,7 +60,8 @@ def read_sheet(path: Path, texts: Collection[str] = ()) -> Sheet:
 
 
 def _rows(layout: Layout, header: list[str]) -> Iterator[Row]:
-    for (number, fields), following in pairwise(chain(layout.body(), [None])):
+    end: tuple[int, list[str]] = (0, [])
+    for (number, fields), following in pairwise(chain(layout.body(), [end])):
         row = {
             name: sys.intern(field.removeprefix("'"))
             for name, field in zip(header, map(str.strip, fields), strict=False)
@@ -69,7 +70,7 @@ def _rows(layout: Layout, header: list[str]) -> Iterator[Row]:
         row["status"] = sys.intern(row.get("status", "").lower())
         if "".join(fields[len(header) :]).strip():
             raise ValueError(f"row {number} has {len(fields)} fields, and the header {len(header)}")
-        if len(fields) < len(header) and not following and not layout.ends_in_line_break:
+        if len(fields) < len(header) and following is end and not layout.ends_in_line_break:
             raise ValueError(f"it is cut short, in row {number}")
         if row["status"] not in _STATUSES:
             raise ValueError(

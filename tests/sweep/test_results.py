@@ -15,10 +15,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness import load_results
 from harness.reports.charts import Cell, chart
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.files import Folder
-from harness.sweep.folder.table import read_rows, write_table
+from harness.sweep.folder.table import write_table
 from harness.sweep.labels import short
 from harness.sweep.protocol import Plot
 from harness.sweep.redaction import redact
@@ -72,9 +73,7 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     assert [record.name for record in records] == ["powers polygon degree=7", "trouble act=raise"]
     assert records[0].columns["power"] == [3.0**k for k in range(8)]
     assert records[1].message == "ArithmeticError: no luck with seed 0"
-    assert [row["status"] for row in read_rows(RELEASED.path)][5:] == [
-        *("ok", "unresolved", "ok", "failed")
-    ]
+    assert [*load_results(RELEASED.path)["status"]][5:] == [*("ok", "unresolved", "ok", "failed")]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -83,9 +82,9 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back(tmp_path_factory, text)
     folder = Folder(tmp_path_factory.getbasetemp() / "text")
     record = replace(next(RELEASED.records()), keys={"formula": text})
     write_table(folder, [record], ["formula"])
-    assert next(read_rows(folder.path))["formula"] == text
     with (folder.path / "results.csv").open(encoding="utf-8", newline="") as file:
         field = next(csv.DictReader(file))["formula"]
+    assert field.removeprefix("'") == text
     if field.lstrip().startswith(("=", "+", "-", "@")):
         float(field)
 

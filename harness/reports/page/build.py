@@ -107,7 +107,8 @@ def _commands(sweep: StoredSweep, lead: layout.Lead | None) -> list[str]:
         return []
     here, start = sweep.folder.resolve(), sweep.invocations[-1]["folder"]
     here = here.relative_to(start) if here.is_relative_to(start) else here
-    again, commands = f"{here}-again", []
+    again = f"{here}-again"
+    commands: list[list[str]] = []
     for command in dict.fromkeys(redact(each["command"]) for each in sweep.invocations):
         words = [word for word in shlex.split(command) if not word.startswith("out=")]
         commands.append([*words, f"out={again}"] + ["--fresh"] * (not commands))

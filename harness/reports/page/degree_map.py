@@ -49,7 +49,7 @@ class Bounds(NamedTuple):
             is_known = row["status"] == "ok" and error < 1
             bounds.steps.append(int(number(row[cell.step or ""])))
             bounds.lows.append(value + math.log10(1 - error) if is_known else None)
-            bounds.highs.append(value + math.log10(1 + error))
+            bounds.highs.append(value + math.log10(1 + error) if error < math.inf else None)
             if value == _BELOW_ANY_EPSILON:
                 break
         return bounds

@@ -96,12 +96,14 @@ def _cell(sweep: StoredSweep, cell: StoredCell) -> dict[str, Any]:
 
 
 def _panel(panel: Panel, most: int) -> dict[str, Any]:
+    curves = (_curve(curve, panel.y.log, most) for curve in panel.curves)
+    limits = [end if math.isfinite(end) else None for end in map(number, panel.y.limits)]
     return {
         "title": panel.title,
-        "x": vars(panel.x),
-        "y": vars(panel.y),
+        "x": {"label": panel.x.label, "log": bool(panel.x.log)},
+        "y": {"label": panel.y.label, "log": bool(panel.y.log), "limits": limits},
         "marks": {text: float(place) for text, place in panel.marks.items()},
-        "curves": [_curve(curve, panel.y.log, most) for curve in panel.curves],
+        "curves": [curve for curve in curves if not curve["role"] or {*curve["y"]} - {None}],
     }
 
 

@@ -4,7 +4,7 @@
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const DASHES = ["6 3", "1.5 3", "7 3 1.5 3", "9 3 1.5 3 1.5 3"];
 const GREY = "#666";
-const [MOST_PANELS, MOST_LINES, PANEL_HEIGHT] = [12, 10, 270];
+const [MOST_PANELS, MOST_LINES, FEW_PLACES, PANEL_HEIGHT] = [12, 10, 5, 270];
 
 function power(height, digits = 6) {
   if (Math.abs(height) < 4.5) return `${Number((10 ** height).toPrecision(digits))}`;
@@ -57,6 +57,11 @@ function drawPanel(panel, key, width, height) {
   const limits = panel.y.limits.map((limit) => (limit !== null && panel.y.log ? Math.log10(limit) : limit));
   const within = (h) => Number.isFinite(h) && h >= (limits[0] ?? h) && h <= (limits[1] ?? h);
   const x = scale(points.map((point) => point.x), panel.x.log, width < 500 ? 4 : 8);
+  const places = d3.sort(new Set(panel.curves.flatMap((curve) => curve.x)));
+  if (places.length <= FEW_PLACES && places.every(Number.isInteger) && (panel.x.log || places.length === 1)) {
+    x.ticks = panel.x.log ? places.filter((place) => place > 0).map(Math.log10) : places;
+    if (x.ticks.length > 1) x.domain = d3.extent(x.ticks);
+  }
   const heights = [limits[0], ...points.flatMap((point) => [point.y, point.low, point.high])];
   const y = scale(heights.filter(within), panel.y.log, 5);
   for (const point of points) if (point.isZero) point.y = y.domain[0];
@@ -78,7 +83,7 @@ function drawPanel(panel, key, width, height) {
       curve.zero.length > 0 && Plot.text(own.filter((p) => p.isZero), { ...dot, text: () => "▼", fill: colour, dy: -4 }),
     ].filter(Boolean);
   });
-  const places = Object.entries(panel.marks).map(([text, at]) => ({ text, x: panel.x.log ? Math.log10(at) : at }));
+  const events = Object.entries(panel.marks).map(([text, at]) => ({ text, x: panel.x.log ? Math.log10(at) : at }));
   return Plot.plot({
     width, height, marginTop: 26, marginBottom: 38, marginRight: 20,
     marginLeft: 16 + 6.5 * d3.max(y.ticks, (tick) => y.tickFormat(tick).length),
@@ -86,8 +91,8 @@ function drawPanel(panel, key, width, height) {
     x: { ...x, label: panel.x.label, labelAnchor: "center", labelArrow: "none" },
     y: { ...y, label: panel.y.label, labelArrow: "none" },
     marks: [
-      Plot.ruleX(places, { x: "x", stroke: GREY }),
-      Plot.text(places, { x: "x", text: "text", frameAnchor: "top", textAnchor: "end", dx: -3 }),
+      Plot.ruleX(events, { x: "x", stroke: GREY }),
+      Plot.text(events, { x: "x", text: "text", frameAnchor: "top", textAnchor: "end", dx: -3 }),
       ...marks,
       Plot.tip(points.filter((point) => Number.isFinite(point.y)), Plot.pointer({ x: "x", y: "y", title: "title", lineWidth: 18 })),
     ],

@@ -37,7 +37,7 @@ function chosenCells() {
   });
   const ids = cells.filter(([, cell]) => tests.every((test) => test(cell))).map(([id]) => id);
   if (filter) {
-    filter.nextElementSibling.value = unknown.length ? `no key ${unknown[0]}` : `${ids.length} of ${cells.length} cells`;
+    filter.nextElementSibling.value = unknown.length ? `no key ${unknown[0]}` : `${ids.length} of ${cells.length} cell${cells.length === 1 ? "" : "s"}`;
   }
   return new Set(ids);
 }
@@ -107,7 +107,7 @@ function showTable(section) {
 
 const picked = () => new Set((view.get("cells") ?? "").split(" ").filter(Boolean));
 
-// The box has one size, empty or full, so that a tick moves nothing on the page.
+// The ticked cells, or else the first. The box has one size, so that a tick moves nothing.
 function showPicked(section) {
   const ids = picked();
   for (const box of all(".cells input", section)) box.checked = ids.has(box.value);
@@ -115,8 +115,9 @@ function showPicked(section) {
   const element = section.querySelector(".charts");
   if (!element || section.hidden) return;
   const panels = DATA.charts[element.dataset.source];
-  const curves = panels.flatMap((panel) => panel.curves)
-    .filter(({ cells }) => ids.has(cells[0]) && shown.has(cells[0]))
+  const known = panels.flatMap((panel) => panel.curves).filter(({ cells }) => shown.has(cells[0]));
+  const ticked = known.filter(({ cells }) => ids.has(cells[0]));
+  const curves = (ticked.length ? ticked : known.filter(({ cells }) => cells[0] === known[0].cells[0]))
     .map((curve) => ({ ...curve, label: DATA.cells[curve.cells[0]].name }));
   const parent = d3.select(element).html("");
   const link = section.querySelector(".save");
