@@ -20,9 +20,7 @@ PATIENT = {  # on a busy machine, a slow process is not a dead one
 NO_METRICS = {"RAY_enable_metrics_collection": "0"}  # there is no agent to take them
 _LEAN = {
     "RAY_worker_niceness": "0",  # else workers run behind the uploader and any other program
-    "RAY_enable_worker_prestart": "0",  # a sweep of one cell needs one worker
-    "RAY_prestart_worker_first_driver": "0",
-    "RAY_preload_python_modules": "harness.sweep.clusters.lean",
+    "RAY_preload_python_modules": "harness.sweep.execution.lean",
 }
 
 
