@@ -4,7 +4,8 @@ Usage: python scripts/benchmark_kills.py [KILLS [SEED]]
 
 One sweep runs on two raylets and an MLflow server, all on loopback. A cell's process, a worker, a
 node, the driver, its uploader, the server or the head gets SIGKILL, and what died is started again,
-the driver by the same command. Cells are residuals that wait for their turn, two for each kill.
+the driver by the same command. Cells give seeded curves and files, and wait for their turn: one
+for each kill.
 """
 
 import contextlib
@@ -30,16 +31,21 @@ from harness.sweep.tracking import store
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
 QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 # Of each hundred kills. The rarer victims take the longer to start again.
-SHARES = {"cell": 50, "worker": 30, "node": 7, "driver": 5, "head": 3, "server": 3, "uploader": 2}
-WAITING = """
-import os, pathlib, time
-from harness.tasks.residual import Residual
+SHARES = {"cell": 64, "worker": 23, "node": 4, "driver": 4, "head": 2, "uploader": 2, "server": 1}
+TASK = """
+import os, pathlib, random, time
+from harness.sweep.protocol import Artifact, Task
 
-class Waiting(Residual):
+class Turn(Task):
+    seed: int
+    step, metrics = "step", ("value",)
+
     def run(self):
-        while int(pathlib.Path(os.environ["ALLOWED"]).read_text() or 0) < self.measure.scale:
-            time.sleep(0.02)
-        return super().run()
+        while int(pathlib.Path(os.environ["ALLOWED"]).read_text() or 0) < self.seed:
+            time.sleep(0.05)
+        chance = random.Random(self.seed)
+        file = Artifact("file", chance.randbytes(1000))
+        return [{"step": step, "value": chance.random(), "file": file} for step in range(9)]
 """
 
 
@@ -176,7 +182,7 @@ def problems(uri: str) -> list[str]:
         found.append("there is not one parent, or a run is not FINISHED")
     points = Counter(row["run_id"] for row in rows("disturbed") if row["status"] == "ok")
     for run_id, count in points.items():
-        if len(client.get_metric_history(run_id, "log10_residual")) != count:
+        if len(client.get_metric_history(run_id, "value")) != count:
             found.append(f"run {run_id} lost or doubled a point")
     print(f"{len(children)} cells, {len(calm)} rows")
     return found
@@ -190,9 +196,9 @@ def disturb(grid: list[str], kills: int, seed: int) -> list[str]:
     lab = Lab(grid)
     try:
         for number, victim in enumerate(victims):
-            while not lab.kill(victim, chance, 2 * number):
+            while not lab.kill(victim, chance, number):
                 if victim == "uploader":  # a driver has one for its whole life
-                    lab.kill("driver", chance, 2 * number)
+                    lab.kill("driver", chance, number)
             print(f"killed the {victim}, at {stored()} cells", flush=True)
         Path("allowed").write_text(str(10**9))
         print(f"{len(victims)} kills:", dict(Counter(victims)))
@@ -207,18 +213,15 @@ def disturb(grid: list[str], kills: int, seed: int) -> list[str]:
 
 
 def main(kills: int = 200, seed: int = 0) -> None:
-    grid = ["--config-dir", "plugins", "task=waiting", "measure=freud", "function=relu", "degree=8"]
-    grid += ["bounds=false", f"measure.scale=range(1,{40 + 2 * kills})"]
+    grid = ["--config-dir", "plugins", "task=turn", f"seed=range({kills + 20})"]
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
         os.chdir(scratch)
         os.environ.update(embedded.PRIVATE | embedded.PATIENT | embedded.NO_METRICS)
         os.environ.update(RAY_TMPDIR=scratch, ALLOWED=f"{scratch}/allowed")
         Path("allowed").write_text(str(10**9))
         Path("plugins/task").mkdir(parents=True)
-        Path("plugins/waiting.py").write_text(WAITING)
-        Path("plugins/task/waiting.yaml").write_text(
-            "defaults: [residual, _self_]\n_target_: waiting.Waiting"
-        )
+        Path("plugins/turn.py").write_text(TASK)
+        Path("plugins/task/turn.yaml").write_text("_target_: turn.Turn\nseed: 0")
         calm = [CARLEMAN, "sweep", *grid, "cluster=inline", "tracking.enabled=false", "out=calm"]
         subprocess.run(calm, check=True, **QUIET)
         # As private as the embedded Ray.

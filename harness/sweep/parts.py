@@ -79,7 +79,7 @@ def _using(replay: _Replay | None) -> Iterator[None]:
 
 def replaying(part: Part | None) -> AbstractContextManager[None]:
     """A context in which `map_items` computes `part`, and may raise `Paused`."""
-    return _using(part and _Replay(part))
+    return _using(None if part is None else _Replay(part))
 
 
 def map_items(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
