@@ -1,5 +1,6 @@
 """The parameters of a `_target_`: a pydantic model, any other class, or a function."""
 
+import contextlib
 import inspect
 import sys
 from collections.abc import Iterable
@@ -37,11 +38,11 @@ class Signature:
         factory.model_rebuild()
         fields = factory.model_fields
         annotations = {name: field.annotation for name, field in fields.items()}
-        defaults = {
-            name: field.get_default(call_default_factory=True)
-            for name, field in fields.items()
-            if not (field.is_required() or field.default_factory_takes_validated_data)
-        }
+        defaults = {}
+        for name, field in fields.items():
+            if not field.is_required():
+                with contextlib.suppress(ValueError):  # its default depends on other fields
+                    defaults[name] = field.get_default(call_default_factory=True)
         optional = frozenset(name for name in defaults if ADDED in fields[name].metadata)
         return cls(annotations, defaults, optional, (*defaults,), _files(annotations), None)
 
