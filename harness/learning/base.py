@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -119,7 +120,7 @@ class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _with_labels(self, y: Any, points: Floats) -> tuple[Self, Floats]:
-        vars(self).pop("classes_", None)
+        vars(self).pop("classes_", None)  # type: ignore[attr-defined]
         if not (learner := self.adapted(are_classes(np.asarray(y)))).is_classifier:
             return learner, as_labels(y, len(points))
         self.classes_, labels = class_codes(y, len(points), learner.is_multiclass)  # type: ignore[misc]
@@ -167,15 +168,15 @@ class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
         """scikit-learn reads the parameters from the signature of `__init__`."""
-        inherited = cls.__init__
+        own = vars(cls).get("__init__")
 
         def initialise(self: Self, /, *positional: Any, **named: Any) -> None:
-            inherited(self, *positional, **named)
+            (partial(own, self) if own else super(cls, self).__init__)(*positional, **named)
 
         itself = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
         parameters = [itself, *inspect.signature(cls).parameters.values()]
         initialise.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        cls.__init__ = initialise  # type: ignore[method-assign]
+        cls.__init__ = initialise  # type: ignore[method-assign, assignment]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.endswith("_") or (name[0] == "_" and name not in self.__private_attributes__):

@@ -71,15 +71,15 @@ class LearningCurve:
     @property
     def samples_needed(self) -> int | None:
         """The least size at which the mean risk is within `target_risk`, if one was found."""
-        return self.needed and self.needed.samples
+        return self.needed.samples if self.needed else None
 
     @property
     def samples_needed_low(self) -> int | None:
-        return self.needed and self.needed.low
+        return self.needed.low if self.needed else None
 
     @property
     def samples_needed_high(self) -> int | None:
-        return self.needed and self.needed.high
+        return self.needed.high if self.needed else None
 
     @property
     def polynomial(self) -> Polynomial | None:

@@ -35,6 +35,8 @@ Target = Literal["baseline", "smoothed_baseline"] | NonNegativeFloat
 MAX_SAMPLES = 100_000
 _USUAL_SAMPLES = (100, 300, 1000, 3000)
 _TRAINING_SHARE = 0.75
+# A search starts at sizes that the user never asked for, and which an estimator may refuse.
+_FEW_SAMPLES = 128
 
 
 class Experiment(Parameters):
@@ -61,15 +63,16 @@ class Experiment(Parameters):
         keys = self.noise, self.noise_kind, self.seed, self.given_labels
         problem = Problem(self.measure, function, False, *keys)
         learner = self.learner.adapted(problem.has_classes)
-        kinds = {"is_classifier": learner.is_classifier, "takes_many": learner.is_multiclass}
-        return replace(problem, **kinds) if learner.is_classifier else problem
+        if not learner.is_classifier:
+            return problem
+        return replace(problem, is_classifier=True, takes_many=learner.is_multiclass)
 
     @cached_property
     def runner(self) -> Runner:
         problem = self.problem
         drawn_from = problem.source if problem.rows is None and not problem.labels.place else None
         learner = self.learner.adapted(problem.is_classifier, drawn_from)
-        return Runner(problem, learner, self.test_samples)
+        return Runner(problem, learner, self.test_samples, _FEW_SAMPLES * (self.samples == "auto"))
 
     @cached_property
     def references(self) -> References:
@@ -169,14 +172,14 @@ class Experiment(Parameters):
                 needed: search.Needed | None = search.needed_between(points, target, mean)
             else:
                 points = at(self.sizes)
-                needed = target and search.needed_among(points, target)
+                needed = search.needed_among(points, target) if target else None
         except NotFinite as reason:
             empty = (
                 Point(Trials(size, 0, ()), Status.UNDEFINED, str(reason)) for size in self.sizes
             )
             return LearningCurve(name, loss, tuple(empty))
         baselines = references.baseline, references.smoothed_baseline, references.floor
-        sought = target and target.value, needed, self.samples == "auto"
+        sought = target.value if target else None, needed, self.samples == "auto"
         return LearningCurve(name, loss, tuple(points), *baselines, *sought)
 
 

@@ -152,7 +152,7 @@ class References:
         if fit.status != Status.OK or (polynomial := fit.polynomial) is None:
             return None
         squared = self._on_line(lambda t: (smoothed(t) - polynomial(t)) ** 2, smoothed.jumps)
-        return squared and (fit.residual * (1 + fit.error), sqrt(squared.value))
+        return (fit.residual * (1 + fit.error), sqrt(squared.value)) if squared else None
 
     @cached_property
     def curve(self) -> ResidualCurve | None:
@@ -226,7 +226,7 @@ class References:
         if problem.dimension == 1:
             return problem.source
         reduction = problem.source.on_subspace(ridge[1][None])
-        return reduction and reduction.measure
+        return reduction.measure if reduction else None
 
     def _on_line(
         self, function: Callable[[Floats], Floats], kinks: tuple[float, ...] = ()

@@ -49,7 +49,7 @@ def side(risk: Estimate | None, target: Estimate) -> int:
 
 def _side(point: Point, target: Estimate) -> int:
     """A learner that rejects most samples has not learned."""
-    is_rejected = point.accepted is not None and point.accepted.value < 0.5
+    is_rejected = 2 * len(point.trials.risks) < len(point.trials.each)
     return ABOVE if is_rejected else side(point.risk, target)
 
 
@@ -81,7 +81,8 @@ def search(at: Callable[[int], Point], target: Estimate, most: int) -> list[Poin
 
 def needed_among(points: Sequence[Point], target: Estimate) -> Needed:
     """The least of these sizes whose mean risk is within the target, and the bracket's ends."""
-    within = (each.samples for each in points if each.risk and each.risk.value <= target.value)
+    possible = (each for each in points if _side(each, target) != ABOVE)
+    within = (each.samples for each in possible if each.risk and each.risk.value <= target.value)
     least, bracket = next(within, None), _bracket(points, target)
     if len(points[0].trials.each) < 2:
         return Needed(least)

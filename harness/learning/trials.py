@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from harness.learning.base import BaseLearner, Predictor, Rejected
-from harness.learning.problem import Examples, Problem
+from harness.learning.problem import Examples, NotFinite, Problem
 from harness.polynomials import Polynomial
 from harness.quadrature.sampling import OptimalSampler
 
@@ -68,6 +68,8 @@ class Runner:
     problem: Problem
     learner: BaseLearner
     test_samples: int
+    few: int = 0
+    """Below this size, a learner's `ValueError` is taken to mean that the sample is too small."""
 
     def run(self, sizes: Sequence[int], count: int, map: Map = map) -> list[Trials]:
         """Quick fits share their trial's test points; a long one is an item of its own."""
@@ -89,8 +91,16 @@ class Runner:
         is_stable = 0 < growth <= _MOST_TILTED_DEGREE
         return OptimalSampler.of(problem.source, growth) if is_stable else None
 
-    @np.errstate(over="ignore", invalid="ignore")  # such a row says so itself
     def trial(self, trial: int, sizes: Sequence[int]) -> list[Trial]:
+        try:
+            return self._trial(trial, sizes)
+        except ValueError as error:
+            if max(sizes) >= self.few or isinstance(error, NotFinite):
+                raise
+            return [Trial(rejection=str(error)) for _ in sizes]
+
+    @np.errstate(over="ignore", invalid="ignore")  # such a row says so itself
+    def _trial(self, trial: int, sizes: Sequence[int]) -> list[Trial]:
         results, by_test_size = [Trial() for _ in sizes], defaultdict(list)
         for size, result in zip(sizes, results, strict=True):
             if (predictor := self._train(trial, size, result)) is not None:

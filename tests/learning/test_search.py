@@ -5,6 +5,7 @@ from math import atan, pi
 
 import numpy as np
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 from harness import functions, learning, learning_curve, measures
 from harness.learning import search
@@ -65,6 +66,13 @@ def test_the_target_may_be_the_smoothed_baseline_or_a_risk(curve):
     assert 5 < learning_curve(*wine, target=0.2, trials=4).samples_needed < 40
     with pytest.raises(ValueError, match=r"target=0\.05"):
         learning_curve(*wine)
+
+
+def test_the_search_passes_over_sizes_that_an_estimator_refuses():
+    keys = {"trials": 3, "test_samples": 200, "epsilon": 0.3, "sigma": 0}
+    curve = learning_curve(measures.Gaussian(), "sign", KNeighborsClassifier(25), "auto", **keys)
+    assert "n_neighbors" in curve.messages[0]
+    assert 25 <= curve.samples_needed <= 64
 
 
 def test_the_exponent_of_the_exact_numbers_is_near_one():

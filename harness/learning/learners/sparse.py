@@ -128,7 +128,7 @@ def _by_pursuit(features: Floats, labels: Floats, most: int) -> Integers:
 def _by_pruning(features: Floats, labels: Floats, chosen: Integers) -> Integers:
     """The terms, last the one that is dropped first: each time, that whose loss costs least."""
     q, triangle, pivots = linalg.qr(features[chosen].T, mode="economic", pivoting=True)
-    rank = np.count_nonzero(np.abs(np.diag(triangle)) > _LEAST_PIVOT)
+    rank = int(np.sum(np.abs(np.diag(triangle)) > _LEAST_PIVOT))
     root = linalg.solve_triangular(triangle[:rank, :rank], np.eye(rank))
     inverse, weights = root @ root.T, root @ (labels @ q[:, :rank])
     left, dropped = list(range(rank)), []
