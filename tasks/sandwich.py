@@ -25,7 +25,11 @@ class Sandwich(CurveTask):
         File("lower_polynomial"),
         File("upper_polynomial"),
     )
-    plots = (Plot("sandwich", y="log10_width", y_is_log10=True, label="width", panels="function"),)
+    plots = (
+        Plot(
+            "sandwich", "log10_width", label="width", log_x=True, y_is_log10=True, panels="function"
+        ),
+    )
 
     @classmethod
     def kind(cls, keys: dict[str, Any]) -> str:
