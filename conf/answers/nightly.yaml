@@ -28,6 +28,35 @@
 - cells: [measure=laplace, measure.dim=2, function=cos, function.direction=diagonal, degree=16]
   at: {degree: 16}
   expect: {residual: 0.03492275246714}
+# Chebyshev's (2 - √3)^64/3, an exchange at 120 digits, and 1/T_14(65/63).
+- cells: [norm=max, measure=uniform, function=expression, function.formula=1/(2-x), degree=64]
+  expect: {residual: 8.283916318636e-38, degree_needed: 5}
+  within: 1e-8
+- cells: [norm=max, measure=uniform, function=abs, degree=32]
+  expect: {residual: 8.749942248635e-3}
+  within: 1e-8
+- cells:
+    - norm=max
+    - relative=true
+    - measure={name:uniform,low:1,high:64}
+    - function={name:expression,formula:1/x}
+    - degree=13
+  expect: {residual: 0.05924147681796}
+  within: 1e-8
+# Korkin and Zolotarev's 2^-21, and Newton's method on the sign changes.
+- cells: [norm=l1, measure=uniform, function=power, function.n=21, degree=20, epsilon=1e-9]
+  expect: {residual: 4.76837158203125e-7}
+  within: 1e-8
+- cells: [norm=l1, measure=gaussian, function=sign, degree=9]
+  expect: {residual: 0.2673008702}
+  within: 1e-8
+# 2/Σ p_k(0)² over k ≤ 8, which is 256/315; and the gap between a Gauss and a Radau rule.
+- cells: [task=sandwich, measure=gaussian, function=sign, degree=16]
+  expect: {width: 0.8126984126984}
+  within: 1e-8
+- cells: [task=sandwich, measure=laplace, function=abs, degree=14]
+  expect: {width: 0.4487848189391}
+  within: 1e-8
 # The Gaussian's moments (degree - 1)!!, 3 - 2/dim on the cube, and 6! along an axis.
 - cells: [task=certificate, measure=gaussian, measure.dim=10]
   expect: {upper: 3}

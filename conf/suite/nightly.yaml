@@ -12,6 +12,18 @@
   - function=sigmoid
   - degree=48
 - [measure=laplace, measure.dim=2, function=cos, function.direction=diagonal, degree=16]
+# Other norms and sandwiches: a value in balls, a kink, a relative error, a jump and a tail.
+- [norm=max, measure=uniform, function=expression, function.formula=1/(2-x), degree=64]
+- [norm=max, measure=uniform, function=abs, degree=32]
+- - norm=max
+  - relative=true
+  - measure={name:uniform,low:1,high:64}
+  - function={name:expression,formula:1/x}
+  - degree=13
+- [norm=l1, measure=uniform, function=power, function.n=21, degree=20, epsilon=1e-9]
+- [norm=l1, measure=gaussian, function=sign, degree=9]
+- [task=sandwich, measure=gaussian, function=sign, degree=16]
+- [task=sandwich, measure=laplace, function=abs, degree=14]
 # Certificates: of measures, and of samples.
 - - task=certificate
   - measure=gaussian,rademacher

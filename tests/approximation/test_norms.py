@@ -105,7 +105,7 @@ def test_the_relative_error_of_the_reciprocal():
 
 
 def test_every_row_of_the_reference_table(shared):
-    with open(shared / "reference" / "norms.csv", encoding="utf-8") as file:
+    with (shared / "reference" / "norms.csv").open(encoding="utf-8") as file:
         table = list(csv.DictReader(file))
     for row in table:
         key, name = ("task", "width") if row["norm"] == "sandwich" else ("norm", "residual")

@@ -90,7 +90,7 @@ def mass_domain(measure: Measure, function: Function | None, degree: int) -> Dom
         panels, groups, beyond = [domain.panels[:0]], [], [np.zeros(0)]
         for index in indices:
             if isinstance(part := parts[index], Atoms):
-                groups.append(Points.at(part.loc, part.scale * part.points, np.log(part.weights)))
+                groups.append(_atoms(part, part.points, np.log(part.weights)))
                 beyond.append(np.zeros(part.points.size))
             elif part.on_integers:
                 lattice, rest = _lattice(part, function, degree)
@@ -114,6 +114,13 @@ def mass_domain(measure: Measure, function: Function | None, degree: int) -> Dom
             weight_error=max(domain.weight_error, error),
         )
     return domain.exposing(function) if function else domain
+
+
+def _atoms(part: Part, z: Floats, log_weights: Floats) -> Points:
+    """At the doubles at which a polynomial will be called, unless those blur the atoms."""
+    if abs(part.loc) > 1e3 * part.scale * np.ptp(z):
+        return Points.at(part.loc, part.scale * z, log_weights)
+    return Points.at(part.loc + part.scale * z, 0.0, log_weights)
 
 
 def _weighed(domain: Domain, panels: Panels, atoms: Points) -> tuple[Panels, float]:
@@ -211,7 +218,7 @@ def _lattice(part: DensityPart, function: Function | None, degree: int) -> tuple
     high = min(part.ends[1], part.known[1], part.centre + MAX_LATTICE // 2)
 
     def at(z: Floats) -> Points:
-        return Points.at(part.loc, part.scale * z, part.log_density(z))
+        return _atoms(part, z, part.log_density(z))
 
     probes = np.round(part.centre + part.width * np.r_[-PROBE[::-1], 0, PROBE])
     probes = np.unique(np.clip(probes, np.ceil(low), np.floor(high)))

@@ -96,18 +96,19 @@ class Lagrange:
     def in_newton_form(self, polynomial: arb_poly, log2_tolerance: float) -> Polynomial:
         """On the same nodes, where it is stable too (Reichel, Newton interpolation at Leja points,
         1990). Coefficients keep more bits if doubles would move the weighted values too far."""
-        nodes = self.nodes.x - self.shift
-        unit = 2.0 ** int(np.frexp(np.median(np.abs(nodes)) or 1.0)[1])
+        # With no shift and a power of two for a unit, x - node is exactly 0 at an outlying atom.
+        nodes = self.nodes.x
+        unit = 2.0 ** int(np.frexp(np.median(np.abs(nodes - self.shift)) or 1.0)[1])
         levels = np.round((self.log_products - self.log_products[0]) / log(2)).astype(int).tolist()
         coefficients = []
         for node, level in zip(nodes.tolist(), levels, strict=True):
-            polynomial, value = divmod(polynomial, arb_poly([-node, 1]))
+            polynomial, value = divmod(polynomial, arb_poly([arb(self.shift) - node, 1]))
             coefficients.append((value[0] * arb((1, level))).mid())
         size = sum(map(abs, coefficients))
         log2_size = (float(size.log()) + self.log_products[0]) / log(2) if size > 0 else -np.inf
         bits = int(max(log2_size - log2_tolerance + 3, 53))
         betas = np.exp2(np.diff(levels)) / unit
-        basis = LineBasis(self.shift, unit, nodes[:-1] / unit, betas, bits, 0 * betas)
+        basis = LineBasis(0.0, unit, nodes[:-1] / unit, betas, bits, 0 * betas)
         if bits == 53:
             return Polynomial(basis, np.array(coefficients, dtype=float), is_nested=False)
         texts = [each.str(bits * 3 // 10 + 3, radius=False) for each in coefficients]
