@@ -110,15 +110,11 @@ class CurveTask(Task):
     def curve(self) -> ResidualCurve:
         return residual_curve(self.measure, self.function, self.highest, self.precision, self.seed)
 
-    def stored(self, name: str, polynomial: Polynomial | None) -> Artifact | None:
-        if polynomial is None or not is_storable(polynomial):
-            return None
-        standardized = None
-        if getattr(self.measure, "standardize", False):
-            columns = self.measure.standardization(self.function.label_column)  # type: ignore[attr-defined]
-            standardized = dict(zip(("mean", "deviation"), columns, strict=True))
-        text = polynomial_json(polynomial, standardized=standardized)
-        return Artifact(f"{name}.json", text.encode())
+
+def stored(name: str, polynomial: Polynomial | None) -> Artifact | None:
+    if polynomial is None or not is_storable(polynomial):
+        return None
+    return Artifact(f"{name}.json", polynomial_json(polynomial).encode())
 
 
 def residual_row(curve: ResidualCurve, degree: int) -> Row:

@@ -13,7 +13,7 @@ from harness.approximation.norms.solve import best_fit, least_degree, never_risi
 from harness.approximation.residual import check_norm
 from harness.parameters import Added
 from harness.sweep.protocol import File, Integer, Plot, Real, Row, Text, Truth
-from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row, result_row
+from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row, result_row, stored
 from harness.theory import bound_curve
 
 _THEOREMS = {
@@ -137,7 +137,7 @@ class Residual(CurveTask):
         curve = self.curve()
         # One file holds the best polynomial of every degree up to its own.
         last = curve.polynomial_degree
-        artifact = None if last is None else self.stored("polynomial", curve.polynomial(last))
+        artifact = None if last is None else stored("polynomial", curve.polynomial(last))
         degree_needed, holdout_degree = curve.degree_needed(self.epsilon), curve.holdout_degree
         for degree, bounds in enumerate(self._bounds(curve)):
             holdout = curve.holdout_residuals[degree]
@@ -157,12 +157,10 @@ class Residual(CurveTask):
     def _listed_degrees(self) -> Iterator[Row]:
         solve = cache(partial(best_fit, self.problem, norm=self.norm, relative=self.relative))
         needed = least_degree(solve, self.degrees, self.epsilon)
-        at_needed = needed and self.stored(f"polynomial-{needed.degree}", needed.polynomial)
+        at_needed = needed and stored(f"polynomial-{needed.degree}", needed.polynomial)
         for fit in never_rising(map(solve, self.degrees)):
             is_needed = needed and needed.degree == fit.degree
-            own = (
-                at_needed if is_needed else self.stored(f"polynomial-{fit.degree}", fit.polynomial)
-            )
+            own = at_needed if is_needed else stored(f"polynomial-{fit.degree}", fit.polynomial)
             yield {
                 **result_row(fit, "residual"),
                 "method": fit.method,

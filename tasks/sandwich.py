@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.approximation.norms.solve import best_sandwich, never_rising
 from harness.sweep.protocol import File, Plot, Real, Row, Text
-from harness.tasks.curves import DEGREE, CurveTask, result_row
+from harness.tasks.curves import DEGREE, CurveTask, result_row, stored
 
 
 class Sandwich(CurveTask):
@@ -40,6 +40,6 @@ class Sandwich(CurveTask):
             yield {
                 **result_row(found, "width"),
                 "method": found.method,
-                "lower_polynomial": self.stored(f"lower-{found.degree}", found.lower),
-                "upper_polynomial": self.stored(f"upper-{found.degree}", found.upper),
+                "lower_polynomial": stored(f"lower-{found.degree}", found.lower),
+                "upper_polynomial": stored(f"upper-{found.degree}", found.upper),
             }

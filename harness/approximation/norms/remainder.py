@@ -28,6 +28,8 @@ class Remainder:
 
     exponent = 0
     """Values are in units of 2^exponent."""
+    vanishes = False
+    """Whether no number of bits has told it from 0, so that more work is of no use."""
 
     def __init__(self, function: Function | None, basis: Lagrange) -> None:
         self.function, self.basis = function, basis
@@ -89,8 +91,10 @@ class ExactRemainder(Remainder):
                 defect = max(each.abs_upper() for each in self._balls(nodes, values))
                 balls = self._balls(points)
                 size = max((b.abs_lower() for b in balls if b.is_finite()), default=arb(0))
-                if defect * 2**56 <= size or 2 * self.bits > most:
-                    digits, exponent = map(int, (size if size > 0 else arb(1)).man_exp())
+                is_shown = defect * 2**56 <= size and size > 0
+                self.vanishes = not is_shown and 2 * self.bits > most
+                if is_shown or self.vanishes:
+                    digits, exponent = map(int, (size if is_shown else _largest(balls)).man_exp())
                     self.exponent = int(np.clip(exponent + digits.bit_length(), -(2**40), 2**40))
                     return self._rounded(points, balls)
             self.bits *= 2
@@ -127,7 +131,7 @@ class ExactRemainder(Remainder):
             errors[pending] = [float(ball.rad()) for ball in balls]
             is_tight = errors[pending] <= 1e-17 * np.maximum(np.abs(values[pending]), 1)
             pending = pending[~(is_tight & np.isfinite(errors[pending])) & (weights[pending] > 0)]
-            if not pending.size or extra > _PATIENCE_BITS:
+            if not pending.size or self.vanishes or extra > _PATIENCE_BITS:
                 break
             with working_precision(self.bits + extra):
                 balls, extra = self._balls(points.take(pending)), 4 * extra
@@ -140,6 +144,10 @@ class ExactRemainder(Remainder):
 
     def _interpolant(self) -> arb_poly:
         return self._polynomial
+
+
+def _largest(balls: list[arb]) -> arb:
+    return max((ball.abs_upper() for ball in balls if ball.is_finite()), default=arb(0))
 
 
 def _finite(

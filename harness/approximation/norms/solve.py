@@ -189,7 +189,7 @@ def _stated(blank: _R, lower: float, upper: float, table: Table, method: str, is
     if error <= LOOSE_TOLERANCE:
         return replace(result, error=error, status=Status.OK)
     known = f", with a relative error of {error:.1e}" if error < 1 else ""
-    if table.noise.max() > 1e-4 * upper / table.noise.size or table.exponent < -1500:
+    if table.noise.max() > 1e-4 * upper / table.noise.size or table.exponent < -1500 or not upper:
         obstacle = "it may be exactly 0" if is_exact else "double precision cannot resolve it"
     else:
         obstacle = "f varies too fast, too far out or too noisily for the limit on panels"

@@ -96,7 +96,8 @@ def tabulate(
     rows, count = np.column_stack([values, rows]), ORDER * len(panels)
     atoms, sizes = rows[count:], np.abs(rows[count:]).max(axis=0, initial=0)
     first = by_panel(rows[:count], errors[:count])
-    found = resolve(panels, evaluate, is_exact, _most_panels(panels, degree), sizes, first)
+    most = 0 if remainder.vanishes else _most_panels(panels, degree)
+    found = resolve(panels, evaluate, is_exact, most, sizes, first)
 
     # A panel that cannot be halved is kept as its points.
     kept, stuck = found.panels[~found.is_stuck], found.panels[found.is_stuck]
