@@ -10,7 +10,7 @@ from harness.measures import Measure
 from harness.measures.parts import Atoms, DensityPart, Part
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
-from harness.quadrature.atoms import AtomMesh, BinMesh, LatticeMesh
+from harness.quadrature.atoms import AtomMesh, LatticeMesh
 from harness.quadrature.panels import PanelMesh
 from harness.quadrature.rule import Nodes, Rule
 from harness.quadrature.window import DOUBLE_DEPTH, Survey
@@ -78,9 +78,7 @@ class Mesh:
 
     def _mesh(self, part: Part, surveys: dict[DensityPart, Survey], max_nodes: int) -> PartMesh:
         if isinstance(part, Atoms):
-            if BinMesh.suits(part, self.functions, self.degree):
-                return BinMesh(part, self.functions, self.degree)
-            return AtomMesh(part, self.functions)
+            return AtomMesh(part, self.functions, self.degree)
         if part.on_integers:
             return LatticeMesh(surveys[part], self.degree, DOUBLE_DEPTH)
         return PanelMesh(surveys[part], self.degree, DOUBLE_DEPTH, max_nodes)
@@ -88,6 +86,10 @@ class Mesh:
     @property
     def is_exact(self) -> bool:
         return all(mesh.is_exact for mesh in self.meshes)
+
+    @property
+    def has_atoms(self) -> bool:
+        return not all(isinstance(mesh, PanelMesh) for mesh in self.meshes)
 
     @property
     def exhausted(self) -> bool:

@@ -8,6 +8,7 @@ from math import log
 import numpy as np
 
 from harness.functions import Function
+from harness.measures.parts import Part
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
@@ -27,6 +28,17 @@ class Nodes:
     log_weights: Floats
     poles: Mapping[float, float] = field(default_factory=dict)
     """For an origin at a pole of f, the pole's x, of which the origin is only the rounded z."""
+
+    @classmethod
+    def at(cls, part: Part, points: Floats, log_weights: Floats) -> "Nodes":
+        return cls(part.loc, part.scale, points, np.zeros(points.size), log_weights)
+
+    @classmethod
+    def joined(cls, groups: Sequence["Nodes"]) -> "Nodes":
+        """Groups of one part, in order."""
+        columns = zip(*((g.origins, g.offsets, g.log_weights) for g in groups), strict=True)
+        origins, offsets, log_weights = map(np.concatenate, columns)
+        return cls(groups[0].loc, groups[0].scale, origins, offsets, log_weights)
 
     def x(self, sign: int = 1) -> Floats:
         return (self.loc + sign * self.scale * self.origins) + sign * self.scale * self.offsets
@@ -75,25 +87,39 @@ class Rule:
         values, exponent = weighted_values(function, self.x, self.log_roots)
         return (_FOLD @ values if self.folded else values), exponent
 
-    def rounding_noise(self, function: Function, values: Floats, exponent: int) -> float:
-        """The norm, in the units of `values`, of what rounding x and evaluating f do to them."""
+    def rounding_noise(
+        self, function: Function, values: Floats, exponent: int, is_shared: bool
+    ) -> float:
+        """The norm, in the units of `values`, of what rounding x and evaluating f do to them.
+
+        Where two rules share nodes, their difference cannot show f's own errors. A second
+        difference over a tiny step does.
+        """
         if not function.has_neighbours:
             return 0.0
-        step = 2.0**-36
-        shift = step * (np.abs(self.x) + max(abs(part.loc) for part in self.parts))
+        ahead = self._stepped(function, exponent, 1) - values
+        noise = EPSILON * np.linalg.norm(ahead) / _STEP
+        if exponent:
+            noise += 2 * EPSILON * np.linalg.norm(values * (abs(exponent) + np.abs(self.log_roots)))
+        if is_shared:
+            second = np.abs(ahead + self._stepped(function, exponent, -1) - values)
+            # What is larger comes from a kink.
+            noise += np.linalg.norm(second[second < _STEP / 8 * np.abs(values)])
+        return float(noise)
+
+    def _stepped(self, function: Function, exponent: int, side: int) -> Floats:
+        """`weigh`, in units of 2^exponent, with each node moved by a tiny share of itself."""
+        shift = side * _STEP * (np.abs(self.x) + max(abs(part.loc) for part in self.parts))
         try:
-            moved, moved_exponent = weighted_values(function, self.x + shift, self.log_roots)
+            moved, own_exponent = weighted_values(function, self.x + shift, self.log_roots)
         except UndefinedError:  # the step has left f's domain, as for sqrt(1 - x) at 1
             inside = [function.log_abs(x) < np.inf for x in (self.x + shift, self.x - shift)]
             x = self.x + shift * np.select(inside, [1, -1])
-            moved, moved_exponent = weighted_values(function, x, self.log_roots)
-        moved = np.ldexp(_FOLD @ moved if self.folded else moved, moved_exponent - exponent)
-        noise = np.linalg.norm(moved - values) / step
-        if exponent:
-            noise += 2 * np.linalg.norm(values * (abs(exponent) + np.abs(self.log_roots)))
-        return float(EPSILON * noise)
+            moved, own_exponent = weighted_values(function, x, self.log_roots)
+        return np.ldexp(_FOLD @ moved if self.folded else moved, own_exponent - exponent)
 
 
+_STEP = 2.0**-36
 _FOLD = np.array([[0.5, 0.5], [0.5, -0.5]])
 
 

@@ -98,7 +98,7 @@ def settle_recurrence(mesh: Mesh) -> None:
 def _rounding_floors(mesh: Mesh, fit: DoubleFit, norms: Floats) -> Floats:
     """By function and degree, the absolute error that rounding can cause."""
     noise = [
-        fit.rule.rounding_noise(*each)
+        fit.rule.rounding_noise(*each, is_shared=mesh.has_atoms)
         for each in zip(mesh.functions, fit.values, fit.exponents, strict=True)
     ]
     growth = 3 + np.sqrt(np.arange(mesh.degree + 1))
