@@ -141,7 +141,9 @@ def _inaccurate(node: Node, x: dict[int, Floats], result: LogValue, nudged: LogV
     steps = 1 + _STEP * _directions(node)
     moved = evaluate_log(node, {j: each[chosen] * steps for j, each in x.items()})
     # At a pole or beyond the domain, a step shows no slope. A logarithm has its own rounding.
-    slopes = np.where(own.log < np.inf, _distance(own, moved).max(axis=0) / _STEP, 0)
+    changes = np.where(own.log < np.inf, _distance(own, moved).max(axis=0), 0)
+    # A large change may be noise. Only a jump is believed, so that a tie stays as doubles see it.
+    slopes = np.minimum(changes, np.inf if len(steps) > 1 else 0.01) / _STEP
     sizes = np.nan_to_num(np.abs(own.log), posinf=0)
     chosen = chosen[errors[chosen] > _SLACK * EPSILON * (slopes + sizes)]
     if chosen.size > _MANY:

@@ -64,6 +64,14 @@ def _ball_lgamma(value: arb) -> arb:
     return value.lgamma() if value > 0 else abs(value.gamma()).log()
 
 
+def _ball_erfc(value: arb) -> arb:
+    if not value > 1024:
+        return value.erfc()
+    # Far out, flint's own gives only a bound. This is DLMF 7.11.5.
+    square = value * value
+    return (-square).exp() * square.hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
+
+
 def _comparison(compare: Callable[[Any, Any], Any]) -> Operation:
     """1 where the comparison holds, else 0."""
 
@@ -84,7 +92,7 @@ def sinc(value: Any) -> Any:
 
 
 def normal_cdf(value: arb) -> arb:
-    return (-value / arb(2).sqrt()).erfc() / 2
+    return _ball_erfc(-value / arb(2).sqrt()) / 2
 
 
 def sigmoid(value: arb) -> arb:
@@ -140,7 +148,7 @@ FUNCTIONS = {
     "atanh": Operation(np.arctanh, arb.atanh, switch=_at_unit),
     "sinc": Operation(sinc, arb.sinc),
     "erf": Operation(special.erf, arb.erf),
-    "erfc": Operation(special.erfc, arb.erfc),
+    "erfc": Operation(special.erfc, _ball_erfc),
     "erfinv": Operation(special.erfinv, arb.erfinv, switch=_at_unit),
     "ndtr": Operation(special.ndtr, normal_cdf),
     "gamma": Operation(special.gamma, arb.gamma, switch=_at_gamma_poles),

@@ -1,5 +1,8 @@
 """What follows from a formula's tree, for a function of one variable."""
 
+from functools import cached_property
+from typing import Any, Self
+
 import numpy as np
 from flint import arb
 
@@ -15,9 +18,15 @@ class Formula(Function):
     def formula_tree(self) -> formulas.Node:
         raise NotImplementedError
 
-    @property
+    @cached_property
     def _stable(self) -> formulas.Node:
         return formulas.stabilise(self.formula_tree())
+
+    def model_copy(self, **options: Any) -> Self:
+        """The copy may have another formula, so it does not keep this one's tree."""
+        copy = super().model_copy(**options)
+        vars(copy).pop("_stable", None)
+        return copy
 
     @property
     def knows_breakpoints(self) -> bool:  # type: ignore[override]

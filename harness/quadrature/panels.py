@@ -145,9 +145,13 @@ class PanelMesh:
         """In units of `resolution`, the panel whose first node is two of them from its origin."""
         return 2.0**12 / np.clip(1 + panels.exponent, 1e-3, 1)
 
-    def _shortest_at_pole(self, panels: Panels) -> Floats:
-        """At a pole of the density, a shorter panel's rounding would pass for a poor power law."""
-        return (panels.end_exponent[:, None] < 0) * 2.0**32 * self._checks.resolution(panels)
+    def _shortest_enclosed(self, panels: Panels) -> Floats:
+        """No enclosure asks for a shorter panel at an origin, since rounding would show in it.
+
+        At a pole of the density it would show sooner, as a poor power law.
+        """
+        units = np.where(panels.end_exponent[:, None] < 0, 2.0**32, 2.0**20)
+        return units * self._checks.resolution(panels)
 
     def _resolve_integrands(self) -> None:
         """Split until √w and f·√w are resolved, and enclosed. This needs no polynomials."""
@@ -167,8 +171,8 @@ class PanelMesh:
             chosen = self._choose(errors, _NEGLIGIBLE_ENERGY, room)
             if enclosures.integrands and self.is_enclosed:
                 enclosures.note_unresolved(pending.take(chosen))
-                is_long = pending.far[:, 0] > 2 * self._shortest_at_pole(pending)[:, 0]
-                asked = np.flatnonzero(~chosen & is_long & (noise < _UNSPLITTABLE / 16))
+                is_long = pending.far[:, 0] > 2 * self._shortest_enclosed(pending)[:, 0]
+                asked = np.flatnonzero(~chosen & is_long & (noise < _UNSPLITTABLE / 4))
                 hiding = enclosures.may_hide(pending.take(asked), log_norms[:, asked], log_total)
                 room -= np.count_nonzero(chosen)
                 self.is_enclosed = not enclosures.is_spent and np.count_nonzero(hiding) <= room
@@ -244,7 +248,7 @@ class PanelMesh:
         # Toward an origin the cuts come ever faster, as only a singularity calls for small panels.
         graded = far * np.clip(far / self.part.width, 2.0**-12, 0.25)
         shortest = self._shortest(panels) * self._checks.resolution(panels)
-        pause = self._shortest_at_pole(panels)
+        pause = self._shortest_enclosed(panels)
         shortest = np.where(far > 2 * pause, np.maximum(shortest, pause), shortest)
         graded = np.maximum(graded, np.minimum(shortest, far / 2))
         middle = np.where(far > 8 * near, np.sqrt(near) * np.sqrt(far), (near + far) / 2)

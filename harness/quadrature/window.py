@@ -10,7 +10,7 @@ from harness.functions import Function
 from harness.measures.parts import DensityPart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.numerics.search import PROBE, around
+from harness.numerics.search import HORIZON, PROBE, around
 from harness.parameters import Floats, Mask
 from harness.quadrature.rule import NEGLIGIBLE_LOG_MASS
 
@@ -161,11 +161,7 @@ class Survey:
                 energy[(log_mass < -1e12) & (np.abs(energy) < -_LOG_ROUNDING * log_mass)] = np.nan
             if not energy.max() < inf:
                 energy[log_mass == -inf] = -inf
-                broken = ~(energy < inf)
-                # An isolated pole that a probe happens to hit is for the panels to judge.
-                isolated = broken & ~np.r_[False, broken[:-1]] & ~np.r_[broken[1:], True]
-                energy[isolated] = -inf
-                energy = energy[: np.argmax(np.r_[broken & ~isolated, True])]
+                energy = self._until_undefined(energy, z)
             energies.append(energy)
         return Side(
             sign,
@@ -176,6 +172,17 @@ class Survey:
             log_mass,
             energies or [np.empty(0)] * len(self.functions),
         )
+
+    def _until_undefined(self, energy: Floats, z: Floats) -> Floats:
+        """A lone pole or 0/0, which several probes may be rounded onto, is left to the panels."""
+        broken = np.r_[False, ~(energy < inf), False]
+        distance = abs(self.part.loc / self.part.scale)
+        for start, stop in np.flatnonzero(broken[1:] != broken[:-1]).reshape(-1, 2):
+            extent = abs(z[stop - 1] - z[start])
+            if stop == z.size or extent > 4 * EPSILON * (abs(z[start]) + distance):
+                return energy[:start]
+            energy[start:stop] = -inf
+        return energy
 
     def _check_energy(self, side: Side) -> None:
         for function, energy, top in zip(
@@ -241,7 +248,8 @@ class Survey:
         """For degrees 0..degree, the share of p²·μ that may lie beyond the last probe."""
         shares = np.zeros(degree + 1)
         for side in self.sides:
-            if np.isfinite(side.end) or not side.z.size:
+            reach = lattice_reach(self.part) if self.part.on_integers else HORIZON
+            if abs(side.end - self.part.centre) < reach or not side.z.size:
                 continue
 
             def log_share(k: int, side: Side = side) -> float:
