@@ -1,0 +1,357 @@
+"""Random measures, formulas and scales on the line, each with a twin in mpmath."""
+
+import random
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import mpmath as mp
+import numpy as np
+from differential import oracle
+from differential.oracle import Feature
+
+from harness import functions, measures, residual_curve
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A function of u, which will be k·(x - c)."""
+
+    text: str
+    twin: Callable[[Any], Any]
+    kinks: Sequence[float] = (0,)
+    is_singular: bool = False
+    kind: str = ""
+    """`wave` and `growing` need a slow u and a light tail; `positive` needs u > 0."""
+    named: str = ""
+    """The class of `harness.functions` that is the same."""
+
+
+def _sigmoid(u: Any) -> Any:
+    return 1 / (1 + mp.exp(-u))
+
+
+def _softplus(u: Any) -> Any:
+    return max(u, 0) + mp.log1p(mp.exp(-abs(u)))
+
+
+def _ndtr(u: Any) -> Any:
+    return mp.ncdf(u) if abs(u) < 20 else mp.mpf(u > 0)
+
+
+def _erfcx(u: Any) -> Any:
+    with mp.extradps(40):
+        return mp.exp(u * u) * mp.erfc(u)
+
+
+SHAPES = [
+    Shape("tanh(u)", mp.tanh, named="Tanh"),
+    Shape("sigmoid(u)", _sigmoid, named="Sigmoid"),
+    Shape("gelu(u)", lambda u: u * _ndtr(u), named="GELU"),
+    Shape("softplus(u)", _softplus, named="Softplus"),
+    Shape("u/(1+exp(-u))", lambda u: u * _sigmoid(u), named="SiLU"),
+    Shape("relu(u)", lambda u: max(u, 0), named="ReLU"),
+    Shape("abs(u)", abs, named="Abs"),
+    Shape("sign(u)", mp.sign, named="Sign"),
+    Shape("log(1+exp(u))", _softplus),
+    Shape("u*tanh(log(1+exp(u)))", lambda u: u * mp.tanh(_softplus(u))),
+    Shape("u*erf(u)", lambda u: u * (2 * _ndtr(u * mp.sqrt(2)) - 1)),
+    Shape("u*tanh(u)", lambda u: u * mp.tanh(u)),
+    Shape("log(cosh(u))", lambda u: mp.log(mp.cosh(u))),
+    Shape("sqrt(1+u**2)", lambda u: mp.hypot(1, u)),
+    Shape("atan(u)", mp.atan),
+    Shape("asinh(u)", mp.asinh),
+    # Bumps, most of them 0 at their centre.
+    Shape("exp(-u**2)", lambda u: mp.exp(-u * u)),
+    Shape("u**2*exp(-u**2)", lambda u: u * u * mp.exp(-u * u)),
+    Shape("u*sech(u)", lambda u: u * mp.sech(u)),
+    Shape("u**2/(1+u**4)", lambda u: u * u / (1 + u**4), kinks=(-1, 0, 1)),
+    Shape("u**4*exp(-abs(u))", lambda u: u**4 * mp.exp(-abs(u))),
+    Shape("1/(1+u**2)", lambda u: 1 / (1 + u * u)),
+    # Kinks, jumps, branch points and poles.
+    Shape("max(0,1-u**2)", lambda u: max(0, 1 - u * u), kinks=(-1, 1)),
+    Shape("min(max(u,-1),2)", lambda u: min(max(u, -1), 2), kinks=(-1, 2)),
+    Shape("(exp(-u**2)>0.5)", lambda u: mp.mpf(u * u < mp.ln2), kinks=(-1, 1), kind="half"),
+    Shape("sqrt(abs(u))", lambda u: mp.sqrt(abs(u)), is_singular=True),
+    Shape("cbrt(u)", lambda u: mp.sign(u) * mp.cbrt(abs(u)), is_singular=True),
+    Shape("log(abs(u))", lambda u: mp.log(abs(u)), is_singular=True),
+    Shape("abs(u)**-0.125", lambda u: abs(u) ** -0.125, is_singular=True),
+    # Cancellation in doubles.
+    Shape("u/(1-exp(-u))", lambda u: -u / mp.expm1(-u)),
+    Shape("(sqrt(1+u**2)-1)/u**2", lambda u: 1 / (mp.hypot(1, u) + 1)),
+    Shape("(1-cos(u))/u**2", lambda u: mp.sinc(u / 2) ** 2 / 2, kind="wave"),
+    Shape("exp(u**2)*erfc(u)", _erfcx, kind="positive"),
+    Shape("lgamma(u)", mp.loggamma, is_singular=True, kind="positive"),
+    Shape("u*log(u)", lambda u: u * mp.log(u), is_singular=True, kind="positive"),
+    Shape("cos(u)", mp.cos, kind="wave", named="Cos"),
+    Shape("sinc(u)", mp.sinc, kind="wave", named="Sinc"),
+    Shape("sin(u)", mp.sin, kind="wave"),
+    Shape("exp(sin(u))", lambda u: mp.exp(mp.sin(u)), kind="wave"),
+    Shape("exp(u)", mp.exp, kind="growing", named="Exp"),
+]
+
+
+@dataclass(frozen=True)
+class Law:
+    """That of Z. `edges` hold all that counts of its mass; with no density they are its atoms."""
+
+    name: str
+    arguments: dict[str, Any]
+    weight: Callable[[Any], Any]
+    edges: Sequence[float]
+    bulk: tuple[float, float] = (-2, 2)
+    features: Sequence[Feature] = ()
+    is_discrete: bool = False
+    most_degree: int = 12
+
+
+def _draw_law(rng: random.Random) -> Law:
+    half = [0, 1, 3, 7, 15, 30, 50, 80, 120, 170, 240]
+    whole = [-x for x in half[:0:-1]] + half
+    normal, far = np.arange(-21.0, 22, 3).tolist(), [2.5**k for k in range(17)]
+    a, b = rng.choice([0.5, 1.5, 2.0, 7.0]), rng.choice([0.75, 1.0, 3.0])
+    rate, count, df = rng.choice([3, 20]), rng.choice([20, 300]), rng.choice([11.0, 30.0])
+    k, c = 10 ** rng.randint(1, 4), round(rng.uniform(-1, 1), 2)
+    zero, one = Feature(mp.mpf(0), 0.5, True), Feature(mp.mpf(1), 0.5, True)
+    positive, unit = {"support": (0, inf)}, (0.1, 0.9)
+    return rng.choice(
+        [
+            *2 * [Law("Gaussian", {}, lambda z: mp.exp(-z * z / 2), normal)],
+            *2 * [Law("Laplace", {}, lambda z: mp.exp(-abs(z)), whole)],
+            *2 * [Law("Uniform", {}, lambda z: 1, [-1, 0, 1], (-0.9, 0.9))],
+            Law("Logistic", {}, lambda z: mp.sech(z / 2) ** 2, whole),
+            Law("Exponential", {}, lambda z: mp.exp(-z), half, (0.1, 3)),
+            Law("Gamma", {"shape": a}, lambda z: z ** (a - 1) * mp.exp(-z), half, (0.1, 6), [zero]),
+            Law(
+                "Beta",
+                {"a": a, "b": b},
+                lambda z: z ** (a - 1) * (1 - z) ** (b - 1),
+                [0, 1],
+                unit,
+                [zero, one],
+            ),
+            Law(
+                "Freud",
+                {"alpha": 1.5},
+                lambda z: mp.exp(-(abs(z) ** 1.5)),
+                whole[4:-4],
+                features=[zero],
+            ),
+            Law(
+                "StudentT",
+                {"df": df},
+                lambda z: (1 + z * z / df) ** (-(df + 1) / 2),
+                [*(-x for x in far[::-1]), 0, *far],
+                most_degree=2,
+            ),
+            Law(
+                "Lognormal",
+                {"sigma": 0.5},
+                lambda z: mp.exp(-2 * mp.log(z) ** 2) / z,
+                [2.0**j for j in range(-10, 18)],
+                (0.3, 3),
+                most_degree=6,
+            ),
+            Law(
+                "Scipy",
+                {"name": "gumbel_r"},
+                lambda z: mp.exp(-z - mp.exp(-z)),
+                [-5.5, -4.5, -3.5, -2, *half],
+            ),
+            Law(
+                "Poisson",
+                {"rate": rate},
+                lambda z: rate**z / mp.factorial(z),
+                range(200),
+                (1, 1.5 * rate),
+                is_discrete=True,
+            ),
+            Law(
+                "Scipy",
+                {"name": "randint", "args": (0, count)},
+                lambda z: 1,
+                range(count),
+                (1, count - 2),
+                is_discrete=True,
+            ),
+            Law(
+                "Scipy",
+                {"name": "geom", "args": (0.25,)},
+                lambda z: mp.mpf(0.75) ** z,
+                range(1, 800),
+                (2, 9),
+                is_discrete=True,
+            ),
+            Law(
+                "Density",
+                {"formula": "log(1+exp(-x))", **positive},
+                lambda z: _softplus(-z),
+                half,
+                (0.1, 3),
+            ),
+            Law(
+                "Density",
+                {"formula": "2-2*erf(x)", **positive},
+                mp.erfc,
+                range(0, 16, 2),
+                (0.1, 1.5),
+            ),
+            Law(
+                "Density",
+                {"formula": "(1-cos(x))/x**2", "support": (-1, 2)},
+                lambda z: mp.sinc(z / 2) ** 2,
+                [-1, 0, 2],
+                (-0.9, 1.9),
+            ),
+            Law(
+                "Density",
+                {"formula": f"exp(-x**2/2)+({k}*(x-{c}))**2*exp(-({k}*(x-{c}))**2)"},
+                lambda z: mp.exp(-z * z / 2) + (t := (k * (z - c)) ** 2) * mp.exp(-t),
+                normal,
+                features=[Feature(mp.mpf(c), 1 / k)],
+            ),
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class Term:
+    shape: Shape
+    factor: float
+    k: float
+    c: float
+
+    @property
+    def text(self) -> str:
+        text = re.sub(r"\bu\b", f"({self.k}*(x-{self.c}))", self.shape.text)
+        return f"{self.factor}*({text})"
+
+    def __call__(self, x: Any) -> Any:
+        return self.factor * self.shape.twin(self.k * (x - self.c))
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
+@dataclass(frozen=True)
+class Case:
+    law: Law
+    loc: float
+    scale: float
+    terms: Sequence[Term]
+    is_named: bool
+    is_product: bool
+    degree: int
+
+    @classmethod
+    def draw(cls, seed: int) -> "Case":
+        rng = random.Random(seed)
+        law = _draw_law(rng)
+        low, high = law.edges[0], law.edges[-1]
+        width = law.bulk[1] - law.bulk[0]
+        is_named = rng.random() < 0.25
+        shapes = [
+            shape
+            for shape in SHAPES
+            if (shape.named or not is_named)
+            and (shape.kind not in ("wave", "growing") or high <= 240)
+            and (shape.kind != "positive" or (low >= -1 and not law.is_discrete))
+        ]
+        chosen = rng.choices(shapes, k=1 if is_named else rng.randint(1, 2))
+
+        def slope(shape: Shape) -> float:
+            """Of u in z."""
+            if shape.kind in ("wave", "growing"):
+                return (
+                    10 ** rng.uniform(-1, 0.5)
+                    * min(1, 20 / high)
+                    / (1 + 9 * (shape.kind == "growing" and high > 3))
+                )
+            return (
+                10 ** rng.uniform(-0.5, 1 if shape.kind == "positive" or law.is_discrete else 4.5)
+                / width
+            )
+
+        if is_named:
+            scale = _short(slope(chosen[0]))
+            loc = _short(-scale * rng.uniform(*law.bulk)) * (rng.random() < 0.6 or low >= 0)
+            terms = [Term(chosen[0], 1, 1, 0)]
+        else:
+            scale = rng.choice([1, 1, _short(10 ** rng.uniform(-4, 4))])
+            loc = rng.choice([0, 0, _short(scale * rng.uniform(-10, 10))])
+            terms = []
+            for shape in chosen:
+                z = rng.uniform(*law.bulk) if shape.kind != "positive" else low - rng.random()
+                c = float(f"{loc + scale * z:.6g}")
+                c = (
+                    0
+                    if low < 0 == loc and not (shape.kind or law.is_discrete or rng.random() < 0.7)
+                    else c
+                )
+                factor = _short(10 ** rng.uniform(-3, 3)) if terms else 1
+                terms.append(Term(shape, factor, _short(slope(shape) / scale), c))
+        degree = rng.randint(0, law.most_degree)
+        return cls(law, loc, scale, terms, is_named, rng.random() < 0.25, degree)
+
+    def measure(self) -> measures.Measure:
+        family = getattr(measures, self.law.name)
+        return family(**self.law.arguments, loc=self.loc, scale=self.scale)
+
+    def function(self) -> functions.Function:
+        if self.is_named:
+            return getattr(functions, self.terms[0].shape.named)()
+        return functions.Expression("+*"[self.is_product].join(each.text for each in self.terms))
+
+    def __str__(self) -> str:
+        law, function = self.law, self.function()
+        name = getattr(function, "formula", type(function).__name__)
+        measure = f"{law.name}{law.arguments} loc={self.loc} scale={self.scale}"
+        return f"{measure} {name} degree={self.degree}"
+
+    def truth(self, parts: int) -> list[str]:
+        """‖f‖ and the residuals. More `parts` give a finer rule."""
+        law, loc, scale = self.law, mp.mpf(self.loc), mp.mpf(self.scale)
+        if law.is_discrete:
+            nodes = [(mp.mpf(z), 1) for z in law.edges]
+        else:
+            features, step = list(law.features), mp.inf
+            for term in self.terms:
+                shape, width = term.shape, 1 / (term.k * scale)
+                unit = mp.sqrt(mp.ln2) if shape.kind == "half" else 1
+                centre = (term.c - loc) / scale
+                features += [
+                    Feature(centre + unit * u * width, width, shape.is_singular)
+                    for u in shape.kinks
+                ]
+                step = min(step, 4 * width) if shape.kind == "wave" else step
+            nodes = oracle.rule(law.edges, features, step, parts)
+        combine = mp.fprod if self.is_product else mp.fsum
+        found = oracle.residuals(
+            [(z, length * law.weight(z)) for z, length in nodes],
+            lambda z: combine(term(loc + scale * z) for term in self.terms),
+            self.degree,
+        )
+        return [mp.nstr(value, 20) for value in found]
+
+
+def judge(curve: Any, truth: Sequence[str]) -> tuple[str, str]:
+    """A value is wrong outside its stated error, and an upper estimate below the truth."""
+    norm, *exact = map(mp.mpf, truth)
+    verdict = "right", ""
+    for k, status in enumerate(curve.statuses):
+        value = mp.mpf(curve.text(k) or "inf")
+        floor = norm * mp.mpf(10) ** (10 - oracle.DIGITS)
+        said = f"degree {k}: {status} {curve.text(k)} for {truth[k + 1]} {curve.messages[k]}"
+        if status == "ok" and abs(value - exact[k]) <= curve.errors[k] * value + floor:
+            continue
+        if status != "unresolved" or value < exact[k] * (1 - 1e-12) - floor:
+            return "wrong", said
+        verdict = "unresolved", said
+    return verdict
+
+
+def solve(case: Case) -> Any:
+    return residual_curve(case.measure(), case.function(), case.degree)
