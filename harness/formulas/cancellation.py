@@ -40,6 +40,8 @@ _IDENTITIES = [
         "1 - sigmoid(x1)": "sigmoid(-x1)",
         "1 - tanh(x1)": "2*sigmoid(-2*x1)",
         "1 + tanh(x1)": "2*sigmoid(2*x1)",
+        "exp(x1)/(1 + exp(x1))": "sigmoid(x1)",
+        "x2*exp(x1)/(1 + exp(x1))": "x2*sigmoid(x1)",
         "x1/gamma(x2)": "x1*rgamma(x2)",
     }.items()
 ]
@@ -76,8 +78,9 @@ def _match(pattern: Node, node: Node) -> dict[int, Node] | None:
         return None
     for arguments in (node.arguments, node.arguments[::-1])[: 1 + (node.name == "+")]:
         parts = list(map(_match, pattern.arguments, arguments))
-        if None not in parts:
-            return {index: tree for part in parts if part for index, tree in part.items()}
+        pairs = {pair for part in parts if part for pair in part.items()}
+        if None not in parts and len(found := dict(pairs)) == len(pairs):
+            return found
     return None
 
 

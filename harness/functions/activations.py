@@ -112,6 +112,11 @@ class SiLU(Function):
     def log_abs(self, x: Floats) -> Floats:
         return np.log(np.abs(x)) + special.log_expit(x)
 
+    def spectrum(self) -> Spectrum:
+        # W = π·coth(πξ)/sinh(πξ), and coth y ≤ 1 + 1/y.
+        bands = [sinh_band(np.pi).moved(np.pi, 1.0), sinh_band(np.pi, pole=1)]
+        return Spectrum(bands, least_degree=1)
+
     def derivative_bound(self) -> tuple[int, float]:
         return 1, 1.09984  # the slope where x·tanh(x/2) = 2, rounded up
 
