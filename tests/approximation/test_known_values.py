@@ -8,6 +8,7 @@ from math import e, factorial, pi, sqrt, tanh
 import mpmath
 import numpy as np
 import pytest
+import yaml
 
 from harness import functions, measures, residual_curve
 from harness.sweep.config.catalog import Catalog
@@ -138,7 +139,8 @@ def reference_curves(table):
         for row in csv.DictReader(file):
             curves[row["overrides"]][int(row["degree"])] = row["residual"]
     for overrides, values in curves.items():
-        keys = dict(word.split("=") for word in overrides.split())
+        words = (word.split("=") for word in overrides.split())
+        keys = {key: yaml.safe_load(text) if text[0] == "[" else text for key, text in words}
         built = [
             catalog.option(group, keys[group]).factory(
                 **{k.split(".")[1]: v for k, v in keys.items() if k.startswith(f"{group}.")}
@@ -148,9 +150,11 @@ def reference_curves(table):
         yield *built, values
 
 
-@pytest.mark.parametrize("name", ["", "_extreme", "_hard", "_multivariate"])
+@pytest.mark.parametrize(
+    "name", ["residuals", "residuals_extreme", "residuals_hard", "residuals_multivariate", "faults"]
+)
 def test_every_reference_row(shared, name):
-    for measure, function, values in reference_curves(shared / f"reference/residuals{name}.csv"):
+    for measure, function, values in reference_curves(shared / f"reference/{name}.csv"):
         curve = residual_curve(measure, function, max(values))
         for degree, truth in values.items():
             assert_honest(curve, degree, truth, 1e-8 if measure.dim > 1 else 1e-10)

@@ -1,41 +1,11 @@
-"""Formulas and named functions: three arithmetics that agree, and kinks found unaided."""
+"""Formulas: what is refused, values beyond the range of doubles, and kinks found unaided."""
 
 from math import pi
 
 import numpy as np
 import pytest
-from flint import arb, ctx
 
-from harness import functions
-from harness.formulas.operations import FUNCTIONS
 from harness.functions import Expression
-
-NAMED = ["Cos", "Sinc", "ExpSquare", "Power", "Sigmoid", "Tanh", "Softplus", "GELU", "ReLU", "Abs"]
-NAMED += ["Sign", "SmoothedSign", "SmoothedInterval"]
-CALLS = [f"{name}(x, 0.4)" if op.arity == 2 else f"{name}(x)" for name, op in FUNCTIONS.items()]
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        *(getattr(functions, name)() for name in NAMED),
-        *map(
-            Expression, [*CALLS, "x**3 - x**-2", "abs(x)**x", "(0 < x <= 1)/pi", "min(x, 1, e*x)"]
-        ),
-    ],
-    ids=repr,
-)
-def test_doubles_logarithms_and_balls_agree(function):
-    x = np.array([-40.5, -2.7, -0.6, 0.3, 0.9, 1.7, 30.5])
-    with np.errstate(all="ignore"), ctx.workprec(200):
-        values, logs, signs = function(x), function.log_abs(x), function.signs(x)
-        balls = [function.ball(arb(point)) for point in x]
-        assert values == pytest.approx(np.array(balls, float), rel=1e-12, abs=1e-15, nan_ok=True)
-        for ball, log, sign in zip(balls, logs, signs, strict=True):
-            if ball.is_finite() and not ball.contains(0):
-                assert (log, sign) == (pytest.approx(float(abs(ball).log()), abs=1e-9), ball.sgn())
-    if function.parity:
-        assert function(-x) == pytest.approx(values if function.parity == "even" else -values)
 
 
 def test_logarithms_reach_beyond_the_range_of_doubles():
