@@ -11,10 +11,10 @@ import pydantic
 from flint import arb
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
 
-from harness.formulas import Piecewise
+from harness.formulas import Node, Piecewise, parse, substitute
 from harness.functions.activations import Sigmoid, Sign
 from harness.functions.analytic import Cos, SmoothedSign
-from harness.functions.base import Direction, Field, Function, Term
+from harness.functions.base import Direction, Field, Function, Term, kinks_of
 from harness.functions.custom import Expression
 from harness.functions.labels import Labels, RandomLabels
 from harness.functions.margins import with_margin
@@ -182,7 +182,8 @@ class Network(Function):
             polynomial_degree=self.activation.polynomial_degree(),
         )
         # A smooth activation's breakpoint is only its centre, and each switch slows quadrature.
-        if self.activation.pieces() is None and self.activation.knows_breakpoints:
+        is_smooth = self.activation.pieces() is None and self.activation.knows_breakpoints
+        if is_smooth and set(kinks_of(self.activation)) <= {0.0}:
             profile = replace(profile, switches=())
         field = profile.of_forms(weights)
         return replace(field, evaluate=partial(self._in_parts, field.evaluate))
@@ -212,6 +213,17 @@ class _Mirrored(Function):
     @property
     def has_balls(self) -> bool:
         return self.activation.has_balls
+
+    def formula_tree(self) -> Node | None:
+        if (tree := self.activation.formula_tree()) is None:
+            return None
+        sides = dict(enumerate(self._sides(), 1))
+        mean = parse("+".join(f"{share}*x{j}" for j, (share, _) in sides.items()))
+        neurons = {
+            j: substitute(tree, dict.fromkeys(tree.variables, parse(f"{sign}*x")))
+            for j, (_, sign) in sides.items()
+        }
+        return substitute(mean, neurons)
 
     def breakpoints(self, grid: Floats) -> Floats:
         kinks = np.asarray(self.activation.breakpoints(np.union1d(grid, -grid)))
@@ -246,6 +258,9 @@ class CLWE(Function):
 
     def ball(self, x: arb) -> arb:
         return self.amplitude * (x * self.omega).cos()
+
+    def formula_tree(self) -> Node:
+        return parse(f"{self.amplitude}*cos({self.omega}*x)")
 
     def polynomial_degree(self) -> int | None:
         return None if self.planted else 0

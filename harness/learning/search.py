@@ -86,9 +86,10 @@ def needed_among(points: Sequence[Point], target: Estimate) -> Needed:
     least, bracket = next(within, None), _bracket(points, target)
     if len(points[0].trials.each) < 2:
         return Needed(least)
-    low = bracket[0].samples + 1 if _side(bracket[0], target) == ABOVE else 1
+    is_above = _side(bracket[0], target) == ABOVE
+    low = bracket[0].samples + 1 if is_above else least and 1
     high = bracket[-1].samples if _side(bracket[-1], target) == WITHIN else None
-    return Needed(least, min(low, least or low), high)
+    return Needed(least, low and min(low, least or low), high)
 
 
 def needed_between(

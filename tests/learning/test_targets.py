@@ -51,6 +51,13 @@ def test_a_relu_network_has_the_residual_of_the_arc_cosine_kernel(dimension, wid
     assert curve.residuals[1] == pytest.approx(expected, rel=1e-8)
 
 
+def test_a_network_on_the_line_keeps_its_activations_narrow_bend():
+    # gelu(-x) = gelu(x) - x, so a mean of both signs has the residuals of gelu from degree 1.
+    wide, network = measures.Laplace(scale=500), functions.Network(functions.GELU(), 5)
+    assert 0 < np.mean(network.weights(1) > 0) < 1
+    assert residual_curve(wide, network, 2).residuals[2] == pytest.approx(111.804066, abs=1e-6)
+
+
 @pytest.mark.parametrize("direction", ["axis", "diagonal", "random"])
 def test_an_intersections_forms_are_orthonormal(direction):
     forms = functions.Intersection(k=3, direction=direction).forms(300)
