@@ -68,7 +68,7 @@
   - noise=0.1
   - sigma=0.25
   - samples=[1000,10000,100000,300000]
-  - trials=3
+  - trials=5
 # Section 8: a margin at which the best single halfspace still errs on 5% of the points.
 - - task=learning
   - measure=sphere

@@ -70,7 +70,10 @@ def learning_charts(rows: DataFrame) -> Iterator[tuple[str, Chart]]:
     rows = rows.reset_index(drop=True)
     keys = [key for key in rows if key in _SETTINGS + _TARGETS or key.partition(".")[0] in _GROUPS]
     table = _numbers(rows)
-    names = rows[keys].map(_text).assign(samples=table["samples"].map(_text))
+    names = rows.reindex(columns=list({"measure.dim", *keys})).map(_text)
+    names = names.assign(samples=table["samples"].map(_text))
+    is_table = rows.reindex(columns=list(_TABLES)).map(_text).ne("").any(axis=1)
+    names.loc[is_table & (table["measure.dim"] == 1), "measure.dim"] = ""  # its columns set it
     is_searched = rows.reindex(columns=["searched"])["searched"].map(_text) == "true"
     is_curve = (table.groupby("cell")["samples"].transform("size") > 1) & ~is_searched
     drawn: set[str] = set()

@@ -42,7 +42,7 @@ def mean_risk(
     allowance = min((2 * quantile**2 + 1) / (6 * sqrt(count)), quantile)
     reach, excess = (quantile + hidden * allowance) * error, mean - least
     # With two or three trials the exponent says little, so the stretch is limited.
-    exponent = min((quantile + allowance) * error / excess, 3) if excess > 0 else 0.0
+    exponent = min((quantile + min(allowance, 1.25)) * error / excess, 3) if excess > 0 else 0.0
     by_logarithm = excess * (exp(exponent) - 1)
     skew = float(np.mean(((risks - mean) / spread) ** 3)) / sqrt(count) if spread else 0.0
     by_skew = 3 / skew * (1 - cbrt(1 - skew * (quantile + skew / 6))) if skew > 1e-6 else 0.0
