@@ -1,34 +1,42 @@
-"""The manual's worked example runs as printed, and its links resolve."""
+"""The manual's quick code blocks run, its links resolve, and its reference is current."""
 
 import re
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
 import pytest
 
-from harness.sweep.folder.table import read_rows
+from harness import load_results
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def test_the_plug_ins_of_the_manual_work(tmp_path):
-    page = (ROOT / "docs/extending.md").read_text()
-    for name, content in re.findall(r"```\w+\n# (mine/\S+)\n(.*?)```", page, re.DOTALL):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(content)
-    for command in re.findall(r"^carleman (sweep .*)$", page, re.MULTILINE):
-        words = [*command.split(), "cluster=inline", "tracking.enabled=false", "out=out"]
-        subprocess.run([sys.executable, "-m", "harness.cli", *words], cwd=tmp_path, check=True)
-    rows = list(read_rows(tmp_path / "out"))
-    assert {row["status"] for row in rows} == {"ok"}
-    assert "deep quadrature" in {row["method"] for row in rows}
-    assert [float(row["kurtosis"]) for row in rows[-2:]] == pytest.approx([27 / 5, 6], 1e-12)
+SCRIPTS = Path(__file__).parents[1] / "scripts"
+MANUAL = runpy.run_path(str(SCRIPTS / "run_manual.py"))
+each_page = pytest.mark.parametrize("page", MANUAL["PAGES"], ids=lambda page: page.name)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
+def test_code_blocks_run(page, tmp_path):
+    runnable = [b for b in MANUAL["blocks"](page) if b.language in ("sh", "python") and not b.mark]
+    files = [block for block in runnable if re.match(r"# \S+\.\w+\n", block.code)]
+    assert MANUAL["run_page"](page, tmp_path, quick=True) == len(runnable) - len(files)
+    if page.name == "extending.md":
+        rows = load_results(tmp_path / "out")
+        assert set(rows.status) == {"ok"}
+        assert list(rows["kurtosis"][-2:]) == pytest.approx([27 / 5, 6], 1e-12)
+
+
+@each_page
 def test_links_resolve(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\(([\w./-]+\.\w+|[\w./-]+/)(?:#[^)]*)?\)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def anchors(file):
+        titles = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles)}
+
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\(([\w./-]+\.\w+|[\w./-]+/|(?=#))(?:#([^)]*))?\)", prose):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        assert not anchor or anchor in anchors(file), f"{target}#{anchor}"
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(str(SCRIPTS / "write_reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"]()
