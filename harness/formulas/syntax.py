@@ -5,7 +5,7 @@ import difflib
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
@@ -15,6 +15,7 @@ from harness.formulas.operations import ALIASES, CONSTANTS, FUNCTIONS
 MAX_LENGTH = 10_000
 MAX_DEPTH = 150
 
+_VARIABLE = r"x([1-9][0-9]{0,6})?"
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
@@ -55,21 +56,72 @@ class Node:
 @lru_cache(maxsize=256)
 def parse(text: str) -> Node:
     """The tree of a formula; a `ValueError` names whatever is not allowed in one."""
+    node = _convert(_read(text), 0)
+    if 0 in node.variables and len(node.variables) > 1:
+        raise ValueError(f"the formula {text!r} mixes x with x1, x2…; use one or the other")
+    return node
+
+
+def check_syntax(text: str) -> None:
+    """`parse`, except that unknown names pass, since a measure may have coordinates of theirs."""
+    tree = _read(text)
+    leaves = _leaves(tree)
+    if all(_is_known(leaf.id) for leaf in leaves):
+        parse(text)
+        return
+    for leaf in leaves:
+        leaf.id = "x1"
+    _convert(tree, 0)
+
+
+def with_names(text: str, names: Sequence[str]) -> str:
+    """The formula with x1, x2… for the coordinates' names, in which _ may stand for a space.
+
+    A formula in x1, x2… is taken by position, unless each of its variables is also a name.
+    """
+    places = {re.sub(r"\W+", "_", name).strip("_"): j for j, name in enumerate(names, 1)}
+    places |= {name: j for j, name in enumerate(names, 1)}
+    leaves = _leaves(tree := _read(text))
+    used = {leaf.id for leaf in leaves}
+    if unknown := sorted(name for name in used if not _is_known(name)):
+        if missing := [name for name in unknown if name not in places]:
+            nearest = difflib.get_close_matches(missing[0], places, n=1)
+            hint = f"did you mean {nearest[0]}?" if nearest else f"known: {', '.join(names[:20])}"
+            raise ValueError(f"unknown name {missing[0]!r} in the formula; {hint}")
+    elif variables := {name for name in used if _leaf(name).variables}:
+        if not variables <= places.keys():
+            return text
+        places = {name: places[name] for name in variables}
+    for leaf in leaves:
+        leaf.id = f"x{places[leaf.id]}" if leaf.id in places else leaf.id
+    return ast.unparse(tree).replace(" ", "")
+
+
+def _read(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise ValueError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text.strip().replace("−", "-"), mode="eval")
+            return ast.parse(text.strip().replace("−", "-"), mode="eval").body
     except SyntaxError as error:
         raise ValueError(
             f"cannot read the formula {text!r}: {error.msg} (write products with *, as in 2*x)"
         ) from None
     except (RecursionError, MemoryError):
         raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep") from None
-    node = _convert(tree.body, 0)
-    if 0 in node.variables and len(node.variables) > 1:
-        raise ValueError(f"the formula {text!r} mixes x with x1, x2…; use one or the other")
-    return node
+
+
+def _leaves(tree: ast.expr) -> list[ast.Name]:
+    called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called]
+
+
+def _is_known(name: str) -> bool:
+    return bool(re.fullmatch(_VARIABLE, name.lower())) or _constant(name) in CONSTANTS
+
+
+def _constant(name: str) -> str:
+    return name.lower().replace("π", "pi")
 
 
 def _convert(tree: ast.expr, depth: int) -> Node:
@@ -108,11 +160,14 @@ def _convert(tree: ast.expr, depth: int) -> Node:
 
 
 def _leaf(name: str) -> Node:
-    if match := re.fullmatch(r"x([1-9][0-9]{0,6})?", name.lower()):
+    if match := re.fullmatch(_VARIABLE, name.lower()):
         return Node("variable", value=int(match[1] or 0))
-    if (constant := name.lower().replace("π", "pi")) in CONSTANTS:
+    if (constant := _constant(name)) in CONSTANTS:
         return Node(constant)
-    raise ValueError(f"unknown name {name!r} in the formula; it may use x, or x1, x2…, pi and e")
+    raise ValueError(
+        f"unknown name {name!r} in the formula; it may use x, or x1, x2…, pi, e, "
+        "and the names of a product's coordinates or of a file's columns"
+    )
 
 
 def _call(typed: str, arguments: tuple[Node, ...]) -> Node:

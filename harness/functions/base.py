@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
+from math import prod
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from flint import acb, arb, fmpq_poly
 from pydantic import AfterValidator
 
 from harness.formulas import Node, Piecewise, enclose
+from harness.formulas.ties import decide_ties
 from harness.functions.labels import Labels
 from harness.functions.spectra import (
     Spectrum,
@@ -16,7 +18,8 @@ from harness.functions.spectra import (
     piecewise_derivative_bound,
     piecewise_spectrum,
 )
-from harness.functions.ties import inner_products
+from harness.functions.ties import inner_products, ridge_values
+from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import rational
 from harness.parameters import Floats, Parameters
 
@@ -40,11 +43,27 @@ Direction = (
 )
 
 
-class Term(NamedTuple):
-    """coefficient·Π_j factors[j](x_j), over some coordinates j, counted from 0."""
+class Complex(NamedTuple):
+    """A factor with complex values."""
 
-    coefficient: float
-    factors: "Mapping[int, Function]"
+    real: "Function"
+    imag: "Function"
+    frequency: float | None = None
+    """ω, if it is exp(iωx)."""
+
+    def __call__(self, x: Floats) -> Any:
+        return self.real(x) + 1j * self.imag(x)
+
+    def stretched(self, factor: float) -> "Complex":
+        frequency = self.frequency and self.frequency * factor
+        return Complex(self.real.stretched(factor), self.imag.stretched(factor), frequency)
+
+
+class Term(NamedTuple):
+    """The real part of coefficient·Π_j factors[j](x_j), over some coordinates j, counted from 0."""
+
+    coefficient: complex
+    factors: "Mapping[int, Function | Complex]"
 
 
 @dataclass(frozen=True)
@@ -69,6 +88,8 @@ class Field:
     """(g, W), if f(x) = g(W·x) for a field g on R^k and k forms, the rows of W."""
     terms: Sequence[Term] | None = None
     """f as a sum of products of functions of one coordinate, if it is one."""
+    radial: "Function | None" = None
+    """g, if f(x) = g(Σ x_j²), with j over `variables`."""
 
     @classmethod
     def of_terms(cls, terms: Sequence[Term]) -> "Field":
@@ -77,10 +98,8 @@ class Field:
         def evaluate(points: Floats) -> Floats:
             total = np.zeros(len(points))
             for coefficient, factors in terms:
-                product = np.full(len(points), float(coefficient))
-                for j, factor in factors.items():
-                    product *= factor(points[:, j])
-                total += product
+                values = (factor(points[:, j]) for j, factor in factors.items())
+                total += np.real(prod(values, start=coefficient))
             return total
 
         def switch(j: int, kink: float) -> OfPoints:
@@ -88,16 +107,19 @@ class Field:
 
         pairs = [pair for term in terms for pair in term.factors.items()]
         kinks = {id(factor): factor for _, factor in pairs}
-        found = {key: kinks_of(factor) for key, factor in kinks.items()}
+        found = {key: kinks_of(getattr(factor, "real", factor)) for key, factor in kinks.items()}
         places = dict.fromkeys((j, kink) for j, factor in pairs for kink in found[id(factor)])
         variables = sorted({j for j, _ in pairs})
         return cls(evaluate, variables, [switch(*place) for place in places], terms=terms)
 
     def of_forms(self, forms: Floats) -> "Field":
-        """x ↦ f(forms·x). A form that is exactly 0 at a point is not rounded away from 0."""
+        """x ↦ f(forms·x). A form that is 0 at a point is not rounded away from 0."""
         if self.subspace:
             profile, inner = self.subspace
-            return profile.of_forms(inner @ forms)
+            inner = inner_products(inner, forms.T)
+            if not (self.ridge and (length := float(np.linalg.norm(inner)))):
+                return profile.of_forms(inner)
+            return self.ridge[0].stretched(length).along(inner[0] / length)
         used = forms[list(self.variables)]
         variables = np.flatnonzero(used.any(axis=0)).tolist()
 
@@ -249,7 +271,9 @@ class Function(Parameters):
 
     def stretched(self, factor: float) -> "Function":
         """x ↦ f(factor·x), for a factor other than 0."""
-        return self if factor == 1 else _Stretched(base=self, factor=float(factor))
+        # The length of a unit vector comes out a few roundings from 1.
+        is_one = abs(factor - 1) <= 4 * EPSILON
+        return self if is_one else _Stretched(base=self, factor=float(factor))
 
     def unit_vector(self, dimension: int, seed: int = 0) -> Floats:
         """The direction u, of length 1."""
@@ -272,26 +296,39 @@ class Function(Parameters):
         """This function on R^dimension."""
         return self.along(self.unit_vector(dimension, seed))
 
+    def field_under(self, measure: "Measure", seed: int = 0) -> Field:
+        """This function on a measure's coordinates, whose names a formula may use."""
+        return self.with_names(measure.coordinate_names()).field(measure.dimension, seed)
+
     def along(self, u: Floats) -> Field:
         """x ↦ f(⟨u,x⟩), for a unit vector u."""
         variables = np.flatnonzero(u).tolist()
         if len(variables) == 1 and u[variables[0]] < 0:
             return self.stretched(-1).along(np.abs(u))
         kinks = kinks_of(self) if u.size > 1 else []
-        degree = self.polynomial_degree()
+        degree, tree = self.polynomial_degree(), self.formula_tree()
+        stated = np.array(self.direction) if isinstance(self.direction, tuple) else None
+
+        def of_form(t: Floats) -> Floats:
+            values = self(t)
+            return (
+                decide_ties(tree, dict.fromkeys([0, *tree.variables], t), values)
+                if tree
+                else values
+            )
 
         def switch(form: Floats, kink: float) -> OfPoints:
             return lambda points: points @ form - kink
 
         profile = Field(
-            lambda t: self(t[:, 0]),
+            lambda t: of_form(t[:, 0]),
             [0],
             [switch(np.ones(1), kink) for kink in kinks],
             degree,
             terms=[Term(1.0, {0: self})],
         )
         return Field(
-            lambda points: self(inner_products(points, u[None], kinks)[:, 0]),
+            lambda points: of_form(ridge_values(points, u, kinks, stated)),
             variables,
             [switch(u, kink) for kink in kinks],
             degree,

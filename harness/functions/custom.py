@@ -1,29 +1,34 @@
 """A user's own function: a formula, a Python callable, or a column of the data."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
 from pydantic import field_validator
 
 from harness import formulas
+from harness.formulas import syntax
 from harness.functions.base import Field, Function
+from harness.functions.factors import field_of
 from harness.functions.formula import Formula
 from harness.numerics.search import spikes
 from harness.parameters import Floats
 
 
 class Expression(Formula):
-    """A formula in x, or in x1, x2…, such as max(x, 0)**2 + sin(x)."""
+    """A formula in x, in x1, x2…, or in the names of a product's coordinates or a file's columns.
+
+    >>> Expression("abs(load)*span").with_names(["span", "load"]).formula
+    'abs(x2)*x1'
+    """
 
     formula: Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
 
     @field_validator("formula")
     @classmethod
     def _check_syntax(cls, formula: str) -> str:
-        formulas.parse(formula)
+        syntax.check_syntax(formula)
         return formula.strip()
 
     @property
@@ -32,6 +37,11 @@ class Expression(Formula):
 
     def formula_tree(self) -> formulas.Node:
         return self.tree
+
+    def with_names(self, names: Sequence[str] | None) -> Self:
+        if not names or self.direction != "axis":
+            return self
+        return self.model_copy(update={"formula": syntax.with_names(self.formula, names)})
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         indices = sorted(self.tree.variables - {0})
@@ -44,16 +54,7 @@ class Expression(Formula):
             )
         if len(indices) == 1:
             return self.along(np.eye(1, dimension, indices[0] - 1)[0])
-
-        def on_points(function: Callable[[Any], Floats]) -> Callable[[Floats], Floats]:
-            return lambda points: function({j: points[..., j - 1] for j in indices})
-
-        return Field(
-            evaluate=on_points(partial(formulas.evaluate, self.tree)),
-            variables=[j - 1 for j in indices],
-            switches=[on_points(switch) for switch in formulas.switches(self.tree)],
-            polynomial_degree=formulas.polynomial_degree(self.tree),
-        )
+        return field_of(self.tree, dimension)
 
 
 class Vectorised(Function):
