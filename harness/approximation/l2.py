@@ -1,19 +1,20 @@
 """Curves in L²: check the problem, and hand it to the engine that suits it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from harness.approximation.checks import Precision, Target, check_degree, check_precision
 from harness.approximation.curve import ResidualCurve
+from harness.approximation.engines import on_labels
 from harness.approximation.estimates import Estimates
 from harness.approximation.line.solve import solve_on_line
-from harness.approximation.outcome import Outcome
-from harness.approximation.routes import Route, route_function, route_labels
-from harness.functions import Column, Function
+from harness.approximation.outcome import Outcome, Route
+from harness.approximation.routes import route_function
+from harness.functions import Function
 from harness.functions.coercion import as_function
-from harness.measures import Data, Measure
-from harness.measures.atoms import Rows
+from harness.measures import Measure
 from harness.numerics.arrays import as_finite
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.quadrature.moments import highest_defined_degree
@@ -50,14 +51,17 @@ def choose_route(
 ) -> Route:
     """How `residual_curve` will go about it. Bad or oversized input raises a `ValueError`."""
     degree, deepen = _checked_degree(measure, degree, precision), precision == "auto"
-    if isinstance(measure, Data):
-        if isinstance(function, Column):
-            name = function.name
-            return route_labels(measure.loaded(name), measure.labels(name), degree, deepen)
-        measure = measure.loaded()
-    if isinstance(measure, Rows) and not (callable(function) or isinstance(function, str)):
-        return route_labels(measure, as_finite(function, "labels"), degree, deepen)
-    return route_function(measure, as_function(function), degree, deepen, seed)
+    if not (callable(function) or isinstance(function, str)):
+        masses = (measure := measure.loaded()).standard().point_masses()
+        if masses and masses.are_rows:
+            return on_labels(measure, as_finite(function, "labels"), degree, deepen)
+    function = as_function(function)
+    if (name := function.label_column) is not None:
+        labels = measure.labels(name)
+        return on_labels(measure.loaded(name), labels, degree, deepen)
+    function, count = function.counted()
+    route = route_function(measure.loaded(), function, degree, deepen, seed)
+    return route.then(lambda outcome: replace(outcome, evaluations=count()))
 
 
 def _checked_degree(measure: Measure, degree: int, precision: str) -> int:

@@ -1,8 +1,8 @@
-"""What an engine hands over."""
+"""What an engine hands over, and the promise of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from harness.approximation.estimates import Estimates
 from harness.parameters import Floats
@@ -29,3 +29,28 @@ class Outcome:
     """
     evaluations: int | None = None
     """At how many points a Python callable was evaluated."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """A way to an outcome, of which nothing has been computed yet."""
+
+    run: Callable[[], Outcome]
+    seconds: float
+    """A rough cost."""
+    is_random: bool = False
+    goal: float | None = None
+    """If it fails, or some relative error is above this, the later methods are tried as well."""
+
+    def then(self, change: Callable[[Outcome], Outcome]) -> Self:
+        return replace(self, run=lambda: change(self.run()))
+
+    def with_estimates(self, change: Callable[[Estimates], Estimates]) -> Self:
+        return self.then(lambda outcome: replace(outcome, estimates=change(outcome.estimates)))
+
+    def with_polynomial(self, change: Callable[[Any], Any]) -> Self:
+        def changed(outcome: Outcome) -> Outcome:
+            build = outcome.polynomial
+            return replace(outcome, polynomial=lambda: (found := build()) and change(found))
+
+        return self.then(changed)

@@ -177,6 +177,10 @@ class Function(Parameters):
         """This function on coordinates with these names, which a formula may use."""
         return self
 
+    def counted(self) -> tuple[Self, Callable[[], int | None]]:
+        """This function, and a reading of how many points its Python callable has had, if any."""
+        return self, lambda: None
+
     def labels(self, measure: "Measure", seed: int = 0) -> Labels:
         """How a learning problem labels its points. By default the label is f(x)."""
         return Labels()

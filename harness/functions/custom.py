@@ -67,6 +67,15 @@ class Vectorised(Function):
 
     knows_breakpoints = False
 
+    def counted(self) -> tuple[Self, Callable[[], int | None]]:
+        sizes = []
+
+        def function(points: Floats) -> Any:
+            sizes.append(len(points))
+            return self.function(points)
+
+        return self.model_copy(update={"function": function}), lambda: sum(sizes)
+
     def breakpoints(self, grid: Floats) -> Floats:
         """Panels find a kink by themselves, but might step over a narrow spike."""
         return np.r_[0.0, spikes(self(grid), grid)] if grid.size > 10_000 else np.zeros(1)

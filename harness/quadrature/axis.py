@@ -1,40 +1,72 @@
 """One coordinate of a quadrature in several dimensions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
+from harness.functions import Function
 from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.polynomials import LineBasis, ProductBasis
 from harness.polynomials.recurrence import project_stably
-from harness.quadrature.mesh import Mesh
+from harness.quadrature.atoms import AtomMesh
+from harness.quadrature.layout import join
+from harness.quadrature.mesh import Mesh, PartMesh
 from harness.quadrature.panels import PanelMesh
+from harness.quadrature.rule import Nodes
+
+_PANEL_ANGLE = 40.0
+"""On a panel, a wave of this many radians is a polynomial of degree 50, to rounding. That leaves
+the rules of 40 and 48 nodes 30 degrees for the density and the polynomials."""
+_MAX_PANELS = 2**13
 
 
 class Axis:
-    """A measure on the line: its orthonormal polynomials, its panels and its atoms."""
+    """A measure on the line: its orthonormal polynomials, its panels and its atoms.
 
-    def __init__(self, measure: Measure, degree: int, margin: float = 1.0, splits: int = 0) -> None:
-        mesh = Mesh(measure, (), degree, fold=False)
+    The rule also follows the `functions`, and waves up to a `frequency`. Each of the `splits`
+    halves every panel.
+    """
+
+    def __init__(
+        self,
+        measure: Measure,
+        degree: int,
+        margin: float = 1.0,
+        splits: int = 0,
+        *,
+        frequency: float = 0.0,
+        functions: Sequence[Function] = (),
+        fine: bool = True,
+    ) -> None:
+        mesh = Mesh(measure, functions, degree, fold=False)
         if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > 1e-9:
             raise OutOfReachError("the measure's tail runs on beyond where it can be followed")
-        for part in mesh.meshes:
+        if functions and mesh.exhausted:
+            raise OutOfReachError("f varies too fast for the limit on nodes")
+        for index, part in enumerate(mesh.meshes):
             part.widen(0, margin)
             if isinstance(part, PanelMesh):
                 for _ in range(splits):
                     part.panels = part.split(part.panels)
-        self.degree, self.rule = mesh.degree, mesh.rule(True)
+                _follow_waves(part, frequency)
+            elif isinstance(part, AtomMesh):  # Bins would be right only for what the mesh has seen.
+                mesh.meshes[index] = AtomMesh(part.part, functions)
+        self.degree, self.rule = mesh.degree, mesh.rule(fine)
         rule = self.rule
         fit = project_stably(rule.y, rule.log_roots, np.empty((0, 1, rule.size)), self.degree)
         self.basis = LineBasis(rule.shift, rule.unit, fit.alphas, fit.betas)
         self.is_stable = not fit.reorthogonalised
         """Whether the recurrence can be run in doubles, as it cannot at isolated atoms."""
-        self.x, self.roots = rule.x[0], np.exp(rule.log_roots)
+        self.x, self.roots = (
+            np.concatenate(list(map(_positions, mesh.meshes, rule.parts))),
+            np.exp(rule.log_roots),
+        )
         self.vectors = self.basis(self.x, self.roots) if fit.basis is None else fit.basis
-        """√w·p_k at the nodes of the fine rule."""
+        """√w·p_k at the nodes of the rule."""
 
         self.panel_meshes: list[tuple[PanelMesh, float]] = []
         """Each with the logarithm that normalises its weights."""
@@ -43,7 +75,7 @@ class Axis:
             on_atoms.append(np.full(nodes.offsets.size, not isinstance(part, PanelMesh)))
             if isinstance(part, PanelMesh):
                 heaviest = np.argmax(nodes.log_weights)
-                correction = nodes.log_weights[heaviest] - part.nodes(True).log_weights[heaviest]
+                correction = nodes.log_weights[heaviest] - part.nodes(fine).log_weights[heaviest]
                 self.panel_meshes.append((part, correction))
                 special.append(nodes.loc + nodes.scale * np.unique(nodes.origins))
             else:
@@ -51,6 +83,16 @@ class Axis:
         self.atoms = np.flatnonzero(np.concatenate(on_atoms))
         self.special_points = np.unique(np.concatenate(special))[:8]
         """Where the measure is not smooth, so that an integral along it may not be either."""
+
+    def density(self, x: Floats) -> Floats:
+        """That of the parts which have one."""
+        total = np.zeros(x.shape)
+        for mesh, correction in self.panel_meshes:
+            part = mesh.part
+            z = (x - part.loc) / part.scale
+            inside = (part.ends[0] < z) & (z < part.ends[1])
+            total[inside] += np.exp(part.log_density(z[inside]) + correction) / part.scale
+        return total
 
     def small_rule(self) -> tuple[Floats, Floats]:
         """degree + 1 nodes that integrate degree 2·degree exactly, and √w·p_k at them.
@@ -65,6 +107,41 @@ class Axis:
         return self.rule.shift + self.rule.unit * y, vectors
 
 
+def _positions(mesh: PartMesh, nodes: Nodes) -> Floats:
+    if isinstance(mesh, PanelMesh):
+        return nodes.x()
+    return placed_atoms(nodes.loc, nodes.scale, nodes.origins + nodes.offsets)
+
+
+def placed_atoms(loc: float, scale: float, z: Floats) -> Floats:
+    """loc + scale·z, and if all are short decimals, the doubles nearest to the exact result.
+
+    Three times 0.1 is then 0.3, and lies on a jump at 0.3.
+    """
+
+    def places(values: Any) -> int:
+        return next((k for k in range(16) if np.all(np.round(values, k) == values)), 16)
+
+    x = loc + scale * z
+    if (loc, scale) == (0, 1):
+        return x
+    digits = max(places(loc), places(scale) + places(z))
+    return np.round(x, digits) if (abs(loc) + np.abs(x).max()) * 10.0**digits < 1e14 else x
+
+
+def _follow_waves(mesh: PanelMesh, frequency: float) -> None:
+    while frequency:
+        near, far = mesh.panels.near[:, 0], mesh.panels.far[:, 0]
+        # A long panel away from its origin has its nodes spaced geometrically.
+        lengths = np.where((far > 8 * near) & (near > 0), far * np.log(far / near), far - near)
+        angles = lengths * mesh.part.scale * frequency
+        if angles.sum() > _MAX_PANELS * _PANEL_ANGLE:
+            raise OutOfReachError("the measure's tails are too long for waves this short")
+        if not (wide := angles > _PANEL_ANGLE).any():
+            return
+        mesh.panels = join([mesh.panels.take(~wide), mesh.split(mesh.panels.take(wide))])
+
+
 def axes_of(laws: Sequence[Measure], degree: int, splits: int = 0) -> list[Axis]:
     """One axis for each law. Coordinates that share a law's object share its axis."""
     distinct = {id(law): law for law in laws}
@@ -75,9 +152,10 @@ def axes_of(laws: Sequence[Measure], degree: int, splits: int = 0) -> list[Axis]
 def product_basis(laws: Sequence[Measure], degree: int) -> ProductBasis:
     """The orthonormal polynomials of independent coordinates, up to a total degree.
 
-    >>> from harness.measures import Gaussian, Rademacher
-    >>> product_basis([Gaussian(), Rademacher()], 2).degrees.tolist()
-    [0, 1, 1, 2, 2]
+        >>> from harness.functions import Function
+    from harness.measures import Gaussian, Rademacher
+        >>> product_basis([Gaussian(), Rademacher()], 2).degrees.tolist()
+        [0, 1, 1, 2, 2]
     """
     with np.errstate(all="ignore"):
         axes = axes_of(laws, degree)

@@ -6,7 +6,6 @@ The interval runs from under the first to over the second, each by 3.3 standard 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -18,7 +17,7 @@ from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import ArnoldiBasis, Polynomial
-from harness.polynomials.basis import Basis, count_polynomials, describe_basis
+from harness.polynomials.basis import Basis, count_polynomials
 from harness.quadrature.sampling import OptimalSampler
 
 MAX_POLYNOMIALS = 5000
@@ -34,18 +33,9 @@ Draw = Callable[[np.random.Generator, int], tuple[Floats, Floats, Floats]]
 """Gives points, the basis at them (polynomial by point), and the roots of their weights."""
 
 
-def check_monte_carlo(dimension: int, degree: int, is_product: bool) -> None:
-    limit = MAX_POLYNOMIALS if is_product else MAX_SKEWED_POLYNOMIALS
-    if count_polynomials(dimension, degree) > limit:
-        highest = (
-            next(k for k in range(degree) if count_polynomials(dimension, k + 1) > limit)
-            if degree
-            else 0
-        )
-        raise ValueError(
-            f"{describe_basis(dimension, degree)}; the limit for Monte Carlo is {limit:,}, "
-            f"so use degree {highest} or less"
-        )
+def highest_degree(dimension: int, degree: int, limit: int) -> int:
+    """Up to `degree`, the highest whose basis is within the limit."""
+    return next((k for k in range(degree) if count_polynomials(dimension, k + 1) > limit), degree)
 
 
 def _product_sampler(laws: list[Measure], degree: int) -> tuple[Basis, Draw, bool]:
@@ -67,20 +57,21 @@ def _plain_sampler(
 
 
 def solve_by_monte_carlo(
-    measure: Measure, field: Field, degree: int, variables: list[int] | None, unit: float, seed: int
+    measure: Measure, field: Field, degree: int, unit: float, seed: int, most_points: int = 2**20
 ) -> Outcome:
-    """With `variables`, the measure is a product and `field` takes those coordinates alone."""
+    """`unit` is a power of two of about the size of f, which keeps its squares in range."""
     pilot, training, fresh = np.random.SeedSequence([seed, 1]).spawn(3)
     basis, draw, is_stable = (
-        _plain_sampler(measure, degree, np.random.default_rng(pilot))
-        if variables is None
-        else _product_sampler([measure.coordinate()] * len(variables), degree)
+        _product_sampler(list(marginals), degree)
+        if (marginals := measure.marginals())
+        else _plain_sampler(measure, degree, np.random.default_rng(pilot))
     )
-    if variables is not None:
-        basis = replace(basis, variables=variables)
     size = basis.degrees.size
-    chunk = int(np.clip(2**22 // (size + len(field.variables) * (degree + 1)), 64, 2**15))
-    chunks = -(-int(np.clip(min(2e11 / size**2, 1e8 / size), 10 * size, 2**20)) // chunk)
+    chunk = int(np.clip(2**22 // (size + measure.dimension * (degree + 1)), 64, 2**15))
+    chunks = -(
+        -int(np.clip(min(2e11 / size**2, 1e8 / size), 10 * size, max(most_points, 10 * size)))
+        // chunk
+    )
 
     def sample(stream: np.random.SeedSequence) -> Iterator[tuple[Floats, Floats]]:
         rng = np.random.default_rng(stream)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.approximation.multivariate.singular_sets import OfPoints
+from harness.functions.base import OfPoints
 from harness.parameters import Floats, Integers
 from harness.quadrature.axis import Axis
 from harness.quadrature.gauss import gauss_rule
@@ -65,7 +65,7 @@ class NestedQuadrature:
         self.overflowed = False
         self.worst_panel = 0.0
         """The largest error estimate among the panels that were accepted."""
-        self.doubt_square = 0.0
+        self.error_square = 0.0
         self.edge_energy = 0.0
         """f²·μ at the last nodes before a window cuts a tail."""
         coefficients, rest = self._expand(0, np.empty((1, 0)), np.ones(1))
@@ -174,7 +174,7 @@ class NestedQuadrature:
             if good.all():
                 break
             panels, lines = mesh.split(panels.take(~good)), np.tile(lines[~good], 2)
-        self.doubt_square += float(line_errors @ line_errors)
+        self.error_square += float(line_errors @ line_errors)
         return batches
 
     def _cut(

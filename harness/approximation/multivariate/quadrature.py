@@ -1,28 +1,32 @@
-"""Residual curves by quadrature: up to three dimensions, or any number on a small finite grid."""
+"""Residual curves by quadrature: up to three dimensions; more for a smooth f, or on atoms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from math import inf, prod
+from typing import Self
 
 import numpy as np
 
 from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.multivariate.energies import is_storable
+from harness.approximation.multivariate.grid import MAX_POINTS, GaussGrid, converged_grids
 from harness.approximation.multivariate.nested import (
     NestedQuadrature,
     NotFiniteError,
     OverBudgetError,
 )
-from harness.approximation.multivariate.rows import RowFit, check_rows
-from harness.approximation.multivariate.singular_sets import OfPoints, crossings, off_null_sets
+from harness.approximation.multivariate.rows import RowFit
+from harness.approximation.multivariate.singular_sets import crossings, find_pole, off_null_sets
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Field
+from harness.functions.base import OfPoints
 from harness.measures.base import Chart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial, ProductBasis
-from harness.polynomials.basis import describe_basis
+from harness.polynomials.basis import count_polynomials
 from harness.quadrature.axis import Axis
 from harness.quadrature.panels import COARSE, FINE
 
@@ -32,61 +36,69 @@ MAX_WORK = 8e8
 
 _TOLERANCES = (1e-3, 1e-6, 1e-9, 1e-11)
 """For one panel, relative to ‖f‖. Each is tried in turn, while the evaluations stay in bounds."""
+_NEGLIGIBLE_AT_EDGE, _MOST_AT_EDGE = 1e-18, 1e-12
+"""Shares of ‖f‖² at a window's last nodes: the first stops the widening, and above the second
+there is no value. They are the squares of the errors 1e-9 and 1e-6."""
+_MAX_FITTING_WORK = 2e10
+"""Points times the square of the basis's size: a few seconds."""
 
-
-def check_quadrature(
-    charts: Sequence[Chart], dimension: int, degree: int, is_product: bool
-) -> None:
-    if degree > MAX_DEGREES[dimension]:
-        raise ValueError(
-            f"{describe_basis(dimension, degree)}; quadrature goes up to degree "
-            f"{MAX_DEGREES[dimension]} there"
-        )
-    if not is_product:
-        count = sum(prod(each + 1 for each in chart.degrees) for chart in charts)
-        check_rows(count, dimension, degree)
+Quadrature = NestedQuadrature | GaussGrid
 
 
 @dataclass(frozen=True)
 class _Expansion:
-    """One chart's expansion by both rules."""
+    """One chart's expansion by two rules."""
 
     chart: Chart
     axes: list[Axis]
-    coarse: NestedQuadrature
-    fine: NestedQuadrature
+    coarse: Quadrature
+    fine: Quadrature
+    unresolved: float = 0.0
+    """The norm of what the fine rule's panels leave unresolved."""
+    outside: float = 0.0
+    """An estimate of f²·μ beyond the window."""
+    pole: str = ""
+    """Where f seems to be unbounded."""
 
     @classmethod
-    def of(cls, chart: Chart, field: Field, unit: float) -> "_Expansion":
-        def run(order: int, tolerance: float, budget: float) -> NestedQuadrature:
-            is_continuous = np.array([not axis.atoms.size for axis in axes])
-            function = off_null_sets(
-                lambda t: field.evaluate(chart.to_points(t)) / unit, is_continuous
-            )
-            try:
-                return NestedQuadrature(axes, function, switches, order, tolerance, budget)
-            except NotFiniteError as error:
-                where = ", ".join(f"{x:.6g}" for x in chart.to_points(error.args[0][None])[0])
-                raise UndefinedError(f"f is not a finite number at ({where})") from None
+    def of(cls, chart: Chart, field: Field, unit: float) -> Self:
+        is_continuous = np.array([law.has_density for law in chart.axes])
+        function = off_null_sets(lambda t: field.evaluate(chart.to_points(t)) / unit, is_continuous)
+        own = [partial(_in_chart, switch, chart) for switch in field.switches]
+        if grids := converged_grids(chart.axes, chart.degrees, function, own):
+            return cls(chart, _axes(chart), *grids)
+        if len(chart.axes) > 3 and is_continuous.any():
+            raise OutOfReachError("f is not smooth enough for a grid of Gauss nodes")
+        try:
+            return cls._nested(chart, function, _switches_by_axis(chart, own))
+        except NotFiniteError as error:
+            where = _in_words(chart, error.args[0])
+            raise UndefinedError(f"f is not a finite number at {where}") from None
 
-        switches = _switches_by_axis(chart, field)
+    @classmethod
+    def _nested(cls, chart: Chart, function: OfPoints, switches: list[list[OfPoints]]) -> Self:
+        def run(order: int, tolerance: float, budget: float) -> NestedQuadrature:
+            return NestedQuadrature(axes, function, switches, order, tolerance, budget)
+
         share, growing, last_norm = 0.0, 0, 0.0
         for margin in (1.0, 2.0, 4.0, 8.0):
-            pairs = list(zip(chart.axes, chart.degrees, strict=True))
-            same = all(measure is chart.axes[0] for measure in chart.axes)
-            axes = [Axis(*pair, margin) for pair in pairs[: 1 if same else None]]
-            axes *= len(pairs) // len(axes)
+            axes = _axes(chart, margin)
             coarse = run(COARSE, inf, inf)
             norm = _norm(coarse)
-            # Where f has overflowed, the edge shows nothing, and the window before must speak.
+            # Where f has overflowed the edge says nothing, so the last window's share is kept.
             overflowed = coarse.overflowed or not np.isfinite(norm)
             share = share if overflowed else coarse.edge_energy / norm / norm
             # Wider windows cost ever more, and are of no use to an f²·μ that keeps growing.
             growing, last_norm = (growing + 1) * (norm > 1e3 * last_norm), norm
-            if share < 1e-18 or overflowed or growing > 2:
+            if share < _NEGLIGIBLE_AT_EDGE or overflowed or growing > 2:
                 break
-        if not (share < 1e-12 and np.isfinite(norm)):
+        if not (share < _MOST_AT_EDGE and np.isfinite(norm)):
             raise OutOfReachError("f²·μ does not decay in the tails; f may be outside L²(μ)")
+        pole = ""
+        if coarse.worst_panel > _TOLERANCES[1] * norm and (found := find_pole(function, axes)):
+            pole = _in_words(chart, found[0])
+            if found[1]:
+                raise UndefinedError(f"f is not in L²(μ): it has a pole at {pole}")
         budget = MAX_WORK / (axes[-1].degree + 10)
         for tolerance in _TOLERANCES:
             if coarse.worst_panel > tolerance * norm:
@@ -95,31 +107,63 @@ class _Expansion:
                 except OverBudgetError:
                     break
         try:
-            fine = run(
-                FINE,
-                max(coarse.worst_panel, _TOLERANCES[-1] * norm),
-                4 * max(budget, coarse.evaluations),
-            )
+            tolerance = max(coarse.worst_panel, _TOLERANCES[-1] * norm)
+            fine = run(FINE, tolerance, 4 * max(budget, coarse.evaluations))
         except OverBudgetError:
             raise OutOfReachError("f varies too fast for the limit on evaluations") from None
-        return cls(chart, axes, coarse, fine)
+        return cls(
+            chart, axes, coarse, fine, 0.2 * fine.error_square**0.5, 100 * fine.edge_energy, pole
+        )
 
-    def on_small_rule(self, quadrature: NestedQuadrature) -> tuple[Floats, Floats, Floats]:
+    def on_small_rule(self, quadrature: Quadrature) -> tuple[Floats, Floats, Floats]:
         """Points, √weights and √weight·(the expansion): a rule that is exact for what is left."""
-        nodes, vectors = zip(*(axis.small_rule() for axis in self.axes), strict=True)
         values = quadrature.coefficients
-        for each in vectors:
-            values = np.tensordot(values, each, (0, 0))
-        grid = np.array(np.meshgrid(*nodes, indexing="ij")).reshape(len(nodes), -1).T
-        roots = reduce(np.multiply.outer, [each[0] for each in vectors]).ravel()
-        share = np.sqrt(self.chart.share)
-        return self.chart.to_points(grid), share * roots, share * values.ravel()
+        for axis in self.axes:
+            values = np.tensordot(values, axis.small_rule()[1], (0, 0))
+        return *_small_rule(self.chart, self.axes), np.sqrt(self.chart.share) * values.ravel()
 
 
-def _switches_by_axis(chart: Chart, field: Field) -> list[list[OfPoints]]:
-    own: list[OfPoints] = [partial(_in_chart, switch, chart) for switch in field.switches]
+def _axes(chart: Chart, margin: float = 1.0) -> list[Axis]:
+    pairs = list(zip(chart.axes, chart.degrees, strict=True))
+    distinct = {(id(law), degree): law for law, degree in pairs}
+    built = {key: Axis(law, key[1], margin) for key, law in distinct.items()}
+    return [built[id(law), degree] for law, degree in pairs]
+
+
+def _small_rule(chart: Chart, axes: list[Axis]) -> tuple[Floats, Floats]:
+    nodes, vectors = zip(*(axis.small_rule() for axis in axes), strict=True)
+    grid = np.array(np.meshgrid(*nodes, indexing="ij")).reshape(len(nodes), -1).T
+    roots = reduce(np.multiply.outer, [each[0] for each in vectors]).ravel()
+    return chart.to_points(grid), np.sqrt(chart.share) * roots
+
+
+def _in_words(chart: Chart, coordinates: Floats) -> str:
+    point = chart.to_points(coordinates[None])[0]
+    return f"({', '.join(f'{x:.6g}' for x in point.round(9) + 0)})"
+
+
+def as_polynomial(
+    charts: Sequence[Chart], values: OfPoints, degree: int, is_product: bool
+) -> Polynomial | None:
+    """A polynomial that is known by its values, in μ's orthonormal basis, if that is affordable."""
+    count = sum(prod(each + 1 for each in chart.degrees) for chart in charts)
+    if is_product:
+        if count > MAX_POINTS:
+            return None
+        grid = GaussGrid.of(charts[0].axes, charts[0].degrees, 0, values)
+        basis = ProductBasis.of(range(len(grid.axes)), [axis.basis for axis in grid.axes], degree)
+        return Polynomial(basis, grid.coefficients[tuple(basis.exponents.T)])
+    if count * count_polynomials(len(charts[0].axes), degree) ** 2 > _MAX_FITTING_WORK:
+        return None
+    rules = (_small_rule(chart, _axes(chart)) for chart in charts)
+    points, roots = map(np.concatenate, zip(*rules, strict=True))
+    weighted = roots * values(points)
+    return RowFit.of(points, roots, weighted, degree).replayable(points, roots, weighted)
+
+
+def _switches_by_axis(chart: Chart, own: Sequence[OfPoints]) -> list[list[OfPoints]]:
     if len(own) < 2 or len(chart.axes) > 3:
-        return [own] * len(chart.axes)
+        return [list(own)] * len(chart.axes)
     points = np.column_stack([axis.sample(32, seed) for seed, axis in enumerate(chart.axes)])
     return [[*met, *own] for met in crossings(own, points)]
 
@@ -128,20 +172,20 @@ def _in_chart(switch: OfPoints, chart: Chart, t: Floats) -> Floats:
     return switch(chart.to_points(t))
 
 
-def _norm(quadrature: NestedQuadrature) -> float:
+def _norm(quadrature: Quadrature) -> float:
     return float(np.sqrt(np.sum(quadrature.coefficients**2) + quadrature.rest)) or 1e-300
 
 
-def _product_residuals(quadrature: NestedQuadrature, degree: int) -> Floats:
+def _product_residuals(quadrature: Quadrature, degree: int) -> Floats:
     totals = reduce(np.add.outer, map(np.arange, quadrature.coefficients.shape))
     energies = np.bincount(np.ravel(totals), quadrature.coefficients.ravel() ** 2, degree + 2)
     return np.sqrt(quadrature.rest + np.cumsum(energies[::-1])[::-1][1 : degree + 2])
 
 
 def solve_by_quadrature(
-    charts: Sequence[Chart], field: Field, degree: int, variables: list[int] | None, unit: float
+    charts: Sequence[Chart], field: Field, degree: int, is_product: bool, unit: float
 ) -> Outcome:
-    """`variables` are the coordinates of a product that the one chart covers, or else None.
+    """For a product, the one chart is that of its coordinates.
 
     `unit` is a power of two of about the size of f, which keeps its squares in range.
     """
@@ -153,10 +197,12 @@ def solve_by_quadrature(
     ):
         raise OutOfReachError("f is 0 at every node, and may differ from 0 between them")
     polynomial = None
-    if variables is not None:
+    if is_product:
         coarse, fine = (_product_residuals(each, degree) for each in (first.coarse, first.fine))
-        if first.axes[0].is_stable and len(variables) <= 3:
-            basis = ProductBasis.of(variables, [axis.basis for axis in first.axes], degree)
+        if all(axis.is_stable for axis in first.axes) and is_storable(len(first.axes), degree):
+            basis = ProductBasis.of(
+                range(len(first.axes)), [axis.basis for axis in first.axes], degree
+            )
             coefficients = first.fine.coefficients[tuple(basis.exponents.T)]
             polynomial = Polynomial(basis, unit * coefficients)
     else:
@@ -169,20 +215,26 @@ def solve_by_quadrature(
     floor += EPSILON * norm * max(abs(axis.rule.shift / axis.rule.unit) for axis in first.axes)
     errors = disagreement(np.abs(coarse - fine) / (fine + floor)) * (fine + floor) + floor
     for each in expansions:
-        outside = 100 * each.chart.share * each.fine.edge_energy
-        errors += 0.2 * np.sqrt(each.chart.share * each.fine.doubt_square)
+        outside = each.chart.share * each.outside
+        errors += np.sqrt(each.chart.share) * each.unresolved
         errors += outside / (fine + np.sqrt(outside) + 1e-300)
-    method = "enumeration" if on_atoms else "nested quadrature"
+    is_smooth = all(isinstance(each.fine, GaussGrid) for each in expansions)
+    method = "enumeration" if on_atoms else "Gauss grid" if is_smooth else "nested quadrature"
+    obstacle = "quadrature in double precision cannot resolve it"
+    if pole := max(each.pole for each in expansions):
+        # No rule sees what lies at a pole, so a value that has not converged bounds nothing.
+        fine = np.where(errors <= LOOSE_TOLERANCE * fine, fine, np.nan)
+        obstacle = f"f has a pole at {pole}, and may be outside L²(μ)"
     return Outcome(
         Estimates.of_absolute(fine, errors, method, int(np.log2(unit))),
         LOOSE_TOLERANCE,
-        "quadrature in double precision cannot resolve it",
+        obstacle,
         lambda: polynomial,
     )
 
 
 def _fit_together(
-    expansions: list[_Expansion], quadratures: list[NestedQuadrature], degree: int, threshold: float
+    expansions: list[_Expansion], quadratures: list[Quadrature], degree: int, threshold: float
 ) -> tuple[Floats, Polynomial]:
     """Least squares over all charts at once, for a measure whose polynomials are not products."""
     pairs = list(zip(expansions, quadratures, strict=True))

@@ -1,10 +1,11 @@
 """Residual curves on finitely many weighted points in R^d: least squares in an Arnoldi basis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.labels import Groups
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
@@ -30,6 +31,8 @@ class RowFit:
     """For degrees 0..D."""
     is_complete: bool
     """Whether the basis spans every function on the points."""
+    vectors: Floats
+    """The basis at the points, times the roots of their weights."""
 
     @classmethod
     def of(
@@ -45,7 +48,7 @@ class RowFit:
         energies = np.bincount(basis.degrees, coefficients**2, minlength=degree + 1)
         squares = np.cumsum(np.r_[remainder @ remainder, energies[:0:-1]])[::-1]
         polynomial = Polynomial(basis, coefficients)
-        return cls(polynomial, np.sqrt(squares), len(vectors) == len(points))
+        return cls(polynomial, np.sqrt(squares), len(vectors) == len(points), vectors)
 
     def replayable(self, points: Floats, roots: Floats, values: Floats) -> Polynomial:
         """The polynomial up to the degree at which its stored recurrence still gives the fit."""
@@ -59,14 +62,18 @@ class RowFit:
         return self.polynomial
 
 
-def solve_on_rows(points: Floats, weights: Floats, labels: Floats, degree: int) -> Outcome:
-    """The points are distinct. A second fit takes the columns in reverse, and a stricter test of
+def solve_on_rows(groups: Groups, degree: int) -> Outcome:
+    """A second fit takes the columns in reverse, and a stricter test of
     dependence, so that both rounding and a doubtful rank show in the error."""
+    points, weights, labels = groups.points, groups.counts, groups.firsts + groups.excesses
     check_rows(len(points), points.shape[1], degree)
     roots = np.sqrt(weights / weights.sum())
     exponent = int(np.frexp(np.abs(labels).max())[1])
     values = roots * np.ldexp(labels, -exponent)
     fit = RowFit.of(points, roots, values, degree)
+    ends = np.cumsum(np.bincount(fit.polynomial.basis.degrees))[:-1]
+    holdout = groups.holdout(np.split(fit.vectors, ends), degree)
+    fit = replace(fit, vectors=np.empty(0))
     other = RowFit.of(points[::-1, ::-1], roots[::-1], values[::-1], degree, threshold=1e-8)
     floor = EPSILON * np.linalg.norm(values) * (3 + np.sqrt(fit.polynomial.coefficients.size))
     sizes = fit.residuals + floor + 1e-300
@@ -81,9 +88,10 @@ def solve_on_rows(points: Floats, weights: Floats, labels: Floats, degree: int) 
         return Polynomial(found.basis, np.ldexp(found.coefficients, exponent))
 
     return Outcome(
-        estimates.zero_from(constant),
+        estimates.zero_from(constant).in_quadrature_with(groups.spread),
         LOOSE_TOLERANCE,
         "it is under the rounding floor, or the columns are too close to dependent",
         polynomial,
         complete_at=fit.polynomial.degree,
+        holdout=holdout,
     )

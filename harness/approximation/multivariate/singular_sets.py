@@ -1,16 +1,24 @@
-"""Where a function of several variables is not smooth: its kinks' crossings, and its null sets."""
+"""Where a function of several variables is not smooth: crossing kinks, poles and null sets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
+from harness.formulas.ties import TieError
+from harness.functions import Field, Vectorised
+from harness.functions.base import OfPoints
+from harness.measures import Marginals
+from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask
-
-OfPoints = Callable[[Floats], Floats]
+from harness.quadrature.axis import Axis
+from harness.quadrature.mesh import Mesh
 
 _MAX_CROSSINGS = 16
+_MAX_SLICES = 8
 _NUDGE = 2.0**-44
+_POLE_DISTANCES = 2.0**-14, 2.0**-30
+"""Relative to μ's width: near enough for a pole's leading power, and far above rounding."""
 
 
 def off_null_sets(function: OfPoints, is_continuous: Mask) -> OfPoints:
@@ -21,7 +29,12 @@ def off_null_sets(function: OfPoints, is_continuous: Mask) -> OfPoints:
     direction = _NUDGE * is_continuous * (-1.5) ** np.arange(is_continuous.size)[::-1].clip(max=8)
 
     def evaluate(points: Floats) -> Floats:
-        values = function(points)
+        try:
+            values = function(points)
+        except TieError as error:
+            values = function(
+                points + 2.0**10 * direction * (1 + np.abs(points)) * error.rows[:, None]
+            )
         for sign in (1, -1):
             if not (broken := ~np.isfinite(values)).any():
                 break
@@ -58,3 +71,61 @@ def crossings(switches: Sequence[OfPoints], points: Floats) -> list[list[OfPoint
         planes = [*(plane for plane in planes if abs(plane[last]) <= 1e-9), *met]
         found.insert(0, list(map(switch_of, met)))
     return found
+
+
+def check_slices(marginals: Marginals, field: Field) -> None:
+    """If f is in L²(μ), so is its restriction to almost every line along an axis (Tonelli)."""
+    if marginals.index.size > 4096:
+        return
+    point = np.array([law.sample(1, seed)[0] for seed, law in enumerate(marginals, 1)]).T
+    for axis in range(min(point.size, _MAX_SLICES)):
+        law = marginals[axis]
+
+        def along(x: Floats, axis: int = axis, has_density: bool = law.has_density) -> Floats:
+            points = np.repeat(point, x.size, axis=0)
+            points[:, axis], is_axis = x, np.arange(point.size) == axis
+            return off_null_sets(field.evaluate, is_axis & has_density)(points)
+
+        try:
+            Mesh(law, [_Slice(function=along)], 0, max_nodes=2**15)
+        except UndefinedError as error:
+            raise UndefinedError(f"along one coordinate, {error}") from None
+        except OutOfReachError:
+            continue
+
+
+class _Slice(Vectorised):
+    knows_breakpoints = True
+
+
+def find_pole(function: OfPoints, axes: Sequence[Axis]) -> tuple[Floats, bool] | None:
+    """A point in μ's bulk where f is unbounded, and whether f²·μ has an infinite integral there.
+
+    A shrinking cloud of points follows the largest |f|. The integral is infinite if that over a
+    shell around the point does not fall with the shell's radius.
+    """
+    if any(axis.atoms.size for axis in axes):
+        return None
+    rng = np.random.default_rng(0)
+    nodes = np.column_stack([rng.choice(a.x, 2**14, p=a.roots / a.roots.sum()) for a in axes])
+    widths = nodes.std(axis=0)
+    cloud = widths * rng.standard_normal((256, len(axes)))
+
+    def sizes(points: Floats) -> tuple[Floats, Floats]:
+        """f², and the density."""
+        density = np.prod([axis.density(x) for axis, x in zip(axes, points.T, strict=True)], axis=0)
+        squares = np.zeros(len(points))
+        if (inside := density > 0).any():
+            squares[inside] = np.nan_to_num(function(points[inside]) ** 2, posinf=0)
+        return squares, density
+
+    centre = nodes[np.argmax(np.prod(sizes(nodes), axis=0))]
+    for radius in 0.7 ** np.arange(3, 110):
+        points = np.vstack([centre, centre + radius * cloud])
+        squares, density = sizes(points)
+        centre = points[np.argmax(squares * np.minimum(density, np.median(density[density > 0])))]
+    (far, far_density), (near, near_density) = (sizes(centre + r * cloud) for r in _POLE_DISTANCES)
+    if not np.median(near[near_density > 0]) > 2 * np.median(far[far_density > 0]) > 0:
+        return None
+    volume = (_POLE_DISTANCES[1] / _POLE_DISTANCES[0]) ** len(axes)
+    return centre, bool(volume * (near @ near_density) > 0.99 * (far @ far_density))

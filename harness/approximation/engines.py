@@ -1,0 +1,365 @@
+"""When each engine applies, and about how long it takes. `routes` has their order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from math import inf, prod
+
+import numpy as np
+
+from harness.approximation.estimates import TARGET_ERROR
+from harness.approximation.jumps import with_ties_decided
+from harness.approximation.labels import GroupMeans, Groups
+from harness.approximation.line.solve import solve_on_line
+from harness.approximation.line.zeros import atoms_of
+from harness.approximation.multivariate import (
+    deep_products,
+    grid,
+    monte_carlo,
+    products,
+    quadrature,
+    ridges,
+    rows,
+    scale_mixtures,
+)
+from harness.approximation.multivariate.lattices import Lattice
+from harness.approximation.multivariate.radial import AroundSubspace
+from harness.approximation.multivariate.singular_sets import check_slices
+from harness.approximation.multivariate.sums import Sum
+from harness.approximation.outcome import Outcome, Route
+from harness.approximation.reductions import Problem
+from harness.functions import Field, Function, Vectorised
+from harness.functions.base import OfPoints
+from harness.functions.factors import ridge_terms
+from harness.measures import Empirical, Gaussian, Marginals, Measure
+from harness.measures.base import Chart
+from harness.numerics.errors import UndefinedError
+from harness.parameters import Floats
+from harness.polynomials import Polynomial
+from harness.polynomials.basis import count_polynomials
+from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
+from harness.quadrature.mesh import count_atoms
+
+MAX_ENUMERATED = 2**22
+MAX_TERMS = 1024
+_MAX_SAMPLED_ENTRIES = 2**25
+"""Points times the dimension in which they are drawn, where only their projection is used."""
+
+
+def on_line(problem: Problem) -> Route | None:
+    """One variable: on the line, or along a direction in which the projection is exact."""
+    measure, field, degree = problem.measure, problem.field, problem.degree
+    if measure.dimension == 1 and problem.marginals:
+        return _route_line(problem.marginals[0], _profile(field), degree, problem.deepen)
+    if not field.ridge:
+        return None
+    function, u = field.ridge
+    if (reduction := measure.on_subspace(u[None])) is None or not reduction.is_exact:
+        return None
+
+    def projected(outcome: Outcome) -> Outcome:
+        outcome.estimates.methods[:] = [f"projection, {m}" for m in outcome.estimates.methods]
+        return outcome
+
+    route = _route_line(reduction.measure, function, degree, problem.deepen).then(projected)
+    return route.with_polynomial(lambda p: replace(p, direction=u.tolist()))
+
+
+def _profile(field: Field) -> Function:
+    if field.ridge:
+        return field.ridge[0].stretched(field.ridge[1][0])
+    if field.terms and len(field.terms) == 1 and field.terms[0].coefficient == 1:
+        factor = field.terms[0].factors.get(0)
+        if factor and not isinstance(factor, tuple):
+            return factor
+    return Vectorised(function=lambda x: field.evaluate(x[:, None]))
+
+
+def _route_line(line: Measure, function: Function, degree: int, deepen: bool) -> Route:
+    def run() -> Outcome:
+        return solve_on_line(line, [with_ties_decided(line, function)], degree, deepen)[0]
+
+    may_deepen = deepen and function.has_balls and function.pieces() is None
+    route = Route(run, 0.005 + 3e-8 * degree**2 + may_deepen * 2e-5 * degree**2)
+    return route.with_polynomial(lambda p: replace(p, target=function))
+
+
+def zero_degree(problem: Problem) -> int | None:
+    """A degree from which the residual is 0. On a finite grid every function is a polynomial."""
+    field, measure = problem.field, problem.measure
+    degrees = [field.polynomial_degree]
+    if counts := _atom_counts(problem.marginals):
+        top = sum(counts) - len(counts)
+        # There an even or odd function has no term of the other parity.
+        parity = (
+            field.ridge[0].parity if field.ridge and measure.symmetric and not measure.loc else None
+        )
+        degrees.append(max(top - (parity == ("even" if top % 2 else "odd")), 0))
+    return min((each for each in degrees if each is not None), default=None)
+
+
+def _atom_counts(marginals: Marginals | None) -> list[int] | None:
+    """For each coordinate, if all are independent and take finitely many values."""
+    if marginals is None or not all(atoms := [atoms_of(law) for law in marginals.laws]):
+        return None
+    return np.array(list(map(count_atoms, atoms)))[marginals.index].tolist()
+
+
+def on_labels(measure: Measure, labels: Floats, degree: int, deepen: bool) -> Route:
+    masses = measure.standard().point_masses()
+    if masses is None or labels.shape != (len(masses.points),):
+        count = "the" if masses is None else len(masses.points)
+        raise ValueError(f"labels of shape {labels.shape} do not match {count} rows with dim=1")
+    points, placed = masses.points, measure.loc + measure.scale * masses.points
+    if points.shape[1] > 1:
+        return _route_rows(placed, lambda: labels, None, degree)
+
+    def run() -> Outcome:
+        # Moving or scaling x changes no residual, and leaving it out keeps the points exact.
+        groups = Groups.of(points, labels)
+        means = [GroupMeans(groups=groups)]
+        [outcome] = solve_on_line(Empirical(points=points), means, degree, deepen, groups.spread)
+        return replace(outcome, holdout=groups.holdout(groups.line_blocks(degree), degree))
+
+    return Route(run, 0.01 + 5e-8 * len(points) * degree).with_polynomial(
+        lambda p: replace(p.moved(measure.loc, measure.scale), target=(placed[:, 0], labels))
+    )
+
+
+def on_points(problem: Problem) -> Route | None:
+    """Finitely many points, such as the rows of a table: least squares."""
+    if (masses := problem.measure.point_masses()) is None:
+        return None
+    values = partial(problem.field.evaluate, masses.points)
+    route = _route_rows(masses.points, values, masses.weights, problem.degree)
+    return route.then(lambda outcome: replace(outcome, holdout=None))
+
+
+def _route_rows(
+    points: Floats, labels: Callable[[], Floats], weights: Floats | None, degree: int
+) -> Route:
+    count, dimension = points.shape
+    if 3 * count * count_polynomials(dimension, degree) > MAX_BASIS_ENTRIES:
+        rows.check_rows(len(np.unique(points, axis=0)), dimension, degree)
+
+    def run() -> Outcome:
+        if not np.all(is_finite := np.isfinite(values := labels())):
+            raise UndefinedError(f"f is not finite at data row {np.argmin(is_finite) + 1}")
+        return rows.solve_on_rows(Groups.of(points, values, weights), degree)
+
+    return Route(run, 0.01 + 2e-9 * count * min(count_polynomials(dimension, degree), count) ** 2)
+
+
+def by_factors(problem: Problem) -> Route | None:
+    """A sum of products, under a product measure."""
+    field, marginals = problem.field, problem.marginals
+    if marginals is None:
+        return None
+    is_wave = bool(field.ridge and field.ridge[0].frequency())
+    terms = field.terms or (ridge_terms(*field.ridge) if field.ridge else None)
+    if not terms or len(terms) > MAX_TERMS or not any(term.factors for term in terms):
+        return None
+    factorisation = products.Factorisation.of(marginals, terms)
+    if (work := factorisation.work(problem.degree)) > products.MAX_WORK:
+        return None
+
+    def run() -> Outcome:
+        zero = factorisation.zero_degree()
+        degree = problem.degree if zero is None else min(problem.degree, zero)
+        may_deepen = problem.deepen and deep_products.can_deepen(factorisation, degree)
+        outcome = (
+            deep_products.prove_waves(factorisation, degree, zero)
+            if is_wave and may_deepen
+            else None
+        )
+        if outcome is None:
+            outcome = products.solve_products(factorisation, degree)
+            if may_deepen and np.any(outcome.estimates.errors[:zero] > TARGET_ERROR):
+                outcome = deep_products.deepened(outcome, factorisation, degree, zero)
+        estimates = outcome.estimates.padded(problem.degree + 1).zero_from(zero)
+        return replace(outcome, estimates=estimates)
+
+    return Route(run, 0.01 * len(factorisation.groups) + 4e-9 * work, goal=inf)
+
+
+def by_radius(problem: Problem) -> Route | None:
+    """A function of ‖x‖², under a rotation-invariant law: so is its best polynomial."""
+    field, measure, degree = problem.field, problem.measure, problem.degree
+    if not field.radial or len(field.variables) < measure.dimension:
+        return None
+    if (radial := measure.radial()) is None or radial.centre.any():
+        return None
+
+    def in_x(outcome: Outcome) -> Outcome:
+        estimates = outcome.estimates.take(np.arange(degree + 1) // 2)
+        estimates.methods[:] = [f"radial, {method}" for method in estimates.methods]
+        return replace(outcome, estimates=estimates, complete_at=None)
+
+    def run() -> Outcome:
+        try:
+            return line.run()
+        except UndefinedError as error:
+            raise UndefinedError(f"as a function of the squared radius, {error}") from None
+
+    line = _route_line(radial.squared_radius, field.radial, degree // 2, problem.deepen)
+    return (
+        replace(line, run=run)
+        .then(in_x)
+        .with_polynomial(lambda p: _from_values(problem, lambda x: p(np.square(x).sum(axis=1))))
+    )
+
+
+def by_harmonics(problem: Problem) -> Route | None:
+    """A sum of products of orthogonal forms, under a Gaussian of random variance."""
+    measure, degree = problem.measure, problem.degree
+    radial = None if problem.marginals else measure.radial()
+    if not (radial and radial.variance and (span := problem.span) and span[0].terms):
+        return None
+    variance, centres = radial.variance, span[1] @ radial.centre
+    marginals = Marginals.of([Gaussian(loc=centre) for centre in centres.tolist()])
+    factorisation = products.Factorisation.of(marginals, span[0].terms)
+    forms, centres = span[1][factorisation.variables], centres[factorisation.variables]
+    size = scale_mixtures.count_coefficients(len(forms), degree)
+    work = 1000 * factorisation.work(degree)
+    if degree > scale_mixtures.MAX_DEGREE or size > scale_mixtures.MAX_COEFFICIENTS:
+        return None
+    if work > products.MAX_WORK:
+        return None
+
+    def run() -> Outcome:
+        outcome, best = scale_mixtures.solve_scale_mixture(
+            factorisation, variance, measure.dimension, degree
+        )
+
+        def values(points: Floats) -> Floats:
+            t = points @ forms.T - centres
+            return best(t, np.square(points - radial.centre).sum(axis=1) - np.square(t).sum(axis=1))
+
+        return replace(outcome, polynomial=partial(_from_values, problem, values))
+
+    return Route(run, 1 + 2e-8 * degree**4 + 1e-6 * size + 4e-9 * work, goal=inf)
+
+
+def _from_values(problem: Problem, values: OfPoints) -> Polynomial | None:
+    charts = _charts(problem.measure, problem.degree) if problem.measure.dimension <= 22 else None
+    if charts is None:
+        return None
+    return quadrature.as_polynomial(charts, values, problem.degree, bool(problem.marginals))
+
+
+def _charts(measure: Measure, degree: int) -> Sequence[Chart] | None:
+    if (charts := measure.charts(degree)) or (radial := measure.radial()) is None:
+        return charts
+    dimension = measure.dimension
+    law = AroundSubspace(squared_radius=radial.squared_radius, ambient=dimension, dim=dimension)
+    return (own := law.charts(degree)) and [chart.then(radial.centre.__add__) for chart in own]
+
+
+def by_fourier_series(problem: Problem) -> Route | None:
+    """A ridge function, under a product measure with a density or on a lattice."""
+    field, marginals, degree = problem.field, problem.marginals, problem.degree
+    if not (field.ridge and marginals) or problem.measure.moment_limit < inf:
+        return None
+    lattice, counts = Lattice.of(marginals, field.ridge[1]), _atom_counts(marginals)
+    if lattice is None and not any(law.support_on_line().intervals for law in marginals.laws):
+        return None
+    # Quadrature has more digits, and on so few points or dimensions it is as fast.
+    is_small = len(marginals) <= 12 and prod(counts) <= 2**12 if counts else len(marginals) == 2
+    if is_small and (counts or not lattice) and by_quadrature(problem):
+        return None
+    total = Sum.of(marginals, field.ridge[1])
+    if (work := ridges.least_work(total, degree)) > ridges.MAX_WORK:
+        return None
+    run = partial(ridges.solve_ridge, total, field, lattice, degree)
+    return Route(run, 0.5 + 2e-8 * work, goal=1e-8)
+
+
+def by_quadrature(problem: Problem) -> Route | None:
+    """Up to three dimensions; more if f is smooth, or if every point can be listed."""
+    problem, is_reduced = _around_subspace(problem)
+    measure, field, degree = problem.measure, problem.field, problem.degree
+    dimension, marginals = measure.dimension, problem.marginals
+    if dimension > 22 or not (charts := _charts(measure, degree)):
+        return None
+    counts, axes = _atom_counts(marginals), len(charts[0].axes)
+    points = sum(prod(each + 1 for each in chart.degrees) for chart in charts)
+    size = 0 if marginals else min(count_polynomials(dimension, degree), points)
+    if 3 * points * size > MAX_BASIS_ENTRIES:
+        return None
+    goal = None
+    if counts and prod(counts) <= MAX_ENUMERATED:
+        seconds = 1e-6 * prod(counts)
+    elif axes <= 3 and degree <= quadrature.MAX_DEGREES[max(dimension, 2)]:
+        seconds = len(charts) * (0.5 if axes < 3 else 10 + degree)
+    elif measure.has_density and grid.count_points(charts[0].degrees) <= grid.MAX_POINTS:
+        seconds, goal = 5.0, inf
+    else:
+        return None
+
+    def run() -> Outcome:
+        if marginals and not counts:
+            check_slices(marginals, field)
+        unit = _unit(measure, field)
+        outcome = quadrature.solve_by_quadrature(charts, field, degree, bool(marginals), unit)
+        return replace(outcome, polynomial=type(None)) if is_reduced else outcome
+
+    return Route(run, seconds + 4e-10 * points * size**2, is_random=goal is not None, goal=goal)
+
+
+def _around_subspace(problem: Problem) -> tuple[Problem, bool]:
+    """Under a rotation-invariant law, the same problem in k + 1 variables, if those are fewer."""
+    radial = None if problem.marginals else problem.measure.radial()
+    if not (radial and (span := problem.span)) or len(span[1]) + 1 >= problem.measure.dimension:
+        return problem, False
+    (field, basis), ambient = span, problem.measure.dimension
+    law = AroundSubspace(squared_radius=radial.squared_radius, ambient=ambient, dim=len(basis) + 1)
+    centres = basis @ radial.centre
+
+    def of_forms(function: OfPoints) -> OfPoints:
+        return lambda points: function(points[:, :-1] + centres)
+
+    own = Field(of_forms(field.evaluate), range(law.dim), list(map(of_forms, field.switches)))
+    return replace(problem, measure=law, field=own), True
+
+
+def highest_sampled_degree(problem: Problem) -> int:
+    limit = monte_carlo.MAX_POLYNOMIALS if problem.marginals else monte_carlo.MAX_SKEWED_POLYNOMIALS
+    return monte_carlo.highest_degree(problem.measure.dimension, problem.degree, limit)
+
+
+def by_monte_carlo(problem: Problem) -> Route | None:
+    """Anything with a small basis."""
+    problem, is_reduced = _around_subspace(problem)
+    measure, field, degree = problem.measure, problem.field, problem.degree
+    if highest_sampled_degree(problem) < degree:
+        return None
+    most = min(2**20, _MAX_SAMPLED_ENTRIES // max(problem.drawn_dimension, 1))
+
+    def run() -> Outcome:
+        if problem.marginals:
+            check_slices(problem.marginals, field)
+        unit = _unit(measure, field)
+        outcome = monte_carlo.solve_by_monte_carlo(measure, field, degree, unit, problem.seed, most)
+        return replace(outcome, polynomial=type(None)) if is_reduced else outcome
+
+    size = count_polynomials(measure.dimension, degree)
+    return Route(run, 5 + 4e-10 * size**3, is_random=True)
+
+
+def by_lower_degree(problem: Problem) -> Route | None:
+    """In a projection that is still too large, the last residual within reach bounds the rest."""
+    if not (problem.is_projected or problem.field.subspace):
+        return None
+    limit = monte_carlo.MAX_SKEWED_POLYNOMIALS
+    degree = monte_carlo.highest_degree(problem.measure.dimension, problem.degree, limit)
+    if (route := by_monte_carlo(replace(problem, degree=degree))) is None:
+        return None
+    obstacle = f"no exact method applies, and Monte Carlo reaches only degree {degree}"
+    return route.then(lambda outcome: replace(outcome, obstacle=obstacle))
+
+
+def _unit(measure: Measure, field: Field) -> float:
+    """A power of two of about the size of f."""
+    sizes = np.abs(field.evaluate(measure.sample(16, 0)))
+    size = sizes[np.isfinite(sizes)].max(initial=0)
+    return 2.0 ** int(np.frexp(size)[1]) if size else 1.0

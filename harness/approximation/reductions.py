@@ -1,0 +1,219 @@
+"""Changes of variables that keep every residual, or bound it. Each asks only for stated facts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import SerializeAsAny
+
+from harness.functions import Field
+from harness.functions.base import OfPoints, Term
+from harness.functions.ties import inner_products
+from harness.measures import Gaussian, LinearImage, Marginals, Measure
+from harness.measures.multivariate.product import product_of
+from harness.numerics.arrays import EPSILON
+from harness.parameters import Floats
+from harness.polynomials import Polynomial, ProductBasis
+
+_MAX_MATRIX_ENTRIES = 2**24
+
+
+@dataclass(frozen=True)
+class Problem:
+    measure: Measure
+    field: Field
+    degree: int
+    deepen: bool
+    seed: int
+    is_projected: bool = False
+    """Whether it stands for a larger problem, which may be bounded but not refused."""
+    drawn_dimension: int = 0
+    """The dimension in which points have to be drawn, if the measure is known only through them."""
+
+    @cached_property
+    def marginals(self) -> Marginals | None:
+        return self.measure.marginals()
+
+    @cached_property
+    def span(self) -> tuple[Field, Floats] | None:
+        """(g, Q) with f(x) = g(Q·x) and orthonormal rows. Orthogonal forms are only scaled."""
+        field, dimension = self.field, self.measure.dimension
+        if field.subspace is None:
+            count = len(field.variables)
+            if not 0 < count * dimension <= _MAX_MATRIX_ENTRIES:
+                return None
+            return restricted(field, dimension), 1.0 * np.equal.outer(
+                field.variables, range(dimension)
+            )
+        profile, forms = field.subspace
+        lengths = np.linalg.norm(forms, axis=1)
+        units = forms / np.where(lengths, lengths, 1)[:, None]
+        rounding = 8 * EPSILON * (4 + np.sqrt(dimension))
+        if (
+            len(forms) <= dimension
+            and np.abs(units @ units.T - np.eye(len(forms))).max() < rounding
+        ):
+            basis, inner = units, np.diag(np.where(np.abs(lengths - 1) < rounding, 1, lengths))
+        else:
+            _, values, vectors = np.linalg.svd(units, full_matrices=False)
+            basis = vectors[: max(np.count_nonzero(values > rounding * values[0]), 1)]
+            inner = forms @ basis.T
+        return replace(profile.of_forms(inner), subspace=None), basis
+
+
+Reduced = tuple[Problem, Callable[[Polynomial], Polynomial]]
+"""An equivalent problem, and the way back for its polynomials."""
+
+
+def to_own_coordinates(problem: Problem) -> Reduced | None:
+    """Independent coordinates that f ignores change no residual."""
+    variables, dimension = list(problem.field.variables) or [0], problem.measure.dimension
+    if problem.marginals is None or len(variables) == dimension:
+        return None
+    measure = product_of([problem.marginals[j] for j in variables])
+    field = restricted(replace(problem.field, variables=variables), dimension)
+
+    def back(polynomial: Polynomial) -> Polynomial:
+        basis = polynomial.basis
+        if polynomial.direction is None and isinstance(basis, ProductBasis):
+            own = [variables[j] for j in basis.variables]
+            return replace(polynomial, basis=replace(basis, variables=own))
+        return _composed(1.0 * np.equal.outer(variables, range(dimension)), polynomial)
+
+    return replace(problem, measure=measure, field=field), back
+
+
+def to_base(problem: Problem) -> Reduced | None:
+    """Total degree survives a linear map that loses nothing, so f under A·Z is f∘A under Z."""
+    field = problem.field
+    image = _standard_gaussian(problem) if problem.marginals else problem.measure.linear_image()
+    if image is None or not (field.subspace or (span := problem.span)):
+        return None
+    matrix = image.matrix
+    inverse, _, rank, _ = np.linalg.lstsq(
+        matrix / (sizes := np.abs(matrix).max(axis=1, keepdims=True) + 1e-300),
+        image.offset[:, None] / sizes,
+    )
+    if rank < matrix.shape[1]:
+        return None
+    shift = inverse[:, 0]
+    off_range = image.offset - matrix @ shift
+    off_range[np.abs(off_range) < 1e-12 * (np.abs(matrix) @ np.abs(shift))] = 0
+
+    def composed(function: OfPoints) -> OfPoints:
+        return lambda z: function(inner_products(z, matrix) + off_range)
+
+    if off_range.any():
+        switches = list(map(composed, field.switches))
+        own = Field(composed(field.evaluate), range(rank), switches, field.polynomial_degree)
+    else:
+        own = (field if field.subspace or not span else span[0].of_forms(span[1])).of_forms(matrix)
+        own = replace(own, evaluate=composed(field.evaluate))
+    return (
+        replace(problem, measure=image.base.moved(shift), field=own),
+        lambda polynomial: _composed(np.linalg.pinv(matrix), polynomial),
+    )
+
+
+def _standard_gaussian(problem: Problem) -> LinearImage | None:
+    """Independent Gaussians of different scales, where a rotation would help."""
+    marginals, count = problem.marginals, problem.measure.dimension
+    if not (marginals and problem.field.subspace) or count**2 > _MAX_MATRIX_ENTRIES:
+        return None
+    own = [gaussian_deviation(law) for law in marginals.laws]
+    if not all(own) or problem.measure.radial():
+        return None
+    centres = np.array([radial.centre[0] for law in marginals.laws if (radial := law.radial())])
+    scales = np.array(own, dtype=float)[marginals.index]
+    return LinearImage(Gaussian(dim=count), np.diag(scales), centres[marginals.index])
+
+
+def gaussian_deviation(measure: Measure) -> float | None:
+    """σ, if the measure is a Gaussian with the covariance σ²·I."""
+    if (radial := measure.radial()) is None or radial.variance is None:
+        return None
+    low, high = radial.variance.support_on_line().ends
+    return low**0.5 if low == high else None
+
+
+def to_subspace(problem: Problem) -> Reduced | None:
+    """A function of k forms is a problem in k variables, if the measure says that it is."""
+    field, dimension = problem.field, problem.measure.dimension
+    if not (span := problem.span) or (len(span[1]) == dimension and not field.subspace):
+        return None
+    own, basis = span
+    if len(basis) == dimension and (field.terms or not own.terms):
+        return None
+    reduction = problem.measure.on_subspace(basis)
+    if reduction is None or not reduction.is_exact:
+        return None
+    reduced = replace(problem, measure=reduction.measure, field=own, is_projected=True)
+    return reduced, lambda polynomial: _composed(basis, polynomial)
+
+
+def to_projection(problem: Problem) -> Problem | None:
+    """The polynomials of the k forms alone give an upper bound, under any measure."""
+    if not (span := problem.span) or len(span[1]) == problem.measure.dimension:
+        return None
+    reduction = problem.measure.on_subspace(span[1])
+    problem = replace(problem, field=span[0], is_projected=True)
+    if reduction:
+        return replace(problem, measure=reduction.measure)
+    law = _Sampled(base=problem.measure, basis=span[1], dim=len(span[1]))
+    return replace(problem, measure=law, drawn_dimension=problem.measure.dimension)
+
+
+class _Sampled(Measure):
+    """The law of basis·X, known only by its samples."""
+
+    base: SerializeAsAny[Measure]
+    basis: Any
+
+    @property
+    def is_product(self) -> bool:
+        return False
+
+    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
+        rng, size = np.random.default_rng(rng), 1 + 2**22 // self.base.dimension
+        blocks = (self.base.sample(min(size, count - done), rng) for done in range(0, count, size))
+        return np.concatenate([inner_products(block, self.basis) for block in blocks])
+
+
+def restricted(field: Field, dimension: int) -> Field:
+    """The field as a function of its own variables alone."""
+    variables = list(field.variables)
+    if variables == list(range(dimension)):
+        return field
+
+    def embedded(function: OfPoints) -> OfPoints:
+        def evaluate(own: Floats) -> Floats:
+            points = np.zeros((len(own), dimension), order="F")
+            points[:, variables] = own
+            return function(points)
+
+        return lambda own: np.concatenate(
+            [evaluate(part) for part in np.array_split(own, 1 + len(own) * dimension // 2**24)]
+        )
+
+    place = {j: index for index, j in enumerate(variables)}
+    return replace(
+        field,
+        evaluate=embedded(field.evaluate),
+        variables=range(len(variables)),
+        switches=list(map(embedded, field.switches)),
+        ridge=field.ridge and (field.ridge[0], field.ridge[1][variables]),
+        subspace=field.subspace and (field.subspace[0], field.subspace[1][:, variables]),
+        terms=field.terms
+        and [Term(c, {place[j]: g for j, g in own.items()}) for c, own in field.terms],
+    )
+
+
+def _composed(forms: Floats, polynomial: Polynomial) -> Polynomial:
+    """x ↦ polynomial(forms·x)."""
+    if polynomial.direction is not None:
+        direction = forms.T @ polynomial.direction
+    else:
+        direction = forms[0] if polynomial.is_on_line else forms.T
+    return replace(polynomial, direction=direction.tolist())
