@@ -123,13 +123,18 @@ class Enclosures:
         """These panels' own nodes show a feature."""
         self._unresolved.append(panels)
 
-    def without_idle_splits(self, panels: Panels) -> Panels:
-        """Once the proof is given up, a split in whose parts no node saw a feature is undone."""
+    def without_idle_splits(self, panels: Panels) -> tuple[Panels, bool]:
+        """Once the proof is given up, a split in whose parts no node saw a feature is undone.
+
+        The flag tells whether any split was kept.
+        """
+        has_found = False
         for suspects in self._suspects:
             seen = suspects.holds(join(self._unresolved)).any(axis=1)
             idle = suspects.take(~seen & suspects.holds(panels).any(axis=1))
             panels = join([panels.take(~idle.holds(panels).any(axis=0)), idle])
-        return panels
+            has_found |= bool(seen.any())
+        return panels, has_found
 
 
 def _log_bound(values: acb | arb) -> float:

@@ -33,7 +33,6 @@ _EDGE_SAFETY = 100
 _SMALLEST = 1e-280
 """A shorter panel's weights would underflow."""
 
-
 # Chebyshev points reach a panel's ends, so a jump cannot hide outside them as it can outside
 # Gauss nodes.
 _ANGLES = np.linspace(np.pi, 0, COARSE)
@@ -55,6 +54,7 @@ class PanelMesh:
         self.exhausted = False
         self.is_enclosed = True
         """False if some panel was accepted on its nodes alone, though there are enclosures."""
+        self._is_worth_enclosing = True
         self.poles: dict[float, float] = {}
         self.window = survey.window(degree, depth, self.margin)
         self._build()
@@ -130,9 +130,8 @@ class PanelMesh:
 
     def noise(self, panels: Panels) -> Floats:
         """The relative size of the coefficients that rounding alone gives."""
-        grain = (self._checks.resolution(panels) + EPSILON * panels.far) / (
-            panels.far - panels.near
-        )
+        lengths = panels.far - panels.near
+        grain = (self._checks.resolution(panels) + EPSILON * panels.far) / lengths
         noise = np.where(panels.far < _SMALLEST * self.part.width, inf, 20 * grain)[:, 0]
         if grain.max() > 1e-7:
             # Beside a pole, a smaller panel's first node would be rounded onto the pole.
@@ -157,6 +156,7 @@ class PanelMesh:
         """Split until √w and f·√w are resolved, and enclosed. This needs no polynomials."""
         pending, checks = self.panels, self._checks
         enclosures = Enclosures(self.survey, checks.functions, self.degree, self.depth)
+        asks = bool(enclosures.integrands) and self._is_worth_enclosing
         done: list[Panels] = []
         log_settled = np.full((1 + len(checks.functions), 1), -inf)
         for attempt in range(400):
@@ -169,14 +169,14 @@ class PanelMesh:
             errors = np.where(is_real, tails * norms, 0).max(axis=0)
             room = self.max_panels - sum(group.size for group in done) - pending.size
             chosen = self._choose(errors, _NEGLIGIBLE_ENERGY, room)
-            if enclosures.integrands and self.is_enclosed:
+            if asks:
                 enclosures.note_unresolved(pending.take(chosen))
                 is_long = pending.far[:, 0] > 2 * self._shortest_enclosed(pending)[:, 0]
                 asked = np.flatnonzero(~chosen & is_long & (noise < _UNSPLITTABLE / 4))
                 hiding = enclosures.may_hide(pending.take(asked), log_norms[:, asked], log_total)
                 room -= np.count_nonzero(chosen)
-                self.is_enclosed = not enclosures.is_spent and np.count_nonzero(hiding) <= room
-                chosen[asked[hiding]] = self.is_enclosed
+                asks = not enclosures.is_spent and np.count_nonzero(hiding) <= room
+                chosen[asked[hiding]] = asks
             if not chosen.any():
                 break
             done.append(pending.take(~chosen))
@@ -184,8 +184,11 @@ class PanelMesh:
             log_settled = np.maximum(log_settled, settled)
             pending = self.split(pending.take(chosen))
         self.panels = join([*done, pending])
+        self.is_enclosed = asks or not enclosures.integrands
         if not self.is_enclosed:
-            self.panels = enclosures.without_idle_splits(self.panels)
+            self.panels, has_found = enclosures.without_idle_splits(self.panels)
+            # A wider window is laid out afresh, and must find the same features again.
+            self._is_worth_enclosing = has_found or not checks.functions
         self.weight_error = 0.0
         if attempt:
             is_tiny = noise > 10 * _UNSPLITTABLE
@@ -200,9 +203,7 @@ class PanelMesh:
         The last panel cannot be split, and both rules extend the same wrong power law across it.
         """
         panels = self.panels
-        small = self.noise(panels) > np.where(
-            panels.end_exponent < -0.75, _UNSPLITTABLE**2, _UNSPLITTABLE
-        )
+        small = self.noise(panels) > _UNSPLITTABLE ** np.where(panels.end_exponent < -0.75, 2, 1)
         last = (panels.end_exponent < 0) & small
         if not last.any():
             return 0.0

@@ -23,7 +23,7 @@ MAX_BITS = 2**17
 MAX_PASS_SECONDS = 300.0
 """A limit on work, in the seconds of `_pass_seconds`, so that results never depend on a clock."""
 
-_PATIENCE_BITS = 6144
+_ZERO_BITS = 6144
 """If this many bits tighten no further degree, the residual is 0 or under about 1e-900·‖f‖."""
 _MAX_ROUNDS = 24
 
@@ -55,10 +55,10 @@ class Bits:
         """False if all is tight, or more bits are of no use: a true zero is never tight."""
         stalled = tight_degrees <= self._tight_before
         self._tight_before = tight_degrees
-        if tight_degrees > self.degree or (stalled and self.value >= _PATIENCE_BITS):
+        if tight_degrees > self.degree or (stalled and self.value >= _ZERO_BITS):
             return False
         wanted = int(self.value * min(max(1.15 * (self.degree + 1) / (tight_degrees + 1), 1.4), 3))
-        if not self.affordable(wanted := min(wanted, _PATIENCE_BITS) if stalled else wanted):
+        if not self.affordable(wanted := min(wanted, _ZERO_BITS) if stalled else wanted):
             return False
         self.value = wanted
         return True
@@ -184,7 +184,7 @@ def solve_deeply(mesh: Mesh, degree: int) -> DeepFit | None:
                 mix = project_stably(rule.y, rule.log_roots, no_values, mesh.degree).mix
                 vectors = np.concatenate([mix, coarse.remainders(min(tight - 1, degree))])
                 errors += mesh.edge_errors(vectors).sum()
-        estimates = [_trusted(*pair) for pair in zip(fine.estimates, errors, strict=True)]
+        estimates = [_with_errors(*pair) for pair in zip(fine.estimates, errors, strict=True)]
         best = DeepFit(estimates, fine.projection, mesh.shift, mesh.unit)
         if is_settled:
             break
@@ -195,7 +195,7 @@ def solve_deeply(mesh: Mesh, degree: int) -> DeepFit | None:
     return best
 
 
-def _trusted(estimates: Estimates, errors: Floats) -> Estimates:
+def _with_errors(estimates: Estimates, errors: Floats) -> Estimates:
     """A rule that holds none of f's mass gives an exact 0, which proves nothing."""
     empty = estimates.mantissas == 0
     mantissas = np.where(empty, np.nan, estimates.mantissas)

@@ -11,6 +11,10 @@ from harness.polynomials.recurrence import Projection, project_stably
 from harness.quadrature.mesh import Mesh
 from harness.quadrature.rule import Rule
 
+MAX_LOSS = 1e-5
+"""Past this loss of orthogonality a degree has no error estimate: the loss enters a residual
+squared, and so stays under the target of 1e-10."""
+
 _MAX_ROUNDS = 24
 
 
@@ -74,7 +78,7 @@ def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
         ):
             break
     errors += floors + _through_root(outside, residuals)
-    shared = mesh.weight_error + np.where(fine.projection.loss > 1e-5, np.inf, 0)
+    shared = mesh.weight_error + np.where(fine.projection.loss > MAX_LOSS, np.inf, 0)
     method = "double precision" if mesh.is_exact else f"quadrature{mesh.caveat}"
     estimates = [
         Estimates.of_absolute(values, error, method, exponent).with_errors(shared)

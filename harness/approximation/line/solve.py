@@ -8,7 +8,12 @@ import numpy as np
 
 from harness.approximation.estimates import TARGET_ERROR, Estimates
 from harness.approximation.line import deep
-from harness.approximation.line.double import DoubleFit, settle_recurrence, solve_in_doubles
+from harness.approximation.line.double import (
+    MAX_LOSS,
+    DoubleFit,
+    settle_recurrence,
+    solve_in_doubles,
+)
 from harness.approximation.line.zeros import interpolates, known_zero_degree
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
@@ -20,6 +25,7 @@ from harness.quadrature.mesh import Mesh
 from harness.quadrature.moments import highest_defined_degree as highest_defined_degree
 
 _BEYOND_DOUBLES = 1e-9
+"""Of ‖f‖. Rounding leaves a smaller residual with an error a thousand times the target."""
 
 
 def solve_on_line(
@@ -171,7 +177,7 @@ def _from_doubles(fit: DoubleFit, index: int) -> Polynomial:
     coefficients = np.ldexp(projection.coefficients[index], fit.exponents[index])
     basis = LineBasis(fit.rule.shift, fit.rule.unit, projection.alphas, projection.betas)
     polynomial = Polynomial(basis, coefficients)
-    return polynomial.truncated(int(np.count_nonzero(projection.loss <= 1e-5)) - 1)
+    return polynomial.truncated(int(np.count_nonzero(projection.loss <= MAX_LOSS)) - 1)
 
 
 def _with_wide_recurrence(
