@@ -117,7 +117,7 @@ def evaluate_accurately(node: Node, x: Points, lost: float = -np.inf) -> LogValu
                     pending.append(index)
                 elif abs(ball) < 1e-300:
                     result.value[index], result.log[index] = 0, lost
-    return LogValue(result.value.reshape(shape), result.log.reshape(shape))
+    return LogValue(result.value.reshape(shape)[()], result.log.reshape(shape)[()])
 
 
 def _directions(node: Node) -> Floats:

@@ -153,6 +153,14 @@ def test_threads_leave_each_other_and_flints_precision_alone():
         assert np.allclose(found, curve(degree), rtol=0, atol=1e-13)
 
 
+def test_only_one_module_sets_flints_precision():
+    sources = {file: file.read_text(encoding="utf-8") for file in ROOT.glob("harness/**/*.py")}
+    setters = ("ctx.workprec", "ctx.workdps", "ctx.extraprec", "ctx.prec =", "ctx.dps =")
+    assert [f.name for f, text in sources.items() if any(s in text for s in setters)] == [
+        "balls.py"
+    ]
+
+
 def test_a_slice_of_the_differential_benchmark(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     from benchmark_differential import main

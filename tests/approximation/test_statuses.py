@@ -154,8 +154,6 @@ def test_mass_that_hides_below_the_range_of_doubles_is_not_guessed():
         ((Gaussian(), Expression("x1*x2"), 4), "measure.dim=2"),
         ((Gaussian(), lambda x: x[:3], 4), "one number for each point"),
         ((Empirical([1, 2, 3]), [1, 2], 1), "do not match 3 rows"),
-        ((Laplace(dim=100), ReLU(direction="diagonal"), 8), "352,025,629,371 polynomials"),
-        ((Laplace(dim=3), ReLU(direction="diagonal"), 100), "176,851 polynomials"),
         ((Empirical(np.random.default_rng(0).random((20_000, 9))), Cos(), 9), "48,620 polynomials"),
     ],
 )

@@ -21,7 +21,7 @@ OTHERS += ["x/(1 + exp(-x))", "log(cosh(x))", "exp(x**2)*erfc(x)", "atan(exp(x))
 each_function = pytest.mark.parametrize(
     "function", [*NAMED, *map(Expression, CALLS + OTHERS)], ids=repr
 )
-ORDINARY = np.array([-40.5, -2.7, -0.6, 0.3, 0.9, 1.7, 30.5])
+ORDINARY = np.array([-40.3, -2.7, -0.6, 0.3, 0.9, 1.7, 30.5])
 SPECIAL = np.array([-800, -3, -2, -1, -0.5, 0, 1e-300, 0.5, 1, 2, 800, 5e6])
 
 
@@ -41,6 +41,13 @@ def test_a_yaml_file_has_its_classs_parameters_and_defaults(option):
         assert (value == REQUIRED) == fields[name].is_required()
 
 
+@pytest.mark.parametrize("function", [each for each in BUILT if not each.is_class], ids=repr)
+def test_on_the_line_every_function_has_an_enclosure_or_exact_pieces(function):
+    on_line = function.model_copy(update={"k": 1}) if hasattr(function, "k") else function
+    profile, _ = on_line.field(1).ridge
+    assert profile.has_enclosure or profile.pieces()
+
+
 @each_function
 def test_doubles_logarithms_and_balls_agree(function):
     x = np.r_[ORDINARY, SPECIAL]
@@ -52,11 +59,12 @@ def test_doubles_logarithms_and_balls_agree(function):
         elif ball.rel_accuracy_bits() > 60:
             # scipy's Bessel functions lose the phase at the rate at which x itself is rounded.
             tolerance = 1e-12 + 1e-15 * abs(point)
-            assert value == pytest.approx(float(ball), rel=tolerance, abs=1e-14), point
+            assert value == pytest.approx(float(ball), rel=tolerance, abs=1e-15), point
             if not ball.is_zero() and (point in ORDINARY or value):
                 assert log == pytest.approx(float(abs(ball).log()), rel=1e-12, abs=1e-8), point
                 assert sign == ball.sgn()
     assert function(x.reshape(-1, 1)).shape == (x.size, 1)
+    assert isinstance(function(np.float64(0.3)), float)
 
 
 @each_function

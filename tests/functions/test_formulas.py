@@ -55,7 +55,7 @@ def test_breakpoints_are_found(formula, expected):
 )
 def test_a_bad_formula_names_its_cause(formula, cause):
     with pytest.raises(ValueError, match=cause):
-        Expression(formula)
+        Expression(formula).field(1)
 
 
 def test_a_tower_of_powers_is_not_worked_out_exactly():

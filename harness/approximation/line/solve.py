@@ -22,7 +22,6 @@ from harness.numerics.errors import OutOfReachError
 from harness.polynomials import LineBasis, Polynomial
 from harness.quadrature.closed_forms import falls_below
 from harness.quadrature.mesh import Mesh
-from harness.quadrature.moments import highest_defined_degree as highest_defined_degree
 
 _BEYOND_DOUBLES = 1e-9
 """Of ‖f‖. Rounding leaves a smaller residual with an error a thousand times the target."""
