@@ -21,7 +21,7 @@ OTHERS += ["x/(1 + exp(-x))", "log(cosh(x))", "exp(x**2)*erfc(x)", "atan(exp(x))
 each_function = pytest.mark.parametrize(
     "function", [*NAMED, *map(Expression, CALLS + OTHERS)], ids=repr
 )
-ORDINARY = np.array([-40.3, -2.7, -0.6, 0.3, 0.9, 1.7, 30.5])
+ORDINARY = np.array([-40.3, -2.7, -0.6, 0.3, 0.9, 1.7, 30.3])
 SPECIAL = np.array([-800, -3, -2, -1, -0.5, 0, 1e-300, 0.5, 1, 2, 800, 5e6])
 
 
