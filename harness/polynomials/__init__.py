@@ -2,8 +2,8 @@
 
 from harness.polynomials.arnoldi_basis import ArnoldiBasis, ArnoldiStep
 from harness.polynomials.basis import Basis
-from harness.polynomials.core import Polynomial
 from harness.polynomials.line_basis import LineBasis
+from harness.polynomials.polynomial import Polynomial
 from harness.polynomials.product_basis import ProductBasis
 from harness.polynomials.storage import load_polynomial, save_polynomial
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness.polynomials.basis import Basis
-from harness.polynomials.core import Polynomial
 from harness.polynomials.line_basis import DOUBLE_BITS, Entries, LineBasis
+from harness.polynomials.polynomial import Polynomial
 
 
 class _ByVariables(type):

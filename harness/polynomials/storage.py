@@ -10,9 +10,9 @@ import numpy as np
 from harness import functions
 from harness.polynomials.arnoldi_basis import ArnoldiBasis, ArnoldiStep
 from harness.polynomials.basis import Basis
-from harness.polynomials.core import Polynomial
 from harness.polynomials.line_basis import DOUBLE_BITS, LineBasis
 from harness.polynomials.origin import Origin
+from harness.polynomials.polynomial import Polynomial
 from harness.polynomials.product_basis import ProductBasis
 
 FORMAT = "carleman-polynomial"
