@@ -21,6 +21,7 @@ SUITE = """
 - [measure=gaussian, function=smoothed_sign, "function.sigma=0.5,1", degree=3, bounds=false]
 """
 # Under the Gaussian, cos has r² = Σ 1/(e·k!) over the even k above the degree.
+FIRST = math.sqrt((math.cosh(1) - 1) / math.e)
 LOG10_TINY = (-1 - math.lgamma(403) + math.log1p(1 / (403 * 404))) / (2 * math.log(10))
 
 
@@ -53,6 +54,8 @@ def test_final_values_are_those_of_the_last_step(runs, uri):
     assert tiny["degree"] == undefined["degree"] == 400
     history = store.client(uri).get_metric_history
     axis, curve = (history(runs[1].info.run_id, name) for name in ("degree", "log10_residual"))
+    assert len(curve) == 320
+    assert min(curve, key=lambda point: point.step).value == pytest.approx(math.log10(FIRST))
     assert {point.step for point in curve} <= {point.value for point in axis}
 
 

@@ -62,5 +62,20 @@ def holds_run(file: Path, run_id: str) -> bool:
     return False
 
 
+def add_points(file: Path, run_id: str, time: int, points: list[tuple[str, float, int]]) -> None:
+    """The client builds an object for each point, which would be most of an upload's time.
+
+    It must still log each curve's last point, as it alone keeps the table of latest values.
+    """
+    with _opened(file) as database, database:
+        if database.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+            database.execute("PRAGMA synchronous=NORMAL")
+        database.executemany(
+            "INSERT OR IGNORE INTO metrics (key, value, step, timestamp, run_uuid, is_nan) "
+            "VALUES (?, ?, ?, ?, ?, 0)",
+            [(*point, time, run_id) for point in points],
+        )
+
+
 def _opened(file: Path) -> "contextlib.closing[sqlite3.Connection]":
     return contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", 60, uri=True))

@@ -18,7 +18,7 @@ from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, TABLE, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import escaped
-from harness.sweep.tracking import descriptions, store
+from harness.sweep.tracking import descriptions, mlflow_private, store
 from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG
 from harness.sweep.tracking.metrics import metric_points
 
@@ -35,7 +35,7 @@ class _Child(NamedTuple):
 class Runs:
     def __init__(self, uri: str, experiment: str, folder: Folder) -> None:
         """Find or create the folder's parent run."""
-        self._folder = folder
+        self._folder, self._file = folder, store.sqlite_file(uri)
         self._manifest = folder.manifest() or {}
         self._client = store.client(uri)
         self.experiment_id = store.experiment_id(self._client, uri, experiment)
@@ -70,12 +70,18 @@ class Runs:
             run = self._client.get_run(child.run_id)
         run_id = run.info.run_id
         self._children[record.cell] = child = _Child(run_id, "RUNNING", attempt, "", name)
-        points = list(metric_points(record, declared))
+        points = [(_key(key), value, step) for key, value, step in metric_points(record, declared)]
+        if self._file:
+            latest = {point[0]: point for point in sorted(points, key=lambda p: (p[2], p[1]))}
+            earlier = [point for point in points if point is not latest[point[0]]]
+            if earlier:
+                mlflow_private.add_points(self._file, run_id, end, earlier)
+            points = [point for point in points if point is latest[point[0]]]
         keys = {"task": record.task, **record.keys}
         self._client.log_batch(
             run_id,
             # With a fixed time, a point that is logged twice is stored once.
-            [Metric(_key(name), value, end, step) for name, value, step in points],
+            [Metric(name, value, end, step) for name, value, step in points],
             [] if run.data.params else _parameters(keys),  # they cannot be logged anew
             [RunTag(key, value) for key, value in tags.items()],
         )
