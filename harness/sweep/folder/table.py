@@ -1,14 +1,11 @@
-"""Writing and reading `results.csv`."""
+"""Writing `results.csv`."""
 
 import csv
 import json
 import re
-import sys
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
-from harness.sweep.errors import InputError
 from harness.sweep.folder.files import TABLE, Folder
 from harness.sweep.folder.record import Record
 
@@ -64,17 +61,6 @@ def text_rows(record: Record, run_id: str | None) -> list[dict[str, str]]:
     """A record's rows as a reader of the table would get them: the fields that are not empty."""
     rows = ((row | {"run_id": run_id}).items() for row in record.rows())
     return [{name: text for name, value in row if (text := as_text(value))} for row in rows]
-
-
-def read_rows(out: Path | str) -> Iterator[dict[str, str]]:
-    """The rows of a `results.csv` just as the sweep wrote it, with the escapes undone."""
-    path = Path(out) if Path(out).is_file() else Path(out) / TABLE
-    if not path.is_file():
-        raise InputError(f"{out} is not a results folder: it has no {TABLE}")
-    csv.field_size_limit(sys.maxsize)
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        for row in csv.DictReader(file, restval=""):
-            yield {name: text.removeprefix("'") for name, text in row.items() if name}
 
 
 def _field(value: Any) -> Any:
