@@ -1,8 +1,11 @@
 """Run the commands of docs/paper.md and docs/learning.md that have figures, and redraw those.
 
-python scripts/paper_figures.py
+python scripts/paper_figures.py [OUT…] [--keep FOLDER]
+
+OUT is the `out=` of a command; by default all are run. `--keep` leaves the results in FOLDER.
 """
 
+import argparse
 import re
 import shlex
 import subprocess
@@ -17,17 +20,25 @@ COMMAND = re.compile(r"^carleman (sweep .* out=(\w+))$", re.MULTILINE)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("outs", nargs="*")
+    parser.add_argument("--keep", type=Path)
+    options = parser.parse_args()
     pages = "".join((DOCS / name).read_text("utf-8") for name in ("paper.md", "learning.md"))
-    with tempfile.TemporaryDirectory() as folder:
-        for command, out in COMMAND.findall(pages):
+    commands = {out: command for command, out in COMMAND.findall(pages)}
+    if unknown := set(options.outs) - set(commands):
+        parser.error(f"no command has out={min(unknown)}; there are {', '.join(commands)}")
+    with tempfile.TemporaryDirectory() as temporary:
+        (folder := Path(options.keep or temporary)).mkdir(parents=True, exist_ok=True)
+        for out in options.outs or commands:
             if not (figures := re.findall(rf"\((figures/paper_{out}_(\w+\.png))\)", pages)):
                 continue
-            arguments = [*shlex.split(command), "cluster=inline", "tracking.enabled=false"]
+            arguments = [*shlex.split(commands[out]), "cluster=inline", "tracking.enabled=false"]
             subprocess.run(
                 [sys.executable, "-m", "harness.cli", *arguments], cwd=folder, check=True
             )
             for figure, plot in figures:
-                image = Image.open(Path(folder, out, "plots", plot)).convert("RGB")
+                image = Image.open(folder / out / "plots" / plot).convert("RGB")
                 image.quantize(64, Image.Quantize.FASTOCTREE).save(DOCS / figure, optimize=True)
 
 

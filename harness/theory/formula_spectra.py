@@ -15,6 +15,7 @@ _NAMED: dict[str, functions.Function] = {
     "tanh": functions.Tanh(),
     "softplus": functions.Softplus(),
     "gelu": functions.GELU(),
+    "silu": functions.SiLU(),
     "erf": functions.SmoothedSign(sigma=0.5**0.5),
     "relu": functions.ReLU(),
     "abs": functions.Abs(),
