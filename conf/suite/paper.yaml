@@ -3,11 +3,20 @@
 # Carleman's condition and the tail classes.
 - - task=diagnosis
   - measure=uniform,rademacher,gaussian,freud,laplace,logistic,sech,exponential,poisson,quasianalytic,lognormal,student_t
+  - measure.unit_variance=true
   - degree=128
 - - task=diagnosis
   - measure=density
   - measure.formula=exp(-x**4)
   - degree=128
+
+# What moments determine: the range of E f that the first D moments leave.
+- - task=sandwich
+  - measure=uniform,gaussian,freud,laplace,quasianalytic,lognormal
+  - measure.unit_variance=true
+  - function=expression
+  - function.formula=sign(x-1)
+  - degree=2,4,8,16,32,64
 
 # Sections 3 and 4: the transform of the residual, under its envelopes.
 - - task=fourier
@@ -18,6 +27,7 @@
 # Theorems 4.5 and 4.7, Propositions 7.4 and 10.7: every named function beside its bounds.
 - - task=residual
   - measure=uniform,gaussian,freud,laplace,sech,exponential
+  - measure.unit_variance=true
   - function=cos,sinc,exp_square,sigmoid,tanh,softplus,gelu,relu,abs,sign,smoothed_sign,smoothed_interval
   - degree=128
 
@@ -31,6 +41,7 @@
 # The sharp envelope, Proposition 7.4 over all thresholds, and Theorem 9.1.
 - - task=residual
   - measure=uniform,gaussian,freud,laplace,sech,exponential
+  - measure.unit_variance=true
   - function=bandlimited,smoothed_halfspaces,lipschitz,smooth
   - degree=64
 

@@ -1,1 +1,0 @@
-from harness.measures.line.uniform import Uniform as Uniform
