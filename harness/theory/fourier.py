@@ -76,8 +76,8 @@ def check_transform(
     measure, function = as_measure(measure), as_function(function)
     if function.is_class:
         raise ValueError("φ belongs to one function, and not to a class")
-    function, measure = function.with_names(measure.coordinate_names()), measure.loaded()
-    ridge = function.field(measure.dimension, seed).ridge
+    measure = measure.loaded()
+    ridge = function.field_under(measure, seed).ridge
     if ridge and measure.dimension == 1:
         return measure, ridge[0]
     reduction = ridge and measure.on_subspace(ridge[1][None])

@@ -40,12 +40,10 @@ class BoundInputs:
         measure, function = as_measure(measure), as_function(function)
         if function.label_column is not None:
             raise HypothesisError("labels and plain callables state no spectrum")
-        function = function.with_names(measure.coordinate_names())
         measure = measure.loaded()
-        dimension = measure.dimension
         if function.is_class:
-            profile, direction = function, function.unit_vector(dimension, seed)
-        elif (field := function.field(dimension, seed)).ridge:
+            profile, direction = function, function.unit_vector(measure.dimension, seed)
+        elif (field := function.field_under(measure, seed)).ridge:
             profile, direction = field.ridge
         elif (sigma := function.smoothing()) and field.subspace:
             forms = field.subspace[1]
