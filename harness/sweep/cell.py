@@ -28,6 +28,19 @@ class DataFile:
             return cls(path, hashlib.file_digest(file, "sha256").hexdigest())
 
 
+class Whole(float):
+    """1.0 as a share, where 1 would be a count, as in scikit-learn's `max_features`.
+
+    Elsewhere 1 and 1.0 are one value, and give one cell.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, float) and float(self) == float(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
 @dataclass(frozen=True, slots=True)
 class Choice:
     """An option of a group, with its parameters: plain values, data files and further choices."""
@@ -128,7 +141,7 @@ def _canonical(value: Any) -> Any:
             for key, item in value.items()
         }
     if isinstance(value, float):
-        return int(value) if value.is_integer() else value
+        return int(value) if value.is_integer() and type(value) is not Whole else value
     if isinstance(value, Choice):
         return _canonical({value.group: value.option, **value.values})
     if isinstance(value, DataFile):
@@ -183,6 +196,8 @@ def _layout(keys: tuple[str, ...], names: frozenset[str]) -> list[tuple[str, boo
 
 def brief(key: str, value: Any) -> str:
     """A value in few characters, for a name."""
+    if isinstance(value, Whole):
+        return repr(value)
     if type(value) in (int, float) and value == value:
         return repr(value).removesuffix(".0")
     if isinstance(value, dict):

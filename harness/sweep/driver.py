@@ -16,8 +16,8 @@ from harness.sweep.errors import ConnectionLostError, InputError, SweepError, co
 from harness.sweep.execution.processes import interrupt_on_signals
 from harness.sweep.execution.schedule import Schedule
 from harness.sweep.folder.files import MANIFEST, Folder
-from harness.sweep.folder.ledger import Ledger
 from harness.sweep.folder.record import Outcome, Record
+from harness.sweep.folder.table_writer import TableWriter
 from harness.sweep.plan import Plan
 from harness.sweep.progress import Progress, TimeLeft
 from harness.sweep.redaction import redact
@@ -101,30 +101,30 @@ def upload_folder(folder: Folder, tracking: Tracking) -> Result:
     with resume.locked(folder), Progress() as progress, contextlib.ExitStack() as stack:
         tracker = Tracker()
         stack.callback(tracker.stop)
-        books = _Books(folder, (folder.manifest() or {})["cells"], tracker, progress)
+        collector = _Collector(folder, (folder.manifest() or {})["cells"], tracker, progress)
         tracker.open(tracking, folder)
         tracker.await_opening()
         for record in folder.records():
-            books.account(record)
+            collector.collect(record)
         try:
-            books.finish()
+            collector.finish()
         except OSError as error:
             raise SweepError(f"cannot write to {folder.path}: {error.strerror}") from None
-        return books.result
+        return collector.result
 
 
-class _Books:
-    """The account of stored cells: in the result, in the table and in MLflow."""
+class _Collector:
+    """Passes stored cells on: to the result, to the table and to MLflow."""
 
     def __init__(
         self, folder: Folder, cells: list[str], tracker: Tracker | None, progress: Progress
     ) -> None:
         self.folder, self.tracker, self.progress = folder, tracker, progress
-        self.result, self.ledger = Result(folder.path, cells), Ledger(folder)
+        self.result, self.table = Result(folder.path, cells), TableWriter(folder)
         self._planned = set(cells)
 
-    def account(self, record: Record) -> None:
-        self.ledger.note(record)
+    def collect(self, record: Record) -> None:
+        self.table.note(record)
         if self.tracker:
             self.tracker.add(record.cell)
         if record.cell in self._planned:
@@ -135,12 +135,12 @@ class _Books:
                 self.result.violated.add(record.cell)
 
     def write_table(self) -> None:
-        self.ledger.release_space()
+        self.table.release_space()
         if self.tracker:
             self.tracker.write_runs()
             self.result.experiment_id = self.tracker.experiment_id
             self.result.parent_run_id = self.tracker.parent_id
-        self.ledger.write_table()
+        self.table.write()
 
     def finish(self) -> None:
         result, tracker = self.result, self.tracker
@@ -168,7 +168,7 @@ class _Books:
             result.tracking_error = cause or tracker.error
 
 
-class _Sweep(_Books):
+class _Sweep(_Collector):
     def __init__(
         self, plan: Plan, folder: Folder, tracker: Tracker | None, progress: Progress
     ) -> None:
@@ -184,9 +184,9 @@ class _Sweep(_Books):
             self.tracker.open(self.plan.settings.tracking, self.folder)
         for record in self.folder.records():
             if record.cell in self._planned and not self._is_whole(record):
-                self.ledger.note(record)
+                self.table.note(record)
             else:
-                self.account(record)
+                self.collect(record)
         self.is_read = True
         kept = f", {len(self.result.stored):,} of them finished" if self.result.stored else ""
         self.progress.note(f"{counted(len(self._planned), 'cell')}{kept}, in {self.folder.path}")
@@ -234,8 +234,8 @@ class _Sweep(_Books):
                     cell, outcome, attempts = event
                     record = self._record(cell, outcome, attempts)
                     self.folder.store(record, outcome.artifacts)
-                    self.account(record)
-                    self.ledger.reserve_space()
+                    self.collect(record)
+                    self.table.reserve_space()
                     result.computed += 1
                     time_left.advance(cell.cost + _OVERHEAD_OF_A_CELL)
                     continue
@@ -244,7 +244,7 @@ class _Sweep(_Books):
                 self.progress.show(text, ended, total)
                 if self.tracker and self.tracker.error:
                     self.progress.note("The tracking store is failing; the sweep goes on.")
-                if self.ledger.is_due:
+                if self.table.is_due:
                     self.write_table()
 
     def _record(self, cell: Cell, outcome: Outcome, attempts: int) -> Record:

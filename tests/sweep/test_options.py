@@ -67,6 +67,12 @@ def test_any_parameter_of_an_estimator_is_swept_and_only_those_in_use_are_keys(c
         cells("model=ridge", "model.alfa=2")
 
 
+def test_one_feature_is_not_all_of_them(cells):
+    one, every = cells("model=bagged", "model.max_features=1,1.0")  # the default is 1.0
+    assert [repr(cell.task.build().model.max_features) for cell in (one, every)] == ["1", "1.0"]
+    assert len(cells("model=bagged", "model.max_samples=1,1.0", "model.max_features=1")) == 2
+
+
 def test_estimators_nest_and_their_parameters_are_swept(cells):
     scaled = [cell.task.build().model for cell in cells("model=scaled", "model._args_.1.alpha=3,4")]
     assert [pipeline[-1].alpha for pipeline in scaled] == [3, 4]

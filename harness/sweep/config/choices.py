@@ -10,7 +10,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel
 
-from harness.sweep.cell import TARGET, Choice, DataFile
+from harness.sweep.cell import TARGET, Choice, DataFile, Whole
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
 from harness.sweep.config.overrides import Axes, Text, Unreadable
 from harness.sweep.config.signatures import base_names, classes_in
@@ -185,8 +185,11 @@ class Resolver:
                 stored[name] = self._data_file(str(value), at + name)
             elif signature.checker is None or isinstance(value, _JSON):
                 stored[name] = value
+        for name in signature.shares & stored.keys():
+            stored[name] = _as_share(stored[name])
         for name in signature.optional & stored.keys():
-            if stored[name] == _plain(signature.defaults[name]):
+            default = _plain(signature.defaults[name])
+            if stored[name] == (_as_share(default) if name in signature.shares else default):
                 del stored[name]
         ordered = {name: stored[name] for name in signature.annotations if name in stored}
         return Choice(draft.group, draft.option, draft.target, ordered), instance
@@ -246,6 +249,10 @@ def _data_file(text: str, key: str) -> DataFile:
         return DataFile.at(path)
     except OSError as error:
         raise InputError(f"{key}: cannot read {path}: {error.strerror}") from None
+
+
+def _as_share(value: Any) -> Any:
+    return Whole(1) if isinstance(value, float) and value == 1 else value
 
 
 def _holds_parts(value: Any) -> bool:

@@ -29,6 +29,8 @@ class Signature:
     """The parameters that take data files."""
     checker: type[BaseModel] | None
     """Validates the arguments of a target that is no model itself."""
+    shares: frozenset[str] = frozenset()
+    """The parameters that may take a count or a share, by scikit-learn's way of naming them."""
 
     @classmethod
     def of(cls, factory: Any, group: str, listed: Iterable[str]) -> "Signature":
@@ -80,7 +82,13 @@ class Signature:
         settings = ConfigDict(arbitrary_types_allowed=True)
         checker = create_model("Arguments", __config__=settings, **fields)
         implied = (*defaults,) if isinstance(factory, type) and not is_foreign else ()
-        return cls(annotations, defaults, optional, implied, _files(annotations), checker)
+        shares = frozenset(
+            name
+            for name, kind in annotations.items()
+            if isinstance(factory, type) and name.startswith(("max_", "min_", "n_"))
+            if kind is Any or {int, float} <= {*classes_in(kind)}
+        )
+        return cls(annotations, defaults, optional, implied, _files(annotations), checker, shares)
 
     def construct(
         self, factory: Any, arguments: dict[str, Any], at: str, what: str

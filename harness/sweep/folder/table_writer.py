@@ -10,7 +10,7 @@ from harness.sweep.folder.table import estimated_size, write_table
 _TABLE_EVERY = 30.0
 
 
-class Ledger:
+class TableWriter:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._shapes: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {}
@@ -32,7 +32,7 @@ class Ledger:
         """Whether to write the table again: it may take 2% of the driver's time."""
         return time.monotonic() > self._next_table
 
-    def write_table(self) -> None:
+    def write(self) -> None:
         started = time.monotonic()
         order = (self.folder.manifest() or {})["cells"]
         shapes = dict.fromkeys(self._shapes[cell] for cell in order if cell in self._shapes)
