@@ -6,5 +6,5 @@ a third of such a process's start. Cells run in other processes, and may use the
 
 import sys
 
-for name in ("numpy", "pyarrow", "pydantic", "starlette"):
+for name in ("numpy", "pyarrow", "starlette"):
     sys.modules.setdefault(name, None)  # type: ignore[arg-type]
