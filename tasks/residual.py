@@ -32,6 +32,7 @@ _THEOREMS = {
     "exact": "this measure's exact envelope; not in the paper",
     "dominated": "the envelope of a measure that dominates this one; not in the paper",
 }
+_OVERFITS = "a training error: least squares of this degree fails on held-out rows; see norm=l2"
 
 
 class Residual(CurveTask):
@@ -158,11 +159,13 @@ class Residual(CurveTask):
         solve = cache(partial(best_fit, self.problem, norm=self.norm, relative=self.relative))
         needed = least_degree(solve, self.degrees, self.epsilon)
         at_needed = needed and stored(f"polynomial-{needed.degree}", needed.polynomial)
+        squares = self.problem.in_l2(self.highest) if self.function.label_column else None
         for fit in never_rising(map(solve, self.degrees)):
             is_needed = needed and needed.degree == fit.degree
             own = at_needed if is_needed else stored(f"polynomial-{fit.degree}", fit.polynomial)
             yield {
                 **result_row(fit, "residual"),
+                "message": fit.message or _OVERFITS * bool(squares and squares.overfit(fit.degree)),
                 "method": fit.method,
                 "degree_needed": needed and needed.degree,
                 "polynomial": own,

@@ -3,23 +3,19 @@
 from typing import Any, cast
 
 from harness.approximation.checks import (
-    MAX_DEGREE,
     Norm,
     Precision,
     Target,
     check_choice,
-    check_degree,
 )
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.fits import Fit, Sandwich
-from harness.approximation.l2 import choose_route, l2_curve
+from harness.approximation.l2 import l2_curve
 from harness.approximation.norms.solve import best_fit, best_sandwich, never_rising, pose
 from harness.approximation.worst_cases import worst_curve
 from harness.functions.classes import FunctionClass
 from harness.functions.coercion import as_function
 from harness.measures import as_measure
-
-__all__ = ["MAX_DEGREE", "check_degree", "choose_route"]
 
 
 def residual_curve(

@@ -76,6 +76,7 @@ def step(threshold, degree):
         ("l1", stats.cauchy(), "atan(x)", 0, math.pi / 4),
         ("l1", M.Poisson(rate=1), "x", 0, 2 / math.e),
         ("l1", M.Mixture([GAUSSIAN, M.Rademacher()]), "x", 0, 0.5 + (2 * math.pi) ** -0.5),
+        ("l1", M.Poisson(rate=3), "0.1*x > 0.3", 0, stats.poisson.sf(3, 3)),
         ("l1", M.Rademacher(dim=30), "x1*x2*x3", 2, 1.0),
         ("sandwich", GAUSSIAN, "sign", 9, step(0, 8)),
         ("sandwich", GAUSSIAN, "sign(x-1.3)", 24, step(1.3, 24)),
@@ -83,6 +84,7 @@ def step(threshold, degree):
         ("sandwich", M.Gaussian(dim=9), F.Sign(direction="random"), 4, step(0, 4)),
         ("sandwich", GAUSSIAN, "abs", 2, 1.0),
         ("sandwich", M.Exponential(), "x >= 4", 1, 0.25),  # Markov's inequality is sharp
+        ("sandwich", M.Poisson(rate=3), "x > 80.5", 1, 3 / 81),
         ("sandwich", M.StudentT(df=3), "x >= 1", 2, 0.75),  # so is Cantelli's
     ],
 )

@@ -7,7 +7,14 @@ from math import inf, log
 import numpy as np
 from scipy.special import logsumexp
 
-from harness.approximation.norms.layout import exact_points, exposing, kinks_in, lay_out, merged
+from harness.approximation.norms.layout import (
+    IS_SAMPLED,
+    exact_points,
+    exposing,
+    kinks_in,
+    lay_out,
+    merged,
+)
 from harness.approximation.norms.panels import (
     ORDER,
     PANEL,
@@ -29,6 +36,8 @@ from harness.parameters import Floats
 MAX_PANELS = 600
 MAX_LATTICE = 2**20
 
+_LATTICE_MARGIN = 4096
+"""Further out, a smooth contact between two points of a lattice gains under 1e-7 of its share."""
 _FAR_IN_TAIL = 1e8
 """If |f|·μ is largest where log μ has fallen by this much, f outgrows μ."""
 _MISSED_MASS = 1e-7
@@ -64,7 +73,7 @@ class Domain:
             return self
 
         def logs(panels: Panels) -> tuple[Floats, Floats]:
-            points = self.points(panels)
+            points = self.points(panels).take(np.tile(IS_SAMPLED, len(panels)))
             return function.log_abs(points.x), points.log_weight
 
         return replace(self, panels=exposing(self.panels, function.enclosure, function.ball, logs))
@@ -199,7 +208,7 @@ def _density_panels(
 
     def logs_of(own: Panels) -> tuple[Floats, Floats]:
         """Far out a polynomial magnifies whatever the density has."""
-        t, log_lengths = distances(own, True)
+        t, log_lengths = (each[:, IS_SAMPLED] for each in distances(own, True))
         distance = np.abs(located(own, t).x - centre) / width
         growth = degree * np.log(np.maximum(distance / (1 + degree), 1))
         return (_log_density(part, own, t) + log(part.scale)).ravel(), log_lengths.ravel() + growth
@@ -243,14 +252,17 @@ def support_domain(
     window: tuple[float, float] = (-inf, inf),
     horizon: float = inf,
 ) -> Domain:
-    """μ's closed support. Outside `window` a lattice counts as an interval, and `horizon` is how
-    far an unbounded interval is followed."""
+    """μ's closed support. Well beyond `window` and f's kinks, a lattice counts as an interval.
+    `horizon` is how far an unbounded interval is followed."""
     support = measure.support_on_line()
     moved = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
     parts = [part for each in moved for part in each.parts if isinstance(part, DensityPart)]
     intervals, atoms = list(support.intervals), [support.atoms]
     for low, high, origin, step in support.lattices:
-        first, last = np.round((np.clip([low, high], *window) - origin) / step)
+        kinks = kinks_in(function, low, high, origin, step)[:, 0] if high - low == inf else []
+        margin = _LATTICE_MARGIN * step
+        reach = min([window[0], *kinks]) - margin, max([window[1], *kinks]) + margin
+        first, last = np.round((np.clip([low, high], *reach) - origin) / step)
         if last - first > MAX_LATTICE:
             raise OutOfReachError(f"the support has over {MAX_LATTICE:,} points")
         atoms.append(origin + step * np.arange(first, last + 1))

@@ -18,6 +18,9 @@ from harness.numerics.balls import box_around, interval, working_precision
 from harness.numerics.search import HORIZON
 from harness.parameters import Floats
 
+IS_SAMPLED = np.arange(ORDER) % 8 == 4
+"""The points of a panel at which `exposing` takes a function's size."""
+
 _MAX_KINKS = 400
 """Further ones are found by halving."""
 _STEPS = np.exp2([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 320, 384, 448])
@@ -94,16 +97,14 @@ def exposing(
     logs: Callable[[Panels], tuple[Floats, Floats]],
 ) -> Panels:
     """Halve panels until a function is analytic and moderate on a box around each, or hardly
-    varies on it, as in `quadrature.enclosures`. `logs` gives its size and weight at their points.
+    varies on it, as in `quadrature.enclosures`. `logs` gives its size and weight at `IS_SAMPLED`.
     """
     done, top, top_weight, suspects = [], -inf, -inf, 0
     for _ in range(_MAX_HALVINGS):
         if not panels.size or suspects > _MAX_SUSPECTS:
             break
-        sizes, weights = (
-            np.nan_to_num(e, nan=-inf, posinf=-inf, neginf=-inf) for e in logs(panels)
-        )
-        sizes, weights = sizes.reshape(-1, ORDER)[:, 1:-1], weights.reshape(-1, ORDER)[:, 1:-1]
+        found = np.reshape(logs(panels), (2, len(panels), -1))
+        sizes, weights = np.where(found < inf, found, -inf)
         top, top_weight = max(top, (sizes + weights).max()), max(top_weight, weights.max())
         weights = weights.max(axis=1)
         overall = top - np.maximum(weights, top_weight + _LOG_NEGLIGIBLE)

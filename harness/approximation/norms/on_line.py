@@ -1,12 +1,13 @@
 """A function under a measure on the line."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from math import ceil, inf
 
 import numpy as np
 
 from harness.approximation.curve import ResidualCurve
+from harness.approximation.jumps import with_ties_decided
 from harness.approximation.l2 import l2_curve
 from harness.approximation.line.zeros import known_zero_degree
 from harness.approximation.norms.domain import mass_domain, support_domain
@@ -24,15 +25,13 @@ from harness.polynomials import Polynomial
 
 @dataclass(frozen=True, kw_only=True)
 class OnLine(Problem):
-    function: Function
-
-    @property
-    def target(self) -> Function:
-        return self.function
+    @cached_property
+    def function(self) -> Function:
+        return with_ties_decided(self.reduced, self.target)
 
     @property
     def has_balls(self) -> bool:
-        return self.function.has_balls
+        return bool(self.target.has_balls)
 
     @property
     def atoms(self) -> int:
@@ -55,7 +54,7 @@ class OnLine(Problem):
         return zero is not None and zero <= degree
 
     def in_l2(self, degree: int) -> ResidualCurve:
-        return l2_curve(self.reduced, self.function, degree, self.precision)
+        return l2_curve(self.reduced, self.target, degree, self.precision)
 
     def exact_polynomial(self, degree: int, everywhere: bool) -> Polynomial | None:
         polynomial, pieces = super().exact_polynomial(degree, everywhere), self.function.pieces()

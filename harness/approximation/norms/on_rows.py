@@ -33,10 +33,6 @@ class OnRows(Problem):
     labels: Floats
 
     @property
-    def target(self) -> tuple[Floats, Floats] | None:
-        return (self.rows.points[:, 0], self.labels) if self.reduced.dimension == 1 else None
-
-    @property
     def has_balls(self) -> bool:
         return self.reduced.dimension == 1
 

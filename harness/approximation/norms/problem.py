@@ -24,13 +24,10 @@ class Problem:
     reduced: Measure
     """The law of X·direction."""
     precision: Precision
+    target: Any = None
+    """What is approximated, as a `Polynomial` keeps it."""
     direction: Floats | None = None
     label_column: str | None = None
-
-    @property
-    def target(self) -> Any:
-        """As a `Polynomial` keeps it."""
-        raise NotImplementedError
 
     @property
     def has_balls(self) -> bool:

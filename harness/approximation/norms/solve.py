@@ -55,6 +55,7 @@ def pose(
                 "labels need a measure of data rows, one for each, with no guard or dim"
             )
         rest |= {"measure": measure, "precision": precision, "rows": rows, "labels": labels}
+        rest["target"] = (rows.points[:, 0], labels) if rows.points.shape[1] == 1 else None
         (problem := OnRows(reduced=Empirical(points=rows.points), **rest)).check(degree)
         return problem
 
@@ -68,11 +69,11 @@ def pose(
     if function.is_class:
         raise ValueError("a class of functions has residuals in L² alone; choose one function")
     loaded = measure.loaded()
-    field = function.with_names(measure.coordinate_names()).field(loaded.dimension, seed)
+    field = function.field_under(loaded, seed)
     if field.ridge and loaded.dimension == 1:
-        return on_line(reduced=loaded, function=field.ridge[0])
+        return on_line(reduced=loaded, target=field.ridge[0])
     if field.ridge and (found := loaded.on_subspace(field.ridge[1][None])) and found.is_exact:
-        return on_line(reduced=found.measure, function=field.ridge[0], direction=field.ridge[1])
+        return on_line(reduced=found.measure, target=field.ridge[0], direction=field.ridge[1])
     with np.errstate(all="ignore"):
         if rows := loaded.point_masses():
             return on_rows(rows, field.evaluate(rows.points))
