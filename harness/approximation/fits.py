@@ -60,7 +60,7 @@ class Result:
 
     def in_brief(self) -> str:
         """The value with its error, or with the reason why it has none."""
-        value = Decimal(self.text or 0)
+        value = float(self.text or 0) if abs(self.exponent) < 1000 else Decimal(self.text or 0)
         if self.status is Status.OK:
             return f"{value:.10g} (relative error {self.error:.0e})" if value else "exactly 0"
         return f"{f'{value:.3g}' if self.text else 'nothing'} ({self.status}: {self.message})"

@@ -33,7 +33,7 @@ class Remainder:
 
     def __init__(self, function: Function | None, basis: Lagrange) -> None:
         self.function, self.basis = function, basis
-        self.bits = 128 + 4 * basis.nodes.size
+        self.bits = 192 + 4 * basis.nodes.size
 
     def start(self, points: Points, rows: Floats) -> tuple[Floats, Floats]:
         """Fit the interpolant and choose the unit, and then do as a call does."""
