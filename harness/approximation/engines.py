@@ -42,7 +42,7 @@ from harness.quadrature.mesh import count_atoms
 
 MAX_ENUMERATED = 2**22
 MAX_TERMS = 1024
-_MAX_SAMPLED_ENTRIES = 2**25
+_MAX_SAMPLED_ENTRIES = 2**23
 """Points times the dimension in which they are drawn, where only their projection is used."""
 
 
@@ -268,10 +268,11 @@ def by_fourier_series(problem: Problem) -> Route | None:
     if is_small and (counts or not lattice) and by_quadrature(problem):
         return None
     total = Sum.of(marginals, field.ridge[1])
-    if (work := ridges.least_work(total, degree)) > ridges.MAX_WORK:
+    if (work := ridges.least_work(total, degree)) > 3 * ridges.MAX_WORK:
         return None
     run = partial(ridges.solve_ridge, total, field, lattice, degree)
-    return Route(run, 0.5 + 2e-8 * work, goal=1e-8)
+    # The fewer coordinates, the more slowly the series converges.
+    return Route(run, 0.5 + 2e-8 * work + 10 * (len(marginals) < 8 and not lattice), goal=1e-8)
 
 
 def by_quadrature(problem: Problem) -> Route | None:
@@ -343,7 +344,7 @@ def by_monte_carlo(problem: Problem) -> Route | None:
         return replace(outcome, polynomial=type(None)) if is_reduced else outcome
 
     size = count_polynomials(measure.dimension, degree)
-    return Route(run, 5 + 4e-10 * size**3, is_random=True)
+    return Route(run, 5 + 4e-10 * size**3 + 3e-3 * problem.drawn_dimension, is_random=True)
 
 
 def by_lower_degree(problem: Problem) -> Route | None:

@@ -16,9 +16,7 @@ from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.axis import placed_atoms
-
-_MAX_INTEGERS = 2**19
-"""To each side of a lattice's peak: as far as its rule can reach."""
+from harness.quadrature.window import lattice_reach
 
 
 def with_ties_decided(line: Measure, function: Function) -> Function:
@@ -45,7 +43,7 @@ def _wrong_values(part: Part, function: Function, tree: Node) -> dict[float, flo
     if isinstance(part, Atoms):
         z = part.points
     elif part.on_integers:
-        reach = min(1000 * part.width, _MAX_INTEGERS)
+        reach = min(1000 * part.width, lattice_reach(part))
         low, high = np.round(np.clip([part.centre - reach, part.centre + reach], *part.ends))
         z = np.arange(low, high + 1)
     else:

@@ -92,6 +92,13 @@ def to_base(problem: Problem) -> Reduced | None:
     if image is None or not (field.subspace or (span := problem.span)):
         return None
     matrix = image.matrix
+    # A base that was moved off its centre states that move as its own linear image.
+    if (
+        image.offset.any()
+        and np.array_equal(matrix, np.eye(len(matrix)))
+        and not image.base.marginals()
+    ):
+        return None
     inverse, _, rank, _ = np.linalg.lstsq(
         matrix / (sizes := np.abs(matrix).max(axis=1, keepdims=True) + 1e-300),
         image.offset[:, None] / sizes,
@@ -141,15 +148,17 @@ def gaussian_deviation(measure: Measure) -> float | None:
 def to_subspace(problem: Problem) -> Reduced | None:
     """A function of k forms is a problem in k variables, if the measure says that it is."""
     field, dimension = problem.field, problem.measure.dimension
-    if not (span := problem.span) or (len(span[1]) == dimension and not field.subspace):
+    if not (span := problem.span):
         return None
     own, basis = span
-    if len(basis) == dimension and (field.terms or not own.terms):
+    radial, deviation = problem.measure.radial(), gaussian_deviation(problem.measure)
+    if radial and deviation and (len(basis) < dimension or (own.terms and not field.terms)):
+        measure = Gaussian(scale=deviation, dim=len(basis)).moved(basis @ radial.centre)
+    elif len(basis) < dimension and (law := problem.measure.on_subspace(basis)) and law.is_exact:
+        measure = law.measure
+    else:
         return None
-    reduction = problem.measure.on_subspace(basis)
-    if reduction is None or not reduction.is_exact:
-        return None
-    reduced = replace(problem, measure=reduction.measure, field=own, is_projected=True)
+    reduced = replace(problem, measure=measure, field=own, is_projected=True)
     return reduced, lambda polynomial: _composed(basis, polynomial)
 
 

@@ -54,7 +54,7 @@ class Axis:
                     part.panels = part.split(part.panels)
                 _follow_waves(part, frequency)
             elif isinstance(part, AtomMesh):  # Bins would be right only for what the mesh has seen.
-                mesh.meshes[index] = AtomMesh(part.part, functions)
+                mesh.meshes[index] = AtomMesh(part.part, functions, part.part.points.size)
         self.degree, self.rule = mesh.degree, mesh.rule(fine)
         rule = self.rule
         fit = project_stably(rule.y, rule.log_roots, np.empty((0, 1, rule.size)), self.degree)
@@ -81,6 +81,10 @@ class Axis:
             else:
                 special.append(nodes.x()[np.argsort(-nodes.log_weights)[:4]])
         self.atoms = np.flatnonzero(np.concatenate(on_atoms))
+        self.ends = (
+            min(each.part.loc + each.part.scale * each.part.ends[0] for each in mesh.meshes),
+            max(each.part.loc + each.part.scale * each.part.ends[1] for each in mesh.meshes),
+        )
         self.special_points = np.unique(np.concatenate(special))[:8]
         """Where the measure is not smooth, so that an integral along it may not be either."""
 

@@ -17,12 +17,14 @@ from typing import Any
 import numpy as np
 
 from harness.parameters import Floats, Integers
+from harness.polynomials import LineBasis, Polynomial, ProductBasis
 from harness.polynomials.basis import count_polynomials, graded_exponents
 
 MAX_STORED_COEFFICIENTS = 20_000
 MAX_STORED_EXPONENTS = 2_000_000
 """Coefficients times variables."""
 
+_NONE = np.zeros((1, 0), dtype=np.int64)
 _CHUNK_ENTRIES = 2**16
 """Pairs of terms are taken in blocks that stay in the processor's cache."""
 
@@ -86,21 +88,43 @@ class ProductSum:
                 series = _product(series, series) if count else series
         return total
 
-    def expansion(self) -> tuple[Integers, Floats]:
-        """The multi-indices up to degree D, and f's coefficients at them.
+    def _blocks(self) -> Iterator[tuple[Integers, Integers, Floats]]:
+        """f's coefficients, by a multi-index for each half of the coordinates.
 
-        The coordinates are split in two halves, so that the sum over terms is a matrix product.
+        In that form the sum over the terms is a matrix product.
         """
-        exponents = graded_exponents(self.kinds.size, self.degree, self.degree)
-        halves, places = [], []
-        for own in np.array_split(np.arange(self.kinds.size), 2):
-            distinct, place = np.unique(exponents[:, own], axis=0, return_inverse=True)
-            values = np.ones((len(distinct), len(self.coefficients)), self.tables[0].dtype)
-            for kind, powers in zip(self.kinds[own], distinct.T, strict=True):
+        halves = []
+        for own in np.array_split(self.kinds, 2):
+            exponents = graded_exponents(own.size, self.degree, self.degree) if own.size else _NONE
+            values = np.ones((len(exponents), len(self.coefficients)), self.tables[0].dtype)
+            for kind, powers in zip(own, exponents.T, strict=True):
                 values = values * self.tables[kind][powers]
-            halves.append(values)
-            places.append(place.ravel())
-        return exponents, ((halves[0] * self.coefficients) @ halves[1].T).real[tuple(places)]
+            halves.append((exponents, exponents.sum(axis=1), values))
+        (left, left_degrees, a), (right, right_degrees, b) = halves
+        for degree in range(self.degree + 1):
+            rows, columns = left_degrees == degree, right_degrees <= self.degree - degree
+            yield left[rows], right[columns], (a[rows] * self.coefficients @ b[columns].T).real
+
+    def listed_energies(self) -> Floats:
+        """`energies` up to D from the coefficients: cheaper for many terms in few variables."""
+        total = np.zeros(self.degree + 1)
+        for left, right, block in self._blocks():
+            degrees = left[0].sum() + right.sum(axis=1)
+            total += np.bincount(degrees, np.square(block).sum(axis=0), total.size)
+        return total
+
+    def polynomial(self, variables: Sequence[int], axes: Sequence[LineBasis]) -> Polynomial | None:
+        """The best one of degree D, unless it is too large to store."""
+        if not is_storable(len(axes), self.degree):
+            return None
+        blocks = list(self._blocks())
+        exponents = np.vstack(
+            [np.c_[np.repeat(a, len(b), axis=0), np.tile(b, (len(a), 1))] for a, b, _ in blocks]
+        )
+        order = np.lexsort([*-exponents.T[::-1], exponents.sum(axis=1)])
+        order = order[np.all(exponents[order] <= [len(axis.betas) for axis in axes], axis=1)]
+        coefficients = np.concatenate([block.ravel() for *_, block in blocks])
+        return Polynomial(ProductBasis(variables, axes, exponents[order]), coefficients[order])
 
 
 def tails(energies: Floats) -> Floats:

@@ -14,7 +14,7 @@ from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.jumps import with_ties_decided
 from harness.approximation.line.double import DoubleFit, solve_in_doubles
 from harness.approximation.line.zeros import known_zero_degree
-from harness.approximation.multivariate.energies import ProductSum, is_storable, tails
+from harness.approximation.multivariate.energies import ProductSum, tails
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
 from harness.functions.base import Complex, Term
@@ -22,12 +22,12 @@ from harness.measures import Marginals, Measure
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
-from harness.polynomials import LineBasis, Polynomial, ProductBasis
+from harness.polynomials import LineBasis, Polynomial
 from harness.quadrature.mesh import Mesh
 
 Factor = Function | Complex
 
-MAX_WORK = 3e10
+MAX_WORK = 1e10
 """Products of two numbers in `energies`: about a minute."""
 
 
@@ -128,13 +128,8 @@ class Factorisation:
         return ProductSum(self.coefficients, own_tables, self.kinds, degree), log_norms
 
     def polynomial(self, total: ProductSum, bases: Sequence[LineBasis]) -> Polynomial | None:
-        if not is_storable(self.variables.size, total.degree):
-            return None
         axes = [bases[self.columns[kind][0]] for kind in self.kinds]
-        exponents, coefficients = total.expansion()
-        exists = np.all(exponents <= [len(axis.betas) for axis in axes], axis=1)
-        basis = ProductBasis(self.variables.tolist(), axes, exponents[exists])
-        return Polynomial(basis, coefficients[exists])
+        return total.polynomial(self.variables.tolist(), axes)
 
 
 def _key(factor: Factor) -> Hashable:

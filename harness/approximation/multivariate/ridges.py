@@ -22,38 +22,41 @@ from harness.measures import Uniform
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
-from harness.polynomials import Polynomial, ProductBasis
+from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 from harness.quadrature.axis import Axis
 
 MAX_LATTICE_POINTS = 2**17
-MAX_WORK = 1e10
-"""In products of two complex numbers, for each of the two series: about half a minute."""
+MAX_WORK = 3e9
+"""In products of two complex numbers, for each of the two series: about ten seconds."""
 
-_MAX_LISTED_COEFFICIENTS = 150_000
+_MAX_LISTED = 2**24
+"""Entries of an array of coefficients."""
 _MATRIX_SPEED = 20
 """How much faster a product is inside a matrix product."""
 
 
 def _tolerance(work: float) -> float:
     """What the waves left out may add up to, relative to f. Costly digits are given up first."""
-    return 1e-15 * (1 + (work / 3e6) ** 2) if work < MAX_WORK else inf
+    return 1e-15 * (1 + (work / 2e6) ** 2) if work < MAX_WORK else inf
 
 
 def work(total: Sum, degree: int, waves: float) -> tuple[float, bool]:
     """The cost of the energies, and whether listing every coefficient is the cheaper way."""
     dimension = total.kinds.size
     by_pairs = np.sum(1.5 * np.log2(total.counts) + 1) * waves**2 * (degree + 2) ** 2 / 2
-    if dimension > 64 or (size := count_polynomials(dimension, degree)) > _MAX_LISTED_COEFFICIENTS:
+    if dimension > 64 or (size := count_polynomials(dimension, degree)) > _MAX_LISTED:
         return float(by_pairs), False
     half = count_polynomials((dimension + 1) // 2, degree)
-    by_list = waves * half * (half / _MATRIX_SPEED + 2 * dimension) + 3000 * size
+    by_list = waves * (size / _MATRIX_SPEED + half * (dimension + degree / 4)) + 3000 * half + size
+    if half * waves > _MAX_LISTED:
+        return float(by_pairs), False
     return float(min(by_pairs, by_list)), bool(by_list < by_pairs)
 
 
 def least_work(total: Sum, degree: int) -> float:
     """With as few waves as a Gaussian sum needs. A kind's tables cost a millisecond."""
-    return work(total, degree, 25 + 4 * sqrt(degree))[0] + 2e5 * total.weights.size
+    return work(total, degree, 25 + 4 * sqrt(degree))[0] + 1e5 * total.weights.size
 
 
 @dataclass(frozen=True)
@@ -172,8 +175,7 @@ class _Ridge:
             tables=[table[:, kept] for table in series.waves.tables],
         )
         if work(self.total, self.degree, count)[1]:
-            exponents, coefficients = waves.expansion()
-            energies = np.bincount(exponents.sum(axis=1), coefficients**2)
+            energies = waves.listed_energies()
         else:
             energies = waves.energies()[:-1]
         mean_square, apart = series.square_terms.sum(), series.sizes.sum()
@@ -218,12 +220,10 @@ def solve_ridge(total: Sum, field: Field, lattice: Lattice | None, degree: int) 
             axes.append(
                 replace(own, shift=law.loc + law.scale * own.shift, unit=law.scale * own.unit)
             )
-        exponents, coefficients = waves.expansion()
-        coefficients = ridge.size * coefficients + level * (exponents.sum(axis=1) == 0)
-        exists = np.all(exponents <= [len(axis.betas) for axis in axes], axis=1)
-        return Polynomial(
-            ProductBasis(range(len(axes)), axes, exponents[exists]), coefficients[exists]
-        )
+        found = waves.polynomial(range(len(axes)), axes)
+        assert found is not None
+        coefficients = ridge.size * found.coefficients + level * (found.basis.degrees == 0)
+        return replace(found, coefficients=coefficients)
 
     method = "factorisation, " + ("lattice" if lattice else "Fourier series")
     return Outcome(

@@ -107,25 +107,27 @@ def find_pole(function: OfPoints, axes: Sequence[Axis]) -> tuple[Floats, bool] |
     if any(axis.atoms.size for axis in axes):
         return None
     rng = np.random.default_rng(0)
-    nodes = np.column_stack([rng.choice(a.x, 2**14, p=a.roots / a.roots.sum()) for a in axes])
-    widths = nodes.std(axis=0)
-    cloud = widths * rng.standard_normal((256, len(axes)))
+    nodes = np.column_stack([rng.choice(a.x, 2**14, p=a.roots**2) for a in axes])
+    low, high = np.array([axis.ends for axis in axes]).T
+    cloud = nodes.std(axis=0) * rng.standard_normal((256, len(axes)))
 
-    def sizes(points: Floats) -> tuple[Floats, Floats]:
-        """f², and the density."""
-        density = np.prod([axis.density(x) for axis, x in zip(axes, points.T, strict=True)], axis=0)
-        squares = np.zeros(len(points))
-        if (inside := density > 0).any():
-            squares[inside] = np.nan_to_num(function(points[inside]) ** 2, posinf=0)
-        return squares, density
+    def squares(points: Floats) -> Floats:
+        return np.nan_to_num(function(points) ** 2, posinf=0)
 
-    centre = nodes[np.argmax(np.prod(sizes(nodes), axis=0))]
+    centre = nodes[np.argmax(squares(nodes))]
     for radius in 0.7 ** np.arange(3, 110):
         points = np.vstack([centre, centre + radius * cloud])
-        squares, density = sizes(points)
-        centre = points[np.argmax(squares * np.minimum(density, np.median(density[density > 0])))]
-    (far, far_density), (near, near_density) = (sizes(centre + r * cloud) for r in _POLE_DISTANCES)
-    if not np.median(near[near_density > 0]) > 2 * np.median(far[far_density > 0]) > 0:
+        points = points[np.all((low < points) & (points < high), axis=1)]
+        centre = points[np.argmax(squares(points))] if len(points) else centre
+    sizes, integrals = [], []
+    for radius in _POLE_DISTANCES:
+        points = centre + radius * cloud
+        points = points[np.all((low < points) & (points < high), axis=1)]
+        if not len(points):
+            return None
+        density = np.prod([axis.density(x) for axis, x in zip(axes, points.T, strict=True)], axis=0)
+        sizes.append(np.median(squares(points)))
+        integrals.append(radius ** len(axes) * squares(points) @ density)
+    if not (sizes[1] > 2 * sizes[0] > 0 and integrals[1] > 0):
         return None
-    volume = (_POLE_DISTANCES[1] / _POLE_DISTANCES[0]) ** len(axes)
-    return centre, bool(volume * (near @ near_density) > 0.99 * (far @ far_density))
+    return centre, bool(integrals[1] > 0.99 * integrals[0])
