@@ -52,6 +52,34 @@
   - function=cos
   - function.direction=diagonal
   - degree=32
+- - task=residual
+  - measure=gaussian,laplace,elliptical
+  - measure.unit_variance=true
+  - measure.dim=1,10,100,1000
+  - function=sign
+  - function.direction=diagonal
+  - degree=32
+  - epsilon=0.55
+- - task=residual
+  - measure=gaussian,laplace,elliptical
+  - measure.unit_variance=true
+  - measure.dim=1,10,100,1000
+  - function=relu
+  - function.direction=diagonal
+  - degree=32
+  - epsilon=0.08
+
+# Proposition 7.4 in k directions.
+- - task=residual
+  - measure=gaussian,laplace,elliptical
+  - measure.unit_variance=true
+  - measure.dim=4,1000
+  - function=smoothed
+  - function.sigma=0.5,1
+  - function.base=intersection
+  - function.base.k=1,2,3,4
+  - degree=32
+  - epsilon=0.1
 
 # Sections 12 to 14: decay laws, and one bandwidth under every measure.
 - - task=rates

@@ -26,6 +26,7 @@ IN_THREE = [
     m.Linear(m.Exponential(), [[1, 0], [1, 1], [-2, 1]], loc=-1),
     m.Linear(m.Elliptical(), covariance=COVARIANCE),
     m.Elliptical(m.Gamma(4), dim=3, loc=0.5, scale=0.5),
+    m.Elliptical(m.Discrete([1, 4]), dim=3),
 ]
 in_three = pytest.mark.parametrize("measure", IN_THREE, ids=repr)
 
@@ -66,6 +67,7 @@ def test_each_stated_form_has_the_law_of_the_samples(measure):
     if image := measure.linear_image():
         assert_alike(x, image.base.sample(len(x), 1) @ image.matrix.T + image.offset)
     if radial := measure.radial():
+        assert radial.squared_radius.support_on_line().ends[0] >= 0
         radii = np.sqrt(radial.squared_radius.sample(len(x), 1))
         assert_alike(x, radial.centre + radii * m.Sphere(dim=3).sample(len(x), 2))
     for basis in (np.eye(3)[[2, 0]], np.array([[2, -1, 2], [1, 2, 0]]) / [[3], [5**0.5]]):

@@ -8,7 +8,7 @@ from pydantic import SerializeAsAny, model_validator
 
 from harness.measures.base import Measure
 from harness.measures.line.one_sided import Exponential, Gamma
-from harness.measures.line.scale_mixture import ScaleMixture, scale_mixture
+from harness.measures.line.scale_mixture import scale_mixture
 from harness.measures.line.symmetric import Gaussian, Laplace
 from harness.measures.structure import Radial, Reduction
 from harness.parameters import Floats
@@ -71,7 +71,7 @@ class Elliptical(Measure):
 
     def radial(self) -> Radial:
         variance = self.mixing.moved(0, self.scale**2)
-        squared = ScaleMixture(mixing=variance, kernel=Gamma(self.dim / 2, scale=2), power=1.0)
+        squared = scale_mixture(variance, Gamma(self.dim / 2, scale=2), 1.0)
         return Radial(np.full(self.dim, self.loc), squared, variance)
 
     def on_subspace(self, basis: Floats) -> Reduction:
