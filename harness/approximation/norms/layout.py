@@ -27,7 +27,7 @@ _STEPS = np.exp2([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 
 """The first cuts around a special point, in widths of the density."""
 _LOG_GROWTH = 26 * log(2)
 """How far a function may grow off the line. A bump between two points grows by over e^200."""
-_LOG_NEGLIGIBLE = -45.0
+_LOG_NEGLIGIBLE, _LOG_REMOTE = -45.0, -120.0
 _MAX_HALVINGS = 40
 _MAX_SUSPECTS = 300
 
@@ -109,11 +109,13 @@ def exposing(
         weights = weights.max(axis=1)
         overall = top - np.maximum(weights, top_weight + _LOG_NEGLIGIBLE)
         largest = np.maximum(sizes.max(axis=1), overall) + _LOG_GROWTH
-        is_suspect = np.zeros(len(panels), bool)
+        # Far out Arb often has no enclosure, and only a vast bump would count.
+        is_suspect = np.maximum(sizes.max(axis=1), top - top_weight) + weights > top + _LOG_REMOTE
+        is_suspect |= top == -inf
         with working_precision(128):
             for index, (base, slip, side, near, far, *_) in enumerate(panels.tolist()):
                 origin, ends = arb(base) + slip, sorted([side * near, side * far])
-                is_suspect[index] = not (
+                is_suspect[index] = is_suspect[index] and not (
                     _is_below(on_box(origin + box_around(*ends)), largest[index])
                     or _is_below(
                         on_interval(origin + interval(*ends)).rad(),
