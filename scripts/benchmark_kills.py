@@ -139,9 +139,8 @@ class Lab:
             self.start_server()
         elif victim == "head":
             self.cluster.head_node.kill_gcs_server()
-            if (code := self.driver.wait(600)) not in (1, 2) or len(
-                rows("disturbed")
-            ) != 9 * stored():
+            code = self.driver.wait(600)  # 2 if it had not joined yet
+            if code != 2 and (code != 1 or len(rows("disturbed")) != 9 * stored()):
                 raise SystemExit(f"with its head lost, the driver gave {code}, or no whole table")
             self.cluster.shutdown()
             self.start_cluster()
