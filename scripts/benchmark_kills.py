@@ -4,8 +4,8 @@ Usage: python scripts/benchmark_kills.py [KILLS [SEED]]
 
 One sweep runs on two raylets and an MLflow server, all on loopback. A cell's process, a worker, a
 node, the driver, its uploader, the server or the head gets SIGKILL, and what died is started again,
-the driver by the same command. Cells give seeded curves and files, and wait for their turn: one
-for each kill.
+the driver by the same command. Cells give seeded curves and files. Each waits for a turn, so that
+the sweep outlasts the kills on a machine of any speed, and stores a cell between any two of them.
 """
 
 import contextlib
@@ -33,7 +33,7 @@ QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVN
 # Of each hundred kills. The rarer victims take the longer to start again.
 SHARES = {"cell": 64, "worker": 23, "node": 4, "driver": 4, "head": 2, "uploader": 2, "server": 1}
 TASK = """
-import os, pathlib, random, time
+import contextlib, os, pathlib, random, time
 from harness.sweep.protocol import Artifact, Task
 
 class Turn(Task):
@@ -41,7 +41,11 @@ class Turn(Task):
     step, metrics = "step", ("value",)
 
     def run(self):
-        while int(pathlib.Path(os.environ["ALLOWED"]).read_text() or 0) < self.seed:
+        lab = pathlib.Path(os.environ["LAB"])
+        while (lab / "hold").exists():
+            with contextlib.suppress(FileNotFoundError):
+                (lab / "turn").unlink()
+                break
             time.sleep(0.05)
         chance = random.Random(self.seed)
         file = Artifact("file", chance.randbytes(1000))
@@ -54,7 +58,7 @@ def await_(condition: Callable[[], Any]) -> Any:
     while not (found := condition()):
         if time.monotonic() > deadline:
             raise SystemExit("the sweep is stuck")
-        time.sleep(0.1)
+        time.sleep(0.2)
     return found
 
 
@@ -120,12 +124,24 @@ class Lab:
             self.start_driver()
         return descendants(os.getpid(), "execution.runner")
 
-    def kill(self, victim: str, chance: random.Random, allowed: int) -> bool:
+    def await_a_cell(self) -> None:
+        before, next_turn = stored(), 0.0
+
+        def is_further() -> bool:
+            nonlocal next_turn
+            if time.monotonic() > next_turn:
+                next_turn = time.monotonic() + 1
+                Path("turn").touch()
+            return bool(self.runners()) and stored() > before
+
+        await_(is_further)
+
+    def kill(self, victim: str, chance: random.Random) -> bool:
         """False if the victim was gone already."""
         if victim != "driver":  # a driver is killed at any moment, even as it starts
-            await_(self.runners)
-        Path("allowed").write_text(str(allowed))
-        time.sleep(chance.uniform(0, 4) if victim == "driver" else chance.expovariate(3))
+            self.await_a_cell()
+        Path("turn").touch()
+        time.sleep(chance.uniform(0, 4) if victim == "driver" else chance.expovariate(10))
         if victim == "driver":
             self.driver.kill()
             self.driver.wait()
@@ -191,15 +207,15 @@ def disturb(grid: list[str], kills: int, seed: int) -> list[str]:
     chance = random.Random(seed)
     victims = [name for name, share in SHARES.items() for _ in range(-(-share * kills // 100))]
     chance.shuffle(victims)
-    Path("allowed").write_text("0")
+    Path("hold").touch()
     lab = Lab(grid)
     try:
-        for number, victim in enumerate(victims):
-            while not lab.kill(victim, chance, number):
+        for victim in victims:
+            while not lab.kill(victim, chance):
                 if victim == "uploader":  # a driver has one for its whole life
-                    lab.kill("driver", chance, number)
+                    lab.kill("driver", chance)
             print(f"killed the {victim}, at {stored()} cells", flush=True)
-        Path("allowed").write_text(str(10**9))
+        Path("hold").unlink()
         print(f"{len(victims)} kills:", dict(Counter(victims)))
         print("the last driver exited with", lab.driver.wait())
         lab.start_driver()
@@ -212,12 +228,11 @@ def disturb(grid: list[str], kills: int, seed: int) -> list[str]:
 
 
 def main(kills: int = 200, seed: int = 0) -> None:
-    grid = ["--config-dir", "plugins", "task=turn", f"seed=range({kills + 20})"]
+    grid = ["--config-dir", "plugins", "task=turn", f"seed=range({4 * kills + 50})"]
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
         os.chdir(scratch)
         os.environ.update(embedded.PRIVATE | embedded.PATIENT | embedded.NO_METRICS)
-        os.environ.update(RAY_TMPDIR=scratch, ALLOWED=f"{scratch}/allowed")
-        Path("allowed").write_text(str(10**9))
+        os.environ.update(RAY_TMPDIR=scratch, LAB=scratch)
         Path("plugins/task").mkdir(parents=True)
         Path("plugins/turn.py").write_text(TASK)
         Path("plugins/task/turn.yaml").write_text("_target_: turn.Turn\nseed: 0")
