@@ -58,7 +58,9 @@ def _wrong_values(part: Part, function: Function, tree: Node) -> dict[float, flo
         balls = [function.ball(arb(part.loc) + arb(part.scale) * each) for each in z.tolist()]
     in_balls = [np.nan if ball.rad() > 1e-20 else float(ball) for ball in balls]
     is_right = (
-        np.isclose([function(x), in_balls], values, 1e-12, 0).all(axis=0) if x.size else near[:0]
+        np.isclose(np.array([function(x), in_balls]), values, 1e-12, 0).all(axis=0)
+        if x.size
+        else near[:0]
     )
     return dict(zip(x[~is_right].tolist(), values[~is_right].tolist(), strict=True))
 

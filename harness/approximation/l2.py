@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from harness.approximation.line.solve import solve_on_line
 from harness.approximation.outcome import Outcome, Route
 from harness.approximation.routes import route_function
 from harness.functions import Function
-from harness.functions.coercion import as_function
+from harness.functions.coercion import FunctionLike, as_function
 from harness.measures import Measure
 from harness.numerics.arrays import as_finite
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -55,7 +56,7 @@ def choose_route(
         masses = (measure := measure.loaded()).standard().point_masses()
         if masses and masses.are_rows:
             return on_labels(measure, as_finite(function, "labels"), degree, deepen)
-    function = as_function(function)
+    function = as_function(cast(FunctionLike, function))
     if (name := function.label_column) is not None:
         labels = measure.labels(name)
         return on_labels(measure.loaded(name), labels, degree, deepen)

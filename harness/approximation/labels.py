@@ -67,15 +67,20 @@ class Groups:
         """For `holdout`, in one variable. No basis is kept unless the recurrence is unstable."""
         x, roots = self.points[:, 0], np.sqrt(self.counts / self.counts.sum())
         y = (x - x[x.size // 2]) / (np.ptp(x) or 1.0)
-        fit = project_stably(y, np.log(roots), np.empty((0, 1, x.size)), min(degree, x.size - 1))
-        before, current, last_beta = 0 * roots, roots, 0.0
-        for k, loss in enumerate(fit.loss):
-            if loss > _LEAST_ROOM:
-                yield np.full((1, x.size), np.nan)
-            yield (current if fit.basis is None else fit.basis[k])[None]
-            if fit.basis is None and k < len(fit.betas):
-                after = ((y - fit.alphas[k]) * current - last_beta * before) / fit.betas[k]
-                before, current, last_beta = current, after, fit.betas[k]
+        done, last = 0, min(degree, x.size - 1)
+        # In stages, since an outlying row's leverage usually reaches 1 at a low degree.
+        while done <= last:
+            top = min(last, 32 + 3 * done)
+            fit = project_stably(y, np.log(roots), np.empty((0, 1, x.size)), top)
+            before, current, beta = 0 * roots, roots, 0.0
+            for k, loss in enumerate(fit.loss):
+                if k >= done:
+                    vector = current if fit.basis is None else fit.basis[k]
+                    yield vector[None] if loss <= _LEAST_ROOM else np.full((1, x.size), np.nan)
+                if fit.basis is None and k < top:
+                    after = ((y - fit.alphas[k]) * current - beta * before) / fit.betas[k]
+                    before, current, beta = current, after, fit.betas[k]
+            done = top + 1
 
 
 class GroupMeans(Function):

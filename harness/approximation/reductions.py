@@ -120,7 +120,7 @@ def to_base(problem: Problem) -> Reduced | None:
         own = replace(own, evaluate=composed(field.evaluate))
     return (
         replace(problem, measure=image.base.moved(shift), field=own),
-        lambda polynomial: _composed(np.linalg.pinv(matrix), polynomial),
+        lambda polynomial: _composed(np.linalg.pinv(matrix).astype(float), polynomial),
     )
 
 

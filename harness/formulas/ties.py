@@ -31,7 +31,7 @@ _DEFAULT_BITS, _MAX_BITS = 512, 2**16
 class TieError(OutOfReachError):
     """Some points are too close to a jump to be put on either side. `rows` marks them."""
 
-    def __init__(self, message: str, rows: Mask | None = None) -> None:
+    def __init__(self, message: str, rows: Any = None) -> None:
         super().__init__(message)
         self.rows = rows
 

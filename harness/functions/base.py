@@ -107,7 +107,7 @@ class Field:
 
         pairs = [pair for term in terms for pair in term.factors.items()]
         kinks = {id(factor): factor for _, factor in pairs}
-        found = {key: kinks_of(getattr(factor, "real", factor)) for key, factor in kinks.items()}
+        found = {key: kinks_of(f.real if isinstance(f, tuple) else f) for key, f in kinks.items()}
         places = dict.fromkeys((j, kink) for j, factor in pairs for kink in found[id(factor)])
         variables = sorted({j for j, _ in pairs})
         return cls(evaluate, variables, [switch(*place) for place in places], terms=terms)

@@ -1,6 +1,7 @@
 """A user's own function: a formula, a Python callable, or a column of the data."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -57,6 +58,16 @@ class Expression(Formula):
         return field_of(self.tree, dimension)
 
 
+@dataclass(eq=False)
+class _Counter:
+    function: Callable[[Floats], Any]
+    count: int = 0
+
+    def __call__(self, points: Floats) -> Any:
+        self.count += len(points)
+        return self.function(points)
+
+
 class Vectorised(Function):
     """A Python callable, known in double precision alone.
 
@@ -68,13 +79,8 @@ class Vectorised(Function):
     knows_breakpoints = False
 
     def counted(self) -> tuple[Self, Callable[[], int | None]]:
-        sizes = []
-
-        def function(points: Floats) -> Any:
-            sizes.append(len(points))
-            return self.function(points)
-
-        return self.model_copy(update={"function": function}), lambda: sum(sizes)
+        counter = _Counter(self.function)
+        return self.model_copy(update={"function": counter}), lambda: counter.count
 
     def breakpoints(self, grid: Floats) -> Floats:
         """Panels find a kink by themselves, but might step over a narrow spike."""

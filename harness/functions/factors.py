@@ -30,7 +30,7 @@ class _Subformula(Formula):
 def field_of(tree: Node, dimension: int) -> Field:
     """A formula in x1, x2…, with whatever its tree shows."""
     plain, radial = _plain_field(tree), structure.in_squared_radius(tree)
-    plain = replace(plain, radial=radial and _Subformula(tree=radial))
+    plain = replace(plain, radial=_Subformula(tree=radial) if radial else None)
     profile, entries = structure.in_forms(tree)
     if all(len(each) == 1 for each in entries):
         return plain
@@ -57,7 +57,7 @@ def _plain_field(tree: Node) -> Field:
 
 
 def _evaluate(tree: Node, x: dict[int, Floats]) -> Floats:
-    return decide_ties(tree, x, formulas.evaluate(tree, x))
+    return decide_ties(tree, x, formulas.evaluate(formulas.stabilise(tree), x))
 
 
 def _terms(products: Sequence[structure.Product] | None) -> list[Term] | None:

@@ -83,8 +83,8 @@ def _squares(
     """The first expansion's projection, with f's squared residuals as its only curve."""
     length = 1 + min(degree if each.is_whole else each.projection.degree for each in expansions)
     weights = []
-    for group in factorisation.groups:
-        rows = group.of_factors(np.eye(len(group.functions))).tolist()
+    for each in factorisation.groups:
+        rows = each.of_factors(np.eye(len(each.functions))).tolist()
         weights.append([[(i, acb(w)) for i, w in enumerate(row) if w] for row in rows])
 
     @cache

@@ -106,7 +106,7 @@ class Factorisation:
             own = [[next(zeros) for _ in _parts(each)] for each in group.factors]
             if any(None in each for each in own):
                 return None
-            degrees.append(np.array([*(np.max(each) for each in own), 0]))
+            degrees.append(np.array([*(max(k or 0 for k in each) for each in own), 0]))
         return int(np.max(self.counts @ [degrees[group][index] for group, index in self.columns]))
 
     def assembled(self, vectors: Sequence[Any], degree: int) -> tuple[ProductSum, Floats]:
@@ -125,7 +125,9 @@ class Factorisation:
             logs.append(np.log2(norms))
         own_tables = [tables[group][:, index] for group, index in self.columns]
         log_norms = np.tensordot(self.counts, [logs[g][index] for g, index in self.columns], 1)
-        return ProductSum(self.coefficients, own_tables, self.kinds, degree), log_norms
+        return ProductSum(self.coefficients, own_tables, self.kinds, degree), log_norms.astype(
+            float
+        )
 
     def polynomial(self, total: ProductSum, bases: Sequence[LineBasis]) -> Polynomial | None:
         axes = [bases[self.columns[kind][0]] for kind in self.kinds]
@@ -175,7 +177,7 @@ class _Expansion:
 
 def _vectors(fit: DoubleFit, degree: int) -> Floats:
     coefficients, remainders = fit.projection.coefficients, fit.projection.remainders
-    rests = np.linalg.qr(remainders.reshape(len(remainders), -1).T, mode="r").T
+    rests = np.transpose(np.linalg.qr(remainders.reshape(len(remainders), -1).T, mode="r"))
     padding = np.zeros((len(rests), degree + 1 - coefficients.shape[1]))
     return np.ldexp(np.hstack([coefficients, padding, rests]), np.array(fit.exponents)[:, None])
 

@@ -203,8 +203,8 @@ def solve_ridge(total: Sum, field: Field, lattice: Lattice | None, degree: int) 
     else:
         fine, count = ridge.converged()
         coarse = ridge.on_interval(count, False)
-    (squares, error, waves), (others, _, _) = ridge.squares(fine), ridge.squares(coarse)
-    error += disagreement(np.abs(squares - others))
+    (squares, bound, waves), (others, _, _) = ridge.squares(fine), ridge.squares(coarse)
+    error = bound + disagreement(np.abs(squares - others))
     values = np.sqrt(np.maximum(squares, 0))
     # S is rounded to its own size, and f to that of its level.
     rounding = EPSILON * (4 + abs(total.mean) / total.deviation)

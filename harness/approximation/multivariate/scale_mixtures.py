@@ -23,7 +23,7 @@ from harness.functions.base import OfPoints
 from harness.measures import Gaussian, Measure
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
-from harness.parameters import Floats
+from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis
 from harness.quadrature.axis import Axis
 from harness.quadrature.moments import highest_defined_degree
@@ -69,7 +69,7 @@ def _expand(group: Group, deviations: Floats, degree: int, fine: bool) -> Floats
             left = np.where(roots[:, None] > 0, roots[:, None] * values, 0)
             coefficients = left @ basis.swapaxes(1, 2)
             left -= coefficients @ basis
-            rests = np.linalg.qr(left.swapaxes(1, 2), mode="r").swapaxes(1, 2)
+            rests = np.swapaxes(np.linalg.qr(left.swapaxes(1, 2), mode="r"), 1, 2)
             vectors[..., block] = np.concatenate([coefficients, rests], axis=2).transpose(1, 2, 0)
     return vectors
 
@@ -113,7 +113,7 @@ class _Fit:
     def node_energies(self) -> Floats:
         return self.total.energies()
 
-    def _hermite_coefficients(self, indices: Floats) -> Floats:
+    def _hermite_coefficients(self, indices: Integers) -> Floats:
         products = self.total.coefficients[None]
         for kind, powers in zip(self.total.kinds, indices.T, strict=True):
             products = products * self.total.tables[kind][powers]

@@ -181,7 +181,8 @@ class Sum:
             rules.append((axis.x[matters] - mean, weights[:, matters]))
         logs, tables = np.zeros(count, dtype=complex), []
         for number, weight, copies in zip(self.law_numbers, self.weights, self.counts, strict=True):
-            table = fourier_sums(*rules[number], step * weight, count)
+            x, weights = rules[number]
+            table = fourier_sums(x, weights, step * weight, count)
             is_near = np.abs(table[0]) < 0.5
             logs[is_near] += copies * special.log1p(table[0, is_near])
             table[0] += 1
