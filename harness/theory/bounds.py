@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.approximation import ResidualCurve
 from harness.approximation.checks import MAX_DEGREE, check_degree
-from harness.functions import Function
+from harness.functions.coercion import FunctionLike
 from harness.measures import Measure, as_measure
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
@@ -26,7 +26,9 @@ VIOLATION_SLACK = 1e-6
 class BoundCurve:
     """Upper bounds on the residuals of degrees 0, 1, …, `degree`. NaN stands for none."""
 
-    def __init__(self, measure: Measure, function: Function, degree: int, seed: int = 0) -> None:
+    def __init__(
+        self, measure: Measure, function: FunctionLike, degree: int, seed: int = 0
+    ) -> None:
         check_degree(degree)
         measure = as_measure(measure)
         self.degree = degree
@@ -145,6 +147,12 @@ class BoundCurve:
         return f"<BoundCurve: degree {self.degree} gives {last}>"
 
 
-def bound_curve(measure: Measure, function: Function, degree: int, seed: int = 0) -> BoundCurve:
-    """Bounds on `residual_curve(measure, function, degree, seed=seed)`, computed without it."""
+def bound_curve(measure: Measure, function: FunctionLike, degree: int, seed: int = 0) -> BoundCurve:
+    """Bounds on `residual_curve(measure, function, degree, seed=seed)`, computed without it.
+
+    >>> from harness.measures import Gaussian
+    >>> bounds = bound_curve(Gaussian(), "cos", 16)
+    >>> bounds.text(16)[:5], bounds.names[16], bounds.paper_degree_needed(1e-3)
+    ('3.309', 'B1, exact', 10)
+    """
     return BoundCurve(measure, function, degree, seed)

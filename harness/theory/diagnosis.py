@@ -58,7 +58,13 @@ class Diagnosis:
 
 
 def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
-    """The moments up to the order 2·degree, Carleman's sums, the tail class and its constants."""
+    """The moments up to the order 2·degree, Carleman's sums, the tail class and its constants.
+
+    >>> from harness.measures import Laplace
+    >>> found = diagnose(Laplace(), 2)
+    >>> found.tail_class, (10**found.log10_moments).round().tolist()
+    ('sub-exponential', [1.0, 2.0, 24.0])
+    """
     check_degree(degree, MAX_ORDER)
     measure = as_measure(measure).loaded()
     dimension = measure.dimension

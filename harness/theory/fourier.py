@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from harness.approximation import residual_curves
 from harness.functions import Cos, Function
-from harness.functions.coercion import as_function
+from harness.functions.coercion import FunctionLike, as_function
 from harness.functions.members import Sin
 from harness.measures import Measure, as_measure
 from harness.parameters import Floats
@@ -68,7 +68,7 @@ class _Sum(Function):
 
 
 def check_transform(
-    measure: Measure, function: Function, degree: int, seed: int
+    measure: Measure, function: FunctionLike, degree: int, seed: int
 ) -> tuple[Measure, Function]:
     """The problem on the line that gives φ along the function's direction."""
     if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_FOURIER_DEGREE:
@@ -91,12 +91,17 @@ def check_transform(
 
 def residual_transform(
     measure: Measure,
-    function: Function,
+    function: FunctionLike,
     degree: int,
     frequencies: ArrayLike | int = 32,
     seed: int = 0,
 ) -> ResidualTransform:
-    """|φ|/r_D under all its envelopes, at the given frequencies or at that many chosen ones."""
+    """|φ|/r_D under all its envelopes, at the given frequencies or at that many chosen ones.
+
+    >>> from harness.measures import Gaussian
+    >>> round(residual_transform(Gaussian(), "relu", 3, [0.01, 0.02]).zero_order)
+    4
+    """
     line, profile = check_transform(measure, function, degree, seed)
     n = np.array([[degree + 1.0]])
     with np.errstate(all="ignore"):

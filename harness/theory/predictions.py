@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.approximation import ResidualCurve
 from harness.functions import Function
-from harness.functions.coercion import as_function
+from harness.functions.coercion import FunctionLike, as_function
 from harness.functions.spectra import Spectrum
 from harness.measures import Measure, as_measure
 from harness.measures.growth import Tails
@@ -37,7 +37,7 @@ class Prediction:
         return formula(self.law, self.rate) if self.law else ""
 
 
-def predict_rate(measure: Measure, function: Function, seed: int = 0) -> Prediction:
+def predict_rate(measure: Measure, function: FunctionLike, seed: int = 0) -> Prediction:
     """From the tail class and the decay of the spectrum.
 
     >>> from harness.measures import Gaussian

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from harness.functions import Function
-from harness.functions.coercion import as_function
+from harness.functions.coercion import FunctionLike, as_function
 from harness.functions.spectra import Spectrum
 from harness.measures import Measure, as_measure
 from harness.theory.constants.directions import law_of
@@ -34,7 +34,7 @@ class BoundInputs:
     """On how many the function depends. Beyond one, only G applies."""
 
     @classmethod
-    def of(cls, measure: Measure, function: Function, degree: int, seed: int) -> "BoundInputs":
+    def of(cls, measure: Measure, function: FunctionLike, degree: int, seed: int) -> "BoundInputs":
         if not callable(function) and not isinstance(function, str):
             raise HypothesisError("labels and plain callables state no spectrum")
         measure, function = as_measure(measure), as_function(function)

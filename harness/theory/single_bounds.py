@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.approximation.checks import check_degree
-from harness.functions import Function
+from harness.functions.coercion import FunctionLike
 from harness.measures import Measure, as_measure
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
@@ -24,7 +24,7 @@ Form = Literal["B0", "B1", "B2", "G", "J"]
 
 def log10_bound(
     measure: Measure,
-    function: Function,
+    function: FunctionLike,
     degree: int,
     form: Form = "B1",
     envelope: str = "all",
@@ -38,6 +38,10 @@ def log10_bound(
 
     `cutoff` is the Ω of B0 and B2, `radius` the R of G and J, and `terms` the m of J. Those left
     out are searched for.
+
+    >>> from harness.measures import Gaussian
+    >>> round(10 ** log10_bound(Gaussian(), "cos", 48, "B1", "real"), 3)
+    0.854
     """
     check_degree(degree)
     measure = as_measure(measure)
@@ -84,7 +88,12 @@ def log10_envelope(
     envelope: str = "all",
     direction: ArrayLike | None = None,
 ) -> Floats:
-    """A bound on the residual of exp(iξ⟨u,x⟩) at each ξ: for a unit vector u, or for all u."""
+    """A bound on the residual of exp(iξ⟨u,x⟩) at each ξ: for a unit vector u, or for all u.
+
+    >>> from harness.measures import Gaussian
+    >>> (10 ** log10_envelope(Gaussian(), 1, [0.1], "taylor")).round(5).tolist()  # ξ²·√3/2
+    [0.00866]
+    """
     check_degree(degree)
     measure = as_measure(measure)
     u = None if direction is None else np.asarray(direction, dtype=float)
@@ -100,7 +109,12 @@ def log10_envelope(
 def log10_smoothing_bound(
     measure: Measure, sigma: float, directions: int, degree: int, envelope: str = "all"
 ) -> float:
-    """G (Proposition 7.4) for every x ↦ E g(x + σZ), where |g| ≤ 1 depends on a few directions."""
+    """G (Proposition 7.4) for every x ↦ E g(x + σZ), where |g| ≤ 1 depends on a few directions.
+
+    >>> from harness.measures import Gaussian
+    >>> log10_smoothing_bound(Gaussian(dim=1000), sigma=1, directions=2, degree=32) < -4
+    True
+    """
     check_degree(degree)
     measure = as_measure(measure)
     if not 0 < sigma < inf or not 1 <= directions <= measure.dimension:
