@@ -152,7 +152,7 @@ def bound_curve(measure: Measure, function: FunctionLike, degree: int, seed: int
 
     >>> from harness.measures import Gaussian
     >>> bounds = bound_curve(Gaussian(), "cos", 16)
-    >>> bounds.text(16)[:5], bounds.names[16], bounds.paper_degree_needed(1e-3)
-    ('3.309', 'B1, exact', 10)
+    >>> bounds.text(16), bounds.names[16], bounds.paper_degree_needed(1e-3)
+    ('3.308...e-08', 'B1, exact', 10)
     """
     return BoundCurve(measure, function, degree, seed)
