@@ -1,10 +1,10 @@
 """What a figure shows, apart from how it is drawn."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any
+
+from harness.figures.values import log10, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,26 +92,3 @@ class Chart:
         from harness.figures.drawing import figure
 
         return figure(self, size, style)
-
-
-def number(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-
-
-def log10(value: Any) -> float:
-    """Decimal text has a logarithm even where its float would be 0. That of 0 is -inf."""
-    if 1e-300 < (near := number(value)) < 1e300:
-        return math.log10(near)
-    try:
-        exact = Decimal(value if isinstance(value, str | int | Decimal) else near)
-    except InvalidOperation:
-        return math.nan
-    if not exact.is_finite() or exact < 0:
-        return math.nan
-    if not exact:
-        return -math.inf
-    digits = "".join(map(str, exact.as_tuple().digits[:17]))
-    return exact.adjusted() + math.log10(float(f"{digits[0]}.{digits[1:]}"))

@@ -1,5 +1,7 @@
 """A chart in matplotlib."""
 
+from __future__ import annotations
+
 import contextlib
 import io
 import itertools
@@ -7,7 +9,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import matplotlib.style
@@ -18,7 +20,10 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from harness.figures.axes import dress, holds_logarithms, literal
-from harness.figures.chart import Chart, Curve, Panel, Size, Style, Values, number
+from harness.figures.values import number
+
+if TYPE_CHECKING:
+    from harness.figures.chart import Chart, Curve, Panel, Size, Style, Values
 
 MOST_PANELS, MOST_LABELS = 24, 30
 UNRESOLVED, ZERO = "unresolved (upper estimate)", "exactly 0"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.figures import Axis, Chart, Curve, Panel
-from harness.figures.chart import log10, number
+from harness.figures.values import log10, number
 from harness.results.stored import GROUPS, StoredCell, StoredSweep, typed
 from harness.sweep.cell import label
 from harness.sweep.columns import Text

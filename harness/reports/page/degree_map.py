@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from matplotlib import colormaps, colors
 from matplotlib.figure import Figure
 
-from harness.figures.chart import log10, number
+from harness.figures.values import log10, number
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.cell import label
 from harness.sweep.columns import Integer, Real

@@ -11,8 +11,8 @@ from typing import Any
 import jinja2
 
 from harness.figures import Chart, Curve, Panel
-from harness.figures.chart import number
 from harness.figures.thinning import thinned
+from harness.figures.values import number
 from harness.results.stored import StoredCell, StoredSweep
 from harness.results.verdict import Verdict
 from harness.sweep.folder.files import FORMAT

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from harness.figures.chart import log10
 from harness.figures.thinning import thinned
+from harness.figures.values import log10
 from harness.sweep.columns import Real
 from harness.sweep.declaration import USUAL_STEPS, Declaration
 from harness.sweep.folder.record import Record
