@@ -6,6 +6,7 @@ degree n and logarithmic height h is 0, or at least 2^(-nh) in size.
 """
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from decimal import Decimal
 from functools import lru_cache
 from math import inf, log2
@@ -26,6 +27,9 @@ _ROOTS = {"sqrt": 2, "cbrt": 3}
 _NEAR = 1e-13
 """Of the largest number met on the way: 450 roundings, and a formula is at most 150 deep."""
 _DEFAULT_BITS, _MAX_BITS = 512, 2**16
+
+TIES_MATTER = ContextVar("TIES_MATTER", default=True)
+"""Quadrature under a density turns this off: its nodes crowd a jump, which has no mass."""
 
 
 class TieError(OutOfReachError):
@@ -49,7 +53,7 @@ def has_jumps(tree: Node) -> bool:
 
 def decide_ties(tree: Node, x: Mapping[int, Floats], values: Floats) -> Floats:
     """`values`, the formula's in doubles at the flat arrays x, put right at its jumps."""
-    if not has_jumps(tree) or not (near := near_ties(tree, x)).any():
+    if not (TIES_MATTER.get() and has_jumps(tree) and (near := near_ties(tree, x)).any()):
         return values
     columns = {j: np.unique(x[j][near], return_inverse=True) for j in tree.variables}
     decimals = {j: list(map(as_decimal, own.tolist())) for j, (own, _) in columns.items()}

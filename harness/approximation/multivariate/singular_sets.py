@@ -1,11 +1,12 @@
 """Where a function of several variables is not smooth: crossing kinks, poles and null sets."""
 
 from collections.abc import Sequence
+from contextvars import copy_context
 from itertools import combinations
 
 import numpy as np
 
-from harness.formulas.ties import TieError
+from harness.formulas.ties import TIES_MATTER, TieError
 from harness.functions import Field, Vectorised
 from harness.functions.base import OfPoints
 from harness.measures import Marginals
@@ -29,12 +30,16 @@ def off_null_sets(function: OfPoints, is_continuous: Mask) -> OfPoints:
     direction = _NUDGE * is_continuous * (-1.5) ** np.arange(is_continuous.size)[::-1].clip(max=8)
 
     def evaluate(points: Floats) -> Floats:
+        context = copy_context()
+        context.run(TIES_MATTER.set, not is_continuous.all())
+        return context.run(with_neighbours, points)
+
+    def with_neighbours(points: Floats) -> Floats:
         try:
             values = function(points)
         except TieError as error:
-            values = function(
-                points + 2.0**10 * direction * (1 + np.abs(points)) * error.rows[:, None]
-            )
+            steps = 2.0**10 * direction * (1 + np.abs(points))
+            values = function(points + steps * error.rows[:, None])
         for sign in (1, -1):
             if not (broken := ~np.isfinite(values)).any():
                 break
