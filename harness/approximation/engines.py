@@ -1,6 +1,6 @@
-"""When each engine applies, and about how long it takes. `routes` has their order."""
+"""When each method that uses structure applies, and its cost. `routes` has their order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import inf, prod
@@ -8,42 +8,30 @@ from math import inf, prod
 import numpy as np
 
 from harness.approximation.estimates import TARGET_ERROR
+from harness.approximation.general import atom_counts, by_quadrature, from_values
 from harness.approximation.jumps import with_ties_decided
 from harness.approximation.labels import GroupMeans, Groups
 from harness.approximation.line.solve import solve_on_line
-from harness.approximation.line.zeros import atoms_of
 from harness.approximation.multivariate import (
     deep_products,
-    grid,
-    monte_carlo,
     products,
-    quadrature,
     ridges,
     rows,
     scale_mixtures,
 )
 from harness.approximation.multivariate.lattices import Lattice
-from harness.approximation.multivariate.radial import AroundSubspace
-from harness.approximation.multivariate.singular_sets import check_slices
 from harness.approximation.multivariate.sums import Sum
 from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem
 from harness.functions import Field, Function, Vectorised
-from harness.functions.base import OfPoints
 from harness.functions.factors import ridge_terms
 from harness.measures import Empirical, Gaussian, Marginals, Measure
-from harness.measures.base import Chart
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
-from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
-from harness.quadrature.mesh import count_atoms
 
-MAX_ENUMERATED = 2**22
 MAX_TERMS = 1024
-_MAX_SAMPLED_ENTRIES = 2**23
-"""Points times the dimension in which they are drawn, where only their projection is used."""
 
 
 def on_line(problem: Problem) -> Route | None:
@@ -88,7 +76,7 @@ def zero_degree(problem: Problem) -> int | None:
     """A degree from which the residual is 0. On a finite grid every function is a polynomial."""
     field, measure = problem.field, problem.measure
     degrees = [field.polynomial_degree]
-    if counts := _atom_counts(problem.marginals):
+    if counts := atom_counts(problem.marginals):
         top = sum(counts) - len(counts)
         # There an even or odd function has no term of the other parity.
         parity = (
@@ -96,13 +84,6 @@ def zero_degree(problem: Problem) -> int | None:
         )
         degrees.append(max(top - (parity == ("even" if top % 2 else "odd")), 0))
     return min((each for each in degrees if each is not None), default=None)
-
-
-def _atom_counts(marginals: Marginals | None) -> list[int] | None:
-    """For each coordinate, if all are independent and take finitely many values."""
-    if marginals is None or not all(atoms := [atoms_of(law) for law in marginals.laws]):
-        return None
-    return np.array(list(map(count_atoms, atoms)))[marginals.index].tolist()
 
 
 def on_labels(measure: Measure, labels: Floats, degree: int, deepen: bool) -> Route:
@@ -205,7 +186,7 @@ def by_radius(problem: Problem) -> Route | None:
     return (
         replace(line, run=run)
         .then(in_x)
-        .with_polynomial(lambda p: _from_values(problem, lambda x: p(np.square(x).sum(axis=1))))
+        .with_polynomial(lambda p: from_values(problem, lambda x: p(np.square(x).sum(axis=1))))
     )
 
 
@@ -235,24 +216,9 @@ def by_harmonics(problem: Problem) -> Route | None:
             t = points @ forms.T - centres
             return best(t, np.square(points - radial.centre).sum(axis=1) - np.square(t).sum(axis=1))
 
-        return replace(outcome, polynomial=partial(_from_values, problem, values))
+        return replace(outcome, polynomial=partial(from_values, problem, values))
 
     return Route(run, 1 + 2e-8 * degree**4 + 1e-6 * size + 4e-9 * work, goal=inf)
-
-
-def _from_values(problem: Problem, values: OfPoints) -> Polynomial | None:
-    charts = _charts(problem.measure, problem.degree) if problem.measure.dimension <= 22 else None
-    if charts is None:
-        return None
-    return quadrature.as_polynomial(charts, values, problem.degree, bool(problem.marginals))
-
-
-def _charts(measure: Measure, degree: int) -> Sequence[Chart] | None:
-    if (charts := measure.charts(degree)) or (radial := measure.radial()) is None:
-        return charts
-    dimension = measure.dimension
-    law = AroundSubspace(squared_radius=radial.squared_radius, ambient=dimension, dim=dimension)
-    return (own := law.charts(degree)) and [chart.then(radial.centre.__add__) for chart in own]
 
 
 def by_fourier_series(problem: Problem) -> Route | None:
@@ -260,7 +226,7 @@ def by_fourier_series(problem: Problem) -> Route | None:
     field, marginals, degree = problem.field, problem.marginals, problem.degree
     if not (field.ridge and marginals) or problem.measure.moment_limit < inf:
         return None
-    lattice, counts = Lattice.of(marginals, field.ridge[1]), _atom_counts(marginals)
+    lattice, counts = Lattice.of(marginals, field.ridge[1]), atom_counts(marginals)
     if lattice is None and not any(law.support_on_line().intervals for law in marginals.laws):
         return None
     # Quadrature has more digits, and on so few points or dimensions it is as fast.
@@ -273,94 +239,3 @@ def by_fourier_series(problem: Problem) -> Route | None:
     run = partial(ridges.solve_ridge, total, field, lattice, degree)
     # The fewer coordinates, the more slowly the series converges.
     return Route(run, 0.5 + 2e-8 * work + 10 * (len(marginals) < 8 and not lattice), goal=1e-8)
-
-
-def by_quadrature(problem: Problem) -> Route | None:
-    """Up to three dimensions; more if f is smooth, or if every point can be listed."""
-    problem, is_reduced = _around_subspace(problem)
-    measure, field, degree = problem.measure, problem.field, problem.degree
-    dimension, marginals = measure.dimension, problem.marginals
-    if dimension > 22 or not (charts := _charts(measure, degree)):
-        return None
-    counts, axes = _atom_counts(marginals), len(charts[0].axes)
-    points = sum(prod(each + 1 for each in chart.degrees) for chart in charts)
-    size = 0 if marginals else min(count_polynomials(dimension, degree), points)
-    if 3 * points * size > MAX_BASIS_ENTRIES:
-        return None
-    goal = None
-    if counts and prod(counts) <= MAX_ENUMERATED:
-        seconds = 1e-6 * prod(counts)
-    elif axes <= 3 and degree <= quadrature.MAX_DEGREES[max(dimension, 2)]:
-        seconds = len(charts) * (0.5 if axes < 3 else 10 + degree)
-    elif measure.has_density and grid.count_points(charts[0].degrees) <= grid.MAX_POINTS:
-        seconds, goal = 5.0, inf
-    else:
-        return None
-
-    def run() -> Outcome:
-        if marginals and not counts:
-            check_slices(marginals, field)
-        unit = _unit(measure, field)
-        outcome = quadrature.solve_by_quadrature(charts, field, degree, bool(marginals), unit)
-        return replace(outcome, polynomial=type(None)) if is_reduced else outcome
-
-    return Route(run, seconds + 4e-10 * points * size**2, is_random=goal is not None, goal=goal)
-
-
-def _around_subspace(problem: Problem) -> tuple[Problem, bool]:
-    """Under a rotation-invariant law, the same problem in k + 1 variables, if those are fewer."""
-    radial = None if problem.marginals else problem.measure.radial()
-    if not (radial and (span := problem.span)) or len(span[1]) + 1 >= problem.measure.dimension:
-        return problem, False
-    (field, basis), ambient = span, problem.measure.dimension
-    law = AroundSubspace(squared_radius=radial.squared_radius, ambient=ambient, dim=len(basis) + 1)
-    centres = basis @ radial.centre
-
-    def of_forms(function: OfPoints) -> OfPoints:
-        return lambda points: function(points[:, :-1] + centres)
-
-    own = Field(of_forms(field.evaluate), range(law.dim), list(map(of_forms, field.switches)))
-    return replace(problem, measure=law, field=own), True
-
-
-def highest_sampled_degree(problem: Problem) -> int:
-    limit = monte_carlo.MAX_POLYNOMIALS if problem.marginals else monte_carlo.MAX_SKEWED_POLYNOMIALS
-    return monte_carlo.highest_degree(problem.measure.dimension, problem.degree, limit)
-
-
-def by_monte_carlo(problem: Problem) -> Route | None:
-    """Anything with a small basis."""
-    problem, is_reduced = _around_subspace(problem)
-    measure, field, degree = problem.measure, problem.field, problem.degree
-    if highest_sampled_degree(problem) < degree:
-        return None
-    most = min(2**20, _MAX_SAMPLED_ENTRIES // max(problem.drawn_dimension, 1))
-
-    def run() -> Outcome:
-        if problem.marginals:
-            check_slices(problem.marginals, field)
-        unit = _unit(measure, field)
-        outcome = monte_carlo.solve_by_monte_carlo(measure, field, degree, unit, problem.seed, most)
-        return replace(outcome, polynomial=type(None)) if is_reduced else outcome
-
-    size = count_polynomials(measure.dimension, degree)
-    return Route(run, 5 + 4e-10 * size**3 + 3e-3 * problem.drawn_dimension, is_random=True)
-
-
-def by_lower_degree(problem: Problem) -> Route | None:
-    """In a projection that is still too large, the last residual within reach bounds the rest."""
-    if not (problem.is_projected or problem.field.subspace):
-        return None
-    limit = monte_carlo.MAX_SKEWED_POLYNOMIALS
-    degree = monte_carlo.highest_degree(problem.measure.dimension, problem.degree, limit)
-    if (route := by_monte_carlo(replace(problem, degree=degree))) is None:
-        return None
-    obstacle = f"no exact method applies, and Monte Carlo reaches only degree {degree}"
-    return route.then(lambda outcome: replace(outcome, obstacle=obstacle))
-
-
-def _unit(measure: Measure, field: Field) -> float:
-    """A power of two of about the size of f."""
-    sizes = np.abs(field.evaluate(measure.sample(16, 0)))
-    size = sizes[np.isfinite(sizes)].max(initial=0)
-    return 2.0 ** int(np.frexp(size)[1]) if size else 1.0

@@ -9,8 +9,7 @@ import numpy as np
 from pydantic import SerializeAsAny
 
 from harness.functions import Field
-from harness.functions.base import OfPoints, Term
-from harness.functions.ties import inner_products
+from harness.functions.fields import OfPoints, Term, inner_products
 from harness.measures import Gaussian, LinearImage, Marginals, Measure
 from harness.measures.multivariate.product import product_of
 from harness.numerics.arrays import EPSILON

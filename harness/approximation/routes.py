@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.approximation import engines, reductions
+from harness.approximation import engines, general, reductions
 from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem, Reduced
@@ -37,7 +37,7 @@ def _route(problem: Problem) -> Route:
     if zero is not None and zero < problem.degree:
         problem = replace(problem, degree=zero)
     if (route := _first(problem, (*_EXACT, *_INEXACT))) is None:
-        dimension, highest = problem.measure.dimension, engines.highest_sampled_degree(problem)
+        dimension, highest = problem.measure.dimension, general.highest_sampled_degree(problem)
         raise ValueError(
             f"{describe_basis(dimension, problem.degree)}, and f has no structure that an exact "
             f"method could use; for Monte Carlo use degree {highest} or less"
@@ -80,9 +80,9 @@ _EXACT: Sequence[Method] = (
     engines.by_radius,
     engines.by_harmonics,
     engines.by_fourier_series,
-    engines.by_quadrature,
+    general.by_quadrature,
 )
-_INEXACT: Sequence[Method] = (engines.by_monte_carlo, _upper_bound, engines.by_lower_degree)
+_INEXACT: Sequence[Method] = (general.by_monte_carlo, _upper_bound, general.by_lower_degree)
 
 
 def _first(problem: Problem, methods: Sequence[Method]) -> Route | None:

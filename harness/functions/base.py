@@ -1,9 +1,8 @@
 """What every function provides."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import prod
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from flint import acb, arb, fmpq_poly
@@ -11,6 +10,9 @@ from pydantic import AfterValidator
 
 from harness.formulas import Node, Piecewise, enclose
 from harness.formulas.ties import decide_ties
+from harness.functions.fields import Field as Field
+from harness.functions.fields import OfPoints, kinks_of, ridge_values
+from harness.functions.fields import Term as Term
 from harness.functions.labels import Labels
 from harness.functions.spectra import (
     Spectrum,
@@ -18,18 +20,12 @@ from harness.functions.spectra import (
     piecewise_derivative_bound,
     piecewise_spectrum,
 )
-from harness.functions.ties import inner_products, ridge_values
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import rational
 from harness.parameters import Floats, Parameters
 
 if TYPE_CHECKING:
     from harness.measures import Measure
-
-OfPoints = Callable[[Floats], Floats]
-"""From points, n by d, to n values."""
-
-_MAX_SWITCHES = 16
 
 
 def _nonzero(vector: tuple[float, ...]) -> tuple[float, ...]:
@@ -41,106 +37,6 @@ def _nonzero(vector: tuple[float, ...]) -> tuple[float, ...]:
 Direction = (
     Literal["axis", "diagonal", "random"] | Annotated[tuple[float, ...], AfterValidator(_nonzero)]
 )
-
-
-class Complex(NamedTuple):
-    """A factor with complex values."""
-
-    real: "Function"
-    imag: "Function"
-    frequency: float | None = None
-    """ω, if it is exp(iωx)."""
-
-    def __call__(self, x: Floats) -> Any:
-        return self.real(x) + 1j * self.imag(x)
-
-    def stretched(self, factor: float) -> "Complex":
-        frequency = self.frequency and self.frequency * factor
-        return Complex(self.real.stretched(factor), self.imag.stretched(factor), frequency)
-
-
-class Term(NamedTuple):
-    """The real part of coefficient·Π_j factors[j](x_j), over some coordinates j, counted from 0."""
-
-    coefficient: complex
-    factors: "Mapping[int, Function | Complex]"
-
-
-@dataclass(frozen=True)
-class Field:
-    """A function on R^d, with every random choice made. Each optional fact opens an exact route.
-
-    >>> from harness.functions import Abs, Sign
-    >>> product = Field.of_terms([Term(2.0, {0: Abs(), 1: Sign()})])
-    >>> product.of_forms(np.array([[1.0, 1.0, 0.0], [0.0, 0.0, 1.0]])).evaluate(-np.ones((1, 3)))
-    array([-4.])
-    """
-
-    evaluate: OfPoints
-    variables: Sequence[int]
-    """The coordinates that it depends on, counted from 0."""
-    switches: Sequence[OfPoints] = ()
-    """Functions of the points, one of which is zero wherever f has a kink or a jump."""
-    polynomial_degree: int | None = None
-    ridge: "tuple[Function, Floats] | None" = None
-    """(g, u) with |u| = 1, if f(x) = g(⟨u,x⟩)."""
-    subspace: "tuple[Field, Floats] | None" = None
-    """(g, W), if f(x) = g(W·x) for a field g on R^k and k forms, the rows of W."""
-    terms: Sequence[Term] | None = None
-    """f as a sum of products of functions of one coordinate, if it is one."""
-    radial: "Function | None" = None
-    """g, if f(x) = g(Σ x_j²), with j over `variables`."""
-
-    @classmethod
-    def of_terms(cls, terms: Sequence[Term]) -> "Field":
-        """The sum of these products."""
-
-        def evaluate(points: Floats) -> Floats:
-            total = np.zeros(len(points))
-            for coefficient, factors in terms:
-                values = (factor(points[:, j]) for j, factor in factors.items())
-                total += np.real(prod(values, start=coefficient))
-            return total
-
-        def switch(j: int, kink: float) -> OfPoints:
-            return lambda points: points[:, j] - kink
-
-        pairs = [pair for term in terms for pair in term.factors.items()]
-        kinks = {id(factor): factor for _, factor in pairs}
-        found = {key: kinks_of(f.real if isinstance(f, tuple) else f) for key, f in kinks.items()}
-        places = dict.fromkeys((j, kink) for j, factor in pairs for kink in found[id(factor)])
-        variables = sorted({j for j, _ in pairs})
-        return cls(evaluate, variables, [switch(*place) for place in places], terms=terms)
-
-    def of_forms(self, forms: Floats) -> "Field":
-        """x ↦ f(forms·x). A form that is 0 at a point is not rounded away from 0."""
-        if self.subspace:
-            profile, inner = self.subspace
-            inner = inner_products(inner, forms.T)
-            if not (self.ridge and (length := float(np.linalg.norm(inner)))):
-                return profile.of_forms(inner)
-            return self.ridge[0].stretched(length).along(inner[0] / length)
-        used = forms[list(self.variables)]
-        variables = np.flatnonzero(used.any(axis=0)).tolist()
-
-        def composed(switch: OfPoints) -> OfPoints:
-            return lambda points: switch(points @ forms.T)
-
-        terms = None
-        if self.terms is not None and len(variables) == len(used) == np.count_nonzero(used):
-            axis = np.abs(forms).argmax(axis=1).tolist()
-            terms = [
-                Term(c, {axis[j]: g.stretched(forms[j, axis[j]]) for j, g in factors.items()})
-                for c, factors in self.terms
-            ]
-        return Field(
-            lambda points: self.evaluate(inner_products(points, forms)),
-            variables,
-            list(map(composed, self.switches)),
-            self.polynomial_degree,
-            subspace=(self, forms),
-            terms=terms,
-        )
 
 
 class Function(Parameters):
@@ -340,12 +236,6 @@ class Function(Parameters):
             subspace=(profile, u[None]),
             terms=[Term(1.0, {variables[0]: self})] if len(variables) == 1 else None,
         )
-
-
-def kinks_of(function: Function) -> list[float]:
-    """The breakpoints nearest to 0, at which quadrature in several dimensions cuts."""
-    found = function.breakpoints(np.sinh(np.linspace(-7, 7, 2001)))
-    return sorted(map(float, found), key=abs)[:_MAX_SWITCHES]
 
 
 class _Stretched(Function):

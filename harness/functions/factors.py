@@ -11,7 +11,8 @@ from harness import formulas
 from harness.formulas import Node, structure
 from harness.formulas.ties import decide_ties
 from harness.functions.analytic import Cos
-from harness.functions.base import Complex, Field, Function, OfPoints, Term
+from harness.functions.base import Function
+from harness.functions.fields import Complex, Field, OfPoints, Term
 from harness.functions.formula import Formula
 from harness.functions.members import Sin
 from harness.parameters import Floats

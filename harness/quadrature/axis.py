@@ -156,10 +156,9 @@ def axes_of(laws: Sequence[Measure], degree: int, splits: int = 0) -> list[Axis]
 def product_basis(laws: Sequence[Measure], degree: int) -> ProductBasis:
     """The orthonormal polynomials of independent coordinates, up to a total degree.
 
-        >>> from harness.functions import Function
-    from harness.measures import Gaussian, Rademacher
-        >>> product_basis([Gaussian(), Rademacher()], 2).degrees.tolist()
-        [0, 1, 1, 2, 2]
+    >>> from harness.measures import Gaussian, Rademacher
+    >>> product_basis([Gaussian(), Rademacher()], 2).degrees.tolist()
+    [0, 1, 1, 2, 2]
     """
     with np.errstate(all="ignore"):
         axes = axes_of(laws, degree)

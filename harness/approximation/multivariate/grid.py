@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from harness.functions.base import OfPoints
+from harness.functions.fields import OfPoints
 from harness.measures import Measure
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.functions.base import OfPoints
+from harness.functions.fields import OfPoints
 from harness.parameters import Floats, Integers
 from harness.quadrature.axis import Axis
 from harness.quadrature.gauss import gauss_rule

@@ -20,7 +20,7 @@ from harness.approximation.multivariate.rows import RowFit
 from harness.approximation.multivariate.singular_sets import crossings, find_pole, off_null_sets
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Field
-from harness.functions.base import OfPoints
+from harness.functions.fields import OfPoints
 from harness.measures.base import Chart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -162,10 +162,20 @@ def as_polynomial(
 
 
 def _switches_by_axis(chart: Chart, own: Sequence[OfPoints]) -> list[list[OfPoints]]:
-    if len(own) < 2 or len(chart.axes) > 3:
-        return [list(own)] * len(chart.axes)
+    """Those that change along each axis, and those at which they cross further in."""
+    count = len(chart.axes)
+    if count > 3 or not own:
+        return [list(own)] * count
     points = np.column_stack([axis.sample(32, seed) for seed, axis in enumerate(chart.axes)])
-    return [[*met, *own] for met in crossings(own, points)]
+
+    def changes(switch: OfPoints, axis: int) -> bool:
+        moved = np.where(np.arange(count) == axis, np.roll(points, 1, axis=0), points)
+        values = switch(points)
+        # One that is flat on the sample may still change elsewhere.
+        return len(np.unique(values)) < len(values) or not np.array_equal(switch(moved), values)
+
+    met = crossings(own, points)
+    return [[*met[j], *(each for each in own if changes(each, j))] for j in range(count)]
 
 
 def _in_chart(switch: OfPoints, chart: Chart, t: Floats) -> Floats:

@@ -19,7 +19,7 @@ from harness.approximation.multivariate.harmonics import Harmonics, half_square
 from harness.approximation.multivariate.products import Factorisation, Group
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Expression
-from harness.functions.base import OfPoints
+from harness.functions.fields import OfPoints
 from harness.measures import Gaussian, Measure
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.formulas.ties import TIES_MATTER, TieError
 from harness.functions import Field, Vectorised
-from harness.functions.base import OfPoints
+from harness.functions.fields import OfPoints
 from harness.measures import Marginals
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask
