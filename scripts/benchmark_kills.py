@@ -164,7 +164,10 @@ class Lab:
             uploaders = descendants(self.driver.pid, "tracking.uploader")
             try:
                 process = chance.choice(uploaders if victim == "uploader" else self.runners())
-                (process.parent() if victim == "worker" else process).kill()
+                process = process.parent() if victim == "worker" else process
+                if psutil.Process() not in process.parents():  # an orphan's parent is not ours
+                    return False
+                process.kill()
             except (IndexError, psutil.Error):
                 return False
         return True

@@ -65,13 +65,13 @@ def timed(*commands: tuple[str, ...], program: str = CARLEMAN, code: int = 0) ->
     return Cost(wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, cpu, peak)
 
 
-def beside_peer(title: str, *words: str, code: int = 0, rounds: int = 1) -> None:
-    """The best of some rounds, each in a new folder, and so with a new store."""
-    costs: dict[str, list[Cost]] = {program: [] for program in (CARLEMAN, PEER) if program}
-    for program in [*costs] * rounds:
+def beside_peer(title: str, *words: str, code: int = 0) -> None:
+    """Each in a new folder, and so with a new store."""
+    costs = []
+    for program in filter(None, (CARLEMAN, PEER)):
         with contextlib.chdir(tempfile.mkdtemp(dir=".")):
-            costs[program].append(timed(words, program=program, code=code))
-    ours, *peers = map(min, costs.values())
+            costs.append(timed(words, program=program, code=code))
+    ours, *peers = costs
     print(f"{title}: {ours}, {ours.peak / 1e6:.0f} MB", flush=True)
     for peer in peers:
         print(f"  the peer: {peer}, {peer.peak / 1e6:.0f} MB; times as fast: {peer.over(ours)}")
@@ -79,7 +79,7 @@ def beside_peer(title: str, *words: str, code: int = 0, rounds: int = 1) -> None
 
 def start() -> None:
     grid = ("sweep", "measure=gaussian,laplace,freud", "function=relu,sigmoid,cos", "degree=64")
-    beside_peer("the README's sweep (target 1.5)", *grid, rounds=2)
+    beside_peer("the README's sweep (target 1.5)", *grid)
     beside_peer("the same, inline and untracked", *grid, "cluster=inline", UNTRACKED)
     beside_peer("list (target 3)", "list")
     beside_peer("a misspelt name (target 3)", "sweep", "measure=gausian", code=2)
