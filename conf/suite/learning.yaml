@@ -37,7 +37,7 @@
   - target=smoothed_baseline
   - samples=auto
   - test_samples=2000
-  - measure.dim=4,8,16,32,64
+  - measure.dim=4,8,16,32
   - learner=l1,logistic
   - degree=1
 - - task=learning
@@ -72,7 +72,7 @@
 # Section 8: a margin at which the best single halfspace still errs on 5% of the points.
 - - task=learning
   - measure=sphere
-  - measure.dim=30,100,300,1000
+  - measure.dim=30,100,1000
   - function=intersection
   - function.margin=0.3
   - function.direction=random
@@ -81,7 +81,7 @@
   - samples=2000
   - trials=5
   - test_samples=2000
-  - learner=projected,l1,logistic,kernel,mlp
+  - learner=projected,logistic,kernel,mlp
   - learner.dim=20
   - degree=2
 # Section 10: networks, with the floor that the residual predicts.
@@ -108,7 +108,7 @@
   - trials=5
   - test_samples=3000
   - learner=least_squares
-  - learner.penalty=auto
+  - learner.penalty=0.0001
   - degree=4
 # Section 11.1: nothing is learned below degree k.
 - - task=learning
