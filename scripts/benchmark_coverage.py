@@ -1,7 +1,7 @@
 """How often the 95% interval of a learning risk covers the true mean.
 
 Run `python scripts/benchmark_coverage.py`; it takes about two minutes. Each interval is made from
-trials drawn from 2,000, whose mean stands for the truth unless that has a closed form.
+trials drawn from a large pool, whose mean stands for the truth unless that has a closed form.
 """
 
 import numpy as np
@@ -17,25 +17,26 @@ from harness.learning.trials import Runner
 from harness.measures import Gaussian, Laplace, Measure, Rademacher
 
 NOISE, TESTED = 0.1, 2000
-CASES: list[tuple[Measure, Function, Learner, int]] = [
-    (Gaussian(dim=3), Sign(), L1(3), 300),
-    (Gaussian(), Sign(), L1(1), 100),
-    (Rademacher(dim=6), Parity(k=2), L1(2), 60),
-    (Gaussian(dim=5), Power(n=1), LeastSquares(1), 11),
-    (Gaussian(dim=5), Power(n=1), LeastSquares(1), 20),
-    (Gaussian(), ReLU(), LeastSquares(3), 100),
-    (Gaussian(dim=2), ReLU(), LeastSquares(3), 300),
-    (Laplace(), ReLU(), LeastSquares(4), 300),
-    (Laplace(), ReLU(), Truncated(4), 300),
+# Each with its number of samples, and the trials in its pool.
+CASES: list[tuple[Measure, Function, Learner, int, int]] = [
+    (Gaussian(dim=3), Sign(), L1(3), 300, 800),
+    (Gaussian(), Sign(), L1(1), 100, 1500),
+    (Rademacher(dim=6), Parity(k=2), L1(2), 60, 800),
+    (Gaussian(dim=5), Power(n=1), LeastSquares(1), 11, 2000),
+    (Gaussian(dim=5), Power(n=1), LeastSquares(1), 20, 2000),
+    (Gaussian(), ReLU(), LeastSquares(3), 100, 3000),
+    (Gaussian(dim=2), ReLU(), LeastSquares(3), 300, 2000),
+    (Laplace(), ReLU(), LeastSquares(4), 300, 3000),
+    (Laplace(), ReLU(), Truncated(4), 300, 1000),
 ]
 
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    for measure, function, learner, n in CASES:
+    for measure, function, learner, n, pooled in CASES:
         problem = Problem(measure, function, learner.is_classifier, NOISE)
         references = References(problem, learner.degree, sigma=1.0)
-        [pool] = Runner(problem, learner, TESTED).run([n], 2000)
+        [pool] = Runner(problem, learner, TESTED).run([n], pooled)
         truth = np.mean(pool.risks)
         if function.polynomial_degree() == 1:
             truth = NOISE**2 * (1 + 1 / n) * (n - 2) / (n - measure.dim - 2)

@@ -77,16 +77,12 @@ class Problem:
         return masses.points if masses and masses.are_rows else None
 
     @cached_property
-    def _named(self) -> Function:
-        return self.function.with_names(self.source.coordinate_names())
-
-    @cached_property
     def field(self) -> Field:
-        return self._named.field(self.dimension, self.seed)
+        return self.function.field_under(self.source, self.seed)
 
     @cached_property
     def labels(self) -> Labels:
-        return self._named.labels(self.source, self.seed)
+        return self.function.labels(self.source, self.seed)
 
     @cached_property
     def _stored(self) -> tuple[Any, bool]:
