@@ -25,7 +25,7 @@ from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem
 from harness.functions import Field, Function, Vectorised
 from harness.functions.factors import ridge_terms
-from harness.measures import Empirical, Gaussian, Marginals, Measure
+from harness.measures import Empirical, Gaussian, Marginals, Measure, PointMasses
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
 from harness.polynomials.basis import count_polynomials
@@ -109,7 +109,10 @@ def on_labels(measure: Measure, labels: Floats, degree: int, deepen: bool) -> Ro
 
 def on_points(problem: Problem) -> Route | None:
     """Finitely many points, such as the rows of a table: least squares."""
-    if (masses := problem.measure.point_masses()) is None:
+    masses = problem.measure.point_masses()
+    if max(atom_counts(problem.marginals) or [0]) == 1:
+        masses = PointMasses(problem.measure.sample(1, 0), np.ones(1))
+    if masses is None:
         return None
     values = partial(problem.field.evaluate, masses.points)
     route = _route_rows(masses.points, values, masses.weights, problem.degree)

@@ -366,3 +366,16 @@ def test_holdout_errors_are_those_of_leaving_each_row_out(dimension):
         misses = np.einsum("ij,ij->i", design, fits) - labels
         assert holdout[degree] == pytest.approx(np.sqrt(np.mean(misses**2)), 1e-9)
     assert np.isnan(holdout[11])
+
+
+@pytest.mark.parametrize(
+    ("measure", "function", "method"),
+    [
+        (Beta(4, 6, dim=3, scale=4, loc=-1), Tanh(direction=[1, -2, 2]), "Fourier"),
+        (Uniform(dim=3), Expression("sin(2*x1)*exp(x2-x3) + x3**5"), "factorisation"),
+        (Mixture([Gaussian(dim=3), Gaussian(dim=3, scale=0.5)]), Cos(2), "harmonics"),
+    ],
+)
+def test_exact_methods_agree_with_quadrature_in_three_dimensions(measure, function, method):
+    other = residual_curve(measure, Unstructured(function), 4)
+    assert_agrees(residual_curve(measure, function, 4), other, method, 1e-8)
