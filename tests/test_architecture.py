@@ -1,11 +1,24 @@
 """The rules of docs/architecture.md hold."""
 
 import ast
+import graphlib
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from harness.functions import Function
+from harness.measures import Measure
+
 HARNESS = Path(__file__).parents[1] / "harness"
+MODULES = {
+    ".".join(("harness", *file.relative_to(base).with_suffix("").parts)).removesuffix(
+        ".__init__"
+    ): file
+    for base, folder in ((HARNESS, HARNESS), (HARNESS.parent, HARNESS.parent / "tasks"))
+    for file in folder.rglob("*.py")
+}
 
 # In each group, a package may import those of earlier layers.
 SHARED = [{"numerics"}, {"tables", "figures"}]
@@ -24,12 +37,15 @@ LAYERS = {
 LAYERS["sweep"] |= OPERATIONS[0]
 
 
-def imports(file):
+def imports(file, with_types=True):
     """Every dotted name that a file imports, in functions too."""
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+    nodes = [ast.parse(file.read_text(encoding="utf-8"))]
+    for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             yield from (f"{prefix}{alias.name}" for alias in node.names)
+        elif with_types or getattr(getattr(node, "test", None), "id", "") != "TYPE_CHECKING":
+            nodes += ast.iter_child_nodes(node)
 
 
 @pytest.mark.parametrize("package", sorted(LAYERS))
@@ -37,3 +53,43 @@ def test_a_package_imports_only_what_lies_below_it(package):
     names = (name for file in (HARNESS / package).rglob("*.py") for name in imports(file))
     imported = {name.removeprefix("harness.").split(".")[0] for name in names}
     assert imported & {*LAYERS, *OPERATIONS[0], "cli", "tasks"} <= LAYERS[package]
+
+
+def test_no_folder_is_too_long_to_read_at_a_glance():
+    sizes = Counter(file.parent for file in MODULES.values() if file.stem != "__init__")
+    assert {folder: size for folder, size in sizes.items() if size > 18} == {}
+
+
+def test_no_modules_import_each_other():
+    """Imports within functions count. Those for type annotations alone do not."""
+
+    def module_of(name):
+        while name and name not in MODULES:
+            name = name.rpartition(".")[0]
+        return name
+
+    graph = {
+        name: {module_of(each) for each in imports(file, with_types=False)} - {"", name}
+        for name, file in MODULES.items()
+    }
+    graph["harness"] = set()
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_an_engine_asks_for_a_fact_and_never_for_a_class():
+    def descendants(base):
+        return {
+            name for each in base.__subclasses__() for name in (each.__name__, *descendants(each))
+        }
+
+    classes = descendants(Measure) | descendants(Function)
+    homes = ("harness.measures", "harness.functions")
+    tested = [
+        f"{name}: {ast.unparse(node)}"
+        for name, file in MODULES.items()
+        if not name.startswith(homes) and any(each.startswith(homes) for each in imports(file))
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "issubclass")
+        if classes & set(re.findall(r"\w+", ast.unparse(node.args[1])))
+    ]
+    assert tested == []

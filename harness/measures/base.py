@@ -144,7 +144,7 @@ class Measure(Placed):
         """A column as numbers; or, if it holds words, as places in the sorted words that follow."""
         return self.labels(name), None
 
-    def standardization(self, label: str | None = None) -> tuple[Floats, Floats] | None:
+    def standardized_by(self, label: str | None = None) -> tuple[Floats, Floats] | None:
         """The mean and the deviation that were taken out of each column of a file."""
         return None
 

@@ -138,7 +138,7 @@ class Data(Rows):
         listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
         used = f"{len(values):,} {'entries' if self.flatten else 'rows'}"
         notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
-        if values.shape[1] == 1 and np.ptp(values) and (taken := self.standardization(label)):
+        if values.shape[1] == 1 and np.ptp(values) and (taken := self.standardized_by(label)):
             [mean], [deviation] = taken
             notes.append(f"less its mean {mean}, over its deviation {deviation}")
         if self.guard:
@@ -148,13 +148,14 @@ class Data(Rows):
                 notes.append(f"the data reach beyond it, over [{values.min():g}, {values.max():g}]")
         return "; ".join([*notes, *remarks])
 
-    def standardization(self, label: str | None = None) -> tuple[Floats, Floats] | None:
+    def standardized_by(self, label: str | None = None) -> tuple[Floats, Floats] | None:
+        return self.standardization(label) if self.standardize else None
+
+    def standardization(self, label: str | None = None) -> tuple[Floats, Floats]:
         """The mean and the deviation that `standardize` takes out of each column.
 
         They are the rows' own, without a guard. A constant column becomes exactly 0.
         """
-        if not self.standardize:
-            return None
         values = self._read(label).points
         constant = np.ptp(values, axis=0) == 0
         return (
@@ -167,7 +168,7 @@ class Data(Rows):
         return _select(table, names, label and table.find(label), self.missing, self.flatten)
 
     def _standardized(self, values: Floats, label: str | None = None) -> Floats:
-        taken = self.standardization(label)
+        taken = self.standardized_by(label)
         return values if taken is None else (values - taken[0]) / taken[1]
 
     def standard_rows(self) -> Floats:

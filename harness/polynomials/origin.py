@@ -28,7 +28,7 @@ class Origin:
         if marginals is not None and is_in_forms:
             of_laws = [_as_gaussian(law) for law in marginals.laws]
             gaussians = [of_laws[j] for j in marginals.index] if all(of_laws) else None
-        is_guarded, taken_out = given.guard_interval() is not None, given.standardization(label)
+        is_guarded, taken_out = given.guard_interval() is not None, given.standardized_by(label)
         return cls(
             measure.dimension,
             _gaps(measure) if measure.dimension == 1 and not is_guarded else [],

@@ -125,8 +125,8 @@ class PlacedFile(MixtureBase):
     def classes(self, name: str) -> tuple[Floats, tuple[str, ...] | None]:
         return self.file.classes(name)
 
-    def standardization(self, label: str | None = None) -> tuple[Floats, Floats] | None:
-        return self.file.standardization(label)
+    def standardized_by(self, label: str | None = None) -> tuple[Floats, Floats] | None:
+        return self.file.standardized_by(label)
 
     def guard_interval(self) -> tuple[float, float] | None:
         if (guard := self.file.guard_interval()) is None:
