@@ -17,7 +17,7 @@ from harness.sweep.config.signatures import base_names, classes_in
 from harness.sweep.errors import InputError, nearest
 
 _SCALARS = frozenset((str, int, float, bool, type(None)))
-_JSON = (*_SCALARS, list, dict)
+_JSON = (str, int, float, type(None), list, dict)
 _MOST_KEPT = 4096
 """Validated nested choices, which the points of a grid share."""
 

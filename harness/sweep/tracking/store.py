@@ -92,7 +92,8 @@ def experiment_id(mlflow: "MlflowClient", uri: str, name: str) -> str:
     file, experiment = sqlite_file(uri), mlflow.get_experiment_by_name(name)
     if experiment is None:
         try:
-            return mlflow.create_experiment(name, file and sqlite_store.artifact_root(file))
+            root = sqlite_store.artifact_root(file) if file else None
+            return mlflow.create_experiment(name, root)
         except MlflowException:  # another sweep may have been quicker
             if (experiment := mlflow.get_experiment_by_name(name)) is None:
                 raise
