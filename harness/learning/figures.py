@@ -14,7 +14,7 @@ from harness.figures import Axis, Chart, Curve, Panel
 from harness.learning.search import fit_exponent
 
 # A chart with more panels is also drawn in parts, unless the parts would be too many.
-_FEW_PANELS, _MOST_PARTS = 4, 8
+_FEW_PANELS, _MOST_PARTS = 3, 8
 _GROUPS = ("measure", "function", "learner")
 _SETTINGS = ("degree", "noise", "noise_kind", "sigma", "trials", "test_samples", "seed")
 _TABLES = ("measure.path", "measure.table")
