@@ -5,6 +5,7 @@ A function that is bounded on a box around an interval has no feature much narro
 
 import operator
 from collections.abc import Callable
+from typing import TypeAlias
 
 from flint import acb, arb
 
@@ -133,7 +134,7 @@ class _Values:
         return _Values(log if sign > 0 else _UNKNOWN)
 
 
-_Operand = _Values | arb | float
+_Operand: TypeAlias = _Values | arb | float
 
 
 def _lift(value: _Operand) -> _Values:

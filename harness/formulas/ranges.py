@@ -97,7 +97,8 @@ def _within(values: Range, domain: Range) -> Range:
 
 
 def _extremes(name: str, *ranges: Range) -> Range:
-    operation, found = OPERATIONS[name], []
+    operation = OPERATIONS[name]
+    found: list[float] = []
     for point in product(*({low, high, min(max(low, 0.0), high)} for low, high in ranges)):
         if np.all(np.isfinite(point)) and (ball := operation.ball(*map(arb, point))).is_finite():
             found += _ends(ball)

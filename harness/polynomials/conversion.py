@@ -65,7 +65,7 @@ def interpolate(
     """
     exponents, nodes = graded_exponents(len(box), degree, degree), _leja_points(degree + 1)
     middles, halves = box.mean(axis=1), np.diff(box)[:, 0] / 2
-    values = polynomial(middles + halves * nodes[exponents]).astype(np.longdouble)
+    values: Any = polynomial(middles + halves * nodes[exponents]).astype(np.longdouble)
     newton = np.cumprod(np.c_[np.ones(degree + 1), nodes[:, None] - nodes[:-1]], axis=1)
     differences = np.tril(np.linalg.inv(newton))
     lines = [_lines(exponents, axis, degree) for axis in range(len(box))]
