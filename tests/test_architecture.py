@@ -57,7 +57,7 @@ def test_a_package_imports_only_what_lies_below_it(package):
 
 def test_no_folder_is_too_long_to_read_at_a_glance():
     sizes = Counter(file.parent for file in MODULES.values() if file.stem != "__init__")
-    assert {folder: size for folder, size in sizes.items() if size > 18} == {}
+    assert {folder: size for folder, size in sizes.items() if size > 15} == {}
 
 
 def test_no_modules_import_each_other():
