@@ -43,7 +43,7 @@ def test_an_estimator_is_one_yaml_file_and_its_samples_are_searched(tmp_path):
         *("cluster=inline", "tracking.enabled=false", "out=out"),
     )
     rows = pandas.read_csv(tmp_path / "out" / "results.csv")
-    assert "degree" not in rows
+    assert rows["degree"].isna().all()
     needed = rows.groupby(["learner.alpha", "measure.dim"])["samples_needed"].first()
     # Least squares needs 19 and 55.
     assert 12 <= needed[0.1, 2] <= 30 < needed[0.1, 8] <= 80
