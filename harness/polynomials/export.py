@@ -69,7 +69,7 @@ class Exported:
         points, coefficients = np.asarray(x, dtype=float), self.coefficients
         if self.multi_indices is not None:
             degree = int(self.multi_indices.max())
-            axes = [_basis(self.basis, *ends, degree) for ends in self.interval]
+            axes = [_basis(self.basis, low, high, degree) for low, high in self.interval]
             basis = ProductBasis(range(len(axes)), axes, self.multi_indices)
             return basis.combination(coefficients, np.atleast_2d(points))
         low, high = self.interval
@@ -159,7 +159,7 @@ def export_several(
         points[:, used] = own
         return source(points)
 
-    axes = [_basis(name, *ends, degree) for ends in box[used]]
+    axes = [_basis(name, low, high, degree) for low, high in box[used]]
     own_indices, coefficients = interpolate(on_used, degree, box[used], axes)
     indices = np.zeros((len(coefficients), len(box)), dtype=np.int64)
     indices[:, used] = own_indices
@@ -171,10 +171,13 @@ def export_several(
     )
 
 
-def judged(exported: Exported, residual: float, is_guarded: bool) -> Exported:
-    """With a warning wherever the residual would give a false idea of these coefficients."""
+def judged(exported: Exported, residual: float, size: float, is_guarded: bool) -> Exported:
+    """With a warning wherever the residual would give a false idea of these coefficients.
+
+    `size` is that of f, by which rounding goes.
+    """
     notes = list(exported.warnings)
-    is_faithful = exported.conversion_error <= max(_TOLERATED_LOSS * residual, _NEGLIGIBLE)
+    is_faithful = exported.conversion_error <= max(_TOLERATED_LOSS * residual, _NEGLIGIBLE * size)
     if not is_faithful:
         notes.append(
             f"rounding in the {exported.basis} basis moves this polynomial by up to "
@@ -182,7 +185,7 @@ def judged(exported: Exported, residual: float, is_guarded: bool) -> Exported:
             "for these coefficients; use the chebyshev basis, a lower degree or a narrower interval"
         )
     largest = exported.max_error or 0.0
-    if not is_guarded and largest > max(_FAR_ABOVE * residual, 1000 * _NEGLIGIBLE):
+    if not is_guarded and largest > max(_FAR_ABOVE * residual, 1000 * _NEGLIGIBLE * size):
         cure = "; fit with measure.guard=[LOW,HIGH] or norm=max" if isfinite(largest) else ""
         notes.append(
             f"the largest error, {largest:.3g} at x = {exported.max_error_at:.4g}, is far above "

@@ -198,9 +198,10 @@ class Polynomial:
         else:
             exported = export_several(self, self.degree, basis, *self._box(interval))
         # Without a residual, its last terms show how close it can be expected to come.
-        last = np.linalg.norm(np.array(self.coefficients[-2:], dtype=float))
-        residual = float(last) if self.residual is None else self.residual
-        exported = judged(exported, residual, self.origin.is_guarded or self.residual is None)
+        floats = np.array(self.coefficients, dtype=float)
+        residual = hypot(*floats[-2:]) if self.residual is None else self.residual
+        size = hypot(*floats) if self.basis.is_orthonormal else 1.0
+        exported = judged(exported, residual, size, self.origin.is_guarded or self.residual is None)
         for note in exported.warnings:
             warnings.warn(note, ExportWarning, stacklevel=2)
         return in_convention(exported, convention)
@@ -218,7 +219,7 @@ class Polynomial:
     def _box(self, interval: Any) -> tuple[Floats, Integers]:
         """Each coordinate's interval, by default its mean ± 2 deviations; and those that matter."""
         means, deviations = self.basis.spread()
-        is_used = deviations > 0
+        is_used: Any = deviations > 0
         if self.direction is not None:
             forms = np.asarray(self.direction)[:, : len(means)]
             inverse, is_used = np.linalg.pinv(forms), forms[:, is_used].any(axis=1)
