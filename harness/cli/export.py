@@ -101,7 +101,7 @@ def _report(
     target = polynomial.target
     if polynomial.is_on_line and target is None:
         target = _target(cell, arguments.config_dir)
-    basis = arguments.basis or ("chebyshev" if polynomial.is_on_line else "monomial")
+    basis: Any = arguments.basis or ("chebyshev" if polynomial.is_on_line else "monomial")
     with warnings.catch_warnings(action="ignore", category=ExportWarning):
         exported = polynomial.export(basis, arguments.interval, target, arguments.convention)
     for note in exported.warnings:

@@ -98,7 +98,7 @@ class Bins:
             unit = max(np.abs(values[start:stop]).max(), 1e-280)
             own = function(rule.x()) * np.exp((rule.log_weights - self._top) / 2)
             exact, own = values[start:stop] / unit, np.ldexp(own, -exponent) / unit
-            energy = max(exact @ exact, 1)
+            energy = max(float(exact @ exact), 1.0)
             if not (
                 abs(own @ own - exact @ exact) <= _TOLERANCE * energy
                 and abs(own @ own_roots - exact @ roots)

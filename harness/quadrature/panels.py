@@ -174,8 +174,8 @@ class PanelMesh:
                 is_long = pending.far[:, 0] > 2 * self._shortest_enclosed(pending)[:, 0]
                 asked = np.flatnonzero(~chosen & is_long & (noise < _UNSPLITTABLE / 4))
                 hiding = enclosures.may_hide(pending.take(asked), log_norms[:, asked], log_total)
-                room -= np.count_nonzero(chosen)
-                asks = not enclosures.is_spent and np.count_nonzero(hiding) <= room
+                room -= int(chosen.sum())
+                asks = not enclosures.is_spent and int(hiding.sum()) <= room
                 chosen[asked[hiding]] = asks
             if not chosen.any():
                 break

@@ -187,7 +187,8 @@ def _density_panels(
     live = np.flatnonzero(_matters(part, None, degree, at) < _depth(degree))
     window = np.r_[ends[0], probes, ends[1]][[live[0], live[-1] + 2]]
     centre, width = part.loc + part.scale * part.centre, part.scale * part.width
-    kinks = kinks_in(function, *(part.loc + part.scale * window), centre, width)
+    first, last = part.loc + part.scale * window
+    kinks = kinks_in(function, first, last, centre, width)
     anchors = merged(exact_points(part, z), kinks, width)
     anchors[:, 2] = np.where(
         np.isnan(anchors[:, 2]),
@@ -259,7 +260,7 @@ def support_domain(
     parts = [part for each in moved for part in each.parts if isinstance(part, DensityPart)]
     intervals, atoms = list(support.intervals), [support.atoms]
     for low, high, origin, step in support.lattices:
-        kinks = kinks_in(function, low, high, origin, step)[:, 0] if high - low == inf else []
+        kinks = kinks_in(function, low, high, origin, step)[:, 0] if high - low == inf else ()
         margin = _LATTICE_MARGIN * step
         reach = min([window[0], *kinks]) - margin, max([window[1], *kinks]) + margin
         first, last = np.round((np.clip([low, high], *reach) - origin) / step)

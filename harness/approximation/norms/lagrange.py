@@ -20,7 +20,8 @@ def leja_points(points: Points, count: int) -> tuple[Integers, Floats]:
 
     Returns their indices, fewer if the distinct points run out, and the logs of those products.
     """
-    scores, chosen, logs = points.log_weight.copy(), [], []
+    chosen: list[int] = []
+    scores, logs = points.log_weight.copy(), []
     while len(chosen) < count and scores[best := int(scores.argmax())] > -np.inf:
         chosen.append(best)
         logs.append(scores[best])
@@ -104,7 +105,7 @@ class Lagrange:
         for node, level in zip(nodes.tolist(), levels, strict=True):
             polynomial, value = divmod(polynomial, arb_poly([arb(self.shift) - node, 1]))
             coefficients.append((value[0] * arb((1, level))).mid())
-        size = sum(map(abs, coefficients))
+        size = sum(map(abs, coefficients), arb(0))
         log2_size = (float(size.log()) + self.log_products[0]) / log(2) if size > 0 else -np.inf
         bits = int(max(log2_size - log2_tolerance + 3, 53))
         betas = np.exp2(np.diff(levels)) / unit

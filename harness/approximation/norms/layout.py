@@ -123,7 +123,7 @@ def exposing(
                     )
                 )
         done.append(panels[~is_suspect])
-        panels, suspects = split(panels[is_suspect]), suspects + np.count_nonzero(is_suspect)
+        panels, suspects = split(panels[is_suspect]), suspects + int(is_suspect.sum())
     return np.concatenate([*done, panels])
 
 

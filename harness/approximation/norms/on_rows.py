@@ -116,7 +116,8 @@ def grid_of(measure: Measure, variables: list[int]) -> PointMasses | None:
     """The law of some independent coordinates, if it has at most `MAX_GRID` points."""
     if (marginals := measure.marginals()) is None:
         return None
-    axes, masses = [], []
+    axes: list[Floats] = []
+    masses: list[Floats] = []
     for variable in variables:
         if (law := marginals[variable].point_masses()) is None:
             return None

@@ -98,7 +98,7 @@ def _check_growth(
         ratios = (
             function.signs(x) * np.sign(x) * np.exp(function.log_abs(x) - asked * np.log(abs(x)))
         )
-        if ratios[0] and np.isclose(*ratios, rtol=1e-9, atol=0):
+        if ratios[0] and np.isclose(ratios[0], ratios[1], rtol=1e-9, atol=0):
             raise OutOfReachError(
                 f"f grows like x^{asked}; subtract that term, or use an even degree"
             )

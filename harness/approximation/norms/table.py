@@ -62,7 +62,7 @@ class Table:
 
     @property
     def atom_places(self) -> Floats:
-        return 2.0 * (len(self.series) + np.arange(len(self.atoms)))
+        return 2.0 * (len(self.series) + np.arange(len(self.atoms), dtype=np.float64))
 
     def rows(self, places: Floats) -> Floats:
         """[g, φ] at some places."""
