@@ -124,7 +124,7 @@ def grid_of(measure: Measure, variables: list[int]) -> PointMasses | None:
         points, index = np.unique(law.points[:, 0], return_inverse=True)
         axes, masses = (
             [*axes, points],
-            [*masses, np.bincount(index, law.weights / law.weights.sum())],
+            [*masses, np.bincount(index, law.weights / law.weights.sum()).astype(float)],
         )
         if prod(map(len, axes)) > MAX_GRID or len(axes) > 32:
             return None

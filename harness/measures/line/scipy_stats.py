@@ -137,13 +137,14 @@ def as_measure(law: Any) -> Measure:
         loc, scale = given.get("loc", 0.0), given.get("scale", 1.0)
         if hasattr(family, "xk"):
             return Discrete(family.xk.tolist(), family.pk.tolist(), loc=loc)
-        if type(family) is type(getattr(stats, str(family.name), None)):
+        name = str(family.name)
+        if type(family) is type(getattr(stats, name, None)):
             values = [given[shape] for shape in shapes]
-            if family.name == "uniform":
+            if name == "uniform":
                 return Uniform(low=loc, high=loc + scale)
             with contextlib.suppress(KeyError, ValueError):  # no class, or outside its range
-                return _NAMED[family.name](*values, loc=loc, scale=scale)
-            return Scipy(family.name, values, loc=loc, scale=scale)
+                return _NAMED[name](*values, loc=loc, scale=scale)
+            return Scipy(name, values, loc=loc, scale=scale)
     return ScipyObject(law=law)
 
 
