@@ -43,7 +43,7 @@ class OneSided:
         """Adding it to z raises every constraint by 1."""
         atoms = table.atom_places[:: 1 + len(table.atoms) // _FIRST_ATOMS]
         grid = table.grid(NODES[:: 2 if len(table.series) < _FEW_PANELS else 12])
-        self.places: dict[int, Floats] = dict.fromkeys(signs, np.r_[grid, atoms])
+        self.places: dict[int, Floats] = dict.fromkeys(signs, np.concatenate([grid, atoms]))
         self.best = Bracket(-np.inf, np.inf, np.zeros(table.size))
 
     def improve(self, tolerance: float) -> None:
