@@ -167,7 +167,7 @@ def test_a_covariance_is_met_whatever_the_base():
             m.Mixture([m.Uniform(), m.Exponential()]),
         ),
     ],
-    ids=repr,
+    ids=lambda law: type(law).__name__,
 )
 def test_two_spellings_of_a_law_give_one_curve(measure, same):
     kink = f.Expression("abs(x - 0.3)")
