@@ -191,8 +191,10 @@ def _part(law: Any, loc: float, scale: float) -> Part:
     low, high = map(float, law.support())
     quantile = law.ppf if hasattr(law, "ppf") else law.icdf
     lower, centre, upper = quartiles = np.asarray(quantile(np.array([0.25, 0.5, 0.75])), float)
-    # A new-style law has a pmf even if it is continuous, and then that is 0.
-    discrete = hasattr(law, "pmf") and law.pmf(centre) > 0
+    # A new-style law has both a pdf and a pmf. If it is continuous, scipy's pmf may never return.
+    discrete = hasattr(law, "pmf") and (
+        not hasattr(law, "pdf") or list(law.pdf(centre + np.r_[-0.5, 0, 0.5])) == [0, inf, 0]
+    )
     if discrete and high - low < MAX_LISTED_ATOMS:
         points = np.arange(low, high + 1)
         weights = law.pmf(points)
