@@ -152,11 +152,12 @@ def test_two_nights_never_overlap(night, tracked_desk):
     assert not tracked_desk.out.exists()
 
 
-def test_the_packaged_suite_has_all_three_tasks_and_every_answers_cell():
+def test_the_packaged_suite_has_every_main_task_and_every_answers_cell():
     plan, catalog = make_plan(["suite=nightly"], []), Catalog()
     answers = read_answers(catalog.file("suite", "nightly"), catalog, plan.settings)
     tasks = {cell.id: cell.task.option for cell in plan.cells}
-    assert {tasks[answer.cell] for answer in answers} == {"residual", "certificate", "learning"}
+    answered = {tasks[answer.cell] for answer in answers}
+    assert answered == {"residual", "sandwich", "certificate", "learning"}
 
 
 @pytest.mark.parametrize("code", [0, 1])
