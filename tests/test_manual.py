@@ -10,10 +10,16 @@ from harness import load_results
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 MANUAL = runpy.run_path(str(SCRIPTS / "run_manual.py"))
-each_page = pytest.mark.parametrize("page", MANUAL["PAGES"], ids=lambda page: page.name)
+SLOW = ("bounds.md", "engineer.md", "learning.md", "norms.md")
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in SLOW))
+        for page in MANUAL["PAGES"]
+    ],
+)
 def test_code_blocks_run(page, tmp_path):
     runnable = [b for b in MANUAL["blocks"](page) if b.language in ("sh", "python") and not b.mark]
     files = [block for block in runnable if re.match(r"# \S+\.\w+\n", block.code)]
@@ -24,7 +30,7 @@ def test_code_blocks_run(page, tmp_path):
         assert list(rows["kurtosis"][-2:]) == pytest.approx([27 / 5, 6], 1e-12)
 
 
-@each_page
+@pytest.mark.parametrize("page", MANUAL["PAGES"], ids=lambda page: page.name)
 def test_links_resolve(page):
     def anchors(file):
         titles = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)

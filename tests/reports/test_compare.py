@@ -251,6 +251,7 @@ def test_a_squared_risk_that_blows_up_is_a_regression(swept, kinds):
     assert "risk" not in kinds(plain, clipped, "--ignore", "learner")
 
 
+@pytest.mark.slow
 def test_a_cell_is_compared_with_all_its_likes(swept, kinds):
     halfspace = ("measure.dim=3", "degree=1")
     whole = swept("whole", *halfspace, "samples=100,300")

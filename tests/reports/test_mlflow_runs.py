@@ -77,6 +77,7 @@ def test_the_start_of_a_name_tells_any_cells_apart(points):
     assert len({name[:22] for name in distinct_names(cells)}) == len(cells)
 
 
+@pytest.mark.slow
 def test_the_ui_opens_on_the_final_values_and_a_run_in_the_same_view(
     uri, runs, browser, wait_until
 ):

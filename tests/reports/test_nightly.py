@@ -42,6 +42,7 @@ def night(tracked_desk):
     return run
 
 
+@pytest.mark.slow
 def test_drift_and_a_step_are_caught_until_they_are_accepted(night, tracked_desk, run):
     desk, slow = tracked_desk, {"LEVEL": "1.03", "NAP": "0.2"}
     nights = [night(), night(LEVEL="1.015"), night(code=1, **slow), night("--accept", **slow)]
@@ -123,6 +124,7 @@ def test_a_known_answer_must_belong_to_a_cell(night, tracked_desk):
     assert "'degree=8' matches no cell" in tracked_desk.output
 
 
+@pytest.mark.slow
 def test_a_known_answer_may_be_a_truth_value_and_must_name_a_column(night, tracked_desk):
     (tracked_desk.plugins / "suite/gauge.yaml").write_text("- [task=certificate]")
     (tracked_desk.plugins / "answers").mkdir()
@@ -138,6 +140,7 @@ def test_a_known_answer_may_be_a_truth_value_and_must_name_a_column(night, track
     assert len(verdict["regressions"]) == 1
 
 
+@pytest.mark.slow
 def test_one_task_of_a_suite_has_its_own_baseline(night, tracked_desk):
     (tracked_desk.plugins / "suite/gauge.yaml").write_text("- [task=gauge]\n- [degree=2]")
     assert night("--repeats=0")["verdict"] == "baseline"

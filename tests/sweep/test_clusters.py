@@ -114,6 +114,7 @@ def test_a_job_returns_its_exit_code_and_its_folder_without_a_shared_disk(desk, 
     }
 
 
+@pytest.mark.slow
 def test_a_job_says_when_its_results_stay_on_the_head(desk, cluster):
     output = desk.sweep(*GRID, *job(cluster), f"cluster.folder={desk.path / 'on-the-head'}")
     assert f"{desk.out} has none of this job's results" in output
@@ -148,6 +149,7 @@ def test_nodes_get_code_and_data_and_survive_the_loss_of_one(desk, cluster, wait
     assert [float(row["power"]) for row in rows[12:]] == [1, 3, 9, 27] * 2
 
 
+@pytest.mark.slow
 def test_the_loss_of_the_head_ends_the_sweep_with_its_table(desk, cluster, wait_until):
     """The last test, since it ends the cluster."""
     driver = desk.start_sweep("task=trouble", "seed=range(100)", "nap=0.3", *existing(cluster))

@@ -76,6 +76,7 @@ def test_a_server_that_is_down_is_reported_before_any_cell_and_no_secret_is_kept
 
 
 @pytest.mark.xdist_group("servers")
+@pytest.mark.slow
 def test_a_server_that_dies_midway_gets_the_rest_later(desk, server, wait_until):
     command = ("task=trouble", "seed=range(20)", "nap=0.15", TRACKED)
     command += (f"tracking.uri={server.uri}", "tracking.experiment=dying")
@@ -168,6 +169,7 @@ def test_a_truncated_store_is_named_as_damaged(tracked_desk):
         store.client(tracked_desk.uri)
 
 
+@pytest.mark.slow
 def test_the_ui_opens_on_the_runs_on_loopback_and_stops_cleanly(tracked_desk):
     desk = tracked_desk
     experiment = store.client(desk.uri).create_experiment("carleman")
