@@ -109,7 +109,7 @@ def best_sandwich(problem: Problem, degree: int) -> Sandwich:
         table, means, reach = problem.for_sandwich(degree, is_exact)
         least, most, sides = narrowest(table, means, reach)
         found = _stated(Sandwich(degree), least, most, table, "linear program", is_exact)
-        lower, upper = (problem.finished(side, found.width) for side in sides)
+        lower, upper = (problem.finished(side, None) for side in sides)
         return replace(found, lower=lower, upper=upper)
 
     return _solved(problem, Sandwich(degree), "sandwich", solve)
