@@ -16,6 +16,7 @@ Points = Floats | Mapping[int, Floats]
 
 _LOG_RANGE = 600
 """Doubles hold e^±709. Beyond e^±600, an operation works on logarithms."""
+_SMALLEST_NORMAL = np.finfo(float).smallest_normal
 _EXACT = {"negative", "abs", "min", "max", "relu", *STEPS}
 
 
@@ -31,6 +32,37 @@ def evaluate(node: Node, x: Points) -> Floats:
 
     with np.errstate(all="ignore"):
         return visit(node) * _ones(x)
+
+
+def evaluate_widely(node: Node, x: Mapping[int, Floats]) -> Floats:
+    """`evaluate` on flat arrays, but through logarithms where a step leaves the range of doubles.
+
+    >>> from harness.formulas import parse
+    >>> evaluate_widely(parse("log(exp(x1) + exp(x2))"), {1: np.array([900.0]), 2: np.zeros(1)})
+    array([900.])
+    """
+    ones = _ones(x)
+    is_lost = np.zeros(ones.shape, dtype=bool)
+    flags: list[str] = []
+
+    def visit(node: Node) -> Any:
+        if node.name == "number":
+            return np.float64(node.value)
+        if node.name == "variable":
+            return x[int(node.value)]
+        value = OPERATIONS[node.name].double(*map(visit, node.arguments))
+        if flags:
+            flags.clear()
+            is_lost[...] |= (np.abs(value) < _SMALLEST_NORMAL) | np.isinf(value)
+        return value
+
+    with np.errstate(all="ignore", over="call", under="call", call=lambda k, _: flags.append(k)):
+        values = visit(node) * ones
+    # scipy's special functions raise no flags, so their overflows show only in the result.
+    is_lost |= ~np.isfinite(values)
+    if is_lost.any():
+        values[is_lost] = evaluate_log(node, {j: each[is_lost] for j, each in x.items()}).value
+    return values
 
 
 def _ones(x: Points) -> Floats:
@@ -173,6 +205,7 @@ def _wide_range_binary(name: str, a: LogValue, b: LogValue) -> tuple[Any, Any] |
 def _log_sum(a: LogValue, b: LogValue) -> tuple[Any, Any]:
     larger, smaller = np.maximum(a.log, b.log), np.minimum(a.log, b.log)
     ratio = np.where(np.isinf(larger), 0.0, np.exp(smaller - larger))
+    ratio = np.where((smaller == np.inf) & (a.sign != b.sign), np.nan, ratio)  # ∞ - ∞
     return np.where(a.log >= b.log, a.sign, b.sign), larger + np.log1p(a.sign * b.sign * ratio)
 
 

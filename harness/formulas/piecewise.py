@@ -64,7 +64,7 @@ def polynomial_degree(node: Node) -> int | None:
         return max(degrees)
     if node.name == "*":
         return sum(degrees)
-    if node.name == "**" and last.name == "number" and last.value.is_integer():
+    if node.name == "**" and last.is_natural_number:
         return degrees[0] * int(last.value)
     return None
 

@@ -1,6 +1,6 @@
 """What the tree of a formula in several variables shows: its linear forms, and its factors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
@@ -24,6 +24,10 @@ Affine = dict[int, Fraction]
 
 def _number(value: float) -> Node:
     return Node("number", value=float(value))
+
+
+def _reciprocal(node: Node) -> Node:
+    return Node("/", (_number(1), node))
 
 
 def _affine(node: Node) -> Affine | None:
@@ -203,17 +207,29 @@ class _Expander:
                 return _each("*", self.summands(b), a)
         raise _NotSeparableError
 
-    def _of_factors(self, name: str, node: Node, *others: Node) -> list[Product]:
+    def _of_factors(self, node: Node, operation: Callable[[Node], Node]) -> list[Product]:
         """An operation that acts on a product factor by factor."""
         [(coefficient, amplitudes, phases), *rest] = self.products(node)
         if rest or phases:
             raise _NotSeparableError
         amplitudes = _merged("*", {_CONSTANT: _number(coefficient.real)}, amplitudes)
-        return [Product(1, _each(name, amplitudes, *others), {})]
+        return [Product(1, {j: operation(tree) for j, tree in amplitudes.items()}, {})]
 
     def _exponential(self, node: Node, sign: int = 1) -> list[Product]:
         summands = self.summands(node if sign > 0 else Node("negative", (node,)))
         return [Product(1, _each("exp", summands), {})]
+
+    def _power_of_constant(self, base: Node, exponent: Node) -> list[Product]:
+        """A negative a has a real power only at a whole b, and there a^b = |a|^b·cos(πb)."""
+        value = evaluate(base, np.zeros(1))[0]
+        if value > 0:
+            return self._exponential(Node("*", (Node("log", (base,)), exponent)))
+        if not value < 0:
+            raise _NotSeparableError
+        signs = self.products(Node("cos", (Node("*", (Node("pi"), exponent)),)))
+        if value == -1:
+            return signs
+        return _times(signs, self._power_of_constant(Node("negative", (base,)), exponent))
 
     def products(self, node: Node) -> list[Product]:
         if alone := self._alone(node):
@@ -235,16 +251,18 @@ class _Expander:
             case "*", (a, b):
                 return _times(self.products(a), self.products(b))
             case "/", (a, b):
-                return _times(self.products(a), self._of_factors("**", b, _number(-1)))
+                return _times(self.products(a), self._of_factors(b, _reciprocal))
             case "**", (a, b) if not a.variables:
-                return self._exponential(Node("*", (Node("log", (a,)), b)))
-            case "**", (a, b) if b.name == "number" and b.value.is_integer() and b.value > 0:
+                return self._power_of_constant(a, b)
+            case "**", (a, Node("negative", (b,))) if b.is_natural_number:
+                return self._of_factors(Node("**", (a, b)), _reciprocal)
+            case "**", (a, b) if b.is_natural_number and b.value > 0:
                 base = self.products(a)
                 if len(base) == 1 and not base[0].phases:
-                    return self._of_factors("**", a, b)
+                    return self._of_factors(a, lambda tree: Node("**", (tree, b)))
                 return reduce(_times, (base for _ in range(int(b.value))))
             case (("abs" | "sign"), (a,)):
-                return self._of_factors(node.name, a)
+                return self._of_factors(a, lambda tree: Node(node.name, (tree,)))
             case "exp", (a,):
                 return self._exponential(a)
             case (("cosh" | "sinh"), (a,)):

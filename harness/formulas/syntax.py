@@ -15,6 +15,10 @@ from harness.formulas.operations import ALIASES, CONSTANTS, FUNCTIONS
 MAX_LENGTH = 10_000
 MAX_DEPTH = 150
 
+_LONGEST_CHAIN = 32
+"""A longer sum or product is regrouped in halves. Shorter ones round as they are written."""
+_CHAINS = ((ast.Add, ast.Sub), (ast.Mult, ast.Div))
+
 _VARIABLE = r"x([1-9][0-9]{0,6})?"
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
@@ -46,6 +50,11 @@ class Node:
             yield from argument.walk()
         yield self
 
+    @property
+    def is_natural_number(self) -> bool:
+        """Whether it is one of the numbers 0, 1, 2…"""
+        return self.name == "number" and self.value.is_integer() and self.value >= 0
+
     @cached_property
     def variables(self) -> frozenset[int]:
         if self.name == "variable":
@@ -60,6 +69,24 @@ def parse(text: str) -> Node:
     if 0 in node.variables and len(node.variables) > 1:
         raise ValueError(f"the formula {text!r} mixes x with x1, x2…; use one or the other")
     return node
+
+
+def as_text(node: Node) -> str:
+    """A formula that `parse` reads as the same function.
+
+    >>> as_text(parse("2*x1 - exp(-x2)"))
+    '((2.0*x1)-exp((-x2)))'
+    """
+    arguments = [as_text(each) for each in node.arguments]
+    if node.name == "number":
+        return repr(node.value) if node.value >= 0 else f"({node.value!r})"
+    if node.name == "variable":
+        return f"x{int(node.value) or ''}"
+    if node.name == "negative":
+        return f"(-{arguments[0]})"
+    if node.name in _SYMBOLS.values():
+        return f"({node.name.join(arguments)})"
+    return f"{node.name}({','.join(arguments)})" if arguments else node.name
 
 
 def check_syntax(text: str) -> None:
@@ -102,13 +129,43 @@ def _read(text: str) -> ast.expr:
         raise ValueError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.strip().replace("−", "-"), mode="eval").body
+            tree = ast.parse(text.strip().replace("−", "-"), mode="eval")
+        return _Regrouping().visit(tree.body)
     except SyntaxError as error:
         raise ValueError(
             f"cannot read the formula {text!r}: {error.msg} (write products with *, as in 2*x)"
         ) from None
     except (RecursionError, MemoryError):
-        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep") from None
+        raise ValueError(
+            f"the formula is nested more than {MAX_DEPTH} deep, or has thousands of terms in a row"
+        ) from None
+
+
+class _Regrouping(ast.NodeTransformer):
+    """Python reads a flat sum of n terms as n sums inside one another. This makes them log n."""
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        for direct, inverse in _CHAINS:
+            terms: list[tuple[bool, ast.expr]] = []
+            rest: ast.expr = node
+            while isinstance(rest, ast.BinOp) and isinstance(rest.op, (direct, inverse)):
+                terms.append((isinstance(rest.op, inverse), self.visit(rest.right)))
+                rest = rest.left
+            if terms:
+                return _joined([(False, self.visit(rest)), *reversed(terms)], direct(), inverse())
+        return self.generic_visit(node)
+
+
+def _joined(
+    terms: Sequence[tuple[bool, ast.expr]], direct: ast.operator, inverse: ast.operator
+) -> ast.expr:
+    """Each term says whether it is subtracted, or divided by. That is relative to the first."""
+    if len(terms) == 1:
+        return terms[0][1]
+    cut = len(terms) // 2 if len(terms) > _LONGEST_CHAIN else len(terms) - 1
+    symbol = direct if terms[cut][0] == terms[0][0] else inverse
+    left, right = (_joined(part, direct, inverse) for part in (terms[:cut], terms[cut:]))
+    return ast.BinOp(left, symbol, right)
 
 
 def _leaves(tree: ast.expr) -> list[ast.Name]:
@@ -186,6 +243,7 @@ def _call(typed: str, arguments: tuple[Node, ...]) -> Node:
 
 
 def _chain(name: str, arguments: tuple[Node, ...]) -> Node:
-    if len(arguments) > MAX_DEPTH:
-        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep")
+    if len(arguments) > _LONGEST_CHAIN:
+        half = len(arguments) // 2
+        return Node(name, (_chain(name, arguments[:half]), _chain(name, arguments[half:])))
     return reduce(lambda left, right: Node(name, (left, right)), arguments)
