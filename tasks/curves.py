@@ -8,7 +8,7 @@ import pydantic
 from pydantic import NonNegativeInt
 
 from harness.approximation import ResidualCurve, residual_curve
-from harness.approximation.checks import MAX_DEGREE, Precision
+from harness.approximation.arguments import MAX_DEGREE, Precision
 from harness.approximation.fits import Result
 from harness.approximation.l2 import choose_route
 from harness.approximation.norms.problem import Problem

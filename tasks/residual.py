@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import PositiveFloat, model_validator
 
 from harness.approximation import ResidualCurve
-from harness.approximation.checks import Norm
+from harness.approximation.arguments import Norm
 from harness.approximation.norms.solve import best_fit, least_degree, never_rising
 from harness.approximation.residual import check_norm
 from harness.parameters import Added

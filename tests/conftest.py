@@ -8,6 +8,7 @@ from hypothesis.internal.conjecture import providers
 
 # Set on import, since numpy, Ray and MLflow read these when they are first imported.
 os.environ.update(
+    CARLEMAN_STRICT="1",  # a method that fails its check raises, and is not passed over
     OMP_NUM_THREADS="1",
     OPENBLAS_NUM_THREADS="1",
     RAY_USAGE_STATS_ENABLED="0",

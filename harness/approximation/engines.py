@@ -25,6 +25,7 @@ from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem
 from harness.functions import Field, Function, Vectorised
 from harness.functions.factors import ridge_terms
+from harness.functions.fields import sum_of_terms
 from harness.measures import Empirical, Gaussian, Marginals, Measure, PointMasses
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
@@ -50,7 +51,14 @@ def on_line(problem: Problem) -> Route | None:
         return outcome
 
     route = _route_line(reduction.measure, function, degree, problem.deepen).then(projected)
-    return route.with_polynomial(lambda p: replace(p, direction=u.tolist()))
+    route = route.with_polynomial(lambda p: replace(p, direction=u.tolist()))
+    return route.after(partial(_confirm_ridge, problem))
+
+
+def _confirm_ridge(problem: Problem) -> None:
+    assert problem.field.ridge is not None
+    profile, u = problem.field.ridge
+    problem.probe.confirm("f's profile along one direction", lambda points: profile(points @ u))
 
 
 def _profile(field: Field) -> Function:
@@ -148,6 +156,7 @@ def by_factors(problem: Problem) -> Route | None:
         return None
 
     def run() -> Outcome:
+        problem.probe.confirm("f's sum of products", partial(sum_of_terms, terms))
         zero = factorisation.zero_degree()
         degree = problem.degree if zero is None else min(problem.degree, zero)
         may_deepen = problem.deepen and deep_products.can_deepen(factorisation, degree)
@@ -180,12 +189,14 @@ def by_radius(problem: Problem) -> Route | None:
         return replace(outcome, estimates=estimates, complete_at=None)
 
     def run() -> Outcome:
+        problem.probe.confirm("f's radial profile", lambda x: profile(np.square(x).sum(axis=1)))
         try:
             return line.run()
         except UndefinedError as error:
             raise UndefinedError(f"as a function of the squared radius, {error}") from None
 
-    line = _route_line(radial.squared_radius, field.radial, degree // 2, problem.deepen)
+    profile = field.radial
+    line = _route_line(radial.squared_radius, profile, degree // 2, problem.deepen)
     return (
         replace(line, run=run)
         .then(in_x)
@@ -201,7 +212,8 @@ def by_harmonics(problem: Problem) -> Route | None:
         return None
     variance, centres = radial.variance, span[1] @ radial.centre
     marginals = Marginals.of([Gaussian(loc=centre) for centre in centres.tolist()])
-    factorisation = products.Factorisation.of(marginals, span[0].terms)
+    terms, basis = span[0].terms, span[1]
+    factorisation = products.Factorisation.of(marginals, terms)
     forms, centres = span[1][factorisation.variables], centres[factorisation.variables]
     size = scale_mixtures.count_coefficients(len(forms), degree)
     work = 1000 * factorisation.work(degree)
@@ -211,6 +223,7 @@ def by_harmonics(problem: Problem) -> Route | None:
         return None
 
     def run() -> Outcome:
+        problem.probe.confirm("f's sum of products", lambda x: sum_of_terms(terms, x @ basis.T))
         outcome, best = scale_mixtures.solve_scale_mixture(
             factorisation, variance, measure.dimension, degree
         )
@@ -241,4 +254,5 @@ def by_fourier_series(problem: Problem) -> Route | None:
         return None
     run = partial(ridges.solve_ridge, total, field, lattice, degree)
     # The fewer coordinates, the more slowly the series converges.
-    return Route(run, 0.5 + 2e-8 * work + 10 * (len(marginals) < 8 and not lattice), goal=1e-8)
+    seconds = 0.5 + 2e-8 * work + 10 * (len(marginals) < 8 and not lattice)
+    return Route(run, seconds, goal=1e-8).after(partial(_confirm_ridge, problem))

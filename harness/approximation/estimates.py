@@ -8,6 +8,7 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
+from harness.numerics.errors import refute
 from harness.parameters import Floats, Integers
 
 TARGET_ERROR = 1e-10
@@ -16,6 +17,9 @@ TARGET_ERROR = 1e-10
 ERROR_FLOOR = 1e-12
 """No smaller error is stated. It covers what no comparison sees: the rounding of parameters and
 of data from decimal text, and of `log10_residual`."""
+
+_SURELY_POSITIVE = 1e-3
+"""A value with so small a relative error is no rounding error around 0."""
 
 
 @dataclass(frozen=True)
@@ -126,19 +130,23 @@ class Estimates:
         return replace(Estimates.of(totals, errors, ""), methods=methods)
 
     def zero_from(self, degree: int | None) -> "Estimates":
+        """With exact zeros from a degree on, unless the numbers themselves say otherwise."""
         if degree is None or degree >= len(self):
             return self
+        if self.mantissas[degree] > 0 and self.errors[degree] < _SURELY_POSITIVE:
+            refute(f"f was taken for a polynomial of degree {degree}, but its residual is not 0")
         zeros = np.where(np.arange(len(self)) >= degree, 0.0, np.nan)
         return self.improved_by(Estimates.of(zeros, zeros, "exact zero"))
 
 
 def disagreement(differences: Floats) -> Floats:
-    """An error from the differences between two rules, by degree.
+    """An error from the differences between two rules, which may converge slowly. By degree."""
+    return 10 * with_neighbours(np.where(differences >= 0, differences, np.inf))
 
-    The factor allows for rules that converge slowly, and the neighbours for a chance agreement.
-    """
-    differences = np.where(differences >= 0, differences, np.inf)
+
+def with_neighbours(differences: Floats) -> Floats:
+    """The largest of each and the two before it, since at one degree chance may hide an error."""
     worst = differences.copy()
     for gap in (1, 2):
         np.maximum(worst[gap:], differences[:-gap], out=worst[gap:])
-    return 10 * worst
+    return worst

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, prod
+from typing import cast
 
 import numpy as np
 
+from harness.approximation.checking.latent import sampling_charts
 from harness.approximation.line.zeros import atoms_of
 from harness.approximation.multivariate import (
     grid,
@@ -20,6 +22,7 @@ from harness.functions import Field
 from harness.functions.fields import OfPoints
 from harness.measures import Marginals, Measure
 from harness.measures.base import Chart
+from harness.parameters import Floats
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
@@ -75,6 +78,8 @@ def by_quadrature(problem: Problem) -> Route | None:
         return None
 
     def run() -> Outcome:
+        if is_reduced:
+            problem.confirm()
         if marginals and not counts:
             check_slices(marginals, field)
         unit = _unit(measure, field)
@@ -93,11 +98,13 @@ def _around_subspace(problem: Problem) -> tuple[Problem, bool]:
     law = AroundSubspace(squared_radius=radial.squared_radius, ambient=ambient, dim=len(basis) + 1)
     centres = basis @ radial.centre
 
-    def of_forms(function: OfPoints) -> OfPoints:
-        return lambda points: function(points[:, :-1] + centres)
+    def in_new_variables(points: Floats) -> Floats:
+        t = (points - radial.centre) @ basis.T
+        squares = np.square(points - radial.centre).sum(axis=1) - np.square(t).sum(axis=1)
+        return np.column_stack([t, np.sqrt(np.maximum(squares, 0))])
 
-    own = Field(of_forms(field.evaluate), range(law.dim), list(map(of_forms, field.switches)))
-    return replace(problem, measure=law, field=own), True
+    pulled = field.pulled_back(lambda points: points[:, :-1] + centres, range(law.dim))
+    return problem.reduced(law, pulled, in_new_variables), True
 
 
 def highest_sampled_degree(problem: Problem) -> int:
@@ -114,10 +121,15 @@ def by_monte_carlo(problem: Problem) -> Route | None:
     most = min(2**20, _MAX_SAMPLED_ENTRIES // max(problem.drawn_dimension, 1))
 
     def run() -> Outcome:
+        if is_reduced:
+            problem.confirm()
         if problem.marginals:
             check_slices(problem.marginals, field)
         unit = _unit(measure, field)
-        outcome = monte_carlo.solve_by_monte_carlo(measure, field, degree, unit, problem.seed, most)
+        charts = [cast(AroundSubspace, measure).chart()] if is_reduced else sampling_charts(measure)
+        outcome = monte_carlo.solve_by_monte_carlo(
+            measure, charts, field, degree, unit, problem.seed, most
+        )
         return replace(outcome, polynomial=type(None)) if is_reduced else outcome
 
     size = count_polynomials(measure.dimension, degree)

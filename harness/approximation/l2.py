@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from harness.approximation.checks import Precision, Target, check_degree, check_precision
+from harness.approximation.arguments import Precision, Target, check_degree, check_precision
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.engines import on_labels
 from harness.approximation.estimates import Estimates

@@ -29,6 +29,8 @@ class Outcome:
     """
     evaluations: int | None = None
     """At how many points a Python callable was evaluated."""
+    is_sampled: bool = False
+    """Whether the errors are those of Monte Carlo."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ class Route:
     is_random: bool = False
     goal: float | None = None
     """If it fails, or some relative error is above this, the later methods are tried as well."""
+
+    def after(self, check: Callable[[], None]) -> Self:
+        """With a check of what the route relies on, which comes first."""
+
+        def run() -> Outcome:
+            check()
+            return self.run()
+
+        return replace(self, run=run)
 
     def then(self, change: Callable[[Outcome], Outcome]) -> Self:
         return replace(self, run=lambda: change(self.run()))

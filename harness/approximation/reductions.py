@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 from pydantic import SerializeAsAny
+from scipy import linalg
 
+from harness.approximation.checking.probe import Probe
 from harness.functions import Field
 from harness.functions.fields import OfPoints, Term, inner_products
 from harness.measures import Gaussian, LinearImage, Marginals, Measure
@@ -26,10 +28,22 @@ class Problem:
     degree: int
     deepen: bool
     seed: int
+    probe: Probe
+    """The user's own f, at points of the user's own μ, seen in this problem's variables."""
+    is_part: bool = False
+    """Whether its outcome goes into another problem's, and is checked there."""
     is_projected: bool = False
     """Whether it stands for a larger problem, which may be bounded but not refused."""
     drawn_dimension: int = 0
     """The dimension in which points have to be drawn, if the measure is known only through them."""
+
+    def reduced(self, measure: Measure, field: Field, move: OfPoints, **facts: Any) -> "Problem":
+        """The problem in the variables move(x), which have the law `measure`."""
+        probe = self.probe.through(move)
+        return replace(self, measure=measure, field=field, probe=probe, is_part=True, **facts)
+
+    def confirm(self) -> None:
+        self.probe.confirm("a change of variables", self.field.evaluate)
 
     @cached_property
     def marginals(self) -> Marginals | None:
@@ -81,7 +95,7 @@ def to_own_coordinates(problem: Problem) -> Reduced | None:
             return replace(polynomial, basis=replace(basis, variables=own))
         return _composed(1.0 * np.equal.outer(variables, range(dimension)), polynomial)
 
-    return replace(problem, measure=measure, field=field), back
+    return problem.reduced(measure, field, lambda x: x[:, variables]), back
 
 
 def to_base(problem: Problem) -> Reduced | None:
@@ -98,29 +112,30 @@ def to_base(problem: Problem) -> Reduced | None:
         and not image.base.marginals()
     ):
         return None
-    inverse, _, rank, _ = np.linalg.lstsq(
-        matrix / (sizes := np.abs(matrix).max(axis=1, keepdims=True) + 1e-300),
-        image.offset[:, None] / sizes,
-    )
+    # Rows of equal size, so that the rank does not depend on the coordinates' units.
+    sizes = np.abs(matrix).max(axis=1)
+    sizes[sizes == 0] = np.inf
+    balanced = matrix / sizes[:, None]
+    inverse, rank = linalg.pinv(balanced, return_rank=True)
     if rank < matrix.shape[1]:
         return None
-    shift = inverse[:, 0]
+    # This one left inverse gives Z from X and splits the offset, so the part off A's range is lost.
+    inverse = inverse / sizes
+    shift = inverse @ image.offset
+    shift += inverse @ (image.offset - matrix @ shift)
     off_range = image.offset - matrix @ shift
-    off_range[np.abs(off_range) < 1e-12 * (np.abs(matrix) @ np.abs(shift))] = 0
+    rounding = 16 * EPSILON * (np.abs(matrix) @ np.abs(shift))
+    off_range[(np.abs(off_range) < rounding) | (rank == len(matrix))] = 0
 
-    def composed(function: OfPoints) -> OfPoints:
-        return lambda z: function(inner_products(z, matrix) + off_range)
+    def to_x(z: Floats) -> Floats:
+        return inner_products(z, matrix) + off_range
 
-    if off_range.any():
-        switches = list(map(composed, field.switches))
-        own = Field(composed(field.evaluate), range(rank), switches, field.polynomial_degree)
-    else:
-        own = (field if field.subspace or not span else span[0].of_forms(span[1])).of_forms(matrix)
-        own = replace(own, evaluate=composed(field.evaluate))
-    return (
-        replace(problem, measure=image.base.moved(shift), field=own),
-        lambda polynomial: _composed(np.linalg.pinv(matrix).astype(float), polynomial),
-    )
+    pulled = field.pulled_back(to_x, range(rank))
+    if not off_range.any():
+        in_forms = field if field.subspace or not span else span[0].of_forms(span[1])
+        pulled = replace(in_forms.of_forms(matrix), evaluate=pulled.evaluate)
+    reduced = problem.reduced(image.base.moved(shift), pulled, _along(inverse))
+    return reduced, lambda polynomial: _composed(inverse, polynomial)
 
 
 def _standard_gaussian(problem: Problem) -> LinearImage | None:
@@ -157,7 +172,7 @@ def to_subspace(problem: Problem) -> Reduced | None:
         measure = law.measure
     else:
         return None
-    reduced = replace(problem, measure=measure, field=own, is_projected=True)
+    reduced = problem.reduced(measure, own, _along(basis), is_projected=True)
     return reduced, lambda polynomial: _composed(basis, polynomial)
 
 
@@ -165,12 +180,16 @@ def to_projection(problem: Problem) -> Problem | None:
     """The polynomials of the k forms alone give an upper bound, under any measure."""
     if not (span := problem.span) or len(span[1]) == problem.measure.dimension:
         return None
-    reduction = problem.measure.on_subspace(span[1])
-    problem = replace(problem, field=span[0], is_projected=True)
-    if reduction:
-        return replace(problem, measure=reduction.measure)
-    law = _Sampled(base=problem.measure, basis=span[1], dim=len(span[1]))
-    return replace(problem, measure=law, drawn_dimension=problem.measure.dimension)
+    field, basis = span
+    if reduction := problem.measure.on_subspace(basis):
+        return problem.reduced(reduction.measure, field, _along(basis), is_projected=True)
+    law = _Sampled(base=problem.measure, basis=basis, dim=len(basis))
+    drawn = problem.measure.dimension
+    return problem.reduced(law, field, _along(basis), is_projected=True, drawn_dimension=drawn)
+
+
+def _along(forms: Floats) -> OfPoints:
+    return lambda points: points @ forms.T
 
 
 class _Sampled(Measure):
@@ -182,6 +201,9 @@ class _Sampled(Measure):
     @property
     def is_product(self) -> bool:
         return False
+
+    def linear_image(self) -> LinearImage:
+        return LinearImage(self.base, self.basis, np.zeros(self.dim))
 
     def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
         rng, size = np.random.default_rng(rng), 1 + 2**22 // self.base.dimension
@@ -211,6 +233,7 @@ def restricted(field: Field, dimension: int) -> Field:
         evaluate=embedded(field.evaluate),
         variables=range(len(variables)),
         switches=list(map(embedded, field.switches)),
+        guides=[guide._replace(height=embedded(guide.height)) for guide in field.guides],
         ridge=field.ridge and (field.ridge[0], field.ridge[1][variables]),
         subspace=field.subspace and (field.subspace[0], field.subspace[1][:, variables]),
         terms=field.terms

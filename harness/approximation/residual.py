@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from harness.approximation.checks import (
+from harness.approximation.arguments import (
     Norm,
     Precision,
     Target,

@@ -1,7 +1,8 @@
 """Which method suits a problem. Making a route checks the problem and computes nothing.
 
 The methods are tried in the order of `_EXACT` and `_INEXACT`. Each looks at the facts that the
-measure and the function state, and gives a route or None.
+measure and the function state, and gives a route or None. A route that fails a check against f
+itself is passed over for the next.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,43 +13,73 @@ from functools import partial
 import numpy as np
 
 from harness.approximation import engines, general, reductions
+from harness.approximation.checking.large_means import blurring_shift, with_blur
+from harness.approximation.checking.probe import Probe, Sample
+from harness.approximation.checking.results import check_spread, with_checked_polynomial
 from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem, Reduced
-from harness.functions import Function
+from harness.functions import Field, Function
 from harness.measures import Measure
-from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.polynomials.basis import describe_basis
+from harness.numerics.errors import OutOfReachError, RefutedError, UndefinedError
+from harness.polynomials.basis import count_polynomials, describe_basis
 
 Method = Callable[[Problem], Route | None]
+
+_SECONDS_PER_TERM = 2e-5
+"""A polynomial is built for the check at once if, at this rate, it takes no longer than its route.
+Otherwise it is checked when it is asked for."""
 
 
 def route_function(
     measure: Measure, function: Function, degree: int, deepen: bool, seed: int
 ) -> Route:
-    return _route(Problem(measure, function.field_under(measure, seed), degree, deepen, seed))
+    def posed(measure: Measure, field: Field) -> Problem:
+        return Problem(measure, field, degree, deepen, seed, Probe(Sample(measure, field.evaluate)))
+
+    problem = posed(measure, function.field_under(measure, seed))
+    sample = problem.probe.sample
+    if measure.dimension == 1 and (route := engines.on_line(problem)):
+        return route.then(partial(with_checked_polynomial, problem.probe))
+
+    def blurred(outcome: Outcome) -> Outcome:
+        has_forms = problem.field.subspace or not problem.marginals
+        if not has_forms or outcome.is_sampled or (shift := blurring_shift(sample)) is None:
+            return outcome
+        shifted = _route(posed(measure.moved(shift), problem.field)).run()
+        return with_blur(outcome, shifted)
+
+    return _route(problem).after(sample.check_defined).then(blurred)
 
 
-def _route(problem: Problem) -> Route:
-    if route := engines.on_line(problem):
-        return route
-    # Beyond a polynomial's own degree there is nothing to compute.
-    count, zero = problem.degree + 1, engines.zero_degree(problem)
-    if zero is not None and zero < problem.degree:
-        problem = replace(problem, degree=zero)
-    if (route := _first(problem, (*_EXACT, *_INEXACT))) is None:
+def _route(problem: Problem, methods: Sequence[Method] | None = None) -> Route:
+    route = _first(problem, methods or (engines.on_line, _up_to_zero, *_EXACT, *_INEXACT))
+    if route is None:
         dimension, highest = problem.measure.dimension, general.highest_sampled_degree(problem)
         raise ValueError(
             f"{describe_basis(dimension, problem.degree)}, and f has no structure that an exact "
             f"method could use; for Monte Carlo use degree {highest} or less"
         )
+    return route
+
+
+def _up_to_zero(problem: Problem) -> Route | None:
+    """Beyond a polynomial's own degree there is nothing to compute."""
+    zero, count = engines.zero_degree(problem), problem.degree + 1
+    if zero is None or zero > problem.degree:
+        return None
+    route = _route(replace(problem, degree=zero, is_part=True), (*_EXACT, *_INEXACT))
+    if zero == problem.field.polynomial_degree:
+        route = route.after(partial(problem.probe.confirm_degree, zero))
     return route.with_estimates(lambda estimates: estimates.padded(count).zero_from(zero))
 
 
 def _reduced(reduce: Callable[[Problem], Reduced | None]) -> Method:
     def method(problem: Problem) -> Route | None:
-        reduced = reduce(problem)
-        return reduced and _route(reduced[0]).with_polynomial(reduced[1])
+        if (reduced := reduce(problem)) is None:
+            return None
+        smaller, back = reduced
+        return _route(smaller).after(smaller.confirm).with_polynomial(back)
 
     return method
 
@@ -68,7 +99,7 @@ def _upper_bound(problem: Problem) -> Route | None:
             "polynomials in f's own directions alone",
         )
 
-    return _route(projected).then(as_bound)
+    return _route(projected).after(projected.confirm).then(as_bound)
 
 
 _EXACT: Sequence[Method] = (
@@ -87,28 +118,41 @@ _INEXACT: Sequence[Method] = (general.by_monte_carlo, _upper_bound, general.by_l
 
 def _first(problem: Problem, methods: Sequence[Method]) -> Route | None:
     for index, method in enumerate(methods):
-        if (route := method(problem)) is not None:
-            if route.goal is None:
-                return route
-            run = partial(_with_fallback, route, problem, methods[index + 1 :])
-            return replace(route, run=run, goal=None)
+        route = method(problem)
+        if route is None:
+            continue
+        if not problem.is_part:
+            route = route.then(partial(_checked, problem, route.seconds))
+        run = partial(_with_fallback, route, problem, methods[index + 1 :])
+        return replace(route, run=run, goal=None)
     return None
+
+
+def _checked(problem: Problem, seconds: float, outcome: Outcome) -> Outcome:
+    outcome = with_checked_polynomial(problem.probe, outcome)
+    size = count_polynomials(len(problem.field.variables), problem.degree)
+    if size < seconds / _SECONDS_PER_TERM:
+        outcome.polynomial()
+    check_spread(problem.probe, outcome)
+    return outcome
 
 
 def _with_fallback(route: Route, problem: Problem, later: Sequence[Method]) -> Outcome:
     """Later exact methods may improve on the outcome; the others only replace a failure."""
     try:
         outcome = route.run()
-    except (OutOfReachError, UndefinedError) as error:
-        if (other := _first(problem, later)) is None:
-            raise
-        # Terms outside L²(μ) may cancel, but only an exact method can show that they do.
-        if isinstance(error, UndefinedError):
-            with suppress(OutOfReachError):
-                if other := _first(problem, [each for each in later if each in _EXACT]):
-                    return other.run()
+    except OutOfReachError as error:
+        may_go_on = route.goal is not None or isinstance(error, RefutedError)
+        if not may_go_on or (other := _first(problem, later)) is None:
             raise
         return other.run()
+    except UndefinedError:
+        # Terms outside L²(μ) may cancel, but only an exact method can show that they do.
+        exact = [] if route.goal is None else [each for each in later if each in _EXACT]
+        with suppress(OutOfReachError):
+            if other := _first(problem, exact):
+                return other.run()
+        raise
     errors = outcome.estimates.errors
     if route.goal is None or np.all(errors <= route.goal):
         return outcome

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from harness.approximation.checks import Precision, check_precision
+from harness.approximation.arguments import Precision, check_precision
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.estimates import TARGET_ERROR, Estimates
 from harness.approximation.l2 import residual_curves

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from harness.formulas.evaluation import evaluate, evaluate_ball
+from harness.formulas.evaluation import evaluate, evaluate_ball, evaluate_widely
 from harness.formulas.operations import OPERATIONS
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
@@ -21,7 +21,7 @@ MAX_LANDMARKS = 16
 _ONE_ROOT = {"/", "**", "<", "<=", ">", ">=", "abs", "sign", "min", "max", "relu", "sqrt", "log"}
 """Operations that break at one point only, if their arguments are linear."""
 
-_HAVE_A_CENTRE = {
+HAVE_A_CENTRE = {
     "**",
     "tanh",
     "sech",
@@ -46,7 +46,7 @@ def switches(node: Node) -> list[Callable[[Any], Floats]]:
     linear = {
         each.arguments[0]: None
         for each in nodes
-        if each.name in _HAVE_A_CENTRE
+        if each.name in HAVE_A_CENTRE
         and not _can_break(each)
         and polynomial_degree(each.arguments[0]) == 1
     }
@@ -124,9 +124,7 @@ def _can_break(node: Node) -> bool:
         return False
     if node.name == "**":
         base, exponent = node.arguments
-        return bool(base.variables) and not (
-            exponent.name == "number" and exponent.value.is_integer()
-        )
+        return bool(base.variables) and not exponent.is_natural_number
     return bool(node.arguments[1].variables if node.name == "/" else node.variables)
 
 
@@ -134,7 +132,11 @@ def _switch(node: Node, x: Any) -> Floats:
     switch = OPERATIONS[node.name].switch
     assert switch is not None
     with np.errstate(all="ignore"):
-        return switch(*(evaluate(argument, x) for argument in node.arguments))
+        return switch(*(_values(argument, x) for argument in node.arguments))
+
+
+def _values(node: Node, x: Any) -> Floats:
+    return evaluate_widely(node, x) if isinstance(x, dict) else evaluate(node, x)
 
 
 def _switch_ball(node: Node, x: arb) -> arb:

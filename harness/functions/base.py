@@ -9,6 +9,8 @@ from flint import acb, arb, fmpq_poly
 from pydantic import AfterValidator
 
 from harness.formulas import Node, Piecewise, enclose
+from harness.formulas.guides import Guide, guides
+from harness.formulas.structure import in_x
 from harness.formulas.ties import decide_ties
 from harness.functions.fields import Field as Field
 from harness.functions.fields import OfPoints, kinks_of, ridge_values
@@ -207,6 +209,7 @@ class Function(Parameters):
             return self.stretched(-1).along(np.abs(u))
         kinks = kinks_of(self) if u.size > 1 else []
         degree, tree = self.polynomial_degree(), self.formula_tree()
+        of_profile = guides(in_x(tree)) if tree and u.size > 1 else []
         stated = np.array(self.direction) if isinstance(self.direction, tuple) else None
 
         def of_form(t: Floats) -> Floats:
@@ -220,12 +223,16 @@ class Function(Parameters):
         def switch(form: Floats, kink: float) -> OfPoints:
             return lambda points: points @ form - kink
 
+        def guides_along(form: Floats) -> list[Guide]:
+            return [_along(form, guide) for guide in of_profile]
+
         profile = Field(
             lambda t: of_form(t[:, 0]),
             [0],
             [switch(np.ones(1), kink) for kink in kinks],
             degree,
             terms=[Term(1.0, {0: self})],
+            guides=guides_along(np.ones(1)),
         )
         return Field(
             lambda points: of_form(ridge_values(points, u, kinks, stated)),
@@ -235,7 +242,12 @@ class Function(Parameters):
             ridge=(self, u),
             subspace=(profile, u[None]),
             terms=[Term(1.0, {variables[0]: self})] if len(variables) == 1 else None,
+            guides=guides_along(u),
         )
+
+
+def _along(form: Floats, guide: Guide) -> Guide:
+    return guide._replace(height=lambda points: guide.height({0: points @ form}))
 
 
 class _Stretched(Function):

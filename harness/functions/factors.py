@@ -9,6 +9,8 @@ import numpy as np
 
 from harness import formulas
 from harness.formulas import Node, structure
+from harness.formulas.evaluation import evaluate_widely
+from harness.formulas.guides import Guide, guides
 from harness.formulas.ties import decide_ties
 from harness.functions.analytic import Cos
 from harness.functions.base import Function
@@ -54,11 +56,12 @@ def _plain_field(tree: Node) -> Field:
         switches=[on_points(switch) for switch in formulas.switches(tree)],
         polynomial_degree=formulas.polynomial_degree(tree),
         terms=_terms(structure.as_products(tree)),
+        guides=[Guide(on_points(height), is_gate) for height, is_gate in guides(tree)],
     )
 
 
 def _evaluate(tree: Node, x: dict[int, Floats]) -> Floats:
-    return decide_ties(tree, x, formulas.evaluate(formulas.stabilise(tree), x))
+    return decide_ties(tree, x, evaluate_widely(formulas.stabilise(tree), x))
 
 
 def _terms(products: Sequence[structure.Product] | None) -> list[Term] | None:

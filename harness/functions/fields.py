@@ -1,12 +1,14 @@
 """A function of several variables, and the structure that it states."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from harness.formulas.guides import Guide
 from harness.formulas.ties import as_decimal
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
@@ -67,17 +69,12 @@ class Field:
     """f as a sum of products of functions of one coordinate, if it is one."""
     radial: "Function | None" = None
     """g, if f(x) = g(Σ x_j²), with j over `variables`."""
+    guides: Sequence[Guide] = ()
+    """They lead to the places, other than the switches', where a part of f comes to life."""
 
     @classmethod
     def of_terms(cls, terms: Sequence[Term]) -> "Field":
         """The sum of these products."""
-
-        def evaluate(points: Floats) -> Floats:
-            total = np.zeros(len(points))
-            for coefficient, factors in terms:
-                values = (factor(points[:, j]) for j, factor in factors.items())
-                total += np.real(prod(values, start=coefficient))
-            return total
 
         def switch(j: int, kink: float) -> OfPoints:
             return lambda points: points[:, j] - kink
@@ -87,7 +84,19 @@ class Field:
         found = {key: kinks_of(f.real if isinstance(f, tuple) else f) for key, f in kinks.items()}
         places = dict.fromkeys((j, kink) for j, factor in pairs for kink in found[id(factor)])
         variables = sorted({j for j, _ in pairs})
-        return cls(evaluate, variables, [switch(*place) for place in places], terms=terms)
+        switches = [switch(*place) for place in places]
+        return cls(partial(sum_of_terms, terms), variables, switches, terms=terms)
+
+    def pulled_back(self, move: OfPoints, variables: Sequence[int]) -> "Field":
+        """x ↦ f(move(x)), for an affine move of these variables. It states no structure."""
+
+        def composed(function: OfPoints) -> OfPoints:
+            return lambda points: function(move(points))
+
+        switches = list(map(composed, self.switches))
+        guides = [Guide(composed(height), is_gate) for height, is_gate in self.guides]
+        degree = self.polynomial_degree
+        return Field(composed(self.evaluate), variables, switches, degree, guides=guides)
 
     def of_forms(self, forms: Floats) -> "Field":
         """x ↦ f(forms·x). A form that is 0 at a point is not rounded away from 0."""
@@ -100,24 +109,37 @@ class Field:
         used = forms[list(self.variables)]
         variables = np.flatnonzero(used.any(axis=0)).tolist()
 
-        def composed(switch: OfPoints) -> OfPoints:
-            return lambda points: switch(points @ forms.T)
-
         terms = None
-        if self.terms is not None and len(variables) == len(used) == np.count_nonzero(used):
+        are_distinct_axes = len(variables) == len(used) and np.all(np.count_nonzero(used, 1) == 1)
+        if self.terms is not None and are_distinct_axes:
             axis = np.abs(forms).argmax(axis=1).tolist()
             terms = [
                 Term(c, {axis[j]: g.stretched(forms[j, axis[j]]) for j, g in factors.items()})
                 for c, factors in self.terms
             ]
-        return Field(
-            lambda points: self.evaluate(inner_products(points, forms)),
-            variables,
-            list(map(composed, self.switches)),
-            self.polynomial_degree,
+        return replace(
+            self.pulled_back(lambda points: points @ forms.T, variables),
+            evaluate=lambda points: self.evaluate(inner_products(points, forms)),
             subspace=(self, forms),
             terms=terms,
         )
+
+
+def sum_of_terms(terms: Sequence[Term], points: Floats) -> Floats:
+    """A factor is called once, on all the coordinates that have it in any term."""
+    uses: dict[int, tuple[Function | Complex, dict[int, None]]] = {}
+    for term in terms:
+        for j, factor in term.factors.items():
+            uses.setdefault(id(factor), (factor, {}))[1][j] = None
+    tables = {
+        key: dict(zip(columns, factor(points.T[list(columns)]), strict=True))
+        for key, (factor, columns) in uses.items()
+    }
+    total = np.zeros(len(points))
+    for coefficient, factors in terms:
+        values = (tables[id(factor)][j] for j, factor in factors.items())
+        total += np.real(prod(values, start=coefficient))
+    return total
 
 
 def kinks_of(function: "Function") -> list[float]:

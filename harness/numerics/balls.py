@@ -30,15 +30,15 @@ def interval(low: float, high: float) -> arb:
     return arb(low).union(arb(high))
 
 
-def box_around(low: float, high: float) -> acb:
-    """The box of 1.25 by 0.75 half-widths, which holds the Bernstein ellipse with ρ = 2.
+def box_around(low: float, high: float, rho: float = 2.0) -> acb:
+    """The box that holds the Bernstein ellipse: for ρ = 2, of 1.25 by 0.75 half-widths.
 
     If f is analytic there and |f| ≤ M, its Chebyshev coefficients on [low, high] are at most
-    2M·2^(-k), and interpolation at n Chebyshev points errs by at most 4M·2^(1-n) (Trefethen,
+    2M·ρ^(-k), and interpolation of degree n errs by at most 4M·ρ^(-n)/(ρ - 1) (Trefethen,
     Approximation Theory and Approximation Practice, theorems 8.1 and 8.2).
     """
     middle, half = (arb(low) + high) / 2, (arb(high) - low) / 2
-    return acb(middle + arb(0, 1.25 * half), arb(0, 0.75 * half))
+    return acb(middle + arb(0, (rho + 1 / rho) / 2 * half), arb(0, (rho - 1 / rho) / 2 * half))
 
 
 def rational(value: float) -> fmpq:

@@ -10,6 +10,9 @@ from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis, graded_exponents
 from harness.polynomials.line_basis import LineBasis
 
+_SMALL_TABLE = 2**17
+"""Up to this many entries, one pass over all of them is faster than a loop over the rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class ProductBasis(Basis):
@@ -37,6 +40,9 @@ class ProductBasis(Basis):
         values = np.ones((len(self.exponents), len(points)))
         for variable, axis, powers in zip(self.variables, self.axes, self.exponents.T, strict=True):
             factors = axis(points[:, variable])
+            if values.size <= _SMALL_TABLE:
+                values *= factors[powers]
+                continue
             for row in np.flatnonzero(powers):
                 values[row] *= factors[powers[row]]
         return values

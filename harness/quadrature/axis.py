@@ -1,6 +1,7 @@
 """One coordinate of a quadrature in several dimensions."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from harness.polynomials.recurrence import project_stably
 from harness.quadrature.atoms import AtomMesh
 from harness.quadrature.layout import join
 from harness.quadrature.mesh import Mesh, PartMesh
-from harness.quadrature.panels import PanelMesh
+from harness.quadrature.panels import COARSE, FINE, PanelMesh
 from harness.quadrature.rule import Nodes
 
 _PANEL_ANGLE = 40.0
@@ -55,7 +56,7 @@ class Axis:
                 _follow_waves(part, frequency)
             elif isinstance(part, AtomMesh):  # Bins would be right only for what the mesh has seen.
                 mesh.meshes[index] = AtomMesh(part.part, functions, part.part.points.size)
-        self.degree, self.rule = mesh.degree, mesh.rule(fine)
+        self.degree, self.rule, self._is_fine = mesh.degree, mesh.rule(fine), fine
         rule = self.rule
         fit = project_stably(rule.y, rule.log_roots, np.empty((0, 1, rule.size)), self.degree)
         self.basis = LineBasis(rule.shift, rule.unit, fit.alphas, fit.betas)
@@ -87,6 +88,25 @@ class Axis:
         )
         self.special_points = np.unique(np.concatenate(special))[:8]
         """Where the measure is not smooth, so that an integral along it may not be either."""
+
+    @cached_property
+    def cells(self) -> tuple[Floats, Floats]:
+        """The two ends of the stretch that each node stands for. At an atom they are the atom."""
+        lows, highs = self.x.copy(), self.x.copy()
+        in_panels, start = np.delete(np.arange(self.x.size), self.atoms), 0
+        for mesh, _ in self.panel_meshes:
+            origin, side, _, near, far = mesh.panels
+            order = FINE if self._is_fine else COARSE
+            nodes = in_panels[start : start + order * mesh.panels.size].reshape(-1, order)
+            start += nodes.size
+            first, last = (
+                mesh.part.loc + mesh.part.scale * (origin + side * t) for t in (near, far)
+            )
+            x = self.x[nodes]
+            edges = np.sort(np.hstack([first, (x[:, 1:] + x[:, :-1]) / 2, last]), axis=1)
+            places = np.take_along_axis(nodes, np.argsort(x, axis=1), axis=1)
+            lows[places], highs[places] = edges[:, :-1], edges[:, 1:]
+        return lows, highs
 
     def density(self, x: Floats) -> Floats:
         """That of the parts which have one."""

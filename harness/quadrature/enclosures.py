@@ -12,13 +12,14 @@ from math import inf, log
 import numpy as np
 from flint import acb, arb
 
+from harness.formulas.ranges import OutsideDomainError, value_range
 from harness.functions import Function
 from harness.numerics.balls import box_around, interval, working_precision
 from harness.parameters import Floats, Mask
-from harness.quadrature.layout import Panels, join
+from harness.quadrature.layout import Panels
 from harness.quadrature.window import DOUBLE_DEPTH, Survey
 
-_LOG_GROWTH = 26 * log(2)
+LOG_GROWTH = 26 * log(2)
 """How far M may exceed g's size. The fine rule, exact to degree 95, then misses about
 M²·2^(-96) of ∫g², which is 2^(-44) of it."""
 _LOG_LEAST_WEIGHT = -40.0
@@ -30,8 +31,11 @@ log|x + √(x² - 1)| stays below it out to x = 3.7."""
 _BITS = 128
 _SHORTEST = 2.0**-40
 """In widths of μ. No box around a pole or a branch point is analytic, so splitting stops here."""
-_MAX_SPLITS = 768
-"""About 0.3 s. A formula needs more only where its enclosure is far wider than its values."""
+MAX_SPLITS = 4096
+"""About two seconds, and enough for a hundred narrow features."""
+_WIDE_RHO = 16.0
+_LOG_WIDE_ALLOWANCE = 48 * log(_WIDE_RHO / 2)
+"""On the wider box the coefficients fall faster, so by degree 48 M may be this much larger."""
 _NEGLIGIBLE_DEPTH = 45.0
 """In doubles, a panel under e^-45 of the energy needs no box: that is 1e-10 of the norm."""
 
@@ -55,8 +59,7 @@ class Enclosures:
         part, self.degree = survey.part, degree
         self.shortest = _SHORTEST * part.width
         self.negligible = _NEGLIGIBLE_DEPTH if depth <= DOUBLE_DEPTH else depth
-        self._suspects: list[Panels] = []
-        self._unresolved: list[Panels] = []
+        self._splits = 0
         self.integrands = [_Integrand(0, part.enclosure, part.ball)] if part.enclosure else []
         for row, function in enumerate(functions, start=1):
             # A wave or a piecewise polynomial is the same all across a panel.
@@ -67,7 +70,7 @@ class Enclosures:
                 return f.enclosure(part.loc + part.scale * z)
 
             def on_interval(z: arb, f: Function = function) -> arb:
-                return f.ball(part.loc + part.scale * z)
+                return real_enclosure(f, part.loc + part.scale * z)
 
             is_mirrored = survey.folded and not (function.parity and part.loc == 0)
             self.integrands.append(
@@ -88,9 +91,14 @@ class Enclosures:
         with working_precision(_BITS):
             for index in np.flatnonzero(lengths > self.shortest):
                 origin = float(panels.origin[index, 0])
-                box, line = origin + box_around(*ends[index]), origin + interval(*ends[index])
+                line = origin + interval(*ends[index])
                 found[index] = not all(
-                    _log_bound(each.on_box(side * box)) <= largest[index]
+                    is_tame(
+                        each.on_box,
+                        side * origin,
+                        sorted(side * t for t in ends[index]),
+                        largest[index],
+                    )
                     or (
                         each.on_interval
                         and _log_bound(each.on_interval(side * line)) <= least[index]
@@ -98,7 +106,7 @@ class Enclosures:
                     for each, (largest, least) in zip(self.integrands, limits, strict=True)
                     for side in each.sides
                 )
-        self._suspects.append(panels.take(found))
+        self._splits += int(found.sum())
         return found
 
     def _limits(
@@ -110,31 +118,67 @@ class Enclosures:
         if integrand.row:
             weights = log_norms[0]
             overall = total - np.maximum(weights, log_totals[0] + _LOG_LEAST_WEIGHT)
-            return np.fmax(own - weights, overall) + _LOG_GROWTH, least - weights
+            return np.fmax(own - weights, overall) + LOG_GROWTH, least - weights
         # Here g is √w, against length, and polynomials magnify what it has in the tails.
         weights, least = np.log(lengths) / 2, least - _LOG_GROWTH_PER_DEGREE * self.degree
-        return 2 * (np.fmax(own + _LOG_GROWTH, least) - weights), 2 * (least - weights)
+        return 2 * (np.fmax(own + LOG_GROWTH, least) - weights), 2 * (least - weights)
 
     @property
     def is_spent(self) -> bool:
-        return sum(each.size for each in self._suspects) > _MAX_SPLITS
+        return self._splits > MAX_SPLITS
 
-    def note_unresolved(self, panels: Panels) -> None:
-        """These panels' own nodes show a feature."""
-        self._unresolved.append(panels)
+    def doubts(self, panels: Panels, log_norms: Floats, log_totals: Floats) -> Floats:
+        """For μ and each f, the log of the share of its energy that these panels could change.
 
-    def without_idle_splits(self, panels: Panels) -> tuple[Panels, bool]:
-        """Once the proof is given up, a split in whose parts no node saw a feature is undone.
-
-        The flag tells whether any split was kept.
+        That is what remains once the proof is given up, and it rests on the range alone.
         """
-        has_found = False
-        for suspects in self._suspects:
-            seen = suspects.holds(join(self._unresolved)).any(axis=1)
-            idle = suspects.take(~seen & suspects.holds(panels).any(axis=1))
-            panels = join([panels.take(~idle.holds(panels).any(axis=0)), idle])
-            has_found |= bool(seen.any())
-        return panels, has_found
+        lengths = (panels.far - panels.near)[:, 0]
+        ends = np.sort(np.hstack([panels.near, panels.far]) * panels.side).tolist()
+        log_shares = np.full(len(log_norms), -inf)
+        with working_precision(_BITS):
+            lines = [
+                at + interval(*each)
+                for at, each in zip(panels.origin[:, 0].tolist(), ends, strict=True)
+            ]
+            for each in self.integrands:
+                ball = each.on_interval or (lambda _: arb.nan())
+                bounds = [[_log_bound(ball(side * line)) for line in lines] for side in each.sides]
+                log_sizes = np.nan_to_num(np.max(bounds, axis=0), nan=inf, posinf=inf, neginf=-inf)
+                if each.row:
+                    # A polynomial that approximates f is of about f's usual size.
+                    usual = log_totals[each.row, 0] - log_totals[0, 0]
+                    logs = 2 * (np.logaddexp(log_sizes, usual) + log_norms[0])
+                else:
+                    logs = log_sizes + np.log(lengths)
+                total = np.logaddexp.reduce(logs, initial=-inf)
+                log_shares[each.row] = total - 2 * log_totals[each.row, 0]
+        return log_shares
+
+
+def real_enclosure(function: Function, x: arb) -> arb:
+    """f's values on an interval, even one that holds a branch point, or the 0 of sin(1/x)."""
+    values = function.ball(x)
+    if values.is_finite() or (tree := function.formula_tree()) is None:
+        return values
+    try:
+        return interval(*value_range(tree, float(x.lower()), float(x.upper())))
+    except OutsideDomainError:
+        return values
+
+
+def is_tame(
+    on_box: Callable[[acb], acb], origin: arb | float, ends: Sequence[float], log_limit: float
+) -> bool:
+    """Whether a function is analytic, and not too large, on a box around origin + `ends`.
+
+    Where a formula cancels, as (x - sin x)/x³ does beside 0, its enclosure is finite but vast. A
+    wider box may then prove what the narrow one cannot.
+    """
+    narrow = _log_bound(on_box(origin + box_around(ends[0], ends[1])))
+    if not log_limit < narrow < log_limit + _LOG_WIDE_ALLOWANCE:
+        return narrow <= log_limit
+    wide = _log_bound(on_box(origin + box_around(ends[0], ends[1], _WIDE_RHO)))
+    return wide <= log_limit + _LOG_WIDE_ALLOWANCE
 
 
 def _log_bound(values: acb | arb) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from harness.measures.tails import local_exponents
 from harness.numerics.errors import OutOfReachError
 from harness.numerics.search import SCAN
-from harness.parameters import Floats, Mask
+from harness.parameters import Floats
 from harness.quadrature.window import Survey
 
 # What one panel of 40 nodes holds to rounding, with room to spare.
@@ -46,11 +46,6 @@ class Panels(NamedTuple):
     def end_exponent(self) -> Floats:
         """The exponent of the panel's own Gauss–Jacobi rule."""
         return np.where(self.near == 0, self.exponent, 0.0)[:, 0]
-
-    def holds(self, others: "Panels") -> Mask:
-        """A row for each of these panels: which of the others are parts of it."""
-        same_arm = (self.origin == others.origin.T) & (self.side == others.side.T)
-        return same_arm & (self.near <= others.near.T) & (self.far >= others.far.T)
 
 
 def join(groups: list[Panels]) -> Panels:

@@ -96,12 +96,6 @@ class Mesh:
         """Whether the limit on nodes has stopped a refinement."""
         return any(mesh.exhausted for mesh in self.meshes)
 
-    @property
-    def caveat(self) -> str:
-        """To follow a method's name, if a formula's enclosure was too wide to vouch for a panel."""
-        is_enclosed = all(m.is_enclosed for m in self.meshes if isinstance(m, PanelMesh))
-        return "" if is_enclosed else ", not enclosed"
-
     def rule(self, fine: bool) -> Rule:
         meshes = iter(self.meshes)
         parts: list[Nodes] = []

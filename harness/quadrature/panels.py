@@ -1,6 +1,6 @@
 """Composite Gauss panels on a density: two rules, and splitting where they fall short."""
 
-from math import inf
+from math import inf, log
 
 import numpy as np
 
@@ -52,9 +52,6 @@ class PanelMesh:
         self.max_panels = max_nodes // FINE
         self.margin = 1.0
         self.exhausted = False
-        self.is_enclosed = True
-        """False if some panel was accepted on its nodes alone, though there are enclosures."""
-        self._is_worth_enclosing = True
         self.poles: dict[float, float] = {}
         self.window = survey.window(degree, depth, self.margin)
         self._build()
@@ -87,7 +84,7 @@ class PanelMesh:
         return True
 
     def energy_outside(self) -> Floats:
-        return self.survey.energy_outside(self.window)
+        return np.logaddexp(self.survey.energy_outside(self.window), self.log_doubts[1:])
 
     def place(self, panels: Panels, u: Floats) -> tuple[Floats, Floats]:
         """Offsets for u in [0, 1], and the log of the density times dz/du there."""
@@ -156,7 +153,9 @@ class PanelMesh:
         """Split until √w and f·√w are resolved, and enclosed. This needs no polynomials."""
         pending, checks = self.panels, self._checks
         enclosures = Enclosures(self.survey, checks.functions, self.degree, self.depth)
-        asks = bool(enclosures.integrands) and self._is_worth_enclosing
+        asks = bool(enclosures.integrands)
+        self.log_doubts = np.full(1 + len(checks.functions), -inf)
+        """For μ and each f, the share of its energy on panels that no enclosure vouches for."""
         done: list[Panels] = []
         log_settled = np.full((1 + len(checks.functions), 1), -inf)
         for attempt in range(400):
@@ -170,13 +169,19 @@ class PanelMesh:
             room = self.max_panels - sum(group.size for group in done) - pending.size
             chosen = self._choose(errors, _NEGLIGIBLE_ENERGY, room)
             if asks:
-                enclosures.note_unresolved(pending.take(chosen))
                 is_long = pending.far[:, 0] > 2 * self._shortest_enclosed(pending)[:, 0]
                 asked = np.flatnonzero(~chosen & is_long & (noise < _UNSPLITTABLE / 4))
                 hiding = enclosures.may_hide(pending.take(asked), log_norms[:, asked], log_total)
                 room -= int(chosen.sum())
                 asks = not enclosures.is_spent and int(hiding.sum()) <= room
-                chosen[asked[hiding]] = asks
+                is_suspect = chosen.copy()
+                is_suspect[asked[hiding]] = True
+                if asks:
+                    chosen = is_suspect
+                else:
+                    left = pending.take(is_suspect), log_norms[:, is_suspect]
+                    self.log_doubts = enclosures.doubts(*left, log_total)
+                    self.exhausted |= bool(self.log_doubts.max() > log(_NEGLIGIBLE_ENERGY))
             if not chosen.any():
                 break
             done.append(pending.take(~chosen))
@@ -184,18 +189,13 @@ class PanelMesh:
             log_settled = np.maximum(log_settled, settled)
             pending = self.split(pending.take(chosen))
         self.panels = join([*done, pending])
-        self.is_enclosed = asks or not enclosures.integrands
-        if not self.is_enclosed:
-            self.panels, has_found = enclosures.without_idle_splits(self.panels)
-            # A wider window is laid out afresh, and must find the same features again.
-            self._is_worth_enclosing = has_found or not checks.functions
-        self.weight_error = 0.0
+        self.weight_error = float(np.exp(self.log_doubts[0]))
         if attempt:
             is_tiny = noise > 10 * _UNSPLITTABLE
             if (at_pole := is_tiny & (norms[1:] > 0.5).any(axis=0) & (norms[0] < 1e-3)).any():
                 checks.check_concentrated(pending.take(at_pole))
             checks.check_strength(self.panels, self.noise(self.panels) > _UNSPLITTABLE)
-            self.weight_error = self._error_at_singularities()
+            self.weight_error += self._error_at_singularities()
 
     def _error_at_singularities(self) -> float:
         """The mass's relative error where a singular density is no pure power, as 1/(x·log²x).

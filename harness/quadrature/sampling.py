@@ -58,10 +58,14 @@ class OptimalSampler:
         """Points of K·μ, the basis at them (polynomial by point), and the roots of 1/K."""
         exponents = self.basis.exponents
         points, nodes = self._coordinates(rng.choice(exponents, count), rng, 0)
+        for j, axis in enumerate(self.axes):
+            if axis.is_stable and axis.panel_meshes:
+                # Off the nodes, so that x1 is never x2, and no stretch of the line is left out.
+                low, high = (ends[nodes[:, j]] for ends in axis.cells)
+                points[:, j] = low + (high - low) * rng.random(count)
         values = np.ones((len(exponents), count))
-        for axis, own, powers in zip(self.axes, nodes.T, exponents.T, strict=True):
-            # From the table, since the recurrence may be unstable.
-            factors = axis.vectors[:, own] / axis.vectors[0, own]
+        for axis, x, at, powers in zip(self.axes, points.T, nodes.T, exponents.T, strict=True):
+            factors = axis.basis(x) if axis.is_stable else axis.vectors[:, at] / axis.vectors[0, at]
             for row in np.flatnonzero(powers):
                 values[row] *= factors[powers[row]]
         return points, values, np.sqrt(len(values) / np.einsum("pn,pn->n", values, values))

@@ -6,7 +6,7 @@ from math import ceil, inf, log
 import numpy as np
 
 from harness.approximation import ResidualCurve
-from harness.approximation.checks import MAX_DEGREE, check_degree
+from harness.approximation.arguments import MAX_DEGREE, check_degree
 from harness.functions.coercion import FunctionLike
 from harness.measures import Measure, as_measure
 from harness.numerics.decimal_text import decimal_text

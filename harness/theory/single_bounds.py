@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.approximation.checks import check_degree
+from harness.approximation.arguments import check_degree
 from harness.functions.coercion import FunctionLike
 from harness.measures import Measure, as_measure
 from harness.parameters import Floats

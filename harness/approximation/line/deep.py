@@ -116,7 +116,7 @@ class _Pass:
             self.balls = BallRule(self.rule, mesh.functions)
             moments = self.balls.moments(degree)
             self.projection = project_moments(moments)
-        method = "proved" if mesh.is_exact else f"deep quadrature{mesh.caveat}"
+        method = "proved" if mesh.is_exact else "deep quadrature"
         self.estimates = [
             Estimates.of_squares(squares, method).padded(degree + 1)
             for squares in self.projection.squares

@@ -79,7 +79,7 @@ def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
             break
     errors += floors + _through_root(outside, residuals)
     shared = mesh.weight_error + np.where(fine.projection.loss > MAX_LOSS, np.inf, 0)
-    method = "double precision" if mesh.is_exact else f"quadrature{mesh.caveat}"
+    method = "double precision" if mesh.is_exact else "quadrature"
     estimates = [
         Estimates.of_absolute(values, error, method, exponent).with_errors(shared)
         for values, error, exponent in zip(residuals, errors, fine.exponents, strict=True)

@@ -72,7 +72,20 @@ class GaussGrid:
         """The norm of each axis's two highest degrees, which is about the interpolant's error."""
         return self._energy_beyond([axis.degree - 2 for axis in self.axes]) ** 0.5
 
-    def agrees_with(self, other: "GaussGrid", floor: float) -> bool:
+    @property
+    def floor(self) -> float:
+        return 16 * EPSILON * float(np.linalg.norm(self.every_coefficient))
+
+    @property
+    def accuracy(self) -> float:
+        return self.unresolved + self.floor
+
+    def misses(self, f: OfPoints, points: Floats, weights: Floats) -> float:
+        """The norm of f less the interpolant, over the region of these weighted points."""
+        return float(np.sqrt(weights @ np.square(f(points) - self(points))))
+
+    def agrees_with(self, other: "GaussGrid") -> bool:
+        floor = self.floor
         totals = reduce(np.add.outer, map(np.arange, self.coefficients.shape))
         tails = [
             np.sqrt(grid.rest + np.sum(grid.coefficients[totals > max(self.degrees)] ** 2))
@@ -101,7 +114,7 @@ class GaussGrid:
 
 
 def converged_grids(
-    laws: Sequence[Measure], degrees: Sequence[int], f: OfPoints, switches: Sequence[OfPoints]
+    laws: Sequence[Measure], degrees: Sequence[int], f: OfPoints
 ) -> tuple[GaussGrid, GaussGrid] | None:
     """Two grids that agree with each other, and the finer with f between its nodes."""
     if not all(law.has_density for law in laws):
@@ -114,33 +127,15 @@ def converged_grids(
             fine = GaussGrid.of(laws, degrees, spare, f)
         except OutOfReachError:
             break
-        floor = 16 * EPSILON * float(np.linalg.norm(fine.every_coefficient))
-        if not 0 < floor < np.inf or not all(axis.is_stable for axis in fine.axes):
+        if not 0 < fine.floor < np.inf or not all(axis.is_stable for axis in fine.axes):
             break
-        if coarse and fine.agrees_with(coarse, floor):
-            points = _check_points(laws, switches)
-            is_right = np.abs(f(points) - fine(points)).max() <= 1e3 * (fine.unresolved + floor)
+        if coarse and fine.agrees_with(coarse):
+            rng = np.random.default_rng(0)
+            points = np.hstack([law.sample(_CHECKED_POINTS, rng) for law in laws])
+            is_right = np.abs(f(points) - fine(points)).max() <= 1e3 * fine.accuracy
             return (coarse, fine) if is_right else None
         # Across a kink the coefficients fall only as a power of the degree.
         if coarse and level > 1 and fine.unresolved > 0.25 * coarse.unresolved:
             break
         coarse = fine
     return None
-
-
-def _check_points(laws: Sequence[Measure], switches: Sequence[OfPoints]) -> Floats:
-    """Points of μ. Some are then moved to within any distance of the zeros of a few switches."""
-    rng = np.random.default_rng(0)
-    points = np.hstack([law.sample(_CHECKED_POINTS, rng) for law in laws])
-    moved, spread = points[: _CHECKED_POINTS // 2].copy(), points.std(axis=0)
-    chosen = rng.random((len(switches), len(moved))) < max(0.5, 1 - len(switches) / 8)
-    chosen &= rng.random(chosen.shape) < 6 / max(len(switches), 1)
-    steps = 1e-6 * np.diag(spread)
-    for _ in range(8):
-        for switch, own in zip(switches, chosen, strict=True):
-            values = switch(at := moved[own])
-            slopes = np.column_stack([switch(at + step) - values for step in steps])
-            moved[own] -= (values / np.square(slopes).sum(axis=1))[:, None] * slopes @ steps
-    moved += spread * rng.standard_normal(moved.shape) * 10 ** rng.uniform(-9, -1, (len(moved), 1))
-    is_inside = np.all((points.min(axis=0) <= moved) & (moved <= points.max(axis=0)), axis=1)
-    return np.concatenate([points, moved[is_inside]]) if switches else points

@@ -3,21 +3,30 @@
 Least squares on one sample gives a polynomial. Its loss on that sample is biased low, since it is
 the least there; its loss on fresh points is biased high, since no polynomial beats the best one.
 The interval runs from under the first to over the second, each by 3.3 standard errors.
+
+No sample speaks for a region that it is not expected to meet. So such regions are sought out, and
+the loss in them raises the interval's upper end.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
+from harness.approximation.checking.latent import Latent
+from harness.approximation.checking.rare_regions import climbs, guides_of
 from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome
+from harness.formulas.guides import Guide
 from harness.functions import Field
 from harness.measures import Measure
+from harness.measures.base import Chart
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import ArnoldiBasis, Polynomial
 from harness.polynomials.basis import Basis, count_polynomials
+from harness.quadrature.axis import axes_of
 from harness.quadrature.sampling import OptimalSampler
 
 MAX_POLYNOMIALS = 5000
@@ -28,6 +37,10 @@ _TOLERANCE = 0.25
 _STANDARD_ERRORS = 3.3
 _LARGEST_SHARE = 0.05
 """If one point carries more of a loss than this, the normal approximation is not to be trusted."""
+_SURE_HITS = 10
+"""A sample that expects this many points in a region misses it with a chance of 5e-5."""
+_UNSEEN_SAFETY = 4
+"""The search's estimate of a mass is right to about a factor of 2."""
 
 Draw = Callable[[np.random.Generator, int], tuple[Floats, Floats, Floats]]
 """Gives points, the basis at them (polynomial by point), and the roots of their weights."""
@@ -57,9 +70,18 @@ def _plain_sampler(
 
 
 def solve_by_monte_carlo(
-    measure: Measure, field: Field, degree: int, unit: float, seed: int, most_points: int = 2**20
+    measure: Measure,
+    charts: Sequence[Chart],
+    field: Field,
+    degree: int,
+    unit: float,
+    seed: int,
+    most_points: int,
 ) -> Outcome:
-    """`unit` is a power of two of about the size of f, which keeps its squares in range."""
+    """`unit` is a power of two of about the size of f, which keeps its squares in range.
+
+    Rare regions are sought in the `charts`, which describe the same measure.
+    """
     pilot, training, fresh = np.random.SeedSequence([seed, 1]).spawn(3)
     basis, draw, is_stable = (
         _product_sampler(list(marginals), degree)
@@ -97,8 +119,12 @@ def solve_by_monte_carlo(
 
     low, _, _ = _interval(sample(training), fits)
     _, high, trusted = _interval(sample(fresh), fits)
-    low, high = np.sqrt(np.clip([np.minimum(low, high), np.maximum(low, high)], 0, None))
+    low, high = np.clip([np.minimum(low, high), np.maximum(low, high)], 0, None)
     floor = 1e-11 * np.linalg.norm(reduced) / np.sqrt(chunk * chunks) + 1e-300
+    losses = _Losses(field, unit, basis, fits, is_optimal=bool(marginals))
+    unseen = _UNSEEN_SAFETY * sum(losses.unseen(chart, chunk * chunks, seed) for chart in charts)
+    trusted &= (unseen <= high + floor**2) & (high[0] > floor**2)
+    low, high = np.sqrt(low), np.sqrt(high + unseen)
     middle, errors = (low + high) / 2, (high - low) / 2 + floor
     middle, errors = np.where(trusted, middle, np.nan), np.where(trusted, errors, np.inf)
     polynomial = Polynomial(basis, unit * fits[-1]) if is_stable else None
@@ -107,7 +133,48 @@ def solve_by_monte_carlo(
         _TOLERANCE,
         f"{chunk * chunks:,} samples do not pin it down: it is tiny, or lies in rare points",
         lambda: polynomial,
+        is_sampled=True,
     )
+
+
+@dataclass(frozen=True)
+class _Losses:
+    """The squared errors of the fits of every degree, at any points."""
+
+    field: Field
+    unit: float
+    basis: Basis
+    fits: Floats
+    is_optimal: bool
+    """Whether the sample was drawn where the basis is large."""
+
+    def at(self, points: Floats) -> tuple[Floats, Floats]:
+        """The losses by degree, and the sample's density against μ."""
+        values = self.basis(points)
+        losses = np.square(self.field.evaluate(points) / self.unit - self.fits @ values)
+        return losses, np.square(values).mean(axis=0) if self.is_optimal else np.ones(len(points))
+
+    def _log_weighted(self, points: Floats) -> Floats:
+        losses, densities = self.at(points)
+        return np.log(losses[-1] / densities)
+
+    def unseen(self, chart: Chart, count: int, seed: int) -> Floats:
+        """By degree, the loss in the regions that `count` samples cannot be relied on to meet."""
+        latent = Latent(axes_of(chart.axes, 0), chart.to_points, chart.share)
+        total = np.zeros(len(self.fits))
+        guides = [Guide(self._log_weighted, False), *guides_of(self.field)]
+        for climb in climbs(latent, guides, seed):
+            rare = count * np.cumsum(climb.weights) < _SURE_HITS
+            if not rare.any():
+                continue
+            losses, densities = self.at(climb.points[rare])
+            if np.isnan(losses[0, climb.region]).sum() > len(climb.summit) / 2:
+                raise UndefinedError("f is not a finite number in a rare region of μ")
+            weights = climb.weights[rare]
+            is_missed = count * np.cumsum(weights * densities) < _SURE_HITS
+            # The search may end exactly on a pole, which has no mass.
+            total += np.where(np.isfinite(losses), losses, 0) @ (weights * is_missed)
+        return total
 
 
 def _interval(

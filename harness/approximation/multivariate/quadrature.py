@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from harness.approximation.checking.latent import Latent
+from harness.approximation.checking.rare_regions import Climb, climbs, guides_of
 from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.multivariate.energies import is_storable
 from harness.approximation.multivariate.grid import MAX_POINTS, GaussGrid, converged_grids
@@ -19,6 +21,7 @@ from harness.approximation.multivariate.nested import (
 from harness.approximation.multivariate.rows import RowFit
 from harness.approximation.multivariate.singular_sets import crossings, find_pole, off_null_sets
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.formulas.guides import Guide
 from harness.functions import Field
 from harness.functions.fields import OfPoints
 from harness.measures.base import Chart
@@ -41,6 +44,9 @@ _NEGLIGIBLE_AT_EDGE, _MOST_AT_EDGE = 1e-18, 1e-12
 there is no value. They are the squares of the errors 1e-9 and 1e-6."""
 _MAX_FITTING_WORK = 2e10
 """Points times the square of the basis's size: a few seconds."""
+_MISSED_SAFETY, _MOST_MISSED = 3, 30
+"""What a grid misses in rare regions joins its error, with a margin for the estimate of their mass.
+Past the second, in units of its accuracy elsewhere, f has a feature there."""
 
 Quadrature = NestedQuadrature | GaussGrid
 
@@ -64,13 +70,19 @@ class _Expansion:
     def of(cls, chart: Chart, field: Field, unit: float) -> Self:
         is_continuous = np.array([law.has_density for law in chart.axes])
         function = off_null_sets(lambda t: field.evaluate(chart.to_points(t)) / unit, is_continuous)
-        own = [partial(_in_chart, switch, chart) for switch in field.switches]
-        if grids := converged_grids(chart.axes, chart.degrees, function, own):
-            return cls(chart, _axes(chart), *grids)
+        axes = _axes(chart)
+        regions = _rare_regions(chart, axes, field) if is_continuous.any() else []
+        if grids := converged_grids(chart.axes, chart.degrees, function):
+            parts = ((each.points[each.region], each.weights[each.region]) for each in regions)
+            missed = _MISSED_SAFETY * sum(grids[1].misses(function, *part) for part in parts)
+            if missed <= _MOST_MISSED * grids[1].accuracy:
+                return cls(chart, axes, *grids, unresolved=missed)
         if len(chart.axes) > 3 and is_continuous.any():
             raise OutOfReachError("f is not smooth enough for a grid of Gauss nodes")
+        in_chart = [partial(_in_chart, switch, chart) for switch in field.switches]
+        switches = _through(regions, axes, _switches_by_axis(chart, in_chart))
         try:
-            return cls._nested(chart, function, _switches_by_axis(chart, own))
+            return cls._nested(chart, function, switches)
         except NotFiniteError as error:
             where = _in_words(chart, error.args[0])
             raise UndefinedError(f"f is not a finite number at {where}") from None
@@ -128,6 +140,41 @@ def _axes(chart: Chart, margin: float = 1.0) -> list[Axis]:
     distinct = {(id(law), degree): law for law, degree in pairs}
     built = {key: Axis(law, key[1], margin) for key, law in distinct.items()}
     return [built[id(law), degree] for law, degree in pairs]
+
+
+def _rare_regions(chart: Chart, axes: list[Axis], field: Field) -> list[Climb]:
+    """In the chart's coordinates."""
+    guides = [
+        Guide(partial(_in_chart, height, chart), is_gate) for height, is_gate in guides_of(field)
+    ]
+    return [climb for climb in climbs(Latent(axes), guides) if climb.summit.size]
+
+
+def _through(
+    regions: Sequence[Climb], axes: list[Axis], switches: list[list[OfPoints]]
+) -> list[list[OfPoints]]:
+    """With cuts through each small region, which no line of nodes might otherwise meet."""
+    for region in regions:
+        if not region.is_small:
+            continue
+        centres = region.centres()
+        if centres is None:
+            _check_met(region, axes, switches)
+            continue
+        cuts = [[partial(_offset, j, x) for x in column] for j, column in enumerate(centres.T)]
+        switches = [[*first, *rest] for first, rest in zip(cuts, switches, strict=True)]
+    return switches
+
+
+def _check_met(region: Climb, axes: list[Axis], switches: list[list[OfPoints]]) -> None:
+    """Lines do meet a thin shell, but not a scatter of specks."""
+    rule = NestedQuadrature(axes, lambda t: 1.0 * region.contains(t), switches, COARSE, inf, inf)
+    if not 1 / _MISSED_SAFETY < _norm(rule) ** 2 / region.mass < _MISSED_SAFETY:
+        raise OutOfReachError("f has narrow features that fall between the nodes")
+
+
+def _offset(axis: int, place: float, coordinates: Floats) -> Floats:
+    return coordinates[:, axis] - place
 
 
 def _small_rule(chart: Chart, axes: list[Axis]) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from math import sqrt
 import numpy as np
 from pydantic import SerializeAsAny
 
-from harness.measures import Measure, Sphere
+from harness.measures import Gamma, Gaussian, Measure, Sphere
 from harness.measures.base import Chart
 from harness.measures.parts import Atoms, Component, DensityPart, Part
 from harness.numerics.errors import OutOfReachError
@@ -35,6 +35,17 @@ class AroundSubspace(Measure):
         points[:, -1] = np.copysign(np.sqrt(others), points[:, -1])
         lengths = np.linalg.norm(points, axis=1, keepdims=True)
         return points * np.sqrt(self.squared_radius.sample(count, rng)) / lengths
+
+    def chart(self) -> Chart:
+        """For sampling in any dimension: R², the forms' normal values, and ± the others' length."""
+        others = Gamma((self.ambient - self.dim + 1) / 2, scale=2)
+
+        def to_points(coordinates: Floats) -> Floats:
+            squared_radii, squares, signs = coordinates[:, :3].T
+            points = np.column_stack([coordinates[:, 3:], np.copysign(np.sqrt(squares), signs)])
+            return points * np.sqrt(squared_radii / np.square(points).sum(axis=1))[:, None]
+
+        return Chart([self.squared_radius, others, *[Gaussian()] * self.dim], to_points, ())
 
     def charts(self, degree: int) -> Sequence[Chart] | None:
         if self.dim > 3:

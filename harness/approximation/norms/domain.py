@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, log
 
 import numpy as np
@@ -32,6 +33,7 @@ from harness.measures.tails import local_exponents
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.search import HORIZON, PROBE
 from harness.parameters import Floats
+from harness.quadrature.enclosures import real_enclosure
 
 MAX_PANELS = 600
 MAX_LATTICE = 2**20
@@ -42,6 +44,7 @@ _FAR_IN_TAIL = 1e8
 """If |f|·μ is largest where log μ has fallen by this much, f outgrows μ."""
 _MISSED_MASS = 1e-7
 """As in `quadrature.mesh`."""
+_UNENCLOSED = "{} has too many narrow features for its enclosures to rule out more"
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Domain:
     beyond: Floats
     """For each atom, a bound on what the atoms left out beyond it add, as a multiple of its own."""
     weight_error: float = 0.0
+    log_doubt: float = -inf
+    """How much weighted error may hide on the panels that no enclosure vouches for."""
 
     @classmethod
     def of_atoms(cls, atoms: Points, is_mass: bool) -> "Domain":
@@ -76,7 +81,13 @@ class Domain:
             points = self.points(panels).take(np.tile(IS_SAMPLED, len(panels)))
             return function.log_abs(points.x), points.log_weight
 
-        return replace(self, panels=exposing(self.panels, function.enclosure, function.ball, logs))
+        on_interval = partial(real_enclosure, function)
+        panels, doubts = exposing(self.panels, function.enclosure, on_interval, logs)
+        total = np.logaddexp if self.is_mass else np.maximum
+        log_doubt = float(total.reduce(doubts, initial=-inf))
+        if log_doubt == inf:
+            raise OutOfReachError(_UNENCLOSED.format("f"))
+        return replace(self, panels=panels, log_doubt=log_doubt)
 
 
 def mass_domain(measure: Measure, function: Function | None, degree: int) -> Domain:
@@ -214,12 +225,15 @@ def _density_panels(
         growth = degree * np.log(np.maximum(distance / (1 + degree), 1))
         return (_log_density(part, own, t) + log(part.scale)).ravel(), log_lengths.ravel() + growth
 
-    return exposing(
+    panels, doubts = exposing(
         panels,
         lambda x: on_box((x - part.loc) / part.scale),
         lambda x: on_interval((x - part.loc) / part.scale),
         logs_of,
     )
+    if doubts.size:
+        raise OutOfReachError(_UNENCLOSED.format("the density"))
+    return panels
 
 
 def _lattice(part: DensityPart, function: Function | None, degree: int) -> tuple[Points, Floats]:

@@ -5,7 +5,7 @@ A special point is a row (base, slip, z), as in `PANEL`. Those of f alone have N
 
 from collections.abc import Callable
 from itertools import pairwise
-from math import inf, log
+from math import inf
 
 import numpy as np
 from flint import acb, arb
@@ -14,9 +14,10 @@ from harness.approximation.norms.panels import ORDER, PANEL, Panels, split
 from harness.functions import Function
 from harness.measures.parts import DensityPart
 from harness.numerics.arrays import EPSILON
-from harness.numerics.balls import box_around, interval, working_precision
+from harness.numerics.balls import interval, working_precision
 from harness.numerics.search import HORIZON
 from harness.parameters import Floats
+from harness.quadrature.enclosures import LOG_GROWTH, MAX_SPLITS, is_tame
 
 IS_SAMPLED = np.arange(ORDER) % 8 == 4
 """The points of a panel at which `exposing` takes a function's size."""
@@ -25,11 +26,9 @@ _MAX_KINKS = 400
 """Further ones are found by halving."""
 _STEPS = np.exp2([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 320, 384, 448])
 """The first cuts around a special point, in widths of the density."""
-_LOG_GROWTH = 26 * log(2)
-"""How far a function may grow off the line. A bump between two points grows by over e^200."""
 _LOG_NEGLIGIBLE, _LOG_REMOTE = -45.0, -120.0
 _MAX_HALVINGS = 40
-_MAX_SUSPECTS = 300
+"""No box around a pole or a branch point is analytic, so splitting stops here."""
 
 
 def exact_points(part: DensityPart, z: Floats) -> Floats:
@@ -65,7 +64,7 @@ def merged(fixed: Floats, kinks: Floats, width: float) -> Floats:
     """Sorted rows. A kink that only rounding keeps from one of μ's special points is that point."""
     fixed = fixed.copy()
     gaps = np.abs((kinks[:, :1] - fixed[:, 0]) + (kinks[:, 1:2] - fixed[:, 1]))
-    slack = np.minimum(8 * EPSILON * (np.abs(fixed[:, 0]) + width), 1e-12 * width)
+    slack = np.minimum(8 * EPSILON * np.abs(fixed[:, 0]), 1e-12 * width)
     kink, point = np.nonzero(gaps <= np.where(fixed[:, 0] == 0, 1e-200 * width, slack))
     moves = fixed[point, 0] != 0
     fixed[point[moves], :2] = kinks[kink[moves], :2]
@@ -95,37 +94,43 @@ def exposing(
     on_box: Callable[[acb], acb],
     on_interval: Callable[[arb], arb],
     logs: Callable[[Panels], tuple[Floats, Floats]],
-) -> Panels:
+) -> tuple[Panels, Floats]:
     """Halve panels until a function is analytic and moderate on a box around each, or hardly
     varies on it, as in `quadrature.enclosures`. `logs` gives its size and weight at `IS_SAMPLED`.
+
+    If that is given up, the second result has, for each suspect that is left, the log of its weight
+    times the width of the function's range on it.
     """
-    done, top, top_weight, suspects = [], -inf, -inf, 0
+    done, top, top_weight, splits = [], -inf, -inf, 0
     for _ in range(_MAX_HALVINGS):
-        if not panels.size or suspects > _MAX_SUSPECTS:
+        if not panels.size:
             break
         found = np.reshape(logs(panels), (2, len(panels), -1))
         sizes, weights = np.where(found < inf, found, -inf)
         top, top_weight = max(top, (sizes + weights).max()), max(top_weight, weights.max())
         weights = weights.max(axis=1)
         overall = top - np.maximum(weights, top_weight + _LOG_NEGLIGIBLE)
-        largest = np.maximum(sizes.max(axis=1), overall) + _LOG_GROWTH
+        largest = np.maximum(sizes.max(axis=1), overall) + LOG_GROWTH
         # Far out Arb often has no enclosure, and only a vast bump would count.
-        is_suspect = np.maximum(sizes.max(axis=1), top - top_weight) + weights > top + _LOG_REMOTE
-        is_suspect |= top == -inf
+        matters = np.maximum(sizes.max(axis=1), top - top_weight) + weights > top + _LOG_REMOTE
+        doubts = np.full(len(panels), -inf)
         with working_precision(128):
-            for index, (base, slip, side, near, far, *_) in enumerate(panels.tolist()):
+            for index in np.flatnonzero(matters | (top == -inf)):
+                base, slip, side, near, far, *_ = panels[index].tolist()
                 origin, ends = arb(base) + slip, sorted([side * near, side * far])
-                is_suspect[index] = is_suspect[index] and not (
-                    _is_below(on_box(origin + box_around(*ends)), largest[index])
-                    or _is_below(
-                        on_interval(origin + interval(*ends)).rad(),
-                        top + _LOG_NEGLIGIBLE - weights[index],
-                    )
-                )
+                if not is_tame(on_box, origin, ends, largest[index]):
+                    doubts[index] = _log_width(on_interval(origin + interval(*ends)))
+        doubts += weights
+        is_suspect = doubts > top + _LOG_NEGLIGIBLE
+        splits += int(is_suspect.sum())
+        if splits > MAX_SPLITS:
+            return np.concatenate([*done, panels]), doubts[is_suspect]
         done.append(panels[~is_suspect])
-        panels, suspects = split(panels[is_suspect]), suspects + int(is_suspect.sum())
-    return np.concatenate([*done, panels])
+        panels = split(panels[is_suspect])
+    return np.concatenate([*done, panels]), np.empty(0)
 
 
-def _is_below(values: acb | arb, log_limit: float) -> bool:
-    return values.is_finite() and (values.is_zero() or float(values.abs_upper().log()) <= log_limit)
+def _log_width(values: arb) -> float:
+    if not values.is_finite():
+        return inf
+    return -inf if values.is_exact() else float((2 * values.rad()).log())

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.approximation.checks import Precision
+from harness.approximation.arguments import Precision
+from harness.approximation.checking.large_means import blurring_shift
+from harness.approximation.checking.probe import Probe
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.norms.table import Table
 from harness.measures import Measure, Support
@@ -28,6 +30,8 @@ class Problem:
     """What is approximated, as a `Polynomial` keeps it."""
     direction: Floats | None = None
     label_column: str | None = None
+    probe: Probe | None = None
+    """The user's own f at points of μ. Labels have none, and the solvers see every row."""
 
     @property
     def has_balls(self) -> bool:
@@ -79,6 +83,22 @@ class Problem:
         if not zeros.size or curve.polynomial_degree is None or curve.polynomial_degree < zeros[0]:
             return None
         return replace(curve.polynomial(int(zeros[0])), is_complete=True)
+
+    def confirm(self) -> None:
+        """Refute a profile along the direction that is not f."""
+        if self.probe and self.direction is not None and callable(self.target):
+            self.probe.confirm("f's profile along one direction", self._along_direction)
+
+    def _along_direction(self, points: Floats) -> Floats:
+        return self.target(points @ self.direction)
+
+    def shifted(self) -> "Problem | None":
+        """If a large mean blurs X·direction: the problem moved by more than that blur."""
+        if self.probe is None or self.direction is None or self.reduced.dimension > 1:
+            return None
+        if (shift := blurring_shift(self.probe.sample)) is None:
+            return None
+        return replace(self, reduced=self.reduced.moved(np.abs(shift) @ np.abs(self.direction)))
 
     def finished(self, polynomial: Polynomial, residual: float | None) -> Polynomial:
         """A polynomial in X, which knows what it approximates and where."""

@@ -9,7 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from harness.approximation.checks import Precision, Target, check_degree, check_precision
+from harness.approximation.arguments import Precision, Target, check_degree, check_precision
+from harness.approximation.checking import large_means
+from harness.approximation.checking.probe import Probe, Sample
+from harness.approximation.checking.results import check_fit, check_sandwich
 from harness.approximation.estimates import ERROR_FLOOR
 from harness.approximation.fits import Fit, Result, Sandwich
 from harness.approximation.norms.absolute import least_mean
@@ -70,18 +73,21 @@ def pose(
         raise ValueError("a class of functions has residuals in L² alone; choose one function")
     loaded = measure.loaded()
     field = function.field_under(loaded, seed)
+    probe = Probe(Sample(loaded, field.evaluate))
     if field.ridge and loaded.dimension == 1:
-        return on_line(reduced=loaded, target=field.ridge[0])
+        return on_line(reduced=loaded, target=field.ridge[0], probe=probe)
     if field.ridge and (found := loaded.on_subspace(field.ridge[1][None])) and found.is_exact:
-        return on_line(reduced=found.measure, target=field.ridge[0], direction=field.ridge[1])
+        profile, u = field.ridge
+        return on_line(reduced=found.measure, target=profile, direction=u, probe=probe)
     with np.errstate(all="ignore"):
         if rows := loaded.point_masses():
-            return on_rows(rows, field.evaluate(rows.points))
+            return on_rows(rows, field.evaluate(rows.points), probe=probe)
         if rows := grid_of(loaded, variables := list(field.variables) or [0]):
             axes = np.zeros((loaded.dimension, len(variables)))
             axes[variables, range(len(variables))] = 1
             direction = None if len(variables) == loaded.dimension else axes.squeeze()
-            return on_rows(rows, field.evaluate(rows.points @ axes.T), direction=direction)
+            labels = field.evaluate(rows.points @ axes.T)
+            return on_rows(rows, labels, direction=direction, probe=probe)
     raise ValueError(
         f"in several dimensions this needs data, a grid of at most {MAX_GRID:,} points, or a "
         "function of one direction under a Gaussian, a sphere or a ball, or along an axis of a "
@@ -90,7 +96,7 @@ def pose(
 
 
 def best_fit(problem: Problem, degree: int, norm: str, relative: bool = False) -> Fit:
-    def solve(is_exact: bool) -> Fit:
+    def solve(problem: Problem, is_exact: bool) -> Fit:
         if norm == "l1":
             bracket = least_mean(table := problem.on_mass(degree, is_exact))
         else:
@@ -101,18 +107,26 @@ def best_fit(problem: Problem, degree: int, norm: str, relative: bool = False) -
         residual = None if relative else fit.residual
         return replace(fit, polynomial=problem.finished(polynomial, residual))
 
-    return _solved(problem, Fit(degree, norm=norm), norm, solve)
+    def check(probe: Probe, fit: Fit) -> None:
+        if fit.polynomial is not None:
+            check_fit(probe, fit.polynomial, fit.residual * (1 + fit.error), norm, relative)
+
+    return _checked(problem, Fit(degree, norm=norm), norm, solve, check)
 
 
 def best_sandwich(problem: Problem, degree: int) -> Sandwich:
-    def solve(is_exact: bool) -> Sandwich:
+    def solve(problem: Problem, is_exact: bool) -> Sandwich:
         table, means, reach = problem.for_sandwich(degree, is_exact)
         least, most, sides = narrowest(table, means, reach)
         found = _stated(Sandwich(degree), least, most, table, "linear program", is_exact)
         lower, upper = (problem.finished(side, None) for side in sides)
         return replace(found, lower=lower, upper=upper)
 
-    return _solved(problem, Sandwich(degree), "sandwich", solve)
+    def check(probe: Probe, found: Sandwich) -> None:
+        if found.lower is not None and found.upper is not None:
+            check_sandwich(probe, found.lower, found.upper)
+
+    return _checked(problem, Sandwich(degree), "sandwich", solve, check)
 
 
 def never_rising(results: Iterable[_R]) -> list[_R]:
@@ -155,7 +169,31 @@ def least_degree(solve: Callable[[int], Fit], degrees: Iterable[int], epsilon: f
     return None
 
 
-def _solved(problem: Problem, blank: _R, kind: str, solve: Callable[[bool], _R]) -> _R:
+def _checked(
+    problem: Problem,
+    blank: _R,
+    kind: str,
+    solve: Callable[[Problem, bool], _R],
+    check: Callable[[Probe, _R], None],
+) -> _R:
+    try:
+        with np.errstate(all="ignore"):
+            problem.check_defined(blank.degree, kind)
+            found = _solved(problem, blank, kind, solve)
+            if found.status is not Status.OK or problem.probe is None:
+                return found
+            problem.confirm()
+            if found.mantissa and (shifted := problem.shifted()):
+                found = _blurred(found, _solved(shifted, blank, kind, solve))
+            check(problem.probe, found)
+            return found
+    except UndefinedError as error:
+        return replace(blank, status=Status.UNDEFINED, message=str(error))
+    except OutOfReachError as error:
+        return replace(blank, message=f"no estimate: {error}")
+
+
+def _solved(problem: Problem, blank: _R, kind: str, solve: Callable[[Problem, bool], _R]) -> _R:
     def exactly_zero() -> _R | None:
         if (polynomial := problem.exact_polynomial(blank.degree, kind != "l1")) is None:
             return None
@@ -163,21 +201,21 @@ def _solved(problem: Problem, blank: _R, kind: str, solve: Callable[[bool], _R])
         own: dict[str, Any] = dict.fromkeys(sides, problem.finished(polynomial, 0.0))
         return replace(blank, mantissa=0.0, error=0.0, status=Status.OK, method="exact zero", **own)
 
+    if problem.may_vanish(blank.degree) and (zero := exactly_zero()):
+        return zero
     may_deepen = problem.precision == "auto" and problem.has_balls
-    try:
-        with np.errstate(all="ignore"):
-            problem.check_defined(blank.degree, kind)
-            if problem.may_vanish(blank.degree) and (zero := exactly_zero()):
-                return zero
-            is_exact = may_deepen and problem.atoms <= _MANY_ATOMS
-            found = solve(is_exact)
-            if may_deepen and not is_exact and not found.error <= _ACCEPTED_IN_DOUBLES:
-                found = exactly_zero() or solve(True)
-            return found if found.status is Status.OK else exactly_zero() or found
-    except UndefinedError as error:
-        return replace(blank, status=Status.UNDEFINED, message=str(error))
-    except OutOfReachError as error:
-        return replace(blank, message=f"no estimate: {error}")
+    is_exact = may_deepen and problem.atoms <= _MANY_ATOMS
+    found = solve(problem, is_exact)
+    if may_deepen and not is_exact and not found.error <= _ACCEPTED_IN_DOUBLES:
+        found = exactly_zero() or solve(problem, True)
+    return found if found.status is Status.OK else exactly_zero() or found
+
+
+def _blurred(found: _R, shifted: _R) -> _R:
+    error = found.error + abs(10 ** (shifted.log10 - found.log10) - 1)
+    if not error <= LOOSE_TOLERANCE:
+        raise OutOfReachError(large_means.OBSTACLE)
+    return replace(found, error=error)
 
 
 def _stated(blank: _R, lower: float, upper: float, table: Table, method: str, is_exact: bool) -> _R:

@@ -33,9 +33,10 @@ _BEYOND_LAST_PANEL = 100.0
 
 def choose_basis(domain: Domain, degree: int) -> tuple[Panels, Lagrange]:
     """Leja points among the atoms and the panels' points, which must be several times as dense."""
-    if (entries := domain.atoms.size * (degree + 2)) > MAX_ENTRIES:
+    count = domain.atoms.size + ORDER * len(domain.panels)
+    if (entries := count * (degree + 2)) > MAX_ENTRIES:
         raise OutOfReachError(
-            f"degree {degree} on {domain.atoms.size:,} points needs {entries / 2**27:.1f} GiB; "
+            f"degree {degree} on {count:,} points needs {entries / 2**27:.1f} GiB; "
             f"the limit is {MAX_ENTRIES >> 27} GiB"
         )
     panels = domain.panels
@@ -109,12 +110,15 @@ def tabulate(
         missed = _missed_peaks(domain, found, atoms)
     beyond = _BEYOND_LAST_PANEL * domain.is_mass * np.r_[kept["is_cut"], np.ones(points.size)]
     middles = domain.points(kept, is_exact).take(slice(ORDER // 2, None, ORDER))
+    noise = np.r_[found.noise[~found.is_stuck], np.repeat(missed, ORDER), errors[count:]]
+    # The solvers take the sum of the errors under μ, and otherwise the largest.
+    noise[0] += np.exp(domain.log_doubt - remainder.exponent * np.log(2))
     directions = np.r_[kept["side"], np.zeros(points.size + domain.atoms.size)]
     table = Table(
         TO_SERIES @ found.values[~found.is_stuck],
         np.concatenate([at_stuck.reshape(-1, columns), atoms]) if stuck.size else atoms,
         remainder.polynomial,
-        np.r_[found.noise[~found.is_stuck], np.repeat(missed, ORDER), errors[count:]],
+        noise,
         np.r_[beyond, domain.beyond],
         np.column_stack([_ranks(Points.join(middles, points, domain.atoms)), directions]),
         np.ones(columns - 1),

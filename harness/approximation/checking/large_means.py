@@ -1,0 +1,54 @@
+"""The error that a large mean adds to a problem in several dimensions.
+
+A linear form is rounded to the size of its mean, which may be far above its deviation, and both of
+a method's rules share that rounding. So the problem is solved again under a measure that is moved
+by more than any such rounding, and the change joins the error.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from harness.approximation.checking.probe import NUDGE, Sample
+from harness.approximation.estimates import with_neighbours
+from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.parameters import Floats
+
+OBSTACLE = "the mean of μ is so large beside its width that doubles blur f; move both toward 0"
+
+_LARGE_MEAN = 256.0
+"""In deviations. Below it, rounding moves a form by under 6e-14 of its deviation."""
+_PATTERN = np.array([1.0, 0.414, -0.732, 1.618, -0.236])
+"""No simple form is constant along it, and it leaves a product few distinct laws."""
+
+
+def blurring_shift(sample: Sample) -> Floats | None:
+    """A move of μ, if some mean is large. Atoms stay, since ties on them are decided exactly."""
+    points = sample.points
+    if not points.size:
+        return None
+    sizes = np.abs(points[0])
+    is_far = sizes > _LARGE_MEAN * np.abs(points - points[0]).mean(axis=0)
+    if not is_far.any():
+        return None
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(points, axis=0), axis=0), axis=0)
+    is_far &= distinct > 0.9 * len(points)
+    if not is_far.any():
+        return None
+    powers_of_two = np.exp2(np.ceil(np.log2(np.where(is_far, sizes, 1))))
+    return is_far * NUDGE * powers_of_two * np.resize(_PATTERN, sizes.size)
+
+
+def with_blur(outcome: Outcome, shifted: Outcome) -> Outcome:
+    """With the change at each degree as a further error."""
+    estimates = outcome.estimates
+    changes = np.abs(shifted.estimates.padded(len(estimates)).ratio(estimates) - 1)
+    is_exact_or_loose = (estimates.mantissas == 0) | np.isinf(estimates.errors)
+    changes = np.where(is_exact_or_loose, 0, np.where(changes >= 0, changes, np.inf))
+    errors = np.where(is_exact_or_loose, 0, with_neighbours(changes))
+    return replace(
+        outcome,
+        estimates=replace(estimates, errors=estimates.errors + errors),
+        tolerance=max(outcome.tolerance, LOOSE_TOLERANCE),
+        obstacle=OBSTACLE if errors.max(initial=0) > LOOSE_TOLERANCE else outcome.obstacle,
+    )

@@ -1,0 +1,166 @@
+"""Weighted points in the regions of μ that are too rare for a sample or a grid to meet.
+
+It is subset simulation (Au and Beck, 2001). Of some draws, those with the highest values of a guide
+are kept and multiplied by Metropolis steps that stay as high. Each such level is about eight times
+as rare as the last, so a few dozen reach any region that can matter, and measure its mass.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from harness.approximation.checking.latent import Latent
+from harness.formulas.guides import Guide
+from harness.functions import Field
+from harness.functions.fields import OfPoints
+from harness.parameters import Floats, Integers, Mask
+
+_PARTICLES, _SURVIVORS, _STEPS = 256, 32, 4
+_COMMON = 8
+"""A region that holds this many of the first draws is not rare."""
+_LEAST_MASS = 1e-24
+_ACCEPTANCE = 0.4
+_MAX_SWITCHES = 256
+_STALLED_SPREAD, _STALLED_GAP = 0.25, 0.03
+"""A gate stays shut if its spread has shrunk to these shares of its first, and of the gap left."""
+_NEAR_MISS = 0.3
+"""A shut gate still marks a peak, as 1e-6 + x² does, if its gap shrinks to this share."""
+_MAX_PIECES = 8
+
+
+@dataclass(frozen=True)
+class Climb:
+    """One guide's points, in descending order of its height. Their weights add up to the share."""
+
+    points: Floats
+    weights: Floats
+    summit: Floats
+    """The normal coordinates of the first points, which are in a rare region. It may be empty."""
+    contains: Callable[[Floats], Mask]
+    """Which of some points are in that region."""
+    place: OfPoints
+    """From normal coordinates to points."""
+
+    @property
+    def region(self) -> slice:
+        """The points in the region."""
+        return slice(len(self.summit))
+
+    @property
+    def mass(self) -> float:
+        return float(self.weights[self.region].sum())
+
+    def is_inside(self, z: Floats) -> Mask:
+        return self.contains(self.place(z))
+
+    @property
+    def is_small(self) -> bool:
+        """Whether most of the region ends on both sides, within a deviation, along some axis."""
+        is_boxed = np.zeros(len(self.summit), dtype=bool)
+        for step in np.eye(self.summit.shape[1]):
+            is_boxed |= ~self.is_inside(self.summit + step) & ~self.is_inside(self.summit - step)
+        return bool(is_boxed.mean() > 0.5)
+
+    def centres(self) -> Floats | None:
+        """The highest point of each convex piece of the region, unless there are many pieces."""
+        left, found = np.arange(len(self.summit)), []
+        while left.size:
+            if len(found) == _MAX_PIECES:
+                return None
+            found.append(left[0])
+            midpoints = (self.summit[left[1:]] + self.summit[left[0]]) / 2
+            left = left[1:][~self.is_inside(midpoints)] if midpoints.size else left[:0]
+        return self.points[found]
+
+
+def guides_of(field: Field) -> list[Guide]:
+    """The field's own, and each side of each of its switches."""
+    switches = field.switches[:_MAX_SWITCHES]
+    sides = [side for switch in switches for side in (switch, _negated(switch))]
+    return [*field.guides, *(Guide(side, True) for side in sides)]
+
+
+def _negated(function: OfPoints) -> OfPoints:
+    return lambda points: -function(points)
+
+
+def climbs(latent: Latent, guides: Sequence[Guide], seed: int = 0) -> list[Climb]:
+    """One for each guide. Where the first draws already show its region, it ends with them."""
+    if not guides:
+        return []
+    place, rng = latent.sampler(), np.random.default_rng(seed)
+    start = rng.standard_normal((_PARTICLES, len(latent.axes)))
+    points = place(start)
+    return [_Climber(guide, place, rng, start, points).run(latent.share) for guide in guides]
+
+
+class _Climber:
+    def __init__(
+        self, guide: Guide, place: OfPoints, rng: np.random.Generator, z: Floats, points: Floats
+    ) -> None:
+        self.guide, self.place, self.rng = guide, place, rng
+        self.z, self.points, self.heights = z, points, self._heights(points)
+        self.stride = 0.6
+        self._sort()
+
+    def _heights(self, points: Floats) -> Floats:
+        heights = self.guide.height(points)
+        return np.where(np.isfinite(heights), heights, -np.inf)
+
+    def _sort(self) -> None:
+        self._take(np.argsort(-self.heights, kind="stable"))
+
+    def _take(self, which: Integers) -> None:
+        self.z, self.points, self.heights = self.z[which], self.points[which], self.heights[which]
+
+    def _count_at_top(self) -> int:
+        """How many points are in an open gate, or within a factor of e of a peak's top."""
+        level = 0.0 if self.guide.is_gate else self.heights[0] - 1
+        return int(np.count_nonzero(self.heights > level))
+
+    def run(self, mass: float) -> Climb:
+        passed: list[tuple[Floats, float]] = []
+        first_level = self.heights[_SURVIVORS]
+        first_spread = self.heights[0] - first_level
+        count, is_rare = 0, self._count_at_top() < _COMMON
+        while is_rare and mass > _LEAST_MASS:
+            level = self.heights[_SURVIVORS]
+            spread = self.heights[0] - level
+            if self._count_at_top() >= _SURVIVORS:
+                count = self._count_at_top()
+                break
+            is_shut = spread < min(_STALLED_SPREAD * first_spread, -_STALLED_GAP * level)
+            if not spread > 0 or (self.guide.is_gate and is_shut):
+                count = _SURVIVORS if level > _NEAR_MISS * first_level else 0
+                break
+            kept = int(np.count_nonzero(self.heights > level))
+            passed.append((self.points[kept:], mass / _PARTICLES))
+            mass *= kept / _PARTICLES
+            self._multiply(kept, level)
+        is_open = self.guide.is_gate and self.heights[count - 1] > 0
+        least = 0.0 if is_open else self.heights[count - 1]
+        strata = [(self.points, mass / _PARTICLES), *reversed(passed)]
+        return Climb(
+            np.concatenate([points for points, _ in strata]),
+            np.concatenate([np.full(len(points), weight) for points, weight in strata]),
+            self.z[:count],
+            lambda points: self._heights(points) >= least,
+            self.place,
+        )
+
+    def _multiply(self, kept: int, level: float) -> None:
+        """Steps of Crank and Nicolson leave the normal law as it is, so only the level rejects."""
+        widths = self.z[:_SURVIVORS].std(axis=0) + 1e-12
+        self._take(np.arange(_PARTICLES) % kept)
+        for _ in range(_STEPS):
+            sizes = np.minimum(self.stride * widths, 1)
+            z = np.sqrt(1 - sizes**2) * self.z + sizes * self.rng.standard_normal(self.z.shape)
+            points = self.place(z)
+            heights = self._heights(points)
+            moves = heights > level
+            self.z[moves], self.points[moves] = z[moves], points[moves]
+            self.heights[moves] = heights[moves]
+            self.stride *= sqrt((moves.mean() + 0.02) / _ACCEPTANCE)
+        self._sort()

@@ -1,0 +1,103 @@
+"""Where the parts of a formula come to life, which may be where no sample or node ever falls."""
+
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from harness.formulas.evaluation import evaluate_log, evaluate_widely
+from harness.formulas.features import HAVE_A_CENTRE
+from harness.formulas.syntax import Node
+from harness.parameters import Floats
+
+_FALL_TO_ZERO = {"exp", "sech", "erfc", "ndtr", "sigmoid", "softplus", "gelu", "silu"}
+_HIGHEST_MILD_POWER = 6
+
+
+class Guide(NamedTuple):
+    """A function of the points that rises toward the place where some part of f is active."""
+
+    height: Callable[[Any], Floats]
+    is_gate: bool
+    """The part is active where a gate is positive. Any other guide is the log of a part's size."""
+
+
+def guides(tree: Node) -> list[Guide]:
+    """Those that the formula's switches do not give. Each takes an array for each variable.
+
+    >>> from harness.formulas import parse
+    >>> [guide.is_gate for guide in guides(parse("exp(-x1**2) + (x1 > 3)*(x2 > 3)"))]
+    [False, True]
+    """
+    nodes = [node for node in dict.fromkeys(tree.walk()) if node.variables]
+    products = [node for node in nodes if node.name == "*"]
+    inner = {argument for node in products for argument in node.arguments}
+    peaks = [node for node in nodes if _is_steep(node)]
+    gates = [gate for node in nodes for gate in _gates(node)]
+    for product in products:
+        if product in inner:
+            continue
+        factors = list(_factors(product))
+        if sum(factor.name in _FALL_TO_ZERO for factor in factors) > 1:
+            peaks.append(product)
+        margins = [margin for margin in map(_margin, factors) if margin]
+        if len(margins) > 1:
+            gates.append(reduce(lambda a, b: Node("min", (a, b)), margins))
+    return [
+        *(Guide(partial(_log_size, peak), False) for peak in peaks),
+        *(Guide(partial(evaluate_widely, gate), True) for gate in dict.fromkeys(gates)),
+    ]
+
+
+def _log_size(node: Node, x: Any) -> Floats:
+    if node.name == "exp":
+        return evaluate_widely(node.arguments[0], x)
+    return evaluate_log(node, x).log
+
+
+def _is_steep(node: Node) -> bool:
+    if node.name != "**":
+        return node.name == "exp"
+    exponent = node.arguments[1]
+    return bool(exponent.variables) or exponent.value > _HIGHEST_MILD_POWER
+
+
+def _gates(node: Node) -> list[Node]:
+    if node.name in ("floor", "ceil"):
+        # Their switch is 0 at every integer, and these tell the next one up from the next one down.
+        angle = Node("*", (Node("number", value=np.pi / 2), node.arguments[0]))
+        sides = [Node(name, (angle,)) for name in ("sin", "cos")]
+        return [*sides, *(Node("negative", (side,)) for side in sides)]
+    if node.name in HAVE_A_CENTRE - {"**"}:
+        [u] = node.arguments
+        return [
+            Node("-", (Node("number", value=1.0), Node("abs", (u,)))),
+            u,
+            Node("negative", (u,)),
+        ]
+    return []
+
+
+def _factors(node: Node) -> Iterator[Node]:
+    if node.name == "*":
+        for argument in node.arguments:
+            yield from _factors(argument)
+    elif node.variables:
+        yield node
+
+
+def _margin(node: Node) -> Node | None:
+    """A formula that is positive where this one is not 0, if it is 0 on one side of a kink."""
+    match node.name, node.arguments:
+        case ((">" | ">="), (a, b)) | (("<" | "<="), (b, a)):
+            return Node("-", (a, b))
+        case "relu", (u,):
+            return u
+        case "max", (u, Node("number", value=0)) | (Node("number", value=0), u):
+            return u
+        case "**", (base, _):
+            return _margin(base)
+        case "-", (Node("number", value=1), step) if step.name in ("<", "<=", ">", ">="):
+            return Node("negative", (margin,)) if (margin := _margin(step)) else None
+    return None
