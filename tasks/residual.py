@@ -142,9 +142,10 @@ class Residual(CurveTask):
         degree_needed, holdout_degree = curve.degree_needed(self.epsilon), curve.holdout_degree
         for degree, bounds in enumerate(self._bounds(curve)):
             holdout = curve.holdout_residuals[degree]
+            overfit = curve.overfit(degree) if curve.statuses[degree] == "ok" else ""
             yield {
                 **residual_row(curve, degree),
-                "message": curve.messages[degree] or curve.overfit(degree),
+                "message": "; ".join(filter(None, [overfit, curve.messages[degree]])),
                 "method": curve.methods[degree],
                 "degree_needed": degree_needed,
                 **bounds,

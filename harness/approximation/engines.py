@@ -108,7 +108,8 @@ def on_labels(measure: Measure, labels: Floats, degree: int, deepen: bool) -> Ro
         groups = Groups.of(points, labels)
         means = [GroupMeans(groups=groups)]
         [outcome] = solve_on_line(Empirical(points=points), means, degree, deepen, groups.spread)
-        return replace(outcome, holdout=groups.holdout(groups.line_blocks(degree), degree))
+        holdout = groups.holdout(groups.line_blocks(degree), degree)
+        return replace(outcome, holdout=holdout, note=groups.note)
 
     return Route(run, 0.01 + 5e-8 * len(points) * degree).with_polynomial(
         lambda p: replace(p.moved(measure.loc, measure.scale), target=(placed[:, 0], labels))

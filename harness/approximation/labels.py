@@ -8,11 +8,9 @@ import numpy as np
 from flint import arb
 
 from harness.functions import Function
-from harness.parameters import Floats
+from harness.numerics.copies import LEAST_ROOM, Copies
+from harness.parameters import Floats, Integers
 from harness.polynomials.recurrence import project_stably
-
-_LEAST_ROOM = 1e-10
-"""1 - leverage is known to about 1e-15, so from here on an error has five digits."""
 
 
 @dataclass(frozen=True)
@@ -27,28 +25,36 @@ class Groups:
     spread: float
     deviations: Floats
     """Each group's root mean square of y less its mean."""
+    members: Integers
+    """Each row's group."""
+    offsets: Floats
+    """Each row's y less its group's mean."""
+    copies: Copies
 
     @classmethod
     def of(cls, rows: Floats, labels: Floats, weights: Floats | None = None) -> "Groups":
-        """With `weights`, equal rows must have equal labels."""
+        """With `weights`, equal rows must have equal labels, and none is a copy."""
         keys, axis = (rows[:, 0], None) if rows.shape[1] == 1 else (rows + 0.0, 0)
         _, first, group, counts = np.unique(
             keys, axis=axis, return_index=True, return_inverse=True, return_counts=True
         )
         above_first = labels - labels[first][group]
         excesses = np.bincount(group, above_first) / counts
-        deviations = above_first - excesses[group]
-        size = np.abs(deviations).max() or 1.0
-        spread = size * float(np.sqrt(np.mean(np.square(deviations / size))))
-        own = size * np.sqrt(np.bincount(group, np.square(deviations / size)) / counts)
+        offsets = above_first - excesses[group]
+        size = np.abs(offsets).max() or 1.0
+        spread = size * float(np.sqrt(np.mean(np.square(offsets / size))))
+        deviations = size * np.sqrt(np.bincount(group, np.square(offsets / size)) / counts)
         masses = np.bincount(group, weights).astype(float)
-        return cls(rows[first], masses, labels[first], excesses, spread, own)
+        copies = Copies.of(rows, labels) if weights is None else Copies.none(len(rows))
+        return cls(
+            rows[first], masses, labels[first], excesses, spread, deviations, group, offsets, copies
+        )
 
     def holdout(self, blocks: Iterable[Floats], degree: int) -> Floats:
-        """By degree, the root mean square of the leave-one-out errors e/(1 - h).
+        """By degree, the root mean square of the leave-one-out errors. Copies leave together.
 
-        Here e is a row's error, and h its leverage. `blocks` are the orthonormal polynomials of
-        each degree, as rows of √weight·p. A leverage of 1 stays 1, so its NaN ends the curve.
+        `blocks` are the orthonormal polynomials of each degree, as rows of √weight·p. A leverage
+        of 1 stays 1, so its NaN ends the curve.
         """
         roots = np.sqrt(self.counts / self.counts.sum())
         size = np.abs(self.firsts).max() + self.spread or 1.0
@@ -56,12 +62,22 @@ class Groups:
         room, found = np.ones(roots.size), np.full(degree + 1, np.nan)
         for k, block in enumerate(blocks):
             room -= np.einsum("pn,pn->n", block, block) / self.counts
-            if not room.min() > _LEAST_ROOM:
-                found[k:] = np.nan
-                break
             left = left - (block @ left) @ block
-            found[k:] = size * np.sqrt(np.sum((left**2 + within**2) / room**2))
+            if self.copies.count:
+                errors = (left / roots)[self.members] + self.offsets / size
+                square = np.mean(self.copies.left_out(errors, 1 - room[self.members]) ** 2)
+            elif room.min() > LEAST_ROOM:  # each row's e/(1 - h), summed group by group
+                square = np.sum((left**2 + within**2) / room**2)
+            else:
+                square = np.float64("nan")
+            found[k:] = size * np.sqrt(square)
+            if np.isnan(found[k]):
+                break
         return found
+
+    @property
+    def note(self) -> str:
+        return self.copies.describe("the held-out error leaves a row out with its copies")
 
     def line_blocks(self, degree: int) -> Iterator[Floats]:
         """For `holdout`, in one variable. No basis is kept unless the recurrence is unstable."""
@@ -76,7 +92,7 @@ class Groups:
             for k, loss in enumerate(fit.loss):
                 if k >= done:
                     vector = current if fit.basis is None else fit.basis[k]
-                    yield vector[None] if loss <= _LEAST_ROOM else np.full((1, x.size), np.nan)
+                    yield vector[None] if loss <= LEAST_ROOM else np.full((1, x.size), np.nan)
                 if fit.basis is None and k < top:
                     after = ((y - fit.alphas[k]) * current - beta * before) / fit.betas[k]
                     before, current, beta = current, after, fit.betas[k]

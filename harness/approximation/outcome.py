@@ -31,6 +31,8 @@ class Outcome:
     """At how many points a Python callable was evaluated."""
     is_sampled: bool = False
     """Whether the errors are those of Monte Carlo."""
+    note: str = ""
+    """What the user is told at every degree."""
 
 
 @dataclass(frozen=True)

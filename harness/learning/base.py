@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from harness.learning.arrays import are_classes, as_labels, check_entries, class_codes
 from harness.measures import Measure
 from harness.numerics.arrays import check_unmasked
+from harness.numerics.copies import Copies
 from harness.parameters import Floats, Parameters
 
 MAX_DEGREE = 1000
@@ -106,15 +107,26 @@ class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
         """The learner for labels that are classes or are real, and for points from this measure."""
         return self
 
+    def knowing(self, copies: Copies) -> Self:
+        """The learner for a sample with these copies, which its own splits are to keep together."""
+        return self
+
     def fit(self, X: ArrayLike, y: ArrayLike, seed: int = 0) -> Self:
-        """Learn from the rows of X. `seed` fixes the learner's own random choices."""
+        """Learn from the rows of X. `seed` fixes the learner's own random choices.
+
+        `copies_` is then the number of rows that are copies of others.
+        """
         points = self._points(X, reset=True)
         check_unmasked(y, "y")
         is_column = y is None or np.asarray(y).ndim != 1
         learner, labels = self._with_labels(column_or_1d(y, warn=True) if is_column else y, points)
         learner.check(*points.shape)
+        copies = Copies.of(points, labels)
+        self.copies_ = copies.count
         try:
-            self._outcome = learner.train(points, labels, np.random.default_rng(seed))
+            self._outcome = learner.knowing(copies).train(
+                points, labels, np.random.default_rng(seed)
+            )
         except Rejected as rejection:
             self._outcome = rejection
         return self

@@ -121,6 +121,7 @@ class Experiment(Parameters):
     def _notes(self) -> Iterable[str]:
         problem = self.problem
         yield self.measure.describe(self.function.label_column)
+        yield problem.describe_equal_rows()
         if member := self.function.member():
             yield f"Of the class {type(self.function).__name__}, the target is {member[1]}."
         if self.learner.adapted(True).is_classifier != self.learner.adapted(False).is_classifier:

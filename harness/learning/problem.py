@@ -13,6 +13,7 @@ from harness.learning.arrays import are_classes, as_labels, check_entries, class
 from harness.learning.steps import Steps
 from harness.measures import Measure
 from harness.numerics.arrays import check_unmasked
+from harness.numerics.copies import Copies, count_repeats
 from harness.parameters import Floats, Integers
 from harness.quadrature.sampling import OptimalSampler
 
@@ -34,6 +35,8 @@ class Examples:
     """The planted function, before noise."""
     weights: Floats | float = 1.0
     """Of the squared errors, where the points are tilted."""
+    copies: Copies | None = None
+    """Among a table's rows. Points that are drawn have none."""
 
     def losses(self, predictions: Floats, is_classifier: bool) -> Floats:
         """The 0-1 loss of predictions in [-1, 1], taken as mean signs, or the squared loss."""
@@ -75,6 +78,33 @@ class Problem:
         """A file's points, which are split into training and held-out rows and never redrawn."""
         masses = self.source.point_masses()
         return masses.points if masses and masses.are_rows else None
+
+    @cached_property
+    def copies(self) -> Copies | None:
+        """Among the rows, if there are rows."""
+        return None if self.rows is None else Copies.of(self.rows, self._row_labels)
+
+    @property
+    def redundancy(self) -> float:
+        """How many rows are worth one independent point."""
+        return self.copies.redundancy if self.copies else 1.0
+
+    @property
+    def _row_labels(self) -> Floats | None:
+        return self.column if self.is_column else None
+
+    def describe_copies(self) -> str:
+        consequence = "each split keeps them on one side, and the interval counts them once"
+        return self.copies.describe(consequence) if self.copies else ""
+
+    def describe_equal_rows(self) -> str:
+        """How they are treated, as a sentence; empty if there are none."""
+        if self.describe_copies():
+            return f"{self.describe_copies()}."
+        ties = 0 if self.rows is None else count_repeats(self.rows, self._row_labels)
+        if not ties:
+            return ""
+        return f"Chance explains the table's ties ({ties:,}), so its rows count as independent."
 
     @cached_property
     def field(self) -> Field:
@@ -167,7 +197,12 @@ class Problem:
         if self.rows is None:
             check_entries(samples, self.dimension, "the sample")
             return self._examples(self.source.sample(samples, rng), rng)
-        return self._of_rows(self._shuffled(trial)[:samples], rng)
+        assert self.copies is not None
+        order = self._shuffled(trial)
+        chosen, tested = order[:samples], order[-self.held_out(samples, len(order)) :]
+        # Where the two ends of the order meet, they may share one row's copies.
+        chosen = chosen[self.copies.origins[chosen] != self.copies.origins[tested[0]]]
+        return replace(self._of_rows(chosen, rng), copies=self.copies[chosen])
 
     def held_out(self, samples: int, most: int) -> int:
         """The number of test points. Of a file, a quarter of the rows at most."""
@@ -196,8 +231,8 @@ class Problem:
         return int(np.clip(_PILOT_ENTRIES // self.dimension, 2**12, _PILOT_POINTS))
 
     def _shuffled(self, trial: int) -> Integers:
-        assert self.rows is not None
-        return self.rng(_SPLIT, trial).permutation(len(self.rows))
+        assert self.copies is not None
+        return self.copies.shuffled(self.rng(_SPLIT, trial))
 
     def _chunks(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         size = max(_CHUNK_ENTRIES // self.dimension, 1)

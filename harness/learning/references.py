@@ -241,7 +241,8 @@ class References:
 
     def _sampled(self, losses: Callable[[Examples], Floats]) -> Estimate:
         values = np.concatenate([losses(some) for some in self.problem.pilot()])
-        return Estimate(float(values.mean()), float(values.std()) / sqrt(values.size))
+        independent = values.size / self.problem.redundancy
+        return Estimate(float(values.mean()), float(values.std()) / sqrt(independent))
 
 
 def _residual(curve: ResidualCurve | None, degree: int | None) -> Residual | None:

@@ -66,8 +66,14 @@ def check_defined(references: References, learner: BaseLearner) -> None:
         )
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def summarise(references: References, learner: BaseLearner, trials: Trials) -> Point:
+    point = _point(references, learner, trials)
+    notes = point.message, references.problem.describe_copies()
+    return replace(point, message="; ".join(filter(None, notes)))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _point(references: References, learner: BaseLearner, trials: Trials) -> Point:
     count, detections = len(trials.each), trials.known("detected")
     point = Point(
         trials,
@@ -119,12 +125,13 @@ def mean_risk_of(
     risk = mean_risk(values, least, most, tested / (rows - tested), _HIDDEN_SKEWNESS[growth])
     if risk.low is None or risk.high is None or not problem.is_classifier:
         return risk
-    unseen = _UNSEEN_POINTS / min(tested * values.size, rows)
+    unseen = _UNSEEN_POINTS * problem.redundancy / min(tested * values.size, rows)
     high = max(risk.high, risk.value + unseen)
     failures = values[values > least + _ROUNDING] - least
     if failures.size <= values.size / 2:
         # Most trials found the best predictor exactly, so the mean is that of rare failures.
-        size = max(fmean(failures.tolist() or [0]), min(_FAILURE_POINTS / samples, 0.5 - least))
+        unshown = min(_FAILURE_POINTS * problem.redundancy / samples, 0.5 - least)
+        size = max(fmean(failures.tolist() or [0]), unshown)
         high = max(high, least + (share(failures.size, values.size).high or 0) * size)
     return replace(risk, low=min(risk.low, max(risk.value - unseen, least)), high=min(high, most))
 
@@ -168,8 +175,9 @@ def _caveat(references: References, learner: BaseLearner, trials: Trials, risk: 
     advice = "of the excess loss, so the true mean may lie above the interval"
     if count > 4 and max(trials.risks) - least > _LARGEST_TRIAL * total:
         return f"one trial has most {advice}"
-    point = (max(trials.known("largest_loss")) - least) / trials.test_samples / total
-    if point > _LARGEST_POINT and trials.test_samples * count > _LEAST_TESTED:
+    tested = trials.test_samples / references.problem.redundancy
+    point = (max(trials.known("largest_loss")) - least) / tested / total
+    if point > _LARGEST_POINT and tested * count > _LEAST_TESTED:
         return f"one test point has {min(point, 1):.0%} {advice}"
     return ""
 
@@ -190,7 +198,8 @@ def _guarantee(references: References, learner: BaseLearner, samples: int) -> fl
     if (opt := references.smoothed_baseline) is None or not references.has_curve:
         return None
     highest = opt.value + SURE_Z * (opt.standard_error or 0)
-    bound_with = partial(learner.guarantee, samples, references.problem.dimension, highest)
+    independent = max(int(samples / references.problem.redundancy), 1)
+    bound_with = partial(learner.guarantee, independent, references.problem.dimension, highest)
     if (bound := bound_with(0.0)) is None or bound >= 1:  # no residual is worth computing
         return bound and 1.0
     bounds = []

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from harness.learning.base import BaseLearner, Predictor, Rejected
 from harness.learning.problem import Examples, NotFinite, Problem
+from harness.numerics.copies import Copies
 from harness.polynomials import Polynomial
 from harness.quadrature.sampling import OptimalSampler
 
@@ -121,15 +122,16 @@ class Runner:
 
     def _train(self, trial: int, size: int, result: Trial) -> Predictor | None:
         examples, rng = self.problem.training(trial, size), self.problem.learner_rng(trial, size)
+        learner = self.learner.knowing(examples.copies or Copies.none(size))
         predictor: Any = None
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
             try:
-                predictor = self.learner.train(examples.points, examples.labels, rng)
+                predictor = learner.train(examples.points, examples.labels, rng)
             except Rejected as rejection:
                 result.rejection = str(rejection)
             if (law := self.problem.labels.random) and law.has_null:
-                result.detected = _detects_signal(self.learner, examples, rng)
+                result.detected = _detects_signal(learner, examples, rng)
         for each in caught:
             if issubclass(each.category, ConvergenceWarning):
                 result.converged = False

@@ -14,6 +14,7 @@ from harness import l1_regression, learning, measures
 from harness.learning.learners.classifiers import best_threshold
 from harness.learning.learners.features import orthonormal_features
 from harness.learning.learners.polynomial import splits
+from harness.numerics.copies import Copies
 from harness.polynomials import Polynomial
 
 CLASSIFIERS = [learning.L1, learning.Boosted, learning.Projected, learning.Testable]
@@ -130,7 +131,7 @@ def test_classes_keep_their_names():
 
 @pytest.mark.parametrize("count", [1, 2, 3, 10, 101])
 def test_runs_and_validation_share_out_the_sample(count):
-    parts, held = splits(count, 3, 0.25, np.random.default_rng(0))
+    parts, held = splits(Copies.none(count), 3, 0.25, np.random.default_rng(0))
     assert sorted(np.concatenate([*parts, held])) == list(range(count))
     assert all(map(len, parts))
 

@@ -94,4 +94,5 @@ def solve_on_rows(groups: Groups, degree: int) -> Outcome:
         polynomial,
         complete_at=fit.polynomial.degree,
         holdout=holdout,
+        note=groups.note,
     )

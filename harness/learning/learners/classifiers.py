@@ -14,6 +14,7 @@ from harness.learning.base import Rejected
 from harness.learning.l1 import l1_regression
 from harness.learning.learners import ridge
 from harness.learning.learners.polynomial import PolynomialFit, Regression, Runs, Share, splits
+from harness.numerics.copies import Copies
 from harness.parameters import Added, Floats
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
@@ -51,7 +52,8 @@ class L1(Regression):
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
         if (found := self._orthonormal(points)) is None:
-            fit = ridge.fit(points, labels, self.degree, self.penalty, rng, _misclassified)
+            copies = self._copies_in(points, labels)
+            fit = ridge.fit(points, labels, copies, self.degree, self.penalty, rng, _misclassified)
             return PolynomialFit(fit.polynomial, best_threshold(fit.values, labels), fit)
         basis, features = found
         exact = l1_regression(features, labels)
@@ -89,8 +91,11 @@ class Boosted(L1):
     validation: Share = 0.25
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
-        parts, held = splits(len(points), self.runs, self.validation, rng)
-        runs = [L1.train(self, points[part], labels[part], rng) for part in parts]
+        copies = self._copies_in(points, labels)
+        parts, held = splits(copies, self.runs, self.validation, rng)
+        runs = [
+            L1.train(self.knowing(copies[part]), points[part], labels[part], rng) for part in parts
+        ]
         if len(runs) == 1:
             return runs[0]
         return min(runs, key=lambda run: np.sum((run(points[held]) > 0) != (labels[held] > 0)))
@@ -102,7 +107,8 @@ class Boosted(L1):
 
         It holds with probability 1 - δ, where δ = 2/4^u.
         """
-        parts, held = splits(samples, self.runs, self.validation, np.random.default_rng(0))
+        rng = np.random.default_rng(0)
+        parts, held = splits(Copies.none(samples), self.runs, self.validation, rng)
         bound = super().guarantee(len(parts[-1]), dimension, opt, residual, l1_error)
         if bound is None or (runs := len(parts)) == 1:
             return bound
@@ -131,7 +137,8 @@ class Projected(L1):
         images = points @ projection.T
         norms = np.linalg.norm(images, axis=1)
         kept = norms <= max(2 * np.linalg.norm(points, axis=1).max(), norms.min())
-        return replace(super().train(images[kept], labels[kept], rng), projection=projection)
+        learner = self.knowing(self._copies_in(points, labels)[kept])
+        return replace(L1.train(learner, images[kept], labels[kept], rng), projection=projection)
 
     def guarantee(
         self, samples: int, dimension: int, opt: float, residual: float, l1_error: float = inf

@@ -1,15 +1,17 @@
 """What the learners that fit a polynomial share."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
+from pydantic import PrivateAttr
 
 from harness.learning.arrays import MAX_ENTRIES, check_entries
 from harness.learning.base import Learner
 from harness.learning.learners import ridge
 from harness.learning.learners.features import check_design, orthonormal_features
+from harness.numerics.copies import Copies
 from harness.numerics.l1 import L1Fit
 from harness.parameters import Added, Floats
 from harness.polynomials import ArnoldiBasis, Polynomial
@@ -48,6 +50,22 @@ class PolynomialFit:
 
 class PolynomialLearner(Learner):
     """A learner whose predictor is a polynomial of its degree, or the sign of one."""
+
+    _copies: Copies | None = PrivateAttr(None)
+
+    def knowing(self, copies: Copies) -> Self:
+        told = self.model_copy()
+        told._copies = copies
+        return told
+
+    def _copies_in(self, points: Floats, labels: Floats) -> Copies:
+        """Those that it was told of. No part of a sample without copies has any."""
+        known = self._copies
+        if known is not None and len(known) == len(points):
+            return known
+        if known is not None and not known.count:
+            return Copies.none(len(points))
+        return Copies.of(points, labels)
 
     def check(self, samples: int, dimension: int) -> None:
         check_design(samples, dimension, self.degree)
@@ -110,9 +128,15 @@ class Regression(PolynomialLearner):
 
 
 def splits(
-    count: int, runs: int, validation: float, rng: np.random.Generator
+    copies: Copies, runs: int, validation: float, rng: np.random.Generator
 ) -> tuple[list[Any], Any]:
-    """Disjoint rows for each run, and the rest for validation. A tiny sample gets fewer runs."""
-    order = rng.permutation(count)
+    """Disjoint rows for each run, and the rest for validation. A tiny sample gets fewer runs.
+
+    It shares out the observations, each with all its copies.
+    """
+    count, order = copies.observations, copies.shuffled(rng)
     held = min(max(round(validation * count), 1), count - 1) if runs > 1 else 0
-    return np.array_split(order[held:], min(runs, count - held)), order[:held]
+    places = copies[order].origins
+    shares = np.array_split(np.arange(held, count), min(runs, count - held))
+    validating, *parts = np.split(order, np.searchsorted(places, [each[0] for each in shares]))
+    return parts, validating

@@ -24,7 +24,8 @@ class LeastSquares(Regression):
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> Predictor:
         if (found := self._orthonormal(points)) is None:
-            fit = ridge.fit(points, labels, self.degree, self.penalty, rng)
+            copies = self._copies_in(points, labels)
+            fit = ridge.fit(points, labels, copies, self.degree, self.penalty, rng)
             return PolynomialFit(fit.polynomial, regression=fit)
         basis, features = found
         coefficients = labels @ features / len(labels)
@@ -60,15 +61,17 @@ class Truncated(LeastSquares):
     is_bounded = True
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> Predictor:
-        parts, held = splits(len(points), self.runs, self.validation, rng)
+        copies = self._copies_in(points, labels)
+        parts, held = splits(copies, self.runs, self.validation, rng)
         level = self.clip or float(np.abs(labels).max())
-        runs = [
-            Clipped(LeastSquares.train(self, points[part], labels[part], rng), level)
+        fits = [
+            LeastSquares.train(self.knowing(copies[part]), points[part], labels[part], rng)
             for part in parts
         ]
+        runs = [Clipped(fit, level) for fit in fits]
         if len(runs) == 1:
             return runs[0]
-        cut = sqrt(len(held)) * np.mean(labels**2)
+        cut = sqrt(copies[held].observations) * np.mean(labels**2)
         return min(
             runs, key=lambda run: np.minimum((run(points[held]) - labels[held]) ** 2, cut).sum()
         )

@@ -18,6 +18,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy import linalg, special
 
+from harness.numerics.copies import Copies
 from harness.parameters import Floats
 from harness.polynomials import LineBasis, Polynomial, ProductBasis
 from harness.polynomials.basis import count_polynomials, describe_basis
@@ -179,15 +180,21 @@ def _features(kernel: Kernel, points: Floats) -> tuple[ProductBasis, Floats, Flo
 
 
 def _best_strength(
-    kernel: Kernel, points: Floats, labels: Floats, rng: np.random.Generator, score: Score | None
+    kernel: Kernel,
+    points: Floats,
+    labels: Floats,
+    copies: Copies,
+    rng: np.random.Generator,
+    score: Score | None,
 ) -> float:
-    """By cross-validation, on at most `MOST_FOLDED_ROWS` of the rows."""
-    rows = rng.permutation(len(points))[:MOST_FOLDED_ROWS]
+    """By cross-validation, on at most `MOST_FOLDED_ROWS` of the rows. Copies share a fold."""
+    rows = copies.shuffled(rng)[:MOST_FOLDED_ROWS]
+    folded = copies[rows]
     points, labels, losses = points[rows], labels[rows], np.zeros(len(_STRENGTHS))
     is_primal = kernel.size < rows.size * (FOLDS - 1) / FOLDS
     matrix = _features(kernel, points)[2] if is_primal else kernel(points, points)
-    for fold in range(min(FOLDS, rows.size) if rows.size > 1 else 0):
-        held = np.arange(rows.size) % FOLDS == fold
+    for fold in range(min(FOLDS, folded.observations) if folded.observations > 1 else 0):
+        held = folded.origins % FOLDS == fold
         source = matrix if is_primal else matrix[~held]
         seen, unseen = source[:, ~held], source[:, held]
         gram, features = (seen @ seen.T, seen) if is_primal else (seen, None)
@@ -206,6 +213,7 @@ def _best_strength(
 def fit(
     points: Floats,
     labels: Floats,
+    copies: Copies,
     degree: int,
     penalty: float | Literal["auto"],
     rng: np.random.Generator,
@@ -214,7 +222,7 @@ def fit(
     """Under the squared loss; or with a `score` for `auto`, under the absolute loss."""
     count, kernel, mean = len(points), Kernel.of(points, degree), float(labels.mean())
     if penalty == "auto":
-        penalty = _best_strength(kernel, points, labels, rng, score) / count
+        penalty = _best_strength(kernel, points, labels, copies, rng, score) / count
     rest = labels - mean, count * penalty, None if score is None else np.zeros(count), _MOST_STEPS
     if kernel.size > count:
         weights, values, gap = _solve(kernel(points, points), None, *rest)
