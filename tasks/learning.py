@@ -19,6 +19,7 @@ from harness.learning.learners.estimators import as_learner
 from harness.learning.problem import NoiseKind
 from harness.measures import Measure
 from harness.parameters import Added
+from harness.polynomials import Polynomial
 from harness.polynomials.storage import polynomial_json
 from harness.sweep.protocol import Artifact, File, Integer, Real, Row, Task, Text, Truth
 
@@ -150,10 +151,15 @@ class Learning(Task):
         curve = self._experiment.run(self.map)
         rows = curve.rows()
         if curve.polynomial is not None:
-            label = self.function.label_column
-            content = polynomial_json(curve.polynomial.under(self.measure, label=label)).encode()
+            content = polynomial_json(self._under_measure(curve.polynomial)).encode()
             rows[-1]["polynomial"] = Artifact("polynomial.json", content)
         return rows
+
+    def _under_measure(self, fitted: Polynomial) -> Polynomial:
+        """A fit that already has this measure keeps what it knows of its error there."""
+        placed = fitted.under(self.measure, label=self.function.label_column)
+        is_placed = fitted.origin.is_product and fitted.origin.laws == placed.origin.laws
+        return fitted if is_placed else placed
 
     @classmethod
     def charts(cls, rows: "DataFrame") -> Iterable[tuple[str, "Chart"]]:

@@ -124,7 +124,8 @@ class ResidualCurve:
 
     @cached_property
     def messages(self) -> list[str]:
-        return [self._message(k) for k in range(self.degree + 1)]
+        reasons = map(self._message, range(self.degree + 1))
+        return ["; ".join(filter(None, [reason, self._outcome.note])) for reason in reasons]
 
     def _message(self, degree: int) -> str:
         if degree >= self._defined:
@@ -196,7 +197,8 @@ class ResidualCurve:
         best = replace(best, is_complete=bool(is_complete))
         if self._origin is None:
             return best
-        return best.under(self._origin[0], float(self.residuals[best.degree]), self._origin[1])
+        measure, label = self._origin
+        return best.best_under(measure, float(self.residuals[best.degree]), self.errors, label)
 
     @property
     def polynomial_degree(self) -> int | None:
@@ -284,7 +286,8 @@ class ResidualCurve:
         return {**vars(self), "_best": self._best, "_outcome": outcome, "_origin": None}
 
     def __repr__(self) -> str:
-        warning = f"; {overfit}" if (overfit := self.overfit(self.degree)) else ""
+        notes = self.overfit(self.degree), self._outcome.note
+        warning = "".join(f"; {note}" for note in notes if note)
         return (
             f"<ResidualCurve in {NORM_NAMES[self.norm]}: degree {self.degree} gives "
             f"{self.result(self.degree).in_brief()}{warning}>"

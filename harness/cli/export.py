@@ -126,6 +126,8 @@ def _report(
     if polynomial.origin.is_product and polynomial.origin.dimension != 1:
         try:
             report["sobol"] = vars(polynomial.sobol)
+            if polynomial.sobol.message:
+                print(f"carleman: {polynomial.sobol.message}", file=sys.stderr)
         except ValueError as error:
             print(f"carleman: no Sobol indices: {error}", file=sys.stderr)
     return report

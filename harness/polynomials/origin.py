@@ -1,10 +1,11 @@
 """What a polynomial keeps of the measure under which it was fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from harness.measures import Measure
+from harness.measures import Marginals, Measure
+from harness.polynomials.expansion import Jacobi
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,19 @@ class Origin:
     """Their means and deviations, if they are Gaussian and the polynomial is in forms of them."""
     standardized: dict[str, Any] | None = None
     """The `mean` and `deviation` that were taken out of each column of a file."""
+    laws: Sequence[dict[str, Any]] | None = None
+    """The fields of each distinct coordinate's `Jacobi`. None if the polynomial needs no other
+    basis: it is in the measure's own, or in forms of Gaussians."""
+    law_index: Sequence[int] = ()
+    """For each coordinate, its place in `laws`."""
+    residual_errors: Sequence[float] | None = None
+    """By degree, the residual's relative error, if the polynomial is the best in this L²."""
+    fit_error: float | None = None
+    """If it was fitted to a sample of the measure, a bound on its distance from f in L²."""
+
+    def with_laws(self, marginals: Marginals, degree: int) -> Self:
+        laws = [vars(Jacobi.of(law, degree)) for law in marginals.laws]
+        return replace(self, laws=laws, law_index=marginals.index.tolist())
 
     @classmethod
     def of(cls, given: Measure, label: str | None, is_in_forms: bool) -> Self:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import hypot
+from math import hypot, isfinite
 from operator import attrgetter
 from typing import Any
 
@@ -18,6 +18,7 @@ from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis
 from harness.polynomials.chebyshev_algorithm import BallProjection
 from harness.polynomials.conversion import symmetrised
+from harness.polynomials.expansion import Forms, Jacobi
 from harness.polynomials.export import (
     BasisName,
     Convention,
@@ -32,7 +33,6 @@ from harness.polynomials.export import (
 )
 from harness.polynomials.line_basis import LineBasis
 from harness.polynomials.origin import Origin
-from harness.polynomials.product_basis import ProductBasis
 from harness.polynomials.sobol import Sobol, from_expansion, under_gaussian
 
 
@@ -63,6 +63,8 @@ class Polynomial:
     residual: float | None = None
     """Its distance from what it approximates, in the norm that it is best in."""
     origin: Origin = field(default_factory=Origin)
+    holdout_residual: float | None = None
+    """Of a fit to a sample, the root mean square of its leave-one-out errors, if that is known."""
 
     # The recurrence of a polynomial of one variable.
     shift, unit, alphas, betas, bits = (
@@ -128,6 +130,28 @@ class Polynomial:
 
         `label` is the column of the measure's file that it was fitted to, if any.
         """
+        return self._placed(measure, residual, label)._with_laws(measure, label)
+
+    def best_under(
+        self, measure: Measure, residual: float, errors: Floats, label: str | None
+    ) -> "Polynomial":
+        """`under`, for the best polynomial in L². `errors` are the residuals', by degree."""
+        best = self._placed(measure, residual, label)
+        if not best.origin.is_product:
+            return best
+        # An upper estimate is within 100% of itself from the residual.
+        known = np.nan_to_num(errors[: self.degree + 1], nan=1.0).tolist()
+        best = replace(best, origin=replace(best.origin, residual_errors=known))
+        forms = Forms.of(self.basis, self.direction, best.origin.dimension or 1)
+        return best if forms.are_orthonormal_products else best._with_laws(measure, label)
+
+    def _with_laws(self, measure: Measure, label: str | None) -> "Polynomial":
+        marginals = (measure.loaded(label) if label else measure.loaded()).marginals()
+        if marginals is None or self.origin.gaussians is not None:
+            return self
+        return replace(self, origin=self.origin.with_laws(marginals, self.degree))
+
+    def _placed(self, measure: Measure, residual: float | None, label: str | None) -> "Polynomial":
         return replace(
             self,
             interval=measure.guard_interval() or self.interval,
@@ -234,27 +258,35 @@ class Polynomial:
 
     @cached_property
     def sobol(self) -> Sobol:
-        """Its `mean`, `variance`, `first_order` and `total` indices under a product measure."""
-        origin, basis = self.origin, self.basis
+        """Its `mean`, `variance` and indices under a product measure, with intervals for f's."""
+        origin = self.origin
         if not origin.is_product or origin.dimension is None:
-            raise ValueError("this needs a polynomial fitted under independent coordinates")
-        forms = np.eye(1) if self.direction is None else np.array(self.direction, ndmin=1)
-        forms = forms.reshape(len(forms), -1)
+            raise ValueError(
+                "this needs a measure with independent coordinates; give one with .under(measure)"
+            )
+        found = replace(self._indices(origin.dimension), holdout_residual=self.holdout_residual)
+        if origin.fit_error is not None:
+            return found.with_intervals(beyond=0.0, within=origin.fit_error)
+        if self.residual is None or not isfinite(self.residual):
+            return found.without_intervals("its distance from f under this measure is unknown")
+        if origin.residual_errors is None:
+            return found.without_intervals("its residual is not known to be a distance in L²")
+        return found.of_projection(self.residual, origin.residual_errors[self.degree])
+
+    def _indices(self, dimension: int) -> Sobol:
+        origin = self.origin
+        forms = Forms.of(self.basis, self.direction, dimension)
         if origin.gaussians is not None:
             means, deviations = np.transpose(origin.gaussians)
-            scaled = forms * deviations[:, None]
-            return under_gaussian(self.profile, self.degree, means @ forms, scaled)
-        if isinstance(basis, LineBasis):
-            basis = ProductBasis([0], [basis], basis.degrees[:, None])
-        is_along_axes = np.count_nonzero(forms) == forms.shape[1] == forms.any(axis=1).sum()
-        if not (isinstance(basis, ProductBasis) and basis.is_orthonormal and is_along_axes):
-            raise ValueError("this needs a polynomial in the coordinates' orthonormal polynomials")
-        variables = np.array(basis.variables)
-        if self.direction is not None:
-            variables = np.abs(forms).argmax(axis=0)[variables]
-        exponents = np.zeros((len(basis.exponents), origin.dimension), dtype=np.int64)
-        exponents[:, variables] = basis.exponents
-        return from_expansion(np.array(self.coefficients, dtype=float), exponents)
+            scaled = forms.matrix * deviations[:, None]
+            return under_gaussian(self.profile, self.degree, means @ forms.matrix, scaled)
+        coefficients = np.array(self.coefficients, dtype=float)
+        if origin.laws is not None:
+            laws = [Jacobi(**law) for law in origin.laws]
+            return from_expansion(*forms.expanded(coefficients, laws, origin.law_index))
+        if not forms.are_orthonormal_products:
+            raise ValueError("its file lacks the measure's polynomials; give .under(measure)")
+        return from_expansion(coefficients, forms.exponents())
 
     @property
     def mean(self) -> float:

@@ -1,7 +1,9 @@
 """The mean, variance and Sobol indices of a polynomial in independent coordinates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import asin, hypot, pi, sqrt
+from typing import Self
 
 import numpy as np
 from scipy import linalg, special
@@ -10,17 +12,70 @@ from harness.parameters import Floats, Integers
 from harness.polynomials.line_basis import LineBasis
 
 _MAX_EVALUATIONS = 2**24
+_ROUNDING = 1e-12
+# A residual with a relative error up to this comes from a rule that is as right for the
+# coefficients. A larger one may come from a sample.
+_RULE_ERROR = 1e-10
 
 
 @dataclass(frozen=True)
 class Sobol:
     """Coordinate j explains a share `first_order[j]` of the variance by itself, and `total[j]` with
-    its interactions. They are the polynomial's own, exact up to rounding; NaN for a constant."""
+    its interactions. They are the polynomial's own, exact up to rounding; NaN for a constant.
+
+    The fields that end in `_low` and `_high` enclose the indices of the function f that it
+    approximates. Where they are None, `message` says why.
+    """
 
     mean: float
     variance: float
     first_order: Floats
     total: Floats
+    first_order_low: Floats | None = None
+    first_order_high: Floats | None = None
+    total_low: Floats | None = None
+    total_high: Floats | None = None
+    holdout_residual: float | None = None
+    """The polynomial's."""
+    message: str = ""
+
+    def without_intervals(self, reason: str) -> Self:
+        message = f"the Sobol indices are the polynomial's, with no interval for f's: {reason}"
+        return replace(self, message=message)
+
+    def of_projection(self, residual: float, error: float) -> Self:
+        """With intervals, for the best polynomial in L² and a residual of this relative error.
+
+        If ‖f - p‖ and the least distance both lie in r·(1 ± e), then by Pythagoras p is within
+        2r·√e of the true projection.
+        """
+        share = error if error <= _RULE_ERROR else 2 * sqrt(error)
+        return self.with_intervals(residual * (1 + error), residual * share)
+
+    def with_intervals(self, beyond: float, within: float) -> Self:
+        """For f = p + g + h, with ‖g‖ ≤ `within`, ‖h‖ ≤ `beyond` and h orthogonal to p's degree.
+
+        An index is sin² of the angle between a centred function and a subspace. Adding g turns p
+        by at most arcsin(‖g‖/√V). Adding h then takes Vᵢ/V to between Vᵢ/(V + ‖h‖²) and
+        (Vᵢ + ‖h‖²)/(V + ‖h‖²).
+        """
+        deviation = sqrt(self.variance)
+        within += _ROUNDING * hypot(self.mean, deviation)
+        turn, explained = pi / 2, 0.0
+        if within < deviation:
+            turn = asin(within / deviation)
+            explained = ((deviation - within) / hypot(deviation - within, beyond)) ** 2
+        indices = np.clip(np.nan_to_num([self.first_order, self.total]), 0, 1)
+        angles = np.arcsin(np.sqrt(indices))
+        low = explained * np.sin(np.maximum(angles - turn, 0)) ** 2
+        high = explained * np.sin(np.minimum(angles + turn, pi / 2)) ** 2 + (1 - explained)
+        return replace(
+            self,
+            first_order_low=low[0],
+            first_order_high=high[0],
+            total_low=low[1],
+            total_high=high[1],
+        )
 
 
 def from_expansion(coefficients: Floats, exponents: Integers) -> Sobol:

@@ -121,7 +121,7 @@ def _polynomial(content: dict[str, Any]) -> Polynomial:
     coefficients = _entries(content["coefficients"], content.get("bits", DOUBLE_BITS))
     if np.shape(coefficients) != basis.degrees.shape:
         raise ValueError("the lengths of its basis and its coefficients do not match")
-    optional = ("is_complete", "direction", "is_nested", "names", "residual")
+    optional = ("is_complete", "direction", "is_nested", "names", "residual", "holdout_residual")
     return Polynomial(
         basis,
         coefficients,
