@@ -18,6 +18,7 @@ from harness.cli._options import add_config_dir, add_words
 from harness.sweep.errors import InputError, nearest
 
 if TYPE_CHECKING:
+    from harness.polynomials import Polynomial
     from harness.results.stored import StoredCell, StoredSweep
 
 Row = dict[str, str]
@@ -96,26 +97,25 @@ def _report(
     polynomial = load_polynomial(file)
     if polynomial.is_nested and cell.step == "degree":
         polynomial = polynomial.truncated(int(row["degree"]))
-    if "residual" in row and row.get("relative") != "true":
+    polynomial = replace(polynomial, is_relative=row.get("relative") == "true")
+    if "residual" in row:
         polynomial = replace(polynomial, residual=float(row["residual"]))
-    target = polynomial.target
-    if polynomial.is_on_line and target is None:
-        target = _target(cell, arguments.config_dir)
+    if polynomial.is_on_line and polynomial.target is None:
+        polynomial = replace(polynomial, target=_target(cell, polynomial, arguments.config_dir))
     basis: Any = arguments.basis or ("chebyshev" if polynomial.is_on_line else "monomial")
     with warnings.catch_warnings(action="ignore", category=ExportWarning):
-        exported = polynomial.export(basis, arguments.interval, target, arguments.convention)
+        exported = polynomial.export(basis, arguments.interval, None, arguments.convention)
     for note in exported.warnings:
         print(f"carleman: {note}", file=sys.stderr)
     fields = {key: value for key, value in vars(exported).items() if key != "is_faithful"}
     is_version_1 = polynomial.is_on_line and basis != "scaled" and arguments.convention == "numpy"
     report = {
         "format": EXPORT_FORMAT,
-        "version": 1 if is_version_1 else 2,
+        "version": 3 if exported.relative else 1 if is_version_1 else 2,
         **{name: row.get(name, "") for name in ("cell", "measure", "function")},
         "residual": row.get("residual", str(polynomial.residual or "")),
         "status": row["status"] if exported.is_faithful else "unresolved",
         "norm": row.get("norm", "l2") if cell.task == "residual" else None,
-        "relative": row.get("relative") == "true",
         "degree": int(row.get("degree", polynomial.degree)),
         "direction": polynomial.direction if polynomial.is_on_line else None,
         "names": polynomial.names,
@@ -213,8 +213,9 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
     return row
 
 
-def _target(cell: "StoredCell", config_dirs: list[str]) -> Any:
+def _target(cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str]) -> Any:
     """What the polynomial approximates, where its file does not say: labels, or a plug-in."""
+    from harness.polynomials.targets import profile_along
     from harness.sweep.config.catalog import Catalog
 
     def build(group: str) -> Any:
@@ -225,13 +226,16 @@ def _target(cell: "StoredCell", config_dirs: list[str]) -> Any:
     try:
         function = build("function")
         if (label := function.label_column) is None:
-            return function
+            named = function.with_names(polynomial.names)
+            return profile_along(named, polynomial.direction, cell.keys.get("seed", 0))
         data = build("measure")
         return data.loaded(label).point_masses().points[:, 0], data.labels(label)
     except ValueError as error:
         cause = str(error).rstrip(".")
-        print(
-            f"carleman: max_error is unknown: {cause}. A plug-in needs --config-dir.",
-            file=sys.stderr,
+        hint = (
+            ""
+            if config_dirs or not isinstance(error, InputError)
+            else " A plug-in needs --config-dir."
         )
+        print(f"carleman: max_error is unknown: {cause}.{hint}", file=sys.stderr)
         return None

@@ -7,17 +7,16 @@ from math import isfinite
 from typing import Any, Literal, get_args
 
 import numpy as np
-from flint import arb
 from numpy.polynomial import chebyshev, polynomial
 from numpy.typing import ArrayLike
 
-from harness.numerics.balls import working_precision
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import count_polynomials, describe_basis
 from harness.polynomials.conversion import convert, interpolate
 from harness.polynomials.largest_error import Interval, chebyshev_grid, largest_error
 from harness.polynomials.line_basis import Entries, LineBasis
 from harness.polynomials.product_basis import ProductBasis
+from harness.polynomials.rounding import USUAL_SCALE_BITS, rounding_in_doubles, scale_bits
 
 EXPORT_FORMAT = "carleman-coefficients"
 MAX_EXPORTED_DEGREE = 1024
@@ -30,6 +29,9 @@ Convention = Literal["numpy", "openfhe"]
 # Thresholds of the warnings, chosen by us: a conversion may move the polynomial by a tenth of its
 # residual, a smooth fit's largest error is a few times its residual, and doubles blur 1e-12.
 _TOLERATED_LOSS, _FAR_ABOVE, _NEGLIGIBLE = 0.1, 20, 1e-12
+_LOOSE, _LARGE_FACTOR = 1.01, 1e6
+_CANCELLATION = 1000
+"""Terms that add up to this many times the polynomial are what makes it need a large scale."""
 # OpenFHE's table (FUNCTION_EVALUATION.md): the highest degree at depth 4, 5, and so on.
 _OPENFHE_DEGREES = (5, 13, 27, 59, 119, 247, 495, 1007, 2031)
 
@@ -64,6 +66,10 @@ class Exported:
     is_faithful: bool = True
     """False if the conversion error is so large that the polynomial's residual no longer holds."""
     warnings: tuple[str, ...] = ()
+    relative: bool = False
+    """Whether both errors are shares of |f|, as after a fit with `relative`."""
+    scale_bits: int | None = None
+    """The bits of a CKKS scale at which encrypted evaluation adds no more than `max_error`."""
 
     def __call__(self, x: ArrayLike) -> Floats:
         points, coefficients = np.asarray(x, dtype=float), self.coefficients
@@ -112,6 +118,7 @@ def export_line(
     intervals: Sequence[Interval],
     target: Any,
     cleaned: tuple[LineBasis, Entries],
+    relative: bool,
 ) -> Exported:
     """On the span of the intervals, with the largest error on the intervals themselves.
 
@@ -120,27 +127,50 @@ def export_line(
     low, high = intervals[0][0], intervals[-1][1]
     basis = _basis(name, low, high, len(coefficients) - 1)
     converted = _finite(convert(*cleaned, basis), name)
-    exported = Exported(name, (low, high), converted, error_intervals=intervals)
+    exported = Exported(name, (low, high), converted, error_intervals=intervals, relative=relative)
     grid = np.concatenate([chebyshev_grid(*each, 4001 + 16 * converted.size) for each in intervals])
     with np.errstate(all="ignore"):
-        loss = float(np.max(np.abs(exported(grid) - source.combination(coefficients, grid))))
-        exported = replace(exported, conversion_error=loss)
+        stored = source.combination(coefficients, grid)
+        losses = np.abs((exported(grid) - stored) / (stored if relative else 1))
+        exported = replace(exported, conversion_error=float(losses.max()))
         if target is None:
             return exported
-        if not callable(target):
-            return _on_rows(exported, *target)
-        found = largest_error(basis, converted, target, intervals)
-        error = found.bound + _rounding(exported, basis, np.r_[grid[::8], low, high, found.at])
+        if callable(target):
+            exported = _against(exported, basis, target, np.abs(stored).max())
+        else:
+            exported = _on_rows(exported, *target)
+        tolerance = (exported.max_error or 0) * (np.abs(stored).min() if relative else 1)
+        return replace(exported, scale_bits=scale_bits(converted, _reach(exported), tolerance))
+
+
+def _against(exported: Exported, basis: LineBasis, function: Any, size: float) -> Exported:
+    """With the largest error against a function of about this size, rounding included."""
+    intervals, (low, high) = exported.error_intervals, exported.interval
+    found = largest_error(
+        basis, exported.coefficients, function, intervals, relative=exported.relative
+    )
+    rounding = rounding_in_doubles(exported.basis, exported.coefficients, low, high)
+    if exported.relative:
+        # The relative error of a large constant K is K/|f|, to within 1.
+        constant = np.array([_LARGE_FACTOR * size])
+        ratios = largest_error(LineBasis.monomial(0), constant, function, intervals, 1e-3, True)
+        rounding *= (ratios.bound + 1) / constant[0]
+    notes = []
     if found.undefined_at is not None:
-        note = (
+        notes.append(
             f"f is undefined at x = {found.undefined_at:.6g}, inside [{low:g}, {high:g}]; "
             "max_error covers only the points where it has a value"
         )
-        exported = replace(exported, warnings=(note,))
-    if np.isnan(error) or (found.undefined_at is not None and not found.bound):
-        return exported
+    if np.isnan(found.bound + rounding) or (notes and not found.bound):
+        return replace(exported, warnings=tuple(notes))
+    if _LOOSE * found.attained + rounding < found.bound < np.inf:
+        notes.append(f"max_error is a loose bound: the largest error found is {found.attained:.3g}")
     return replace(
-        exported, max_error=error, max_error_at=found.at, max_error_is_proved=found.is_proved
+        exported,
+        max_error=found.bound + rounding,
+        max_error_at=found.at,
+        max_error_is_proved=found.is_proved,
+        warnings=tuple(notes),
     )
 
 
@@ -179,19 +209,45 @@ def judged(exported: Exported, residual: float, size: float, is_guarded: bool) -
     notes = list(exported.warnings)
     is_faithful = exported.conversion_error <= max(_TOLERATED_LOSS * residual, _NEGLIGIBLE * size)
     if not is_faithful:
+        unit = " times |f|" if exported.relative else ""
+        other_basis = "" if exported.basis == "chebyshev" else "the chebyshev basis, "
         notes.append(
             f"rounding in the {exported.basis} basis moves this polynomial by up to "
-            f"{exported.conversion_error:.1e}, so its residual of {residual:.1e} does not hold "
-            "for these coefficients; use the chebyshev basis, a lower degree or a narrower interval"
+            f"{exported.conversion_error:.1e}{unit}, so its residual of {residual:.1e} does not "
+            f"hold for these coefficients; use {other_basis}a lower degree or a narrower interval"
         )
     largest = exported.max_error or 0.0
-    if not is_guarded and largest > max(_FAR_ABOVE * residual, 1000 * _NEGLIGIBLE * size):
+    is_mean = not (is_guarded or exported.relative)
+    if is_mean and largest > max(_FAR_ABOVE * residual, 1000 * _NEGLIGIBLE * size):
         cure = "; fit with measure.guard=[LOW,HIGH] or norm=max" if isfinite(largest) else ""
         notes.append(
             f"the largest error, {largest:.3g} at x = {exported.max_error_at:.4g}, is far above "
             f"the residual of {residual:.3g}, which is a mean under the measure{cure}"
         )
     return replace(exported, is_faithful=is_faithful, warnings=tuple(notes))
+
+
+def with_scale_advice(exported: Exported) -> Exported:
+    """A warning for the forms that are meant for encryption, or whose terms cancel."""
+    bits = exported.scale_bits
+    if bits is None or bits <= USUAL_SCALE_BITS:
+        return exported
+    is_for_ckks = exported.basis == "scaled" or exported.convention == "openfhe"
+    terms = polynomial.polyval(_reach(exported), np.abs(exported.coefficients))
+    low, high = exported.interval
+    size = np.abs(exported(chebyshev_grid(low, high, 101))).max()
+    if not is_for_ckks and terms < _CANCELLATION * size:
+        return exported
+    note = (
+        f"under CKKS these coefficients need a scale of 2^{bits}; at the usual "
+        f"2^{USUAL_SCALE_BITS} their error may be {2.0 ** (bits - USUAL_SCALE_BITS):.3g} times "
+        "max_error. Raise the scale, or lower the degree"
+    )
+    return replace(exported, warnings=(*exported.warnings, note))
+
+
+def _reach(exported: Exported) -> float:
+    return float(np.abs(exported.interval).max()) if exported.basis == "monomial" else 1.0
 
 
 def in_convention(exported: Exported, convention: Convention) -> Exported:
@@ -218,19 +274,12 @@ def _finite(coefficients: Floats, name: str) -> Floats:
     return coefficients
 
 
-def _rounding(exported: Exported, basis: LineBasis, points: Floats) -> float:
-    """The most that evaluation in doubles adds at these points."""
-    with working_precision(128 + 3 * len(exported.coefficients)):
-        y = [(arb(x) - basis.shift) / basis.unit for x in points.tolist()]
-        exact = basis.in_powers(exported.coefficients).evaluate(y, "iter")
-        pairs = zip(exact, exported(points).tolist(), strict=True)
-        return max(float(abs(ball - value)) for ball, value in pairs)
-
-
 def _on_rows(exported: Exported, x: Floats, labels: Floats) -> Exported:
     inside = (exported.interval[0] <= x) & (x <= exported.interval[1])
     if not inside.any():
         return exported
     errors = np.abs(labels[inside] - exported(x[inside]))
+    if exported.relative:
+        errors /= np.abs(labels[inside])
     at = float(x[inside][errors.argmax()])
     return replace(exported, max_error=float(errors.max()), max_error_at=at)

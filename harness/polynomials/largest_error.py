@@ -50,8 +50,11 @@ def largest_error(
     function: Function | Callable[[Floats], Floats],
     intervals: Sequence[Interval],
     tolerance: float = 1e-14,
+    relative: bool = False,
 ) -> LargestError:
     """For p = Σ coefficients[k]·basis_k in exact arithmetic, to a relative tolerance.
+
+    With `relative`, it is the largest |f - p|/|f|.
 
     >>> from harness.functions import Abs
     >>> found = largest_error(LineBasis.monomial(2), [1 / 8, 0, 1], Abs(), [(-1, 1)])
@@ -60,14 +63,19 @@ def largest_error(
     """
     intervals = [(float(low), float(high)) for low, high in intervals]
     grid = np.unique([chebyshev_grid(*each, 4001 + 16 * len(coefficients)) for each in intervals])
+
+    def error(x: Floats) -> Floats:
+        values = function(x)
+        return (values - basis.combination(coefficients, x)) / (values if relative else 1)
+
     with np.errstate(all="ignore"):
         kinks = np.asarray(getattr(function, "breakpoints", lambda _: ())(grid), dtype=float)
         cuts = [np.unique(np.clip([*each, *kinks[:1000]], *each)).tolist() for each in intervals]
         panels = [panel for edges in cuts for panel in list(pairwise(edges)) or [(edges[0],) * 2]]
         if (tree := getattr(function, "formula_tree", lambda: None)()) is None:
-            return _search(lambda x: function(x) - basis.combination(coefficients, x), grid, panels)
+            return _search(error, grid, panels)
     with working_precision(basis.bits + 128 + 3 * len(coefficients)):
-        return _Proof(basis, coefficients, tree, panels, tolerance).run()
+        return _Proof(basis, coefficients, tree, panels, tolerance, relative).run()
 
 
 def chebyshev_grid(low: float, high: float, count: int) -> Floats:
@@ -117,7 +125,9 @@ class _Proof:
         tree: formulas.Node,
         panels: list[Interval],
         tolerance: float,
+        relative: bool,
     ) -> None:
+        self.relative = relative
         self.tree, self.panels, self.tolerance = tree, panels, tolerance
         self.degree = degree = len(coefficients) - 1
         low, high = np.min(panels), np.max(panels)
@@ -128,7 +138,7 @@ class _Proof:
         # Values at the Chebyshev points bound p, up to their Lebesgue constant.
         values = self.powers.evaluate(_nodes(degree + 1, ctx.prec), "iter")
         self.size = float(max(v.abs_upper() for v in values)) * (2 + log(degree + 2)) + 1e-300
-        self.floor = max(self.size * 2.0 ** -(basis.bits + 16), 1e-300)
+        self.floor = max((1 if relative else self.size) * 2.0 ** -(basis.bits + 16), 1e-300)
         """Errors below this, far under p's own rounding, are not told apart."""
         self.found = LargestError(0.0, 0.0, float(low), True)
 
@@ -153,8 +163,11 @@ class _Proof:
             can_halve = low < middle < high and halvings < _MAX_HALVINGS and count < _MAX_PANELS
             if can_halve and not is_settled:
                 queue += [(low, middle, halvings + 1), (middle, high, halvings + 1)]
-            else:
-                bound = max(bound, upper if upper < inf else self._by_limits(low, high))
+                continue
+            is_loose = upper > (1 + _COARSE_TOLERANCE) * self.found.attained + self.floor
+            if upper == inf or (is_loose and count < _MAX_PANELS):
+                upper = min(upper, self._by_limits(low, high))
+            bound = max(bound, upper)
         return replace(self.found, bound=max(bound, self.found.attained) * (1 + 4 * EPSILON))
 
     @property
@@ -165,8 +178,9 @@ class _Proof:
         return self.powers.evaluate([(each - self.middle) / self.half for each in x], "iter")
 
     def _errors(self, x: Sequence[arb]) -> list[arb]:
-        pairs = zip(x, self._polynomial(x), strict=True)
-        return [formulas.evaluate_ball(self.tree, each) - value for each, value in pairs]
+        values = [formulas.evaluate_ball(self.tree, each) for each in x]
+        pairs = zip(values, self._polynomial(x), strict=True)
+        return [1 - p / f if self.relative else f - p for f, p in pairs]
 
     def _look_at(self, points: list[float]) -> None:
         for x, error in zip(points, self._errors(list(map(arb, points))), strict=True):
@@ -184,16 +198,25 @@ class _Proof:
         gap = max((value - least).abs_upper(), (value - most).abs_upper())
         upper = float(gap + reach * self.degree**2 * self.size)
         # The range's ends are doubles, so halving cannot narrow it below their spacing.
-        return upper, upper <= self.found.attained + self._slack + 4 * EPSILON * max(-least, most)
+        spacing = 4 * EPSILON * max(-least, most)
+        if self.relative:
+            smallest = max(least, -most)
+            upper, spacing = upper / smallest if smallest > 0 else inf, 4 * EPSILON
+        return upper, upper <= self.found.attained + self._slack + spacing
 
     def _by_interpolation(self, low: float, high: float) -> float:
         """A bound within the slack of the truth, or infinity if the panel is too wide for one."""
         box, target = box_around(low, high), self._slack / 8
-        if not (on_box := formulas.enclose(self.tree, box)).is_finite():
+        inverse = formulas.Node("/", (formulas.Node("number", value=1.0), self.tree))
+        on_box = formulas.enclose(inverse if self.relative else self.tree, box)
+        if not on_box.is_finite():
             return inf
         # Interpolation of degree n errs by 4M·2^-n, where M bounds the function on the box.
         for_f = float((on_box.abs_upper() * 4 / target + 1).log_base(2))
         for_p = min(log2(4 * self.size / target + 1) + self._log2_growth(box), self.degree)
+        if self.relative:  # The error is 1 - p·(1/f), so the two sizes multiply.
+            for_f = float((on_box.abs_upper() * self.size * 4 / target + 1).log_base(2))
+            for_f += self._log2_growth(box)
         if for_f > self.degree + _MAX_EXTRA_NODES:
             return inf
         degree = 16 * ceil(max(for_f, for_p, 1) / 16)
@@ -217,7 +240,7 @@ class _Proof:
         return self.degree * float(np.arccosh(axis)) / log(2)
 
     def _by_limits(self, low: float, high: float) -> float:
-        """Where f's range is not finite however narrow the panel: a pole, or 0·∞ as in x·log x."""
+        """Where f's range stays wide however narrow the panel: at a pole, or in x·log x or x^x."""
         with working_precision(4096):
             shares = [arb(2) ** -256, arb(0.5), 1 - arb(2) ** -256]
             errors = self._errors([low + (arb(high) - low) * share for share in shares])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from harness.measures import Marginals, Measure
-from harness.polynomials.expansion import Jacobi
+from harness.polynomials.sensitivity.jacobi import Jacobi
 
 
 @dataclass(frozen=True)

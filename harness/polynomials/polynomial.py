@@ -12,13 +12,13 @@ import numpy as np
 from flint import arb_poly
 from numpy.typing import ArrayLike
 
+from harness.functions import Function
 from harness.functions.coercion import as_function
 from harness.measures import Measure
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis
 from harness.polynomials.chebyshev_algorithm import BallProjection
 from harness.polynomials.conversion import symmetrised
-from harness.polynomials.expansion import Forms, Jacobi
 from harness.polynomials.export import (
     BasisName,
     Convention,
@@ -30,10 +30,14 @@ from harness.polynomials.export import (
     export_several,
     in_convention,
     judged,
+    with_scale_advice,
 )
 from harness.polynomials.line_basis import LineBasis
 from harness.polynomials.origin import Origin
-from harness.polynomials.sobol import Sobol, from_expansion, under_gaussian
+from harness.polynomials.sensitivity.expansion import Forms
+from harness.polynomials.sensitivity.jacobi import Jacobi
+from harness.polynomials.sensitivity.sobol import Sobol, from_expansion, under_gaussian
+from harness.polynomials.targets import profile_along
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +69,8 @@ class Polynomial:
     origin: Origin = field(default_factory=Origin)
     holdout_residual: float | None = None
     """Of a fit to a sample, the root mean square of its leave-one-out errors, if that is known."""
+    is_relative: bool = False
+    """Whether it was fitted for |f - p|/|f|, so that `residual` and its export are relative."""
 
     # The recurrence of a polynomial of one variable.
     shift, unit, alphas, betas, bits = (
@@ -213,22 +219,36 @@ class Polynomial:
         """
         check_export(basis, convention, self.degree)
         if self.is_on_line:
-            target = as_function(function) if isinstance(function, str) else function
-            target = self.target if target is None else target
             intervals = self._intervals(interval)
             source = self.line_basis, self.coefficients
-            cleaned = symmetrised(*source, self.interval or intervals[0], self.residual or 0.0)
-            exported = export_line(*source, basis, intervals, target, cleaned)
+            noise = 0.0 if self.is_relative else self.residual or 0.0
+            cleaned = symmetrised(*source, self.interval or intervals[0], noise)
+            target = self._target(function)
+            exported = export_line(*source, basis, intervals, target, cleaned, self.is_relative)
         else:
             exported = export_several(self, self.degree, basis, *self._box(interval))
         # Without a residual, its last terms show how close it can be expected to come.
         floats = np.array(self.coefficients, dtype=float)
         residual = hypot(*floats[-2:]) if self.residual is None else self.residual
-        size = hypot(*floats) if self.basis.is_orthonormal else 1.0
+        size = hypot(*floats) if self.basis.is_orthonormal and not self.is_relative else 1.0
         exported = judged(exported, residual, size, self.origin.is_guarded or self.residual is None)
+        exported = with_scale_advice(in_convention(exported, convention))
         for note in exported.warnings:
             warnings.warn(note, ExportWarning, stacklevel=2)
-        return in_convention(exported, convention)
+        return exported
+
+    def _target(self, function: Any) -> Any:
+        """A function of one variable is the profile itself. A formula in x1, x2… is f."""
+        if function is None:
+            return self.target
+        function = as_function(function) if isinstance(function, str) else function
+        if not isinstance(function, Function):
+            return function
+        function = function.with_names(self.names)
+        tree = function.formula_tree()
+        if tree is None or tree.variables <= {0}:
+            return function
+        return profile_along(function, self.direction)
 
     def _intervals(self, interval: Any) -> list[tuple[float, float]]:
         """The interval asked for, or else its own less the gaps in the measure's support."""

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from harness import functions
+from harness.formulas.structure import in_x
+from harness.formulas.syntax import as_text
 from harness.polynomials.arnoldi_basis import ArnoldiBasis, ArnoldiStep
 from harness.polynomials.basis import Basis
 from harness.polynomials.line_basis import DOUBLE_BITS, LineBasis
@@ -89,10 +91,20 @@ def _plain(value: Any) -> Any:
 def _describe(target: Any) -> dict[str, Any] | None:
     name = type(target).__name__
     if getattr(functions, name, None) is not type(target) or name == "Vectorised":
-        return None
+        return _as_formula(target)
     inner = {key: _describe(each) for key, each in target if isinstance(each, functions.Function)}
     parameters = target.model_dump(mode="json", exclude=set(inner)) | inner
     return {"class": name, "parameters": parameters} if all(inner.values()) else None
+
+
+def _as_formula(target: Any) -> dict[str, Any] | None:
+    """For a function with no public class, such as a formula's profile along a direction."""
+    if not isinstance(target, functions.Function) or (tree := target.formula_tree()) is None:
+        return None
+    try:
+        return _describe(functions.Expression(formula=as_text(in_x(tree))))
+    except ValueError:  # past the limits of a formula
+        return None
 
 
 def _function(described: dict[str, Any]) -> Any:
@@ -121,7 +133,15 @@ def _polynomial(content: dict[str, Any]) -> Polynomial:
     coefficients = _entries(content["coefficients"], content.get("bits", DOUBLE_BITS))
     if np.shape(coefficients) != basis.degrees.shape:
         raise ValueError("the lengths of its basis and its coefficients do not match")
-    optional = ("is_complete", "direction", "is_nested", "names", "residual", "holdout_residual")
+    optional = (
+        "is_complete",
+        "direction",
+        "is_nested",
+        "names",
+        "residual",
+        "holdout_residual",
+        "is_relative",
+    )
     return Polynomial(
         basis,
         coefficients,

@@ -65,7 +65,7 @@ class Climb:
 
     def centres(self) -> Floats | None:
         """The highest point of each convex piece of the region, unless there are many pieces."""
-        left, found = np.arange(len(self.summit)), []
+        left, found = np.arange(len(self.summit)), list[int]()
         while left.size:
             if len(found) == _MAX_PIECES:
                 return None

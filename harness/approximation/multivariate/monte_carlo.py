@@ -23,7 +23,7 @@ from harness.functions import Field
 from harness.measures import Measure
 from harness.measures.base import Chart
 from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.parameters import Floats
+from harness.parameters import Floats, Mask
 from harness.polynomials import ArnoldiBasis, Polynomial
 from harness.polynomials.basis import Basis, count_polynomials
 from harness.quadrature.axis import axes_of
@@ -179,7 +179,7 @@ class _Losses:
 
 def _interval(
     sample: Iterator[tuple[Floats, Floats]], fits: Floats
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Mask]:
     """For each fit, the ends of an interval for its mean loss, and whether to trust them."""
     losses = np.concatenate(
         [np.square(labels - fits @ values) for values, labels in sample], axis=1

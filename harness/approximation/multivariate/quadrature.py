@@ -168,7 +168,11 @@ def _through(
 
 def _check_met(region: Climb, axes: list[Axis], switches: list[list[OfPoints]]) -> None:
     """Lines do meet a thin shell, but not a scatter of specks."""
-    rule = NestedQuadrature(axes, lambda t: 1.0 * region.contains(t), switches, COARSE, inf, inf)
+
+    def indicator(coordinates: Floats) -> Floats:
+        return region.contains(coordinates).astype(float)
+
+    rule = NestedQuadrature(axes, indicator, switches, COARSE, inf, inf)
     if not 1 / _MISSED_SAFETY < _norm(rule) ** 2 / region.mass < _MISSED_SAFETY:
         raise OutOfReachError("f has narrow features that fall between the nodes")
 

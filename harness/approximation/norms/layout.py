@@ -101,7 +101,8 @@ def exposing(
     If that is given up, the second result has, for each suspect that is left, the log of its weight
     times the width of the function's range on it.
     """
-    done, top, top_weight, splits = [], -inf, -inf, 0
+    done: list[Panels] = []
+    top, top_weight, splits = -inf, -inf, 0
     for _ in range(_MAX_HALVINGS):
         if not panels.size:
             break

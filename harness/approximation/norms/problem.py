@@ -86,11 +86,9 @@ class Problem:
 
     def confirm(self) -> None:
         """Refute a profile along the direction that is not f."""
-        if self.probe and self.direction is not None and callable(self.target):
-            self.probe.confirm("f's profile along one direction", self._along_direction)
-
-    def _along_direction(self, points: Floats) -> Floats:
-        return self.target(points @ self.direction)
+        profile, u = self.target, self.direction
+        if self.probe and u is not None and callable(profile):
+            self.probe.confirm("f's profile along one direction", lambda x: profile(x @ u))
 
     def shifted(self) -> "Problem | None":
         """If a large mean blurs X·direction: the problem moved by more than that blur."""

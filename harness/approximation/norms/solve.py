@@ -104,14 +104,15 @@ def best_fit(problem: Problem, degree: int, norm: str, relative: bool = False) -
         method = "L1 regression" if norm == "l1" else "exchange"
         fit = _stated(Fit(degree, norm=norm), bracket.lower, bracket.upper, table, method, is_exact)
         polynomial = table.polynomial(bracket.coefficients, _STORED_ACCURACY * bracket.upper)
-        residual = None if relative else fit.residual
-        return replace(fit, polynomial=problem.finished(polynomial, residual))
+        return replace(fit, polynomial=problem.finished(polynomial, fit.residual))
 
     def check(probe: Probe, fit: Fit) -> None:
         if fit.polynomial is not None:
             check_fit(probe, fit.polynomial, fit.residual * (1 + fit.error), norm, relative)
 
-    return _checked(problem, Fit(degree, norm=norm), norm, solve, check)
+    fit = _checked(problem, Fit(degree, norm=norm), norm, solve, check)
+    polynomial = fit.polynomial and replace(fit.polynomial, is_relative=relative)
+    return replace(fit, polynomial=polynomial)
 
 
 def best_sandwich(problem: Problem, degree: int) -> Sandwich:

@@ -1,0 +1,1 @@
+"""The mean, variance and Sobol indices of a polynomial under independent coordinates."""
