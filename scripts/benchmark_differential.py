@@ -1,70 +1,62 @@
-"""Random residuals against mpmath, and random files against the table that was saved in them.
+"""Random problems of every task and norm against brute force, and random files against their table.
 
-    python scripts/benchmark_differential.py [--cases 2000] [--first 0] [--cache answers.json]
+    python scripts/benchmark_differential.py [--cases 2000] [--first 0] [--workers 2]
+    python scripts/benchmark_differential.py --seeds 17 4242
 
-A case depends only on its number. One in five is a file. It exits 1 if any is wrong or crashes.
+A case depends only on its seed, and prints as a call that works after `from harness import *`. It
+is wrong only outside both the product's stated error and brute force's own. The tables say how
+many cases were judged to a relative 1e-6 and 1e-9. It exits 1 if any is wrong or crashes.
 """
 
 import argparse
-import json
+import os
 import sys
-import time
-from collections import Counter
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 
-import mpmath as mp
-from differential import files, oracle, residuals
-from threadpoolctl import threadpool_limits
+from differential.cases import FAMILIES, ROUND, Outcome, run_case
+from differential.summary import summary
 
-SLOW_SECONDS = 10
-
-
-def run(seed: int, answers: dict[str, list[str]]) -> tuple[str, str, float]:
-    """The verdict, a description, and the product's CPU time."""
-    case = None if seed % 5 == 4 else residuals.Case.draw(seed)
-    start = time.process_time()
-    try:
-        if case is None:
-            return *files.check(seed), time.process_time() - start
-        curve = residuals.solve(case)
-    except Exception as error:
-        return "crashed", f"{case or 'a file'}: {error!r}", time.process_time() - start
-    seconds, key = time.process_time() - start, str(case)
-    with mp.workdps(oracle.DIGITS):
-        answers[key] = answers.get(key) or case.truth(1)
-        verdict, detail = residuals.judge(curve, answers[key])
-        if verdict == "wrong":  # mpmath's first rule is the coarsest that is usually right
-            answers[key] = case.truth(4)
-            verdict, detail = residuals.judge(curve, answers[key])
-    return verdict, f"{key}: {detail}", seconds
+ENVIRONMENT = {
+    "CARLEMAN_STRICT": "1",  # a shortcut that fails the product's own check raises
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 
-def main(arguments: list[str] | None = None) -> Counter[str]:
+def run(seeds: Sequence[int], workers: int, timeout: float) -> Iterator[Outcome]:
+    one = partial(run_case, timeout=timeout)
+    if workers == 1:
+        yield from map(one, seeds)
+        return
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        yield from pool.map(one, seeds)
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--cases", type=int, default=2000)
-    parser.add_argument("--first", type=int, default=0, help="the number of the first case")
-    parser.add_argument("--cache", type=Path, help="a file that keeps mpmath's answers")
-    options = parser.parse_args(arguments)
-    cache = options.cache
-    answers = json.loads(cache.read_text()) if cache and cache.exists() else {}
-    counts = Counter(dict.fromkeys(["right", "unresolved", "wrong", "crashed", "slow"], 0))
-    times = []
-    try:
-        with threadpool_limits(1):
-            for seed in range(options.first, options.first + options.cases):
-                verdict, description, seconds = run(seed, answers)
-                counts.update([verdict] + ["slow"] * (seconds > SLOW_SECONDS))
-                times.append(seconds)
-                if verdict != "right" or seconds > SLOW_SECONDS / 4:
-                    print(f"{seed} {verdict} in {seconds:.1f} s: {description}", flush=True)
-    finally:
-        if cache:
-            cache.write_text(json.dumps(answers))
-    print(", ".join(f"{count} {name}" for name, count in counts.items()))
-    print(f"median {sorted(times)[len(times) // 2]:.3f} s, longest {max(times):.1f} s")
-    return counts
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--seeds", type=int, nargs="+", help="these, in place of a range")
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, help="only their seeds")
+    parser.add_argument("--workers", type=int, default=1, help="processes, of one thread each")
+    parser.add_argument("--timeout", type=float, default=30, help="CPU seconds until it is slow")
+    parser.add_argument("--verbose", action="store_true", help="print the right cases too")
+    options = parser.parse_args()
+    os.environ.update(ENVIRONMENT)
+
+    seeds = options.seeds or range(options.first, options.first + options.cases)
+    seeds = [seed for seed in seeds if ROUND[seed % len(ROUND)] in (options.families or FAMILIES)]
+    outcomes = []
+    for outcome in run(seeds, options.workers, options.timeout):
+        outcomes.append(outcome)
+        if options.verbose or outcome.verdict != "right":
+            print(outcome, flush=True)
+    print(*summary(outcomes), sep="\n")
+    return int(any(outcome.verdict in ("wrong", "crashed") for outcome in outcomes))
 
 
 if __name__ == "__main__":
-    found = main()
-    sys.exit(bool(found["wrong"] or found["crashed"]))
+    sys.exit(main())

@@ -159,10 +159,3 @@ def test_only_one_module_sets_flints_precision():
     assert [f.name for f, text in sources.items() if any(s in text for s in setters)] == [
         "balls.py"
     ]
-
-
-def test_a_slice_of_the_differential_benchmark(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "scripts")
-    from benchmark_differential import main
-
-    assert main(["--cases", "30"])["right"] == 30

@@ -1,7 +1,6 @@
-"""Random measures, formulas and scales on the line, each with a twin in mpmath."""
+"""Shapes of functions and laws on the line, each with a twin in mpmath."""
 
 import random
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -9,10 +8,7 @@ from typing import Any
 
 import mpmath as mp
 import numpy as np
-from differential import oracle
-from differential.oracle import Feature
-
-from harness import functions, measures, residual_curve
+from differential.line_oracle import Feature
 
 
 @dataclass(frozen=True)
@@ -91,10 +87,16 @@ SHAPES = [
     Shape("exp(sin(u))", lambda u: mp.exp(mp.sin(u)), kind="wave"),
     Shape("exp(u)", mp.exp, kind="growing", named="Exp"),
 ]
+UNENCLOSED = [
+    Shape("(u-sin(u))/u**3", lambda u: mp.hyp1f2(1, 2, 2.5, -u * u / 4) / 6, kind="wave"),
+    Shape("(sinh(u)-u)/u**3", lambda u: mp.hyp1f2(1, 2, 2.5, u * u / 4) / 6, kind="wave"),
+    Shape("(u-atan(u))/u**3", lambda u: mp.hyp2f1(1, 1.5, 2.5, -u * u) / 3, kind="wave"),
+]
+"""These cancel too much at 0 for ball arithmetic to enclose them."""
 
 
 @dataclass(frozen=True)
-class Law:
+class LineLaw:
     """That of Z. `edges` hold all that counts of its mass; with no density they are its atoms."""
 
     name: str
@@ -107,7 +109,7 @@ class Law:
     most_degree: int = 12
 
 
-def _draw_law(rng: random.Random) -> Law:
+def draw_law(rng: random.Random) -> LineLaw:
     half = [0, 1, 3, 7, 15, 30, 50, 80, 120, 170, 240]
     whole = [-x for x in half[:0:-1]] + half
     normal, far = np.arange(-21.0, 22, 3).tolist(), [2.5**k for k in range(17)]
@@ -118,13 +120,23 @@ def _draw_law(rng: random.Random) -> Law:
     positive, unit = {"support": (0, inf)}, (0.1, 0.9)
     return rng.choice(
         [
-            *2 * [Law("Gaussian", {}, lambda z: mp.exp(-z * z / 2), normal)],
-            *2 * [Law("Laplace", {}, lambda z: mp.exp(-abs(z)), whole)],
-            *2 * [Law("Uniform", {}, lambda z: 1, [-1, 0, 1], (-0.9, 0.9))],
-            Law("Logistic", {}, lambda z: mp.sech(z / 2) ** 2, whole),
-            Law("Exponential", {}, lambda z: mp.exp(-z), half, (0.1, 3)),
-            Law("Gamma", {"shape": a}, lambda z: z ** (a - 1) * mp.exp(-z), half, (0.1, 6), [zero]),
-            Law(
+            *2 * [LineLaw("Gaussian", {}, lambda z: mp.exp(-z * z / 2), normal)],
+            *2 * [LineLaw("Laplace", {}, lambda z: mp.exp(-abs(z)), whole)],
+            *2 * [LineLaw("Uniform", {}, lambda z: 1, [-1, 0, 1], (-0.9, 0.9))],
+            LineLaw("Logistic", {}, lambda z: mp.sech(z / 2) ** 2, whole),
+            LineLaw("Sech", {}, lambda z: mp.sech(mp.pi * z / 2), whole[1:-1]),
+            LineLaw(
+                "Quasianalytic",
+                {},
+                lambda z: mp.exp(-abs(z) / mp.log(mp.e + abs(z))),
+                [*(-x for x in far[8::-1]), 0, *far[:9]],
+                most_degree=4,
+            ),
+            LineLaw("Exponential", {}, lambda z: mp.exp(-z), half, (0.1, 3)),
+            LineLaw(
+                "Gamma", {"shape": a}, lambda z: z ** (a - 1) * mp.exp(-z), half, (0.1, 6), [zero]
+            ),
+            LineLaw(
                 "Beta",
                 {"a": a, "b": b},
                 lambda z: z ** (a - 1) * (1 - z) ** (b - 1),
@@ -132,21 +144,21 @@ def _draw_law(rng: random.Random) -> Law:
                 unit,
                 [zero, one],
             ),
-            Law(
+            LineLaw(
                 "Freud",
                 {"alpha": 1.5},
                 lambda z: mp.exp(-(abs(z) ** 1.5)),
                 whole[4:-4],
                 features=[zero],
             ),
-            Law(
+            LineLaw(
                 "StudentT",
                 {"df": df},
                 lambda z: (1 + z * z / df) ** (-(df + 1) / 2),
                 [*(-x for x in far[::-1]), 0, *far],
                 most_degree=2,
             ),
-            Law(
+            LineLaw(
                 "Lognormal",
                 {"sigma": 0.5},
                 lambda z: mp.exp(-2 * mp.log(z) ** 2) / z,
@@ -154,13 +166,13 @@ def _draw_law(rng: random.Random) -> Law:
                 (0.3, 3),
                 most_degree=6,
             ),
-            Law(
+            LineLaw(
                 "Scipy",
                 {"name": "gumbel_r"},
                 lambda z: mp.exp(-z - mp.exp(-z)),
                 [-5.5, -4.5, -3.5, -2, *half],
             ),
-            Law(
+            LineLaw(
                 "Poisson",
                 {"rate": rate},
                 lambda z: rate**z / mp.factorial(z),
@@ -168,7 +180,7 @@ def _draw_law(rng: random.Random) -> Law:
                 (1, 1.5 * rate),
                 is_discrete=True,
             ),
-            Law(
+            LineLaw(
                 "Scipy",
                 {"name": "randint", "args": (0, count)},
                 lambda z: 1,
@@ -176,7 +188,7 @@ def _draw_law(rng: random.Random) -> Law:
                 (1, count - 2),
                 is_discrete=True,
             ),
-            Law(
+            LineLaw(
                 "Scipy",
                 {"name": "geom", "args": (0.25,)},
                 lambda z: mp.mpf(0.75) ** z,
@@ -184,28 +196,28 @@ def _draw_law(rng: random.Random) -> Law:
                 (2, 9),
                 is_discrete=True,
             ),
-            Law(
+            LineLaw(
                 "Density",
                 {"formula": "log(1+exp(-x))", **positive},
                 lambda z: _softplus(-z),
                 half,
                 (0.1, 3),
             ),
-            Law(
+            LineLaw(
                 "Density",
                 {"formula": "2-2*erf(x)", **positive},
                 mp.erfc,
                 range(0, 16, 2),
                 (0.1, 1.5),
             ),
-            Law(
+            LineLaw(
                 "Density",
                 {"formula": "(1-cos(x))/x**2", "support": (-1, 2)},
                 lambda z: mp.sinc(z / 2) ** 2,
                 [-1, 0, 2],
                 (-0.9, 1.9),
             ),
-            Law(
+            LineLaw(
                 "Density",
                 {"formula": f"exp(-x**2/2)+({k}*(x-{c}))**2*exp(-({k}*(x-{c}))**2)"},
                 lambda z: mp.exp(-z * z / 2) + (t := (k * (z - c)) ** 2) * mp.exp(-t),
@@ -214,144 +226,3 @@ def _draw_law(rng: random.Random) -> Law:
             ),
         ]
     )
-
-
-@dataclass(frozen=True)
-class Term:
-    shape: Shape
-    factor: float
-    k: float
-    c: float
-
-    @property
-    def text(self) -> str:
-        text = re.sub(r"\bu\b", f"({self.k}*(x-{self.c}))", self.shape.text)
-        return f"{self.factor}*({text})"
-
-    def __call__(self, x: Any) -> Any:
-        return self.factor * self.shape.twin(self.k * (x - self.c))
-
-
-def _short(value: float) -> float:
-    return float(f"{value:.3g}")
-
-
-@dataclass(frozen=True)
-class Case:
-    law: Law
-    loc: float
-    scale: float
-    terms: Sequence[Term]
-    is_named: bool
-    is_product: bool
-    degree: int
-
-    @classmethod
-    def draw(cls, seed: int) -> "Case":
-        rng = random.Random(seed)
-        law = _draw_law(rng)
-        low, high = law.edges[0], law.edges[-1]
-        width = law.bulk[1] - law.bulk[0]
-        is_named = rng.random() < 0.25
-        shapes = [
-            shape
-            for shape in SHAPES
-            if (shape.named or not is_named)
-            and (shape.kind not in ("wave", "growing") or high <= 240)
-            and (shape.kind != "positive" or (low >= -1 and not law.is_discrete))
-        ]
-        chosen = rng.choices(shapes, k=1 if is_named else rng.randint(1, 2))
-
-        def slope(shape: Shape) -> float:
-            """Of u in z."""
-            if shape.kind in ("wave", "growing"):
-                return (
-                    10 ** rng.uniform(-1, 0.5)
-                    * min(1, 20 / high)
-                    / (1 + 9 * (shape.kind == "growing" and high > 3))
-                )
-            return (
-                10 ** rng.uniform(-0.5, 1 if shape.kind == "positive" or law.is_discrete else 4.5)
-                / width
-            )
-
-        if is_named:
-            scale = _short(slope(chosen[0]))
-            loc = _short(-scale * rng.uniform(*law.bulk)) * (rng.random() < 0.6 or low >= 0)
-            terms = [Term(chosen[0], 1, 1, 0)]
-        else:
-            scale = rng.choice([1, 1, _short(10 ** rng.uniform(-4, 4))])
-            loc = rng.choice([0, 0, _short(scale * rng.uniform(-10, 10))])
-            terms = []
-            for shape in chosen:
-                z = rng.uniform(*law.bulk) if shape.kind != "positive" else low - rng.random()
-                c = float(f"{loc + scale * z:.6g}")
-                c = (
-                    0
-                    if low < 0 == loc and not (shape.kind or law.is_discrete or rng.random() < 0.7)
-                    else c
-                )
-                factor = _short(10 ** rng.uniform(-3, 3)) if terms else 1
-                terms.append(Term(shape, factor, _short(slope(shape) / scale), c))
-        degree = rng.randint(0, law.most_degree)
-        return cls(law, loc, scale, terms, is_named, rng.random() < 0.25, degree)
-
-    def measure(self) -> measures.Measure:
-        family = getattr(measures, self.law.name)
-        return family(**self.law.arguments, loc=self.loc, scale=self.scale)
-
-    def function(self) -> functions.Function:
-        if self.is_named:
-            return getattr(functions, self.terms[0].shape.named)()
-        return functions.Expression("+*"[self.is_product].join(each.text for each in self.terms))
-
-    def __str__(self) -> str:
-        law, function = self.law, self.function()
-        name = getattr(function, "formula", type(function).__name__)
-        measure = f"{law.name}{law.arguments} loc={self.loc} scale={self.scale}"
-        return f"{measure} {name} degree={self.degree}"
-
-    def truth(self, parts: int) -> list[str]:
-        """‖f‖ and the residuals. More `parts` give a finer rule."""
-        law, loc, scale = self.law, mp.mpf(self.loc), mp.mpf(self.scale)
-        if law.is_discrete:
-            nodes = [(mp.mpf(z), 1) for z in law.edges]
-        else:
-            features, step = list(law.features), mp.inf
-            for term in self.terms:
-                shape, width = term.shape, 1 / (term.k * scale)
-                unit = mp.sqrt(mp.ln2) if shape.kind == "half" else 1
-                centre = (term.c - loc) / scale
-                features += [
-                    Feature(centre + unit * u * width, width, shape.is_singular)
-                    for u in shape.kinks
-                ]
-                step = min(step, 4 * width) if shape.kind == "wave" else step
-            nodes = oracle.rule(law.edges, features, step, parts)
-        combine = mp.fprod if self.is_product else mp.fsum
-        found = oracle.residuals(
-            [(z, length * law.weight(z)) for z, length in nodes],
-            lambda z: combine(term(loc + scale * z) for term in self.terms),
-            self.degree,
-        )
-        return [mp.nstr(value, 20) for value in found]
-
-
-def judge(curve: Any, truth: Sequence[str]) -> tuple[str, str]:
-    """A value is wrong outside its stated error, and an upper estimate below the truth."""
-    norm, *exact = map(mp.mpf, truth)
-    verdict = "right", ""
-    for k, status in enumerate(curve.statuses):
-        value = mp.mpf(curve.text(k) or "inf")
-        floor = norm * mp.mpf(10) ** (10 - oracle.DIGITS)
-        said = f"degree {k}: {status} {curve.text(k)} for {truth[k + 1]} {curve.messages[k]}"
-        if status == "ok" and abs(value - exact[k]) <= curve.errors[k] * value + floor:
-            continue
-        if status != "unresolved" or value < exact[k] * (1 - 1e-12) - floor:
-            return "wrong", said
-        verdict = "unresolved", said
-    return verdict
-
-
-def solve(case: Case) -> Any:
-    return residual_curve(case.measure(), case.function(), case.degree)

@@ -1,0 +1,170 @@
+"""The other tasks, each against a brute force of its own."""
+
+from dataclasses import replace
+from functools import reduce
+from random import Random
+
+import numpy as np
+from differential import catalogue, laws, problems, shapes
+from differential.formulas import Formula, Grammar
+from differential.problems import NAMED, Named
+from differential.rules import Array, Rule
+from differential.solvers import ROUNDING, monomials, whitened
+from differential.squares import BruteForce, Problem, judge_bounds
+from differential.verdicts import Report, Truth
+from scipy import linalg, special
+
+DIRECTIONS, ASCENT_STEPS = 12, 100
+STANDARD_ERRORS = 5
+CLASS_MEMBERS = 6
+RATE_ERROR = 0.02
+"""A fitted rate states no error, so this is ours."""
+
+
+def _best_direction(rule: Rule, degree: int) -> Array:
+    """A search for the largest E⟨u,X⟩^degree. That is convex, so each step raises it."""
+    u = np.random.default_rng(0).standard_normal((rule.points.shape[1], DIRECTIONS))
+    gradients = rule.points
+    for _ in range(degree - 2):
+        gradients = (gradients[:, :, None] * rule.points[:, None, :]).reshape(len(gradients), -1)
+    tensor = (rule.weights * rule.points.T) @ gradients
+    for _ in range(ASCENT_STEPS):
+        u = tensor @ reduce(linalg.khatri_rao, [u] * (degree - 1))
+        u /= np.linalg.norm(u, axis=0)
+    return u[:, rule.mean((rule.points @ u) ** degree).argmax()]
+
+
+def certificate(report: Report, rng: Random) -> None:
+    draw = rng.choice(
+        [catalogue.independent, catalogue.linear_image, catalogue.mixed, catalogue.rows]
+    )
+    law, degree, is_centred = draw(rng, 2), rng.choice([2, 4, 4, 6]), rng.random() < 0.4
+    if degree < 6 and rng.random() < 0.4:
+        law = draw(rng, 3)
+    found = report.run(f"certify({law!r}, {degree}, centered={is_centred})")
+    rules = [law.rule(report.level + finer) for finer in (0, 1)]
+    if is_centred:
+        rules = [replace(rule, points=rule.points - rule.mean(rule.points)) for rule in rules]
+
+    def moment(direction: Array) -> Truth:
+        u = direction / np.linalg.norm(direction)
+        values = [float(rule.mean((rule.points @ u) ** degree)) for rule in rules]
+        return Truth.of_rules(values, 1e-10 * values[1])
+
+    report.require(found.verified, f"the certificate is not verified: {found.message}")
+    report.value("lower", found.lower, 1e-9 * found.lower, moment(np.array(found.witness)))
+    report.above("upper", found.upper, moment(_best_direction(rules[0], degree)))
+
+
+def regression(report: Report, rng: Random) -> None:
+    """The planted function's risk is noise², and the best polynomial's is noise² + r²."""
+    problem = rng.choice([problems.products, problems.polynomials, problems.radial])(rng)
+    problem, noise = replace(problem, degree=rng.randint(1, 2)), rng.choice([0.0, 0.1, 0.5])
+    learner = f"learning.LeastSquares({problem.degree})"
+    options = f"[300], noise={noise}, trials=3, test_samples=1000"
+    curve = report.run(f"learning_curve({problem.law!r}, {problem.f!r}, {learner}, {options})")
+    residual = BruteForce(problem, report.level).residuals()[-1]
+    error = residual.error * (2 * residual.value + residual.error)
+    floor = Truth(noise**2 + residual.value**2, error + ROUNDING * noise**2, residual.size**2)
+    report.agree("baseline", curve.baseline.value, 0, Truth(noise**2, ROUNDING))
+    if curve.floor is None:
+        report.note("unresolved", "there is no floor")
+        return
+    report.value("floor", *curve.floor, floor)
+
+
+def classification(report: Report, rng: Random) -> None:
+    """Smoothing a halfspace flips it at x with the chance Φ(-|⟨u,x⟩|/σ)."""
+    direction = catalogue.form(rng, rng.randint(2, 3))
+    law = shapes.invariant(rng.choice(["Gaussian", "Sphere", "Ball"]), direction).cut(0, 0.0)
+    noise, sigma = rng.choice([0.0, 0.1, 0.3]), rng.choice([0.2, 1.0, 3.0])
+    options = f"[100], noise={noise}, sigma={sigma}, trials=3, test_samples=1000"
+    sign = Named("Sign()", direction)
+    curve = report.run(f"learning_curve({law!r}, {sign!r}, learning.L1(1), {options})")
+    rules = [law.rule(report.level + finer) for finer in (0, 1)]
+    unit = sigma * np.linalg.norm(direction)
+    flips = [rule.mean(special.ndtr(-np.abs(rule.points @ direction) / unit)) for rule in rules]
+    smoothed = Truth.of_rules([noise + (1 - 2 * noise) * flip for flip in flips], 1e-9)
+    for name, truth in (("baseline", Truth(noise, ROUNDING)), ("smoothed_baseline", smoothed)):
+        stated = getattr(curve, name)
+        report.value(name, stated.value, STANDARD_ERRORS * stated.standard_error, truth)
+
+
+def classes(report: Report, rng: Random) -> None:
+    """No member may be worse than the worst case, which `Bandlimited`'s bound is above in turn."""
+    law, degree = rng.choice([laws.gaussian(), catalogue.bounded(rng)]), rng.randint(1, 4)
+    grammar, width = Grammar(rng, law), rng.choice([0.5, 1.0, 2.0])
+    if rng.random() < 0.5:
+        name = f"Bandlimited(omega={width})"
+        frequencies = np.linspace(width, 0, CLASS_MEMBERS, endpoint=False)
+        members = [[f"cos({xi}*x1)", f"sin({xi}*x1)"] for xi in frequencies]
+    else:
+        name = f"SmoothedHalfspaces(sigma={width})"
+        thresholds = grammar.pilot[:CLASS_MEMBERS, 0]
+        members = [[f"erf((x1-{t})/{width}/sqrt(2))"] for t in thresholds]
+    arguments = f"{law!r}, functions.{name}, {degree}"
+    curve = report.run(f"residual_curve({arguments})")
+    for parts in members:
+        brutes = [BruteForce(Problem(law, Formula(part), degree), report.level) for part in parts]
+        by_degree = zip(*(brute.residuals() for brute in brutes), strict=True)
+        truths = [
+            Truth(np.linalg.norm([each.value for each in own]), sum(each.error for each in own))
+            for own in by_degree
+        ]
+        for k, truth in enumerate(truths):
+            worst = curve.residuals[k] * (1 + np.nan_to_num(curve.errors[k]))
+            report.above(f"the worst case of degree {k}, beside {parts[0]},", worst, truth)
+        if parts is members[0]:
+            judge_bounds(report, arguments, truths)
+
+
+def fourier(report: Report, rng: Random) -> None:
+    """φ(ξ) = E[(f - p)·exp(-iξX)], over the residual."""
+    law = rng.choice([laws.gaussian(), laws.uniform(-1, 2), laws.uniform(-2, 2)]).cut(0, 0.0)
+    f, degree, xi = (
+        Named(rng.choice(list(NAMED)), [1]),
+        rng.randint(0, 4),
+        rng.choice([0.7, 1.5, 3]),
+    )
+    found = report.run(f"theory.residual_transform({law!r}, {f!r}, {degree}, [{xi}])")
+    values = []
+    for rule in (law.rule(report.level), law.rule(report.level + 1)):
+        roots = np.sqrt(rule.weights)
+        basis = np.linalg.qr(roots[:, None] * monomials(whitened(rule), degree)).Q
+        both = roots[:, None] * np.column_stack([f(rule.points), np.exp(-1j * xi * rule.points)])
+        rest, wave = (both - basis @ (basis.T @ both)).T
+        values.append([abs(rest @ wave) / np.linalg.norm(rest), np.linalg.norm(wave)])
+    phi, sharp = (Truth.of_rules(pair, 1e-11) for pair in np.transpose(values))
+    stated = 10 ** found.log10_phi[0]
+    if np.isnan(found.errors[0]):
+        report.note("unresolved", f"phi is {phi}")
+        report.above("the upper estimate of phi", stated, phi)
+    else:
+        report.value("phi", stated, found.errors[0] * stated, phi)
+    report.agree("sharp_envelope", 10 ** found.log10_sharp[0], 1e-9 * sharp.value, sharp)
+    for name, envelope in found.log10_envelopes.items():
+        report.above(f"the envelope {name}", 10 ** envelope[0], sharp)
+
+
+def diagnosis(report: Report, rng: Random) -> None:
+    law = rng.choice([catalogue.continuous, catalogue.continuous, catalogue.finite])(rng)
+    degree = rng.randint(1, 4)
+    found = report.run(f"theory.diagnose({law!r}, {degree})")
+    loc = report.run(repr(law)).loc
+    rules = [law.rule(report.level + finer) for finer in (0, 1)]
+    for k in range(1, degree + 1):
+        values = [float(rule.mean((rule.points[:, 0] - loc) ** (2 * k))) for rule in rules]
+        stated = 10 ** found.log10_moments[k]
+        truth = Truth.of_rules(values, 1e-11 * values[1])
+        report.value(f"moment {2 * k}", stated, found.moment_errors[k] * stated, truth)
+    holds = {None, law.name != "Lognormal"}
+    report.require(found.carleman_holds in holds, f"carleman_holds is {found.carleman_holds}")
+
+
+def rates(report: Report, rng: Random) -> None:
+    """On [-1, 1], poles at ±ia give residuals like (a + √(1 + a²))^-N: Bernstein's ellipse."""
+    a = round(rng.uniform(0.3, 1), 2)
+    f = rng.choice([f"1/({a}**2+x**2)", f"x/({a}**2+x**2)", f"tanh(pi/2*x/{a})"])
+    curve = f"residual_curve(measures.Uniform(), {f!r}, {rng.randint(24, 32)})"
+    rate = report.run(f"theory.fit_rate({curve}, 'geometric')")
+    report.agree("the rate", rate.rate, RATE_ERROR * rate.rate, Truth(np.arcsinh(a), ROUNDING))
