@@ -31,22 +31,23 @@ def _file(report: Report, rng: Random) -> None:
 
 
 FAMILIES: dict[str, tuple[int, Family]] = {
-    "line": (5, line.features),
+    "line": (4, line.features),
     "tiny residuals": (6, line.tiny_residuals),
-    "tiny products": (6, line.tiny_products),
+    "tiny products": (4, line.tiny_products),
     "unenclosed": (4, line.unenclosed),
-    "products": (6, _in_l2(problems.products)),
+    "products": (5, _in_l2(problems.products)),
     "small residuals": (1, _in_l2(problems.small_residuals)),
-    "nested": (6, _in_l2(problems.nested)),
+    "waves": (4, _in_l2(problems.waves)),
+    "nested": (5, _in_l2(problems.nested)),
     "linear images": (6, _in_l2(problems.linear_images)),
     "dependent": (2, _in_l2(problems.dependent)),
-    "polynomials": (2, _in_l2(problems.polynomials)),
+    "polynomials": (3, _in_l2(problems.polynomials)),
     "projections": (3, _in_l2(problems.projections)),
     "named": (2, _in_l2(problems.named)),
-    "radial": (4, _in_l2(problems.radial)),
+    "radial": (5, _in_l2(problems.radial)),
     "harmonics": (4, _in_l2(problems.harmonics)),
-    "ridges": (5, _in_l2(problems.ridges)),
-    "lattices": (5, _in_l2(problems.lattices)),
+    "ridges": (4, _in_l2(problems.ridges)),
+    "lattices": (7, _in_l2(problems.lattices)),
     "atoms": (9, _in_l2(problems.atoms)),
     "atoms on the line": (3, _in_l2(problems.atoms_on_line)),
     "rare regions": (3, _in_l2(problems.rare_regions)),
@@ -55,7 +56,7 @@ FAMILIES: dict[str, tuple[int, Family]] = {
     "undefined": (1, _in_l2(problems.undefined)),
     "large bases": (4, _in_l2(problems.large_bases)),
     "maximum": (5, norms.maximum),
-    "L1": (4, norms.mean),
+    "L1": (5, norms.mean),
     "sandwich": (4, norms.sandwich),
     "command": (1, norms.command),
     "certificate": (1, other_tasks.certificate),
@@ -112,7 +113,8 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
 
 def _place(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
-    last = [frame for frame in frames if "site-packages" not in frame.filename][-1]
+    own = [frame for frame in frames if "site-packages" not in frame.filename]
+    last = own[-2] if isinstance(error, OutOfTime) else own[-1]  # not the signal's handler
     return f"{'/'.join(Path(last.filename).parts[-2:])}:{last.lineno}"
 
 

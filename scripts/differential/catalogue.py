@@ -115,9 +115,8 @@ def linear_image(rng: Random, rank: int) -> Law:
     base = laws.product([rng.choice([laws.gaussian(), laws.uniform(-1, 1), bounded(rng)])] * rank)
     if rank > 1 and rng.random() < 0.15:
         base = shapes.invariant("Ball", [1] * rank)
-    elif rng.random() < 0.15:  # a wide matrix of a lower rank than it has columns
-        base = laws.product([laws.uniform(-1, 1)] * (rank + 1)) if rank == 1 else base
-        matrix = np.hstack([matrix, 2 * matrix]) if rank == 1 else matrix
+    elif rank == 1 and rng.random() < 0.3:  # a column that repeats another
+        base, matrix = laws.product([laws.uniform(-1, 1)] * 2), np.hstack([matrix, 2 * matrix])
     return shifted(rng, laws.linear(base, matrix, constants), rank + extra)
 
 
@@ -142,7 +141,8 @@ def mixed(rng: Random, dimension: int) -> Law:
     if rng.random() < 0.3:
         return laws.contaminated(dimension, rng.choice([0.01, 0.1]), rng.choice([3.0, 6.0]))
     gaussian = laws.product([laws.gaussian()] * dimension)
-    other = rng.choice([gaussian, laws.product([laws.uniform(-1, 1)] * dimension)])
+    cube = laws.product([spread("Uniform", stats.uniform(-1, 2))] * dimension)
+    other = rng.choice([gaussian, cube])
     return laws.mixture([gaussian, shifted(rng, other, dimension)], [rng.randint(1, 3), 1])
 
 

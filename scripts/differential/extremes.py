@@ -17,8 +17,8 @@ from scipy import optimize
 ROUNDS = (8, 20)
 """By level, the most times that a program's points are renewed."""
 GOAL = 1e-10
-FIRST_POINTS = 40
-HORIZON = 1e7
+FIRST_POINTS = 150
+HORIZON = 1e14
 """How many deviations an unbounded support is followed for."""
 PROGRAM_ERROR = 3e-10
 """HiGHS's tolerance of 1e-10, with a margin, relative to what is left to fit."""
@@ -100,7 +100,7 @@ class OnLine:
     @cached_property
     def grids(self) -> list[Array]:
         """One for each stretch of the support between f's kinks."""
-        steps = np.geomspace(2, HORIZON, 12)
+        steps = np.geomspace(2, HORIZON, 20)
         far = self.centre + self.radius * np.r_[-steps, steps]
         grids = []
         for axis in self.axes:
@@ -127,10 +127,10 @@ class OnLine:
     ) -> tuple[Array, float, float, float]:
         """Fit what is left of sign·f on some points, and add the worst of the others.
 
-        Gives the coefficients, the last step's value and scale, and the worst `excess` of the error.
+        Gives the coefficients, the last step's value and scale, and the error's worst `excess`.
         """
         everywhere = np.concatenate(self.grids)
-        t = everywhere[:: len(everywhere) // (FIRST_POINTS * len(self.axes) + 100)]
+        t = everywhere[:: len(everywhere) // FIRST_POINTS]
         coefficients = np.zeros(self.degree + 1)
 
         def error(t: Array) -> Array:

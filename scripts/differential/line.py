@@ -182,13 +182,13 @@ def _analytic(rng: Random, is_cos: bool, degree: int) -> Case:
 
 
 def tiny_residuals(report: Report, rng: Random) -> None:
-    case = _analytic(rng, rng.random() < 0.45, rng.randint(6, 12))
+    case = _analytic(rng, rng.random() < 0.6, rng.randint(6, 12))
     _judge(report, case.arguments, [case])
 
 
 def tiny_products(report: Report, rng: Random) -> None:
-    is_cos, degree = rng.random() < 0.45, rng.randint(6, 10)
-    factors = [_analytic(rng, is_cos, degree) for _ in range(rng.randint(2, 6))]
+    degree = rng.randint(6, 10)
+    factors = [_analytic(rng, rng.random() < 0.3, degree) for _ in range(rng.randint(2, 6))]
     measure = f"measures.Product([{', '.join(factor.measure for factor in factors)}])"
     texts = [
         re.sub(r"\bu\b", f"x{j + 1}", factor.terms[0].shape.text)

@@ -103,14 +103,19 @@ def products(rng: Random) -> Problem:
 
 def small_residuals(rng: Random) -> Problem:
     """Products so nearly polynomial that they need more bits."""
-    if rng.random() < 0.5:
-        direction = catalogue.form(rng, 2)
-        law = laws.product([laws.uniform(-1, 1)] * 2)
-        return Problem(law, Named("Cos(omega=0.5)", direction), rng.randint(3, 6))
     law = laws.product([catalogue.bounded(rng) for _ in range(2)])
     grammar = Grammar(rng, law, pace=0.1)
     factors = [grammar.smooth(grammar.tamed(grammar.variable(j)), True) for j in range(2)]
     return Problem(law, total(factors, "*"), rng.randint(3, 5))
+
+
+def waves(rng: Random) -> Problem:
+    """A cosine along any direction of a product, which has closed forms."""
+    dimension = rng.choice([2, 2, 3, 4])
+    parts = [laws.uniform(rng.choice([-3, -1, 0]), rng.choice([1, 4])) for _ in range(dimension)]
+    parts[0] = rng.choice([parts[0], laws.gaussian(), laws.spread("Exponential", stats.expon())])
+    wave = Named("Cos(omega=0.5)", catalogue.form(rng, dimension))
+    return _problem(rng, laws.product(parts), wave)
 
 
 def nested(rng: Random) -> Problem:
@@ -215,7 +220,7 @@ def lattices(rng: Random) -> Problem:
 
 def atoms(rng: Random) -> Problem:
     """Any formula at all, on a table or on a product of finite laws."""
-    dimension = rng.randint(1, 6)
+    dimension = rng.randint(2, 6)
     if rng.random() < 0.5:
         law = catalogue.rows(rng, dimension)
     else:
@@ -225,7 +230,7 @@ def atoms(rng: Random) -> Problem:
 
 
 def atoms_on_line(rng: Random) -> Problem:
-    law = catalogue.rows(rng, 1)
+    law = catalogue.rows(rng, 1) if rng.random() < 0.7 else catalogue.finite(rng)
     return Problem(law, _grammar(rng, law, roughness=0.35).formula(), rng.randint(1, 6))
 
 
@@ -251,7 +256,7 @@ def rare_regions(rng: Random) -> Problem:
 
 def rough(rng: Random) -> Problem:
     """Comparisons and kinks of anything, which only Sobol's points can follow."""
-    dimension = rng.choice([2, 2, 4, 5, 6])
+    dimension = rng.choice([2, 4, 4, 5, 6])
     law = laws.product([rng.choice([laws.gaussian(), catalogue.bounded(rng)])] * dimension)
     if dimension > 2 and rng.random() < 0.4:
         law = catalogue.mixed(rng, dimension)

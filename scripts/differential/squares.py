@@ -18,6 +18,8 @@ SOBOL_POINTS = (2**12, 2**15)
 SCRAMBLINGS, STANDARD_ERRORS = 8, 6
 UNSEEN_POINTS = 10
 """Sobol's points may all miss a region whose mass is that of this many."""
+IN_DOUBLES = 0.05
+"""The share of curves that may use no more bits."""
 EVALUATION = 1000
 """A stored polynomial's values may lose this many times what the points' rounding does."""
 
@@ -91,7 +93,8 @@ def judge_bounds(report: Report, arguments: str, truths: Sequence[Truth]) -> Non
 
 def judge_curve(report: Report, rng: Random, problem: Problem) -> None:
     arguments = f"{problem.law!r}, {problem.f!r}, {problem.degree}"
-    curve = report.run(f"residual_curve({arguments})")
+    options = ", precision='double'" if rng.random() < IN_DOUBLES else ""
+    curve = report.run(f"residual_curve({arguments}{options})")
     brute = BruteForce(problem, report.level)
     truths = brute.residuals()
     for k, truth in enumerate(truths):

@@ -103,10 +103,10 @@ class Report:
         if result.status == "ok":
             self.value(what, stated, result.error * stated, truth)
         else:
-            self.precisions.append(precision)
             self.above(f"the upper estimate of {what}", stated, truth)
-            # That method promises no more than an upper bound.
-            if result.method != "projection, upper bound":
+            if result.method == "projection, upper bound":  # which promises no more
+                self.precisions.append(precision)
+            else:
                 self.note("unresolved", f"{what} is {truth}: {result.message}")
         if result.text and precision <= LOOSEST:
             self.methods[result.method] = max(precision, self.methods.get(result.method, 0.0))
