@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from differential import files, line, norms, other_tasks, problems
+from differential import files, line, norms, other_tasks, pitfalls, problems
 from differential.solvers import NotConverged
 from differential.squares import Problem, judge_curve
 from differential.verdicts import Report
@@ -32,32 +32,33 @@ def _file(report: Report, rng: Random) -> None:
 
 FAMILIES: dict[str, tuple[int, Family]] = {
     "line": (4, line.features),
-    "tiny residuals": (6, line.tiny_residuals),
+    "tiny residuals": (8, line.tiny_residuals),
     "tiny products": (4, line.tiny_products),
     "unenclosed": (4, line.unenclosed),
-    "products": (5, _in_l2(problems.products)),
+    "products": (4, _in_l2(problems.products)),
+    "quotients": (3, _in_l2(problems.quotients)),
     "small residuals": (1, _in_l2(problems.small_residuals)),
     "waves": (4, _in_l2(problems.waves)),
     "nested": (5, _in_l2(problems.nested)),
     "linear images": (6, _in_l2(problems.linear_images)),
     "dependent": (2, _in_l2(problems.dependent)),
-    "polynomials": (3, _in_l2(problems.polynomials)),
+    "polynomials": (2, _in_l2(problems.polynomials)),
     "projections": (3, _in_l2(problems.projections)),
     "named": (2, _in_l2(problems.named)),
     "radial": (5, _in_l2(problems.radial)),
     "harmonics": (4, _in_l2(problems.harmonics)),
-    "ridges": (4, _in_l2(problems.ridges)),
-    "lattices": (7, _in_l2(problems.lattices)),
+    "ridges": (6, _in_l2(problems.ridges)),
+    "lattices": (6, _in_l2(problems.lattices)),
     "atoms": (9, _in_l2(problems.atoms)),
-    "atoms on the line": (3, _in_l2(problems.atoms_on_line)),
-    "rare regions": (3, _in_l2(problems.rare_regions)),
-    "rough": (5, _in_l2(problems.rough)),
-    "overflows": (1, _in_l2(problems.overflows)),
-    "undefined": (1, _in_l2(problems.undefined)),
-    "large bases": (4, _in_l2(problems.large_bases)),
+    "atoms on the line": (5, _in_l2(problems.atoms_on_line)),
+    "rare regions": (3, _in_l2(pitfalls.rare_regions)),
+    "rough": (5, _in_l2(pitfalls.rough)),
+    "overflows": (1, _in_l2(pitfalls.overflows)),
+    "undefined": (1, _in_l2(pitfalls.undefined)),
+    "large bases": (4, _in_l2(pitfalls.large_bases)),
     "maximum": (5, norms.maximum),
     "L1": (5, norms.mean),
-    "sandwich": (4, norms.sandwich),
+    "sandwich": (5, norms.sandwich),
     "command": (1, norms.command),
     "certificate": (1, other_tasks.certificate),
     "regression": (1, other_tasks.regression),

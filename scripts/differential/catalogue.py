@@ -27,6 +27,13 @@ def bounded(rng: Random) -> Law:
     return spread("Density", stats.beta(2, 1), formula="x", support=(0, 1))
 
 
+def positive(rng: Random) -> Law:
+    sigma, low = rng.choice([0.1, 0.2]), rng.choice([1, 1, 10, 280])
+    if rng.random() < 0.3:
+        return spread("Lognormal", stats.lognorm(sigma), sigma=sigma)
+    return laws.uniform(low, low * rng.choice([1.25, 1.5, 2]))
+
+
 def continuous(rng: Random) -> Law:
     """On the line, with all its moments."""
     if rng.random() < 0.45:

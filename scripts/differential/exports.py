@@ -51,8 +51,10 @@ def _along(rule: Rule, direction: Any) -> Function:
     mean = rule.mean(rule.points)
     centred = rule.points - mean
     deviations = centred @ direction
-    slope = rule.mean(deviations[:, None] * centred) / rule.mean(deviations**2)
-    return lambda t: mean + np.outer(t - mean @ direction, slope)
+    slope = rule.mean(deviations[:, None] * centred)
+    slope /= slope @ direction
+    origin = mean - (mean @ direction) * slope
+    return lambda t: origin + np.outer(t, slope)
 
 
 def _reproduces(

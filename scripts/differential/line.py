@@ -182,7 +182,7 @@ def _analytic(rng: Random, is_cos: bool, degree: int) -> Case:
 
 
 def tiny_residuals(report: Report, rng: Random) -> None:
-    case = _analytic(rng, rng.random() < 0.6, rng.randint(6, 12))
+    case = _analytic(rng, rng.random() < 0.45, rng.randint(6, 12))
     _judge(report, case.arguments, [case])
 
 

@@ -3,7 +3,7 @@
 Each leans toward some of the product's methods. Degrees are low where those are slow.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
 import numpy as np
@@ -12,6 +12,7 @@ from differential.formulas import (
     CUSPS,
     JUMPS,
     KINKS,
+    POWERS,
     STEADY,
     Formula,
     Grammar,
@@ -19,7 +20,7 @@ from differential.formulas import (
     minus,
     total,
 )
-from differential.laws import Law, linear_form
+from differential.laws import Law
 from differential.rules import Array
 from differential.squares import Problem
 from scipy import stats
@@ -63,7 +64,7 @@ def _axes(law: Law) -> int:
     return max(chart.continuous_axes for chart in law.charts)
 
 
-def _grammar(rng: Random, law: Law, roughness: float = 0.0) -> Grammar:
+def grammar_for(rng: Random, law: Law, roughness: float = 0.0) -> Grammar:
     return Grammar(rng, law, PACES[_axes(law)], roughness)
 
 
@@ -77,7 +78,7 @@ def _of_lever(rng: Random, law: Law, f: Formula) -> Problem:
     return Problem(law.along_first_axis(degree), f, degree)
 
 
-def _kinked(
+def kinked(
     rng: Random, law: Law, axis: int, tail: float, kinds: tuple[str, ...]
 ) -> tuple[Formula, Law]:
     """A kink in one of the law's levers, and the law with rules that follow it."""
@@ -92,13 +93,28 @@ def _kinked(
 def products(rng: Random) -> Problem:
     """Sums of products and quotients of factors in one variable, some with a kink."""
     law = catalogue.independent(rng, rng.choice([1, 2, 2, 2, 3, 3, 4, 5, 6]))
-    grammar = _grammar(rng, law)
+    grammar = grammar_for(rng, law)
     f = grammar.formula(nesting=0)
     if law.levers and rng.random() < 0.4:
         kinds = KINKS + JUMPS + (CUSPS if _axes(law) <= 2 else ())
-        kink, law = _kinked(rng, law, rng.choice(list(law.levers)), rng.uniform(0.1, 0.45), kinds)
+        kink, law = kinked(rng, law, rng.choice(list(law.levers)), rng.uniform(0.1, 0.45), kinds)
         f = compose(rng.choice(["{0}+{1}", "{0}*{1}"]), f, kink)
     return _problem(rng, law, f)
+
+
+def quotients(rng: Random) -> Problem:
+    """Sums, products, quotients and powers of positive variables, as in a law of physics."""
+    dimension = rng.choice([2, 2, 3, 3, 4, 5, 6])
+    law = laws.product([catalogue.positive(rng) for _ in range(dimension)])
+    grammar = grammar_for(rng, law)
+    parts = [
+        compose(rng.choice(["{0}"] * 20 + [*POWERS[:-1]]), grammar.variable(j), is_positive=True)
+        for j in grammar.variables
+    ]
+    while len(parts) > 1:
+        rng.shuffle(parts)
+        parts.append(grammar.binary(parts.pop(), parts.pop(), nests=False))
+    return _problem(rng, law, parts[0])
 
 
 def small_residuals(rng: Random) -> Problem:
@@ -123,24 +139,24 @@ def nested(rng: Random) -> Problem:
     law = catalogue.independent(rng, rng.choice([2, 2, 2, 2, 3]))
     if rng.random() < 0.35:
         law = laws.product([catalogue.bounded(rng) for _ in range(rng.randint(2, 4))])
-    return _problem(rng, law, _grammar(rng, law).formula())
+    return _problem(rng, law, grammar_for(rng, law).formula())
 
 
 def linear_images(rng: Random) -> Problem:
     law = catalogue.linear_image(rng, rng.choice([1, 1, 2, 2, 2, 2, 3]))
-    return _problem(rng, law, _grammar(rng, law).formula(rng.choice([0, 0.4])))
+    return _problem(rng, law, grammar_for(rng, law).formula(rng.choice([0, 0.4])))
 
 
 def dependent(rng: Random) -> Problem:
     law = catalogue.dependent(rng, rng.choice([2, 2, 2, 3]))
-    return _problem(rng, law, _grammar(rng, law).formula(rng.choice([0, 0.4])))
+    return _problem(rng, law, grammar_for(rng, law).formula(rng.choice([0, 0.4])))
 
 
 def polynomials(rng: Random) -> Problem:
     draw = rng.choice([catalogue.independent, catalogue.linear_image, catalogue.invariant])
     law = draw(rng, 2)
     degree = rng.randint(1, 3)
-    return Problem(law, _grammar(rng, law).polynomial(degree), degree + rng.randint(0, 1))
+    return Problem(law, grammar_for(rng, law).polynomial(degree), degree + rng.randint(0, 1))
 
 
 def projections(rng: Random) -> Problem:
@@ -150,9 +166,9 @@ def projections(rng: Random) -> Problem:
     if rng.random() < 0.25:
         law = shapes.invariant("Gaussian", catalogue.form(rng, dimension))
         law = law.placed(10.0 ** rng.randint(3, 9))
-    f, law = _kinked(rng, law, 0, 0.45 * 10 ** -rng.uniform(0, 3), KINKS + JUMPS)
+    f, law = kinked(rng, law, 0, 0.45 * 10 ** -rng.uniform(0, 3), KINKS + JUMPS)
     if rng.random() < 0.3:
-        f = _grammar(rng, law).smooth(Formula(law.levers[0]), is_linear=True)
+        f = grammar_for(rng, law).smooth(Formula(law.levers[0]), is_linear=True)
     return _of_lever(rng, law, f)
 
 
@@ -174,7 +190,7 @@ def radial(rng: Random) -> Problem:
     law = law.placed(0, rng.choice([1, 0.5, 3]))
     if rng.random() < 0.5:
         return _of_lever(rng, law, Grammar(rng, law).smooth(Formula(law.levers[0])))
-    f, law = _kinked(rng, law, 0, rng.uniform(0.01, 0.45), KINKS + JUMPS)
+    f, law = kinked(rng, law, 0, rng.uniform(0.01, 0.45), KINKS + JUMPS)
     return _of_lever(rng, law, f)
 
 
@@ -194,10 +210,10 @@ def ridges(rng: Random) -> Problem:
         law = shapes.gammas(rng.choice([2.0, 3.0, 5.0]), rng.randint(3, 5))
         f = compose(rng.choice(STEADY), Grammar(rng, law).tamed(Formula(law.levers[0])))
         if rng.random() < 0.6:
-            f, law = _kinked(rng, law, 0, rng.uniform(0.05, 0.45), KINKS + JUMPS)
+            f, law = kinked(rng, law, 0, rng.uniform(0.05, 0.45), KINKS + JUMPS)
         return _of_lever(rng, law, f)
     law = laws.product([catalogue.continuous(rng)] * rng.choice([3, 3, 4, 4, 5, 6]))
-    grammar = _grammar(rng, law)
+    grammar = grammar_for(rng, law)
     return _problem(rng, law, grammar.smooth(grammar.form(grammar.variables)))
 
 
@@ -211,7 +227,7 @@ def lattices(rng: Random) -> Problem:
         ]
     )
     law = laws.product([line] * dimension)
-    grammar = _grammar(rng, law)
+    grammar = grammar_for(rng, law)
     u = grammar.form(grammar.variables)
     tie = minus(u, round(grammar.moments(u)[0]) + rng.randint(-1, 2))
     choices = [compose(kind, tie) for kind in (*JUMPS, "abs({0})", "(-1)**{0}", "(-1)**{0}")]
@@ -225,82 +241,10 @@ def atoms(rng: Random) -> Problem:
         law = catalogue.rows(rng, dimension)
     else:
         law = laws.product([catalogue.finite(rng) for _ in range(dimension)])
-    f = _grammar(rng, law, roughness=0.35).formula(nesting=0.6)
+    f = grammar_for(rng, law, roughness=0.35).formula(nesting=0.6)
     return Problem(law, f, rng.randint(1, 4 if dimension < 4 else 2))
 
 
 def atoms_on_line(rng: Random) -> Problem:
     law = catalogue.rows(rng, 1) if rng.random() < 0.7 else catalogue.finite(rng)
-    return Problem(law, _grammar(rng, law, roughness=0.35).formula(), rng.randint(1, 6))
-
-
-def rare_regions(rng: Random) -> Problem:
-    """A jump or a kink in a far tail or a corner, alone or beside something smooth."""
-    dimension = rng.choice([2, 2, 2, 2, 3, 4, 5])
-    if dimension < 5 and rng.random() < 0.5:
-        low, high = rng.choice([(0, 1), (-1, 1), (1, 2)])
-        depth = rng.choice([0.5, 0.1, 0.03, 0.01, 0.002])
-        law = shapes.cornered_cube(low, high, dimension, depth)
-        rare = Formula(f"{linear_form([1] * dimension)}>{dimension * high - depth}")
-        grammar = _grammar(rng, laws.product([laws.uniform(low, high)] * dimension))
-    else:
-        law = shapes.lognormals(rng.choice([0.05, 0.1, 0.2]), dimension)
-        if rng.random() < 0.4:
-            law = shapes.invariant("Gaussian", catalogue.form(rng, dimension))
-        rare, law = _kinked(rng, law, 0, 10 ** -rng.uniform(1, 9), ("{0}>0", "relu({0})"))
-        grammar = _grammar(rng, law)
-    smooth = grammar.outer(grammar.form(rng.sample(grammar.variables, rng.randint(1, 2))), True)
-    template = rng.choice(["{0}", "{1}+{0}", "{1}+100*{0}"])
-    return Problem(law, compose(template, rare, smooth), rng.randint(1, 2))
-
-
-def rough(rng: Random) -> Problem:
-    """Comparisons and kinks of anything, which only Sobol's points can follow."""
-    dimension = rng.choice([2, 4, 4, 5, 6])
-    law = laws.product([rng.choice([laws.gaussian(), catalogue.bounded(rng)])] * dimension)
-    if dimension > 2 and rng.random() < 0.4:
-        law = catalogue.mixed(rng, dimension)
-    grammar = Grammar(rng, law, roughness=0.2)
-    f = grammar.rough(grammar.tree(grammar.variables, nesting=0.2))
-    return Problem(law, f, 1 if dimension > 2 else rng.randint(1, 3), is_sampled=True)
-
-
-def overflows(rng: Random) -> Problem:
-    """Tame functions with parts that overflow, through a heavy tail or a steep slope."""
-    slope = 1
-    if rng.random() < 0.4:
-        law, slope = shapes.cornered_cube(-1, 1, 2, depth=1), rng.choice([30, 1000, 5000])
-    else:
-        df, sigma = rng.choice([10, 20]), rng.choice([0.3, 0.5])
-        student = laws.spread("StudentT", stats.t(df), df=df)
-        lognormal = laws.spread("Lognormal", stats.lognorm(sigma), sigma=sigma)
-        law = laws.product([rng.choice([student, lognormal])] * 2)
-    a, b = (Formula(name if slope == 1 else f"{slope}*{name}") for name in ("x1", "x2"))
-    difference = compose("{0}-{1}", a, b)
-    choices = [compose(kind, difference) for kind in ("log(cosh({0}))", "log(1+exp({0}))")]
-    return Problem(law, rng.choice([*choices, compose("log(exp({0})+exp({1}))", a, b)]), 2)
-
-
-def undefined(rng: Random) -> Problem:
-    """f has no value on a part of the mass, or has a pole that is not in L²."""
-    dimension = rng.randint(1, 3)
-    law = laws.product([catalogue.continuous(rng)] * dimension)
-    if dimension > 1 and rng.random() < 0.5:
-        law = catalogue.invariant(rng, dimension)
-    kinds = ("sqrt({0})", "log({0})", "(-{0})**1.5", "1/{0}", "abs({0})**-0.75")
-    part, law = _kinked(rng, law, 0, 0.45 * 10 ** -rng.uniform(0, 3), kinds)
-    grammar = _grammar(rng, law)
-    f = compose("{0}+{1}", part, grammar.tree([dimension - 1]))
-    return Problem(law, replace(f, twin="log(-1)"), 2)
-
-
-def large_bases(rng: Random) -> Problem:
-    """A mixture that differs along the diagonal alone, so that the other directions are no help."""
-    dimension, degree = rng.choice([(25, 3), (36, 4), (64, 2)])
-    parts = [
-        replace(laws.gaussian(loc=loc * dimension**0.5), keys={"loc": loc, "dim": dimension})
-        for loc in rng.sample([-0.3, -0.1, 0.0, 0.05, 0.2], 2)
-    ]
-    law = laws.mixture(parts, [rng.randint(1, 3), 1]).cut(0, 0.0)
-    diagonal = law.then(lambda t: t * np.full(dimension, dimension**-0.5))
-    return Problem(diagonal, Named(rng.choice(list(NAMED)), [1] * dimension), degree)
+    return Problem(law, grammar_for(rng, law, roughness=0.35).formula(), rng.randint(1, 6))

@@ -116,8 +116,8 @@ class Report:
         return max(self.precisions, default=inf)
 
     def conclusion(self) -> tuple[str, str]:
-        """The verdict, and the last finding that gave it."""
+        """The verdict, and the first finding that gave it."""
         findings = [("right", ""), *self.findings]
         if min(self.precisions, default=0.0) > LOOSEST:
             findings.append(("not judged", "brute force did not converge"))
-        return max(reversed(findings), key=lambda finding: VERDICTS.index(finding[0]))
+        return max(findings, key=lambda finding: VERDICTS.index(finding[0]))
