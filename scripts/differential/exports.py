@@ -101,7 +101,9 @@ def judge_line_export(
         if exported["direction"] is None:
             report.note("unresolved", "the export has no max_error")
         return
-    largest = highest(error, grids)
+    # No grid finds a value that f takes at one point alone, as sign(x)**2 does.
+    witness = np.clip([exported["max_error_at"]], t.min(), t.max())
+    largest = np.fmax(highest(error, grids), error(witness)[0])
     terms = np.abs(_terms(exported, t[:, None])).sum(axis=1)
     rounding = np.max((ROUNDING * terms + 100 * blur * np.abs(expected).max()) / scale(t))
     detail = f"the {exported['basis']} export's max_error is {stated:.10g}, not {largest:.10g}"

@@ -135,7 +135,12 @@ def waves(rng: Random) -> Problem:
 
 
 def nested(rng: Random) -> Problem:
-    """Any smooth formula under independent coordinates."""
+    """Any smooth formula under independent coordinates, or in the plane one with a kink."""
+    if rng.random() < 0.3:
+        law = laws.product([catalogue.bounded(rng), catalogue.continuous(rng)])
+        kink, law = kinked(rng, law, 0, rng.uniform(0.1, 0.45), KINKS + JUMPS)
+        grammar = grammar_for(rng, law)
+        return _problem(rng, law, grammar.smooth(total([kink, grammar.tree([0, 1])])))
     law = catalogue.independent(rng, rng.choice([2, 2, 2, 2, 3]))
     if rng.random() < 0.35:
         law = laws.product([catalogue.bounded(rng) for _ in range(rng.randint(2, 4))])
@@ -237,11 +242,11 @@ def lattices(rng: Random) -> Problem:
 def atoms(rng: Random) -> Problem:
     """Any formula at all, on a table or on a product of finite laws."""
     dimension = rng.randint(2, 6)
-    if rng.random() < 0.5:
+    if rng.random() < 0.4:
         law = catalogue.rows(rng, dimension)
     else:
         law = laws.product([catalogue.finite(rng) for _ in range(dimension)])
-    f = grammar_for(rng, law, roughness=0.35).formula(nesting=0.6)
+    f = grammar_for(rng, law, roughness=0.35).formula(nesting=0.8)
     return Problem(law, f, rng.randint(1, 4 if dimension < 4 else 2))
 
 
