@@ -124,12 +124,15 @@ class ResidualCurve:
 
     @cached_property
     def messages(self) -> list[str]:
-        reasons = map(self._message, range(self.degree + 1))
-        return ["; ".join(filter(None, [reason, self._outcome.note])) for reason in reasons]
+        note = self._outcome.note
+        return [
+            "; ".join(filter(None, [self._message(k), note]))
+            if k < self._defined
+            else self._undefined
+            for k in range(self.degree + 1)
+        ]
 
     def _message(self, degree: int) -> str:
-        if degree >= self._defined:
-            return self._undefined
         if self._ok[degree]:
             return ""
         if np.isnan(self._stated.mantissas[degree]):

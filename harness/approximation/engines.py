@@ -27,8 +27,9 @@ from harness.functions import Field, Function, Vectorised
 from harness.functions.factors import ridge_terms
 from harness.functions.fields import sum_of_terms
 from harness.measures import Empirical, Gaussian, Marginals, Measure, PointMasses
-from harness.numerics.errors import UndefinedError
+from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
+from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
 
@@ -167,13 +168,20 @@ def by_factors(problem: Problem) -> Route | None:
             else None
         )
         if outcome is None:
-            outcome = products.solve_products(factorisation, degree)
+            outcome = products.solve_products(factorisation, degree, partial(_unfactored, problem))
             if may_deepen and np.any(outcome.estimates.errors[:zero] > TARGET_ERROR):
                 outcome = deep_products.deepened(outcome, factorisation, degree, zero)
         estimates = outcome.estimates.padded(problem.degree + 1).zero_from(zero)
         return replace(outcome, estimates=estimates)
 
     return Route(run, 0.01 * len(factorisation.groups) + 4e-9 * work, goal=inf)
+
+
+def _unfactored(problem: Problem) -> Polynomial | None:
+    try:
+        return (route := by_quadrature(problem)) and route.run().polynomial()
+    except OutOfReachError:
+        return None
 
 
 def by_radius(problem: Problem) -> Route | None:

@@ -82,12 +82,23 @@ def worst_curve(
             estimates, undefined = Estimates.unknown(0), f"for a member of the class, {error}"
         except OutOfReachError as error:
             estimates, obstacle = Estimates.unknown(defined + 1), str(error)
-    curve = ResidualCurve(Outcome(estimates, LOOSE_TOLERANCE, obstacle), degree, undefined)
+    outcome = Outcome(estimates, LOOSE_TOLERANCE, obstacle, note=_scope(measure, function))
+    curve = ResidualCurve(outcome, degree, undefined)
     curve.members = [
         names[k] if status is Status.OK and curve.log10_residuals[k] > -inf else ""
         for k, status in enumerate(curve.statuses)
     ]
     return curve
+
+
+def _scope(measure: Measure, function: FunctionClass) -> str:
+    """Where the value, and its error, are those of fewer members than the class has."""
+    is_on_line = measure.loaded().dimension == 1
+    if function.is_continuum and is_on_line:
+        return ""
+    members = "members" if function.is_continuum else "some kinks and sawtooths"
+    where = "" if is_on_line else " along one axis or direction"
+    return f"a lower bound on the class's worst case: only {members}{where} were searched"
 
 
 @dataclass(frozen=True)

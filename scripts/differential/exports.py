@@ -97,9 +97,7 @@ def judge_line_export(
     if not np.isfinite(error(t)).all():
         return
     if stated is None:
-        # A polynomial of a formula's own direction need not know its function.
-        if exported["direction"] is None:
-            report.note("unresolved", "the export has no max_error")
+        report.note("unresolved", "the export has no max_error")
         return
     # No grid finds a value that f takes at one point alone, as sign(x)**2 does.
     witness = np.clip([exported["max_error_at"]], t.min(), t.max())

@@ -10,7 +10,7 @@ from typing import Any
 
 import mpmath as mp
 from differential import line_oracle
-from differential.line_inputs import SHAPES, UNENCLOSED, LineLaw, Shape, draw_law
+from differential.line_inputs import CANCELLING, SHAPES, LineLaw, Shape, draw_law
 from differential.line_oracle import Feature
 from differential.squares import judge_bounds
 from differential.verdicts import Report, Truth
@@ -197,8 +197,8 @@ def tiny_products(report: Report, rng: Random) -> None:
     _judge(report, f"{measure}, {'*'.join(texts)!r}, {degree}", factors)
 
 
-def unenclosed(report: Report, rng: Random) -> None:
-    term = Term(rng.choice(UNENCLOSED), 1, _short(rng.uniform(1, 3)), 0)
+def cancellation(report: Report, rng: Random) -> None:
+    term = Term(rng.choice(CANCELLING), 1, _short(rng.uniform(1, 3)), 0)
     loc = rng.choice([0, _short(rng.uniform(-0.8, 0.8))])
     case = Case(UNIFORM, loc, 1, [term], False, False, rng.randint(0, 3))
     _judge(report, case.arguments, [case])

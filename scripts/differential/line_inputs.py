@@ -87,12 +87,12 @@ SHAPES = [
     Shape("exp(sin(u))", lambda u: mp.exp(mp.sin(u)), kind="wave"),
     Shape("exp(u)", mp.exp, kind="growing", named="Exp"),
 ]
-UNENCLOSED = [
+CANCELLING = [
     Shape("(u-sin(u))/u**3", lambda u: mp.hyp1f2(1, 2, 2.5, -u * u / 4) / 6, kind="wave"),
     Shape("(sinh(u)-u)/u**3", lambda u: mp.hyp1f2(1, 2, 2.5, u * u / 4) / 6, kind="wave"),
     Shape("(u-atan(u))/u**3", lambda u: mp.hyp2f1(1, 1.5, 2.5, -u * u) / 3, kind="wave"),
 ]
-"""These cancel too much at 0 for ball arithmetic to enclose them."""
+"""These cancel so much at 0 that their enclosures are far wider than their values."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The other tasks, each against a brute force of its own."""
 
+import re
 from dataclasses import replace
 from functools import reduce
 from random import Random
@@ -7,6 +8,7 @@ from random import Random
 import numpy as np
 from differential import catalogue, laws, problems, shapes
 from differential.formulas import Formula, Grammar
+from differential.laws import Law
 from differential.problems import NAMED, Named
 from differential.rules import Array, Rule
 from differential.solvers import ROUNDING, monomials, whitened
@@ -16,7 +18,10 @@ from scipy import linalg, special
 
 DIRECTIONS, ASCENT_STEPS = 12, 100
 STANDARD_ERRORS = 5
-CLASS_MEMBERS = 6
+CLASS_MEMBERS, MOST_TEETH = 6, 64
+NUMBER = r"-?\d[\d.]*(?:e-?\d+)?"
+NAME_ERROR = 1e-5
+"""What the digits that a member's name leaves out may change."""
 RATE_ERROR = 0.02
 """A fitted rate states no error, so this is ours."""
 
@@ -60,6 +65,8 @@ def regression(report: Report, rng: Random) -> None:
     """The planted function's risk is noise², and the best polynomial's is noise² + r²."""
     problem = rng.choice([problems.products, problems.polynomials, problems.radial])(rng)
     problem, noise = replace(problem, degree=rng.randint(1, 2)), rng.choice([0.0, 0.1, 0.5])
+    if "sign" in repr(problem.f):  # Labels ±1 would be flipped, and not moved.
+        noise = 0.0
     learner = f"learning.LeastSquares({problem.degree})"
     options = f"[300], noise={noise}, trials=3, test_samples=1000"
     curve = report.run(f"learning_curve({problem.law!r}, {problem.f!r}, {learner}, {options})")
@@ -90,7 +97,7 @@ def classification(report: Report, rng: Random) -> None:
         report.value(name, stated.value, STANDARD_ERRORS * stated.standard_error, truth)
 
 
-def classes(report: Report, rng: Random) -> None:
+def continua(report: Report, rng: Random) -> None:
     """No member may be worse than the worst case, which `Bandlimited`'s bound is above in turn."""
     law, degree = rng.choice([laws.gaussian(), catalogue.bounded(rng)]), rng.randint(1, 4)
     grammar, width = Grammar(rng, law), rng.choice([0.5, 1.0, 2.0])
@@ -116,6 +123,37 @@ def classes(report: Report, rng: Random) -> None:
             report.above(f"the worst case of degree {k}, beside {parts[0]},", worst, truth)
         if parts is members[0]:
             judge_bounds(report, arguments, truths)
+    # The member that is named attains the value, to the digits of its name.
+    result, name = curve.result(degree), curve.members[degree]
+    if name:
+        number = re.search(NUMBER, name)[0]
+        parts = [f"cos({number}*x1)", f"sin({number}*x1)"]
+        if name.startswith("threshold"):
+            parts = [f"erf((x1-{number})/{width}/sqrt(2))"]
+        truths = [_residual(report, law, part, degree) for part in parts]
+        value = float(np.linalg.norm([each.value for each in truths]))
+        report.row(result, Truth(value, sum(each.error for each in truths) + NAME_ERROR * value))
+
+
+def _residual(report: Report, law: Law, text: str, degree: int) -> Truth:
+    return BruteForce(Problem(law, Formula(text), degree), report.level).residuals()[-1]
+
+
+def families(report: Report, rng: Random) -> None:
+    """The member that is named attains the value, and no kink is above the bound."""
+    law, degree = rng.choice([laws.uniform(-1, 1), laws.uniform(0, 4)]), rng.randint(1, 5)
+    arguments = f"{law!r}, functions.Lipschitz(), {degree}"
+    curve = report.run(f"residual_curve({arguments})")
+    report.require("lower bound" in curve.messages[degree], "it is not called a lower bound")
+    *widths, origin = map(float, re.findall(NUMBER, curve.members[degree]))
+    text, kinks = f"abs(x1-{origin})", [origin]
+    if widths:
+        text = f"{widths[0]}*abs(((x1-{origin})/{widths[0]})%2-1)"
+        kinks = (origin + widths[0] * np.arange(-MOST_TEETH, MOST_TEETH)).tolist()
+    report.row(curve.result(degree), _residual(report, law.cut(0, *kinks), text, degree))
+    place = round(float(rng.choice(Grammar(rng, law).pilot[:, 0])), 3)
+    kink = Problem(law.cut(0, place), Formula(f"abs(x1-{place})"), degree)
+    judge_bounds(report, arguments, BruteForce(kink, report.level).residuals())
 
 
 def fourier(report: Report, rng: Random) -> None:

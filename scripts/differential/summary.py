@@ -9,19 +9,18 @@ from differential.verdicts import VERDICTS
 
 METHODS = (
     *("quadrature", "double precision", "deep quadrature", "proved", "exact zero"),
-    *("…, not enclosed", "projection, …", "projection, upper bound", "radial, …"),
+    *("projection, …", "projection, upper bound", "radial, …"),
     *("factorisation, quadrature", "factorisation, deep quadrature", "factorisation, proved"),
     *("factorisation, Fourier series", "factorisation, lattice", "spherical harmonics"),
     *("least squares", "enumeration", "Gauss grid", "nested quadrature"),
     *("Monte Carlo, 99.9% interval", "exchange", "L1 regression", "linear program"),
+    *("search over the class", "worst of a family"),
 )
 """Every one that the product can give, so that one which no case reaches shows."""
 TIGHT, VERY_TIGHT = 1e-6, 1e-9
 
 
 def listed_method(method: str) -> str:
-    if method.endswith(", not enclosed"):
-        return "…, not enclosed"
     prefix = f"{method.partition(',')[0]}, …"
     return prefix if method not in METHODS and prefix in METHODS else method
 
@@ -39,7 +38,7 @@ def _heading(name: str) -> str:
 
 
 def _precisions(outcomes: Sequence[Outcome]) -> list[float]:
-    """Of each case's loosest value. Files, classes and rates have none."""
+    """Of each case's loosest value. Files and rates have none."""
     return [each.report.precision for each in outcomes if each.report.precisions]
 
 

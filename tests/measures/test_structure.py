@@ -103,7 +103,12 @@ def test_equal_coordinates_are_one_law():
 
 def test_the_support_leaves_out_gaps():
     assert m.Density("(abs(x)>1)*(abs(x)<2)").support_on_line().intervals == ((-2, -1), (1, 2))
-    parts = [m.Uniform(low=0.1, high=1), m.Uniform(1, 0.5), m.Discrete([7]), m.Poisson(loc=9)]
+    parts = [
+        m.Uniform(low=0.1, high=1),
+        m.Uniform(loc=1, scale=0.5),
+        m.Discrete([7]),
+        m.Poisson(loc=9),
+    ]
     support = m.Mixture(parts).support_on_line()
     assert (support.intervals, support.atoms.tolist()) == (((0.1, 1.5),), [7])
     assert (support.lattices, support.ends) == (((9, np.inf, 9, 1),), (0.1, np.inf))
@@ -151,7 +156,7 @@ def test_a_covariance_is_met_whatever_the_base():
 @pytest.mark.parametrize(
     ("measure", "same"),
     [
-        (m.Uniform(low=-0.1, high=1), m.Uniform(0.45, 0.55)),
+        (m.Uniform(low=-0.1, high=1), m.Uniform(loc=0.45, scale=0.55)),
         (m.Linear(matrix=[[3, -4]]), m.Gaussian(scale=5)),
         (m.Linear(m.Laplace(loc=1), [[-2]]), m.Laplace(-2, 2)),
         (m.Product([m.Gamma()], ["load"]), m.Gamma()),
@@ -196,7 +201,7 @@ def test_a_wide_lattice_law_is_resolved(name, args):
 
 
 def test_a_measure_shows_and_stores_what_was_given():
-    assert repr(m.Uniform(1, 64, dim=2)) == "Uniform(low=-63.0, high=65.0, dim=2)"
+    assert repr(m.Uniform(loc=1, scale=64, dim=2)) == "Uniform(low=-63.0, high=65.0, dim=2)"
     assert repr(m.Freud(3, scale=2)) == "Freud(alpha=3.0, scale=2.0)"
     frame = m.Empirical(pd.DataFrame({"a": [1, 2, 3], "b": [0, 0, 1]}))
     assert repr(frame) == "Empirical(points=<3 rows of 2>, names=('a', 'b'))"

@@ -1,7 +1,8 @@
 """Every public name, parameter, key and flag of commit 342e534 is still there, with its default.
 
 `interface.jsonl` is what `interface.py` prints at that commit, but that a learner takes only its
-degree by position, which its constructor then enforced and its signature did not show.
+degree by position, which its constructor then enforced and its signature did not show, and that
+`Uniform` takes nothing by position (see the changelog).
 """
 
 import importlib

@@ -69,7 +69,7 @@ def test_other_spellings_of_a_measure_have_its_bounds():
         assert found == pytest.approx(expected, abs=1e-6)
     found, expected = (
         bound_curve(each, "cos", 16).log10_bounds[-1]
-        for each in (m.Uniform(low=0.1, high=1), m.Uniform(0.55, 0.45))
+        for each in (m.Uniform(low=0.1, high=1), m.Uniform(loc=0.55, scale=0.45))
     )
     assert found == pytest.approx(expected, abs=1e-3)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from harness.functions.fields import OfPoints
 from harness.measures import Measure
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import UndefinedError, refute
-from harness.parameters import Floats, Mask
+from harness.parameters import Floats
 
 NUDGE = 64 * EPSILON
 """Relative to a coordinate's size: more than any change of variables rounds it by."""
@@ -108,15 +108,10 @@ class Probe:
         slack = _ROUNDING * (np.abs(sample.values[is_known]) + sample.size)
         if claim(_shrunk(gaps, slack)):
             return True
-        return bool(claim(_shrunk(gaps, slack + self._noise(other, values, is_known))))
-
-    def _noise(self, function: OfPoints, values: Floats, which: Mask) -> Floats:
-        """How far the rounding of x moves the values: far, at a jump or under a large mean."""
-        sample = self.sample
-        nudged = [self._moved(sample.points + side * sample.nudges) for side in (1, -1)]
-        changes = sum(np.abs(_decided(function, points) - values) for points in nudged)
-        noise = np.nan_to_num(np.asarray(changes)[which], nan=np.inf)
-        return _NOISE_SAFETY * (noise + np.median(noise))
+        noise = _noise(lambda x: _decided(other, self._moved(x)), sample, values)
+        noise += _noise(partial(_decided, sample.function), sample, sample.values)
+        slack += _NOISE_SAFETY * (noise[is_known] + np.median(noise[is_known]))
+        return bool(claim(_shrunk(gaps, slack)))
 
     def confirm_degree(self, degree: int) -> None:
         """Refute that f is a polynomial of this degree, by its restrictions to chords.
@@ -152,6 +147,12 @@ def _decided(function: OfPoints, points: Floats) -> Floats:
         values = np.full(len(points), np.nan)
         values[~error.rows] = _decided(function, points[~error.rows])
         return values
+
+
+def _noise(function: OfPoints, sample: Sample, values: Floats) -> Floats:
+    """How far the rounding of x moves the values: far, at a jump or under a large mean."""
+    ahead, behind = (function(sample.points + side * sample.nudges) for side in (1, -1))
+    return np.nan_to_num(np.abs(ahead - values) + np.abs(behind - values), nan=np.inf)
 
 
 def _shrunk(gaps: Floats, slack: Floats) -> Floats:

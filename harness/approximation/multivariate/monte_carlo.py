@@ -177,9 +177,7 @@ class _Losses:
         return total
 
 
-def _interval(
-    sample: Iterator[tuple[Floats, Floats]], fits: Floats
-) -> tuple[Floats, Floats, Mask]:
+def _interval(sample: Iterator[tuple[Floats, Floats]], fits: Floats) -> tuple[Floats, Floats, Mask]:
     """For each fit, the ends of an interval for its mean loss, and whether to trust them."""
     losses = np.concatenate(
         [np.square(labels - fits @ values) for values, labels in sample], axis=1

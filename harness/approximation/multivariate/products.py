@@ -3,12 +3,13 @@
 Each factor is expanded on the line, and `energies` puts the expansions together.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 
 from harness.approximation.estimates import Estimates, disagreement
 from harness.approximation.jumps import with_ties_decided
@@ -29,6 +30,10 @@ Factor = Function | Complex
 
 MAX_WORK = 1e10
 """Products of two numbers in `energies`: about a minute."""
+
+_MOST_CANCELLATION, _RESIDUAL_SHARE = 1e4, 1e-3
+"""Terms this much larger than their sum leave it 12 digits. With that share, a polynomial that
+keeps fewer is still within 1e-9 of a residual from the best."""
 
 
 @dataclass(frozen=True)
@@ -182,8 +187,13 @@ def _vectors(fit: DoubleFit, degree: int) -> Floats:
     return np.ldexp(np.hstack([coefficients, padding, rests]), np.array(fit.exponents)[:, None])
 
 
-def solve_products(factorisation: Factorisation, degree: int) -> Outcome:
-    """In doubles. The error has the rules' disagreement, the factors' own errors, and rounding."""
+def solve_products(
+    factorisation: Factorisation, degree: int, otherwise: Callable[[], Polynomial | None]
+) -> Outcome:
+    """In doubles. The error has the rules' disagreement, the factors' own errors, and rounding.
+
+    Where the terms cancel the polynomial's digits, it comes from `otherwise`.
+    """
     expansions = [_Expansion.of(group, degree) for group in factorisation.groups]
     (coarse, coarse_logs), (fine, logs) = (
         factorisation.assembled([getattr(each, rule) for each in expansions], degree)
@@ -219,7 +229,13 @@ def solve_products(factorisation: Factorisation, degree: int) -> Outcome:
     def polynomial() -> Polynomial | None:
         bases = [each.basis for each in expansions if each.basis]
         is_stable = len(bases) == len(expansions) and np.isfinite(shared[-1])
-        return factorisation.polynomial(scaled(fine, np.exp2(logs)), bases) if is_stable else None
+        found = factorisation.polynomial(scaled(fine, np.exp2(logs)), bases) if is_stable else None
+        if found is None:
+            return None
+        size = max(
+            linalg.norm(found.coefficients), np.ldexp(values[-1], exponent) / _RESIDUAL_SHARE
+        )
+        return found if np.abs(c) @ np.exp2(logs) <= _MOST_CANCELLATION * size else otherwise()
 
     estimates = Estimates.of_absolute(values, errors, "factorisation, quadrature", exponent)
     return Outcome(

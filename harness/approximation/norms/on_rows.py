@@ -14,6 +14,7 @@ from harness.approximation.norms.problem import Problem
 from harness.approximation.norms.table import Table
 from harness.approximation.norms.tabulation import tabulate
 from harness.measures import Measure, PointMasses
+from harness.measures.nodes import weighted_nodes
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
@@ -112,6 +113,20 @@ class OnRows(Problem):
         )
 
 
+def _finite(law: Measure) -> PointMasses | None:
+    """A law on the line as points, if it lists them or lies on a short stretch of a lattice."""
+    if masses := law.point_masses():
+        return masses
+    support = law.support_on_line()
+    count = sum((high - low) / step + 1 for low, high, _, step in support.lattices)
+    if support.intervals or count > MAX_GRID:
+        return None
+    z, log_weights = weighted_nodes(law, fine=True)
+    weights = np.exp(log_weights)
+    is_whole = z.size >= round(count) and weights.all()
+    return PointMasses(law.loc + law.scale * z[:, None], weights) if is_whole else None
+
+
 def grid_of(measure: Measure, variables: list[int]) -> PointMasses | None:
     """The law of some independent coordinates, if it has at most `MAX_GRID` points."""
     if (marginals := measure.marginals()) is None:
@@ -119,7 +134,7 @@ def grid_of(measure: Measure, variables: list[int]) -> PointMasses | None:
     axes: list[Floats] = []
     masses: list[Floats] = []
     for variable in variables:
-        if (law := marginals[variable].point_masses()) is None:
+        if (law := _finite(marginals[variable])) is None:
             return None
         points, index = np.unique(law.points[:, 0], return_inverse=True)
         axes, masses = (

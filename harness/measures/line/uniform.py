@@ -22,7 +22,7 @@ End = Annotated[float | None, *OR_LIST]
 class Uniform(Symmetric):
     """Uniform on [-1, 1], or on [low, high].
 
-    >>> Uniform(1, 64)  # a centre and a half-width
+    >>> Uniform(loc=1, scale=64)  # a centre and a half-width
     Uniform(low=-63.0, high=65.0)
     >>> Uniform(low=[0, 0], high=[1, 5]).dimension
     2
@@ -30,6 +30,17 @@ class Uniform(Symmetric):
 
     low: Added[End] = None
     high: Added[End] = None
+
+    by_position = ()
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        if positional:
+            a, b = (*positional, "…")[:2]
+            raise TypeError(
+                f"Uniform takes no arguments by position: write Uniform(low={a}, high={b}) for its "
+                f"ends, or Uniform(loc={a}, scale={b}) for its centre and half-width"
+            )
+        super().__init__(**named)
 
     @model_validator(mode="after")
     def _check_ends(self) -> Self:
@@ -99,7 +110,7 @@ def _between(low: float, high: float) -> Measure:
         Fraction(low),
         Fraction(high),
     ):
-        return Uniform(loc, scale)
+        return Uniform(loc=loc, scale=scale)
     return _Interval(low=low, high=high)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import PlainValidator, SerializeAsAny, model_validator
+from scipy import linalg
 
 from harness.measures import variance
 from harness.measures.atoms import Empirical
@@ -148,7 +149,11 @@ def _root(covariance: Floats) -> Floats:
     if values[0] > noise * values[-1]:
         return np.linalg.cholesky(covariance).astype(float)
     kept = np.where(values > noise * values[-1], values, 0)
-    return (sizes[:, None] * vectors * np.sqrt(kept))[:, ::-1]
+    root = (sizes[:, None] * vectors * np.sqrt(kept))[:, ::-1]
+    # Eigenvectors are rounded entry by entry, which would leave a constant form a little variance.
+    _, pivots = linalg.qr(correlation, mode="r", pivoting=True)
+    free = pivots[: np.count_nonzero(kept)]
+    return np.linalg.solve(covariance[np.ix_(free, free)], covariance[free]).T @ root[free]
 
 
 def _row_space(forms: Floats) -> Floats:
