@@ -20,6 +20,7 @@ from harness.approximation.multivariate import (
     scale_mixtures,
 )
 from harness.approximation.multivariate.lattices import Lattice
+from harness.approximation.multivariate.singular_sets import check_slices
 from harness.approximation.multivariate.sums import Sum
 from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem
@@ -69,6 +70,8 @@ def _profile(field: Field) -> Function:
         factor = field.terms[0].factors.get(0)
         if factor and not isinstance(factor, tuple):
             return factor
+    if field.on_line:
+        return field.on_line(np.zeros(1), np.ones(1))
     return Vectorised(function=lambda x: field.evaluate(x[:, None]))
 
 
@@ -174,7 +177,18 @@ def by_factors(problem: Problem) -> Route | None:
         estimates = outcome.estimates.padded(problem.degree + 1).zero_from(zero)
         return replace(outcome, estimates=estimates)
 
-    return Route(run, 0.01 * len(factorisation.groups) + 4e-9 * work, goal=inf)
+    def run_or_give_way() -> Outcome:
+        """Terms outside L²(μ) may cancel, as those of a difference quotient do."""
+        try:
+            return run()
+        except UndefinedError as error:
+            if len(terms) == 1:
+                raise
+            one_of_each = factorisation.variables[np.unique(factorisation.kinds, True)[1]]
+            check_slices(marginals, field, one_of_each.tolist())
+            raise OutOfReachError(f"f's terms may cancel, but for one of them {error}") from None
+
+    return Route(run_or_give_way, 0.01 * len(factorisation.groups) + 4e-9 * work, goal=inf)
 
 
 def _unfactored(problem: Problem) -> Polynomial | None:

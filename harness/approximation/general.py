@@ -103,7 +103,7 @@ def _around_subspace(problem: Problem) -> tuple[Problem, bool]:
         squares = np.square(points - radial.centre).sum(axis=1) - np.square(t).sum(axis=1)
         return np.column_stack([t, np.sqrt(np.maximum(squares, 0))])
 
-    pulled = field.pulled_back(lambda points: points[:, :-1] + centres, range(law.dim))
+    pulled = field.pulled_back(np.eye(len(basis), law.dim), centres)
     return problem.reduced(law, pulled, in_new_variables), True
 
 

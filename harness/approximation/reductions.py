@@ -10,9 +10,10 @@ from pydantic import SerializeAsAny
 from scipy import linalg
 
 from harness.approximation.checking.probe import Probe
-from harness.functions import Field
+from harness.functions import Field, Function
 from harness.functions.fields import OfPoints, Term, inner_products
 from harness.measures import Gaussian, LinearImage, Marginals, Measure
+from harness.measures.multivariate.linear import along
 from harness.measures.multivariate.product import product_of
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
@@ -72,7 +73,7 @@ class Problem:
         else:
             _, values, vectors = np.linalg.svd(units, full_matrices=False)
             basis = vectors[: max(np.count_nonzero(values > rounding * values[0]), 1)]
-            inner = forms @ basis.T
+            inner = along(basis, forms.T).T
         return replace(profile.of_forms(inner), subspace=None), basis
 
 
@@ -127,14 +128,11 @@ def to_base(problem: Problem) -> Reduced | None:
     rounding = 16 * EPSILON * (np.abs(matrix) @ np.abs(shift))
     off_range[(np.abs(off_range) < rounding) | (rank == len(matrix))] = 0
 
-    def to_x(z: Floats) -> Floats:
-        return inner_products(z, matrix) + off_range
-
-    pulled = field.pulled_back(to_x, range(rank))
+    pulled = field.pulled_back(matrix, off_range)
     if not off_range.any():
         in_forms = field if field.subspace or not span else span[0].of_forms(span[1])
         pulled = replace(in_forms.of_forms(matrix), evaluate=pulled.evaluate)
-    reduced = problem.reduced(image.base.moved(shift), pulled, _along(inverse))
+    reduced = problem.reduced(image.base.moved(shift), pulled, _in_forms(inverse))
     return reduced, lambda polynomial: _composed(inverse, polynomial)
 
 
@@ -172,7 +170,7 @@ def to_subspace(problem: Problem) -> Reduced | None:
         measure = law.measure
     else:
         return None
-    reduced = problem.reduced(measure, own, _along(basis), is_projected=True)
+    reduced = problem.reduced(measure, own, _in_forms(basis), is_projected=True)
     return reduced, lambda polynomial: _composed(basis, polynomial)
 
 
@@ -182,13 +180,13 @@ def to_projection(problem: Problem) -> Problem | None:
         return None
     field, basis = span
     if reduction := problem.measure.on_subspace(basis):
-        return problem.reduced(reduction.measure, field, _along(basis), is_projected=True)
+        return problem.reduced(reduction.measure, field, _in_forms(basis), is_projected=True)
     law = _Sampled(base=problem.measure, basis=basis, dim=len(basis))
     drawn = problem.measure.dimension
-    return problem.reduced(law, field, _along(basis), is_projected=True, drawn_dimension=drawn)
+    return problem.reduced(law, field, _in_forms(basis), is_projected=True, drawn_dimension=drawn)
 
 
-def _along(forms: Floats) -> OfPoints:
+def _in_forms(forms: Floats) -> OfPoints:
     return lambda points: points @ forms.T
 
 
@@ -227,6 +225,12 @@ def restricted(field: Field, dimension: int) -> Field:
             [evaluate(part) for part in np.array_split(own, 1 + len(own) * dimension // 2**24)]
         )
 
+    def on_line(point: Floats, slope: Floats) -> Function:
+        assert field.on_line is not None
+        whole = np.zeros((2, dimension))
+        whole[:, variables] = point, slope
+        return field.on_line(whole[0], whole[1])
+
     place = {j: index for index, j in enumerate(variables)}
     return replace(
         field,
@@ -234,6 +238,7 @@ def restricted(field: Field, dimension: int) -> Field:
         variables=range(len(variables)),
         switches=list(map(embedded, field.switches)),
         guides=[guide._replace(height=embedded(guide.height)) for guide in field.guides],
+        on_line=on_line if field.on_line else None,
         ridge=field.ridge and (field.ridge[0], field.ridge[1][variables]),
         subspace=field.subspace and (field.subspace[0], field.subspace[1][:, variables]),
         terms=field.terms

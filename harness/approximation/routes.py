@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from harness.approximation import engines, general, reductions
-from harness.approximation.checking.large_means import blurring_shift, with_blur
+from harness.approximation.checking.blur import blurring_shift, with_blur
 from harness.approximation.checking.probe import Probe, Sample
 from harness.approximation.checking.results import check_spread, with_checked_polynomial
 from harness.approximation.estimates import Estimates
@@ -35,7 +35,7 @@ def route_function(
     measure: Measure, function: Function, degree: int, deepen: bool, seed: int
 ) -> Route:
     def posed(measure: Measure, field: Field) -> Problem:
-        return Problem(measure, field, degree, deepen, seed, Probe(Sample(measure, field.evaluate)))
+        return Problem(measure, field, degree, deepen, seed, Probe(Sample(measure, field)))
 
     problem = posed(measure, function.field_under(measure, seed))
     sample = problem.probe.sample

@@ -26,6 +26,14 @@ def _number(value: float) -> Node:
     return Node("number", value=float(value))
 
 
+def line(start: float, slope: float) -> Node:
+    """start + slope·x, with no term that is 0."""
+    if not slope:
+        return _number(start)
+    term = X if slope == 1 else Node("*", (_number(slope), X))
+    return Node("+", (term, _number(start))) if start else term
+
+
 def _reciprocal(node: Node) -> Node:
     return Node("/", (_number(1), node))
 

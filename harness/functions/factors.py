@@ -41,7 +41,9 @@ def field_of(tree: Node, dimension: int) -> Field:
     for form, own in zip(forms, entries, strict=True):
         form[np.subtract(list(own), 1)] = list(own.values())
     ridge = (_Subformula(tree=structure.in_x(profile)), forms[0]) if len(forms) == 1 else None
-    return replace(plain, ridge=ridge, subspace=(_plain_field(profile), forms))
+    of_forms = _plain_field(profile)
+    on_line = of_forms.pulled_back(forms).on_line  # where a form that is constant stays so
+    return replace(plain, ridge=ridge, subspace=(of_forms, forms), on_line=on_line)
 
 
 def _plain_field(tree: Node) -> Field:
@@ -57,7 +59,13 @@ def _plain_field(tree: Node) -> Field:
         polynomial_degree=formulas.polynomial_degree(tree),
         terms=_terms(structure.as_products(tree)),
         guides=[Guide(on_points(height), is_gate) for height, is_gate in guides(tree)],
+        on_line=partial(_on_line, tree),
     )
+
+
+def _on_line(tree: Node, point: Floats, slope: Floats) -> Function:
+    lines = {j: structure.line(point[j - 1], slope[j - 1]) for j in tree.variables}
+    return _Subformula(tree=formulas.substitute(tree, lines))
 
 
 def _evaluate(tree: Node, x: dict[int, Floats]) -> Floats:

@@ -71,6 +71,8 @@ class Field:
     """g, if f(x) = g(Σ x_j²), with j over `variables`."""
     guides: Sequence[Guide] = ()
     """They lead to the places, other than the switches', where a part of f comes to life."""
+    on_line: "Callable[[Floats, Floats], Function] | None" = None
+    """From a point and a slope to t ↦ f(point + t·slope), with all that a formula states."""
 
     @classmethod
     def of_terms(cls, terms: Sequence[Term]) -> "Field":
@@ -87,16 +89,27 @@ class Field:
         switches = [switch(*place) for place in places]
         return cls(partial(sum_of_terms, terms), variables, switches, terms=terms)
 
-    def pulled_back(self, move: OfPoints, variables: Sequence[int]) -> "Field":
-        """x ↦ f(move(x)), for an affine move of these variables. It states no structure."""
+    def pulled_back(self, matrix: Floats, offset: Floats | float = 0.0) -> "Field":
+        """x ↦ f(matrix·x + offset). It states no forms and no factors."""
+
+        def moved(points: Floats) -> Floats:
+            return inner_products(points, matrix) + offset
 
         def composed(function: OfPoints) -> OfPoints:
-            return lambda points: function(move(points))
+            return lambda points: function(points @ matrix.T + offset)
 
-        switches = list(map(composed, self.switches))
-        guides = [Guide(composed(height), is_gate) for height, is_gate in self.guides]
-        degree = self.polynomial_degree
-        return Field(composed(self.evaluate), variables, switches, degree, guides=guides)
+        def on_line(point: Floats, slope: Floats) -> "Function":
+            assert self.on_line is not None
+            return self.on_line(moved(point[None])[0], inner_products(slope[None], matrix)[0])
+
+        return Field(
+            lambda points: self.evaluate(moved(points)),
+            range(matrix.shape[1]),
+            list(map(composed, self.switches)),
+            self.polynomial_degree,
+            guides=[Guide(composed(height), is_gate) for height, is_gate in self.guides],
+            on_line=on_line if self.on_line else None,
+        )
 
     def of_forms(self, forms: Floats) -> "Field":
         """x ↦ f(forms·x). A form that is 0 at a point is not rounded away from 0."""
@@ -118,10 +131,7 @@ class Field:
                 for c, factors in self.terms
             ]
         return replace(
-            self.pulled_back(lambda points: points @ forms.T, variables),
-            evaluate=lambda points: self.evaluate(inner_products(points, forms)),
-            subspace=(self, forms),
-            terms=terms,
+            self.pulled_back(forms), variables=variables, subspace=(self, forms), terms=terms
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from differential.peaks import grid, highest
 from differential.rules import Array, Rule
-from differential.solvers import ROUNDING
+from differential.solvers import FLAT, ROUNDING
 from differential.verdicts import Report
 from numpy.polynomial.chebyshev import chebvander
 from numpy.polynomial.polynomial import polyvander
@@ -58,10 +58,11 @@ def _along(rule: Rule, direction: Any) -> Function:
 
 
 def _reproduces(
-    report: Report, exported: Mapping[str, Any], x: Array, expected: Array, blur: float
+    report: Report, exported: Mapping[str, Any], x: Array, expected: Array, blur: float, size: float
 ) -> None:
+    """`size` is f's, beside which the polynomial may be all rounding."""
     terms = _terms(exported, x)
-    size = np.abs(expected).max()
+    size = max(size, np.abs(expected).max())
     allowed = 10 * exported["conversion_error"]
     if exported["basis"] == "chebyshev":
         allowed = min(allowed, CHEBYSHEV_LOSS * size)
@@ -81,11 +82,14 @@ def judge_line_export(
     is_relative: bool = False,
 ) -> None:
     """`exported` has the fields of the JSON. `blur` is the relative rounding of x."""
-    to_points = _along(rule, exported["direction"])
+    direction = exported["direction"]
+    if direction is not None and np.ptp(rule.points @ direction) < FLAT:
+        return  # The form is constant on the support, which says nothing of f along it.
+    to_points = _along(rule, direction)
     grids = [grid(*ends) for ends in exported["error_intervals"]]
     t = np.concatenate(grids)
     expected = polynomial(t if exported["direction"] is None else to_points(t).astype(float))
-    _reproduces(report, exported, t[:, None], expected, blur)
+    _reproduces(report, exported, t[:, None], expected, blur, rule.mean(np.abs(f(rule.points))))
 
     def scale(t: Array) -> Array:
         return np.abs(f(to_points(t))) if is_relative else np.ones(len(t))
@@ -127,4 +131,4 @@ def judge_export(
     exported = polynomial.export(basis)
     low, high = np.transpose(exported.interval)
     x = np.random.default_rng(0).uniform(low, high, (100, len(low)))
-    _reproduces(report, vars(exported), x, polynomial(x), blur)
+    _reproduces(report, vars(exported), x, polynomial(x), blur, rule.mean(np.abs(f(rule.points))))

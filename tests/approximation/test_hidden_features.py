@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from flint import ctx
 
-from harness import residual_curve
+from harness import best_polynomial, residual_curve
 from harness.functions import GELU, Expression, ExpSquare, Power, SiLU, Sinc, SmoothedSign, Tanh
 from harness.measures import (
     Density,
@@ -96,7 +96,7 @@ def test_a_bump_in_a_density_is_seen():
     assert_right(measure, Power(1), 0, sqrt(square - (mass / 2 / (2 + mass)) ** 2))
 
 
-def test_the_method_says_where_an_enclosure_was_too_wide():
+def test_a_formula_that_cancels_is_still_enclosed():
     def f(x):
         return mp.hyp1f2(1, 2, 2.5, -x * x / 4) / 6
 
@@ -159,3 +159,19 @@ def test_only_one_module_sets_flints_precision():
     assert [f.name for f, text in sources.items() if any(s in text for s in setters)] == [
         "balls.py"
     ]
+
+
+COMB = "x*x+exp(-(1e4*sin({}*x+0.3))**2)"
+
+
+def test_the_maximum_sees_every_tooth_of_a_comb():
+    # The line runs midway between the outermost teeth above, and the parabola's tangent below.
+    left, right = (-19 * pi - 0.3) / 60, (19 * pi - 0.3) / 60
+    truth = (1 + (right - left) ** 2 / 4) / 2
+    fit = best_polynomial(Uniform(), COMB.format(60), 1, norm="max")
+    assert (fit.status, fit.residual) == ("ok", pytest.approx(truth, 1e-7))
+
+
+@pytest.mark.parametrize("norm", ["l2", "l1", "max"])
+def test_a_row_whose_enclosures_gave_up_is_not_ok(norm):
+    assert best_polynomial(Uniform(), COMB.format(6000), 1, norm=norm).status == "unresolved"

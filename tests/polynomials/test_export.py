@@ -1,13 +1,14 @@
 """Exports for other programs, in one variable and in several, and Sobol indices."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas
 import pytest
 from numpy.polynomial import chebyshev, hermite_e
 
-from harness import load_polynomial, residual_curve, save_polynomial
+from harness import best_polynomial, load_polynomial, residual_curve, save_polynomial
 from harness.cli import main
 from harness.functions import GELU, Expression, Power, ReLU, Sigmoid, Sign
 from harness.measures import Empirical, Gaussian, Laplace, Mixture, Product, Sphere, Uniform
@@ -161,3 +162,86 @@ def test_sobol_indices_of_forms_under_a_gaussian_are_those_of_the_expanded_polyn
 def test_sobol_indices_need_independent_coordinates():
     with pytest.raises(ValueError, match="independent"):
         _ = residual_curve(Sphere(dim=3), ReLU(), 2).polynomial().sobol
+
+
+@pytest.mark.parametrize("is_stored", [True, False], ids=["new file", "file without f"])
+@pytest.mark.parametrize(
+    ("words", "profile"),
+    [
+        (["function=expression", "function.formula=exp(x1+x2+x3)"], lambda t: np.exp(3**0.5 * t)),
+        (["function=expression", "function.formula=exp(x1-x2)"], lambda t: np.exp(2**0.5 * t)),
+        (["function=exp", "function.direction=[0,-1,0]"], lambda t: np.exp(-t)),
+    ],
+)
+def test_a_ridges_largest_error_is_along_its_direction(
+    carleman, tmp_path, is_stored, words, profile
+):
+    carleman("sweep", "measure=ball", "measure.dim=3", *words, "norm=max", "degree=5")
+    for file in [] if is_stored else tmp_path.glob("out/**/polynomial*.json"):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"function": None}))
+    report, _ = carleman("export")
+    t = np.linspace(-1, 1, 2001)
+    largest = np.abs(profile(t) - chebyshev.chebval(t, report["coefficients"])).max()
+    assert report["max_error"] == pytest.approx(largest, 1e-8)
+    assert report["max_error_is_proved"]
+
+
+def test_a_formula_in_several_variables_may_be_given_to_an_export():
+    polynomial = residual_curve(Sphere(dim=3), "exp(x1-x2)", 4).polynomial()
+    stored = polynomial.export().max_error
+    assert polynomial.export(function="exp(x1-x2)").max_error == pytest.approx(stored)
+    with pytest.raises(ValueError, match="one variable"):
+        polynomial.export(function="exp(x1+x2)")
+
+
+def test_a_limit_at_an_end_does_not_loosen_the_largest_error():
+    fit = best_polynomial(Uniform(low=0, high=1), "x**x", 5, norm="max")
+    assert fit.polynomial.export().max_error == pytest.approx(fit.residual, 1e-6)
+
+
+def test_a_relative_fit_exports_relative_errors(carleman):
+    words = ["measure=uniform", "measure.high=0", "function=exp", "norm=max", "relative=true"]
+    carleman("sweep", *words, "measure.low=-10,-40", "degree=13,27")
+    report, _ = carleman("export", "measure.low=-10", "--degree", "13")
+    x = np.linspace(-10, 0, 20_001)
+    largest = np.abs(chebyshev.chebval(x / 5 + 1, report["coefficients"]) / np.exp(x) - 1).max()
+    assert (report["status"], report["relative"], report["version"]) == ("ok", True, 3)
+    assert largest <= report["max_error"] <= largest + 1e-14 * np.exp(10)  # rounding, over min f
+    assert report["max_error_is_proved"]
+    # Doubles cannot hold exp(-40) as a sum of terms of about 1.
+    report, notes = carleman("export", "measure.low=-40")
+    at_the_end = chebyshev.chebval(-1, report["coefficients"]) / np.exp(-40)
+    assert report["max_error"] >= abs(at_the_end - 1)
+    assert (report["status"], "rounding" in notes) == ("unresolved", True)
+
+
+@pytest.mark.filterwarnings("ignore::harness.polynomials.export.ExportWarning")
+@pytest.mark.parametrize("basis", ["chebyshev", "monomial", "scaled"])
+@pytest.mark.parametrize(("low", "high", "degree"), [(-1, 1, 16), (3, 5, 20), (-8, 0.1, 40)])
+def test_the_largest_error_covers_rounding_at_every_point(basis, low, high, degree):
+    exported = residual_curve(Uniform(low=low, high=high), "exp", degree).polynomial().export(basis)
+    x = np.random.default_rng(0).uniform(low, high, 10**6)
+    largest = np.abs(exported(x) - np.exp(x.astype(np.longdouble))).max()
+    assert largest <= exported.max_error <= 30 * largest
+
+
+@pytest.mark.parametrize("degree", [13, 27])
+def test_the_stated_scale_is_enough_in_tenseal(degree):
+    tenseal = pytest.importorskip("tenseal")
+    polynomial = residual_curve(Uniform(scale=50), ReLU(), degree).polynomial()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        exported = polynomial.export("scaled")
+    t = np.linspace(-1, 1, 201)
+
+    def added_error(bits):
+        primes = [60, *[bits] * degree.bit_length(), 60]
+        context = tenseal.context(tenseal.SCHEME_TYPE.CKKS, 16384, coeff_mod_bit_sizes=primes)
+        context.global_scale = 2.0**bits
+        values = tenseal.ckks_vector(context, t).polyval(exported.coefficients.tolist()).decrypt()
+        return np.abs(values - exported(50 * t)).max()
+
+    assert added_error(exported.scale_bits) <= exported.max_error
+    assert any("CKKS" in str(each.message) for each in caught) == (
+        added_error(40) > exported.max_error
+    )

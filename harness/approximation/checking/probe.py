@@ -7,7 +7,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from harness.formulas.ties import TieError
-from harness.functions.fields import OfPoints
+from harness.functions.fields import Field, OfPoints
 from harness.measures import Measure
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import UndefinedError, refute
@@ -32,7 +32,11 @@ class Sample:
     """Points of μ and f's values there. Nothing is drawn until it is needed."""
 
     measure: Measure
-    function: OfPoints
+    field: Field
+
+    @property
+    def function(self) -> OfPoints:
+        return self.field.evaluate
 
     @cached_property
     def points(self) -> Floats:
@@ -79,7 +83,7 @@ class Probe:
     """A sample, seen in the variables of a problem that may have been reduced.
 
     >>> from harness.measures import Gaussian
-    >>> probe = Probe(Sample(Gaussian(dim=2), lambda x: (x[:, 0] + x[:, 1]) ** 2))
+    >>> probe = Probe(Sample(Gaussian(dim=2), Field(lambda x: x.sum(axis=1) ** 2, [0, 1])))
     >>> probe.through(lambda x: x.sum(axis=1)).confirm("the ridge", np.square)
     """
 

@@ -7,6 +7,7 @@ as rare as the last, so a few dozen reach any region that can matter, and measur
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import sqrt
 
 import numpy as np
@@ -27,7 +28,9 @@ _STALLED_SPREAD, _STALLED_GAP = 0.25, 0.03
 """A gate stays shut if its spread has shrunk to these shares of its first, and of the gap left."""
 _NEAR_MISS = 0.3
 """A shut gate still marks a peak, as 1e-6 + x² does, if its gap shrinks to this share."""
-_MAX_PIECES = 8
+_MAX_PIECES, _FRUITLESS_CLIMBS = 8, 4
+_ALONG = (0.382, 0.707)
+"""Shares of the way between two points, at which no regular pattern of pieces has another."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Climb:
     """Which of some points are in that region."""
     place: OfPoints
     """From normal coordinates to points."""
+    again: Callable[[], "Climb"]
+    """Another, from new draws."""
 
     @property
     def region(self) -> slice:
@@ -64,15 +69,29 @@ class Climb:
         return bool(is_boxed.mean() > 0.5)
 
     def centres(self) -> Floats | None:
-        """The highest point of each convex piece of the region, unless there are many pieces."""
-        left, found = np.arange(len(self.summit)), list[int]()
-        while left.size:
-            if len(found) == _MAX_PIECES:
-                return None
-            found.append(left[0])
-            midpoints = (self.summit[left[1:]] + self.summit[left[0]]) / 2
-            left = left[1:][~self.is_inside(midpoints)] if midpoints.size else left[:0]
-        return self.points[found]
+        """A high point in each convex piece of the region, or None if there are many pieces.
+
+        One climb may end in a few of them, so it is repeated until it finds no more.
+        """
+        found, fruitless, summit = self.summit[:0], 0, self.summit
+        while fruitless < _FRUITLESS_CLIMBS:
+            known = len(found)
+            for centre in found:
+                summit = self._apart_from(centre, summit)
+            while summit.size:
+                if len(found) == _MAX_PIECES:
+                    return None
+                found = np.vstack([found, summit[0]])
+                summit = self._apart_from(summit[0], summit[1:])
+            fruitless = fruitless + 1 if len(found) == known else 0
+            summit = self.again().summit
+        return self.place(found)
+
+    def _apart_from(self, centre: Floats, z: Floats) -> Floats:
+        """Those that are not joined to the centre within the region."""
+        if not z.size:
+            return z
+        return z[~np.all([self.is_inside(z + share * (centre - z)) for share in _ALONG], axis=0)]
 
 
 def guides_of(field: Field) -> list[Guide]:
@@ -120,7 +139,12 @@ class _Climber:
         level = 0.0 if self.guide.is_gate else self.heights[0] - 1
         return int(np.count_nonzero(self.heights > level))
 
-    def run(self, mass: float) -> Climb:
+    def _again(self, share: float) -> Climb:
+        z = self.rng.standard_normal(self.z.shape)
+        return _Climber(self.guide, self.place, self.rng, z, self.place(z)).run(share)
+
+    def run(self, share: float) -> Climb:
+        mass = share
         passed: list[tuple[Floats, float]] = []
         first_level = self.heights[_SURVIVORS]
         first_spread = self.heights[0] - first_level
@@ -148,6 +172,7 @@ class _Climber:
             self.z[:count],
             lambda points: self._heights(points) >= least,
             self.place,
+            partial(self._again, share),
         )
 
     def _multiply(self, kept: int, level: float) -> None:

@@ -124,6 +124,9 @@ def solve_by_monte_carlo(
     losses = _Losses(field, unit, basis, fits, is_optimal=bool(marginals))
     unseen = _UNSEEN_SAFETY * sum(losses.unseen(chart, chunk * chunks, seed) for chart in charts)
     trusted &= (unseen <= high + floor**2) & (high[0] > floor**2)
+    cause = "it is tiny, or lies in rare points"
+    if np.any(unseen > high - low + floor**2):
+        cause = "f has a region that matters, and is too rare for them"
     low, high = np.sqrt(low), np.sqrt(high + unseen)
     middle, errors = (low + high) / 2, (high - low) / 2 + floor
     middle, errors = np.where(trusted, middle, np.nan), np.where(trusted, errors, np.inf)
@@ -131,7 +134,7 @@ def solve_by_monte_carlo(
     return Outcome(
         Estimates.of_absolute(middle, errors, "Monte Carlo, 99.9% interval", int(np.log2(unit))),
         _TOLERANCE,
-        f"{chunk * chunks:,} samples do not pin it down: it is tiny, or lies in rare points",
+        f"{chunk * chunks:,} samples do not pin it down: {cause}",
         lambda: polynomial,
         is_sampled=True,
     )

@@ -1,7 +1,7 @@
 """Residual curves by quadrature: up to three dimensions; more for a smooth f, or on atoms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from math import inf, prod
 from typing import Self
@@ -47,6 +47,8 @@ _MAX_FITTING_WORK = 2e10
 _MISSED_SAFETY, _MOST_MISSED = 3, 30
 """What a grid misses in rare regions joins its error, with a margin for the estimate of their mass.
 Past the second, in units of its accuracy elsewhere, f has a feature there."""
+_UNMET_SAFETY = 100
+"""The flanks of a peak hold some thirty times what its top does."""
 
 Quadrature = NestedQuadrature | GaussGrid
 
@@ -62,7 +64,7 @@ class _Expansion:
     unresolved: float = 0.0
     """The norm of what the fine rule's panels leave unresolved."""
     outside: float = 0.0
-    """An estimate of f²·μ beyond the window."""
+    """An estimate of f²·μ beyond the window, and in regions that no node meets."""
     pole: str = ""
     """Where f seems to be unbounded."""
 
@@ -80,12 +82,13 @@ class _Expansion:
         if len(chart.axes) > 3 and is_continuous.any():
             raise OutOfReachError("f is not smooth enough for a grid of Gauss nodes")
         in_chart = [partial(_in_chart, switch, chart) for switch in field.switches]
-        switches = _through(regions, axes, _switches_by_axis(chart, in_chart))
+        switches, unmet = _through(regions, function, axes, _switches_by_axis(chart, in_chart))
         try:
-            return cls._nested(chart, function, switches)
+            nested = cls._nested(chart, function, switches)
         except NotFiniteError as error:
             where = _in_words(chart, error.args[0])
             raise UndefinedError(f"f is not a finite number at {where}") from None
+        return replace(nested, outside=nested.outside + unmet)
 
     @classmethod
     def _nested(cls, chart: Chart, function: OfPoints, switches: list[list[OfPoints]]) -> Self:
@@ -151,30 +154,34 @@ def _rare_regions(chart: Chart, axes: list[Axis], field: Field) -> list[Climb]:
 
 
 def _through(
-    regions: Sequence[Climb], axes: list[Axis], switches: list[list[OfPoints]]
-) -> list[list[OfPoints]]:
-    """With cuts through each small region, which no line of nodes might otherwise meet."""
+    regions: Sequence[Climb], function: OfPoints, axes: list[Axis], switches: list[list[OfPoints]]
+) -> tuple[list[list[OfPoints]], float]:
+    """With cuts through each small region, which no line of nodes might otherwise meet.
+
+    Also an estimate of f²·μ in the regions that have too many pieces for that, and are not met.
+    """
+    unmet = 0.0
     for region in regions:
         if not region.is_small:
             continue
         centres = region.centres()
-        if centres is None:
-            _check_met(region, axes, switches)
-            continue
-        cuts = [[partial(_offset, j, x) for x in column] for j, column in enumerate(centres.T)]
-        switches = [[*first, *rest] for first, rest in zip(cuts, switches, strict=True)]
-    return switches
+        if centres is not None:
+            cuts = [[partial(_offset, j, x) for x in column] for j, column in enumerate(centres.T)]
+            switches = [[*first, *rest] for first, rest in zip(cuts, switches, strict=True)]
+        elif not _is_met(region, axes, switches):
+            values = np.nan_to_num(function(region.points[region.region]), posinf=0, neginf=0)
+            unmet += _UNMET_SAFETY * region.mass * float(np.mean((1 + np.abs(values)) ** 2))
+    return switches, unmet
 
 
-def _check_met(region: Climb, axes: list[Axis], switches: list[list[OfPoints]]) -> None:
+def _is_met(region: Climb, axes: list[Axis], switches: list[list[OfPoints]]) -> bool:
     """Lines do meet a thin shell, but not a scatter of specks."""
 
     def indicator(coordinates: Floats) -> Floats:
         return region.contains(coordinates).astype(float)
 
     rule = NestedQuadrature(axes, indicator, switches, COARSE, inf, inf)
-    if not 1 / _MISSED_SAFETY < _norm(rule) ** 2 / region.mass < _MISSED_SAFETY:
-        raise OutOfReachError("f has narrow features that fall between the nodes")
+    return 1 / _MISSED_SAFETY < _norm(rule) ** 2 / region.mass < _MISSED_SAFETY
 
 
 def _offset(axis: int, place: float, coordinates: Floats) -> Floats:

@@ -78,12 +78,12 @@ def crossings(switches: Sequence[OfPoints], points: Floats) -> list[list[OfPoint
     return found
 
 
-def check_slices(marginals: Marginals, field: Field) -> None:
+def check_slices(marginals: Marginals, field: Field, axes: Sequence[int] | None = None) -> None:
     """If f is in L²(μ), so is its restriction to almost every line along an axis (Tonelli)."""
     if marginals.index.size > 4096:
         return
     point = np.array([law.sample(1, seed)[0] for seed, law in enumerate(marginals, 1)]).T
-    for axis in range(min(point.size, _MAX_SLICES)):
+    for axis in axes or range(min(point.size, _MAX_SLICES)):
         law = marginals[axis]
 
         def along(x: Floats, axis: int = axis, has_density: bool = law.has_density) -> Floats:

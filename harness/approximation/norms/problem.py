@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.approximation.arguments import Precision
-from harness.approximation.checking.large_means import blurring_shift
+from harness.approximation.checking.blur import blurring_shift
 from harness.approximation.checking.probe import Probe
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.norms.table import Table

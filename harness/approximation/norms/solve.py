@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from harness.approximation.arguments import Precision, Target, check_degree, check_precision
-from harness.approximation.checking import large_means
+from harness.approximation.checking import blur
 from harness.approximation.checking.probe import Probe, Sample
 from harness.approximation.checking.results import check_fit, check_sandwich
 from harness.approximation.estimates import ERROR_FLOOR
@@ -73,7 +73,7 @@ def pose(
         raise ValueError("a class of functions has residuals in L² alone; choose one function")
     loaded = measure.loaded()
     field = function.field_under(loaded, seed)
-    probe = Probe(Sample(loaded, field.evaluate))
+    probe = Probe(Sample(loaded, field))
     if field.ridge and loaded.dimension == 1:
         return on_line(reduced=loaded, target=field.ridge[0], probe=probe)
     if field.ridge and (found := loaded.on_subspace(field.ridge[1][None])) and found.is_exact:
@@ -215,7 +215,7 @@ def _solved(problem: Problem, blank: _R, kind: str, solve: Callable[[Problem, bo
 def _blurred(found: _R, shifted: _R) -> _R:
     error = found.error + abs(10 ** (shifted.log10 - found.log10) - 1)
     if not error <= LOOSE_TOLERANCE:
-        raise OutOfReachError(large_means.OBSTACLE)
+        raise OutOfReachError(blur.OBSTACLE)
     return replace(found, error=error)
 
 

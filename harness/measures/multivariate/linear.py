@@ -19,6 +19,8 @@ from harness.parameters import Floats
 
 MAX_MATRIX_SIDE = 4096
 
+_ROUNDINGS = 8
+
 
 def _as_matrix(value: Any) -> tuple[tuple[float, ...], ...]:
     is_ragged = isinstance(value, list | tuple) and len({np.shape(row) for row in value}) > 1
@@ -113,7 +115,7 @@ class Linear(Measure):
         base, matrix = self._map
         # A map that loses directions hides them from polynomials, so the base should lose them too.
         if len(span := self._span) < base.dimension and (reduction := base.on_subspace(span)):
-            base, matrix = reduction.measure, matrix @ span.T
+            base, matrix = reduction.measure, along(span, matrix.T).T
         return LinearImage(base, self.scale * matrix, np.full(self.dimension, self.loc))
 
     @cached_property
@@ -122,7 +124,7 @@ class Linear(Measure):
 
     def on_subspace(self, basis: Floats) -> Reduction | None:
         base, matrix = self._map
-        return image_on(base, self.scale * (basis @ matrix), self.loc * basis.sum(axis=1))
+        return image_on(base, self.scale * along(basis, matrix), self.loc * basis.sum(axis=1))
 
     def charts(self, degree: int) -> Sequence[Chart] | None:
         base, matrix = self._map
@@ -156,6 +158,16 @@ def _root(covariance: Floats) -> Floats:
     return np.linalg.solve(covariance[np.ix_(free, free)], covariance[free]).T @ root[free]
 
 
+def along(basis: Floats, matrix: Floats) -> Floats:
+    """basis·matrix, with 0 where only the rounding of the orthonormal rows would leave anything.
+
+    Otherwise a form that is constant on the support would seem to vary, and be scaled up.
+    """
+    product = basis @ matrix
+    rounding = _ROUNDINGS * EPSILON * ((basis != 0) @ np.abs(matrix))
+    return np.where(np.abs(product) > rounding, product, 0.0)
+
+
 def _row_space(forms: Floats) -> Floats:
     """An orthonormal basis, as rows: of the axes that the forms use, if they span those."""
     used = np.flatnonzero(forms.any(axis=0))
@@ -184,7 +196,7 @@ def image_on(base: Measure, forms: Floats, offset: Floats) -> Reduction | None:
         )
     if reduction is None:
         return None
-    inner = forms @ span.T
+    inner = along(span, forms.T).T
     if inner.shape == (1, 1):
         return replace(reduction, measure=reduction.measure.moved(offset, inner[0, 0]))
     return replace(reduction, measure=Linear(reduction.measure, inner).moved(offset))
