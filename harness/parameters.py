@@ -1,6 +1,7 @@
 """The base of every measure, function and learner: a frozen, validated set of parameters."""
 
 import inspect
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -77,9 +78,14 @@ class Parameters(BaseModel, metaclass=_WithSignature):
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         if positional:
-            parameters = inspect.signature(type(self)).parameters.values()
-            own_first = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+            own_first = _positional_names(type(self))
             if len(positional) > len(own_first):
                 raise TypeError(f"{type(self).__name__} takes {len(own_first)} arguments at most")
             named = dict(**dict(zip(own_first, positional, strict=False)), **named)
         super().__init__(**named)
+
+
+@lru_cache(maxsize=256)
+def _positional_names(cls: type) -> list[str]:
+    parameters = inspect.signature(cls).parameters.values()
+    return [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]

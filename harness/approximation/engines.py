@@ -192,10 +192,13 @@ def by_factors(problem: Problem) -> Route | None:
 
 
 def _unfactored(problem: Problem) -> Polynomial | None:
+    if (route := by_quadrature(problem)) is None:
+        return None
     try:
-        return (route := by_quadrature(problem)) and route.run().polynomial()
+        polynomial: Polynomial | None = route.run().polynomial()
     except OutOfReachError:
         return None
+    return polynomial
 
 
 def by_radius(problem: Problem) -> Route | None:

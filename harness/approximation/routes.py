@@ -26,8 +26,8 @@ from harness.polynomials.basis import count_polynomials, describe_basis
 
 Method = Callable[[Problem], Route | None]
 
-_SECONDS_PER_TERM = 2e-5
-"""A polynomial is built for the check at once if, at this rate, it takes no longer than its route.
+_SECONDS_TO_BUILD, _SECONDS_PER_TERM = 0.006, 2e-5
+"""A polynomial is built for the check at once if by these it takes no longer than its route.
 Otherwise it is checked when it is asked for."""
 
 
@@ -131,7 +131,7 @@ def _first(problem: Problem, methods: Sequence[Method]) -> Route | None:
 def _checked(problem: Problem, seconds: float, outcome: Outcome) -> Outcome:
     outcome = with_checked_polynomial(problem.probe, outcome)
     size = count_polynomials(len(problem.field.variables), problem.degree)
-    if size < seconds / _SECONDS_PER_TERM:
+    if size < (seconds - _SECONDS_TO_BUILD) / _SECONDS_PER_TERM:
         outcome.polynomial()
     check_spread(problem.probe, outcome)
     return outcome

@@ -7,8 +7,15 @@ from itertools import count
 import numpy as np
 from flint import arb
 
-from harness.formulas.evaluation import LogValue, Points, evaluate_ball, evaluate_log
+from harness.formulas.evaluation import (
+    LogValue,
+    Points,
+    evaluate_ball,
+    evaluate_log,
+    evaluate_with_doubts,
+)
 from harness.formulas.operations import STEPS
+from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node, parse
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
@@ -25,6 +32,8 @@ _SLACK = 64
 _BITS = (128, 512, 2048)
 _MANY = 2**14
 """Balls take 10 µs a point. Past this many points, errors are judged against the median |f|."""
+_KINKS = {"abs", "relu", "min", "max", *STEPS}
+"""Quadrature crowds its nodes where their arguments cancel, and nothing is lost there."""
 
 _IDENTITIES = [
     (parse(written), parse(stable))
@@ -118,6 +127,37 @@ def evaluate_accurately(node: Node, x: Points, lost: float = -np.inf) -> LogValu
                 elif abs(ball) < 1e-300:
                     result.value[index], result.log[index] = 0, lost
     return LogValue(result.value.reshape(shape)[()], result.log.reshape(shape)[()])
+
+
+def evaluate_quickly(node: Node, x: Mapping[int, Floats]) -> Floats:
+    """For millions of points in flat arrays: `evaluate_accurately`, only where it may be needed.
+
+    >>> x = {1: np.array([1e-9, 1.0]), 2: np.ones(2)}
+    >>> evaluate_quickly(parse("(x1*x2 - sin(x1*x2))/x1**3"), x)
+    array([0.16666667, 0.15852902])
+    """
+    stable, sums = _with_risky_sums(node)
+    values, is_doubtful = evaluate_with_doubts(stable, x, sums)
+    if is_doubtful.any():
+        doubtful = {j: each[is_doubtful] for j, each in x.items()}
+        values[is_doubtful] = evaluate_accurately(node, doubtful).value
+    return values
+
+
+@lru_cache(maxsize=256)
+def _with_risky_sums(node: Node) -> tuple[Node, set[int]]:
+    """The stable formula, and the sums in it whose rounding a later step may enlarge."""
+    stable, sums = stabilise(node), set()
+
+    def visit(node: Node, is_harmless: bool) -> None:
+        # An affine sum loses no more than the rounding of x does.
+        if node.name in ("+", "-") and not is_harmless and polynomial_degree(node) not in (0, 1):
+            sums.add(id(node))
+        for argument in node.arguments:
+            visit(argument, node.name in _KINKS)
+
+    visit(stable, False)
+    return stable, sums
 
 
 def _directions(node: Node) -> Floats:

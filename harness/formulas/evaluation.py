@@ -1,6 +1,6 @@
 """A formula's value: in double precision, in balls, and as a logarithm that cannot overflow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import special
 
 from harness.formulas.operations import OPERATIONS, STEPS
 from harness.formulas.syntax import Node
-from harness.parameters import Floats
+from harness.parameters import Floats, Mask
 
 Points = Floats | Mapping[int, Floats]
 """An array that stands for every variable, or one array for each variable's index."""
@@ -17,6 +17,8 @@ Points = Floats | Mapping[int, Floats]
 _LOG_RANGE = 600
 """Doubles hold e^±709. Beyond e^±600, an operation works on logarithms."""
 _SMALLEST_NORMAL = np.finfo(float).smallest_normal
+_CANCELLED = 1e-5
+"""A sum that is larger beside its terms keeps 11 digits."""
 _EXACT = {"negative", "abs", "min", "max", "relu", *STEPS}
 
 
@@ -41,8 +43,21 @@ def evaluate_widely(node: Node, x: Mapping[int, Floats]) -> Floats:
     >>> evaluate_widely(parse("log(exp(x1) + exp(x2))"), {1: np.array([900.0]), 2: np.zeros(1)})
     array([900.])
     """
+    values, is_lost = evaluate_with_doubts(node, x)
+    if is_lost.any():
+        values[is_lost] = evaluate_log(node, {j: each[is_lost] for j, each in x.items()}).value
+    return values
+
+
+def evaluate_with_doubts(
+    node: Node, x: Mapping[int, Floats], sums: Container[int] = ()
+) -> tuple[Floats, Mask]:
+    """`evaluate` on flat arrays, and where a step left the range of doubles or a sum cancelled.
+
+    Only the `sums` are watched, which are given by the `id` of their nodes.
+    """
     ones = _ones(x)
-    is_lost = np.zeros(ones.shape, dtype=bool)
+    is_doubtful = np.zeros(ones.shape, dtype=bool)
     flags: list[str] = []
 
     def visit(node: Node) -> Any:
@@ -50,19 +65,19 @@ def evaluate_widely(node: Node, x: Mapping[int, Floats]) -> Floats:
             return np.float64(node.value)
         if node.name == "variable":
             return x[int(node.value)]
-        value = OPERATIONS[node.name].double(*map(visit, node.arguments))
+        arguments = list(map(visit, node.arguments))
+        value = OPERATIONS[node.name].double(*arguments)
         if flags:
             flags.clear()
-            is_lost[...] |= (np.abs(value) < _SMALLEST_NORMAL) | np.isinf(value)
+            is_doubtful[...] |= (np.abs(value) < _SMALLEST_NORMAL) | np.isinf(value)
+        if id(node) in sums:
+            is_doubtful[...] |= np.abs(value) < _CANCELLED * np.abs(arguments[1])
         return value
 
     with np.errstate(all="ignore", over="call", under="call", call=lambda k, _: flags.append(k)):
         values = visit(node) * ones
     # scipy's special functions raise no flags, so their overflows show only in the result.
-    is_lost |= ~np.isfinite(values)
-    if is_lost.any():
-        values[is_lost] = evaluate_log(node, {j: each[is_lost] for j, each in x.items()}).value
-    return values
+    return values, is_doubtful | ~np.isfinite(values)
 
 
 def _ones(x: Points) -> Floats:

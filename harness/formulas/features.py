@@ -12,7 +12,7 @@ from harness.formulas.operations import OPERATIONS
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
 from harness.numerics.balls import working_precision
-from harness.numerics.search import around, local_maxima, near_zeros, roots
+from harness.numerics.search import SCAN, around, local_maxima, near_zeros, roots
 from harness.parameters import Floats
 
 # A subexpression with more roots and extrema than this oscillates, and marks no special place.
@@ -150,7 +150,17 @@ def _isolating_grid(node: Node, grid: Floats) -> Floats:
     arguments = {"/": node.arguments[1:], "**": node.arguments[:1]}.get(node.name, node.arguments)
     if node.name in _ONE_ROOT and all(polynomial_degree(each) in (0, 1) for each in arguments):
         return grid
-    return np.union1d(grid, near_zeros(partial(_switch_ball, node), grid))
+    points = near_zeros(partial(_switch_ball, node), grid)
+    grid = np.union1d(grid, points)
+    if points.size < SCAN // 2:
+        return grid
+    # It is only a scan, so two roots may lie between neighbours. There is then an extremum too.
+    return np.union1d(grid, _extrema(partial(_switch, node), grid))
+
+
+def _extrema(value: Callable[[Floats], Floats], grid: Floats, most: int | None = None) -> Floats:
+    maxima, minima = local_maxima(value, grid, most), local_maxima(lambda x: -value(x), grid, most)
+    return np.concatenate([maxima, minima])
 
 
 def _landmarks(node: Node, grid: Floats) -> Floats:
@@ -158,12 +168,9 @@ def _landmarks(node: Node, grid: Floats) -> Floats:
         return np.empty(0)
     value = partial(evaluate, node)
     zeros = roots(value, grid, most=MAX_LANDMARKS)
-    extrema = np.concatenate(
-        [
-            local_maxima(value, grid, most=MAX_LANDMARKS),
-            local_maxima(lambda x: -value(x), grid, most=MAX_LANDMARKS),
-        ]
-    )
+    if polynomial_degree(node) == 1:
+        return zeros
+    extrema = _extrema(value, grid, MAX_LANDMARKS)
     # An extremum is located to half the digits, so one beside a root is that root.
     is_root = np.isclose(extrema[:, None], zeros, rtol=1e-7, atol=1e-100).any(axis=1)
     return np.concatenate([zeros, extrema[~is_root]])

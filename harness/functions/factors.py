@@ -9,7 +9,7 @@ import numpy as np
 
 from harness import formulas
 from harness.formulas import Node, structure
-from harness.formulas.evaluation import evaluate_widely
+from harness.formulas.cancellation import evaluate_quickly
 from harness.formulas.guides import Guide, guides
 from harness.formulas.ties import decide_ties
 from harness.functions.analytic import Cos
@@ -69,7 +69,7 @@ def _on_line(tree: Node, point: Floats, slope: Floats) -> Function:
 
 
 def _evaluate(tree: Node, x: dict[int, Floats]) -> Floats:
-    return decide_ties(tree, x, evaluate_widely(formulas.stabilise(tree), x))
+    return decide_ties(tree, x, evaluate_quickly(tree, x))
 
 
 def _terms(products: Sequence[structure.Product] | None) -> list[Term] | None:

@@ -7,6 +7,7 @@ from flint import arb
 from numpy.lib.stride_tricks import sliding_window_view
 
 from harness.numerics.balls import interval, working_precision
+from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 
 HORIZON = 2.0**498
@@ -18,7 +19,11 @@ PROBE = np.exp2(np.r_[-60:-12, np.arange(-12, 24, 1 / 8), 24:499])
 SCAN = 40_001
 """The points at which a function is sampled where nothing proves that it hides no feature."""
 
+KINK_REACH = 50.0
+"""In widths of μ: how far out a kink may not be passed over."""
+
 _MAX_CELLS = 64
+_SAME_KINK, _NARROW_GAP = 1e-14, 0.05
 _CROWD = np.exp2(np.arange(-48.0, 8.0))
 _ZOOM = np.linspace(0, 1, 33)
 
@@ -66,11 +71,30 @@ def near_zeros(ball: Callable[[arb], arb], grid: Floats) -> Floats:
             values = [ball(interval(low, high)) for low, high in zip(lows, highs, strict=True)]
             starts = starts[[not (v > 0 or v < 0 or v.is_zero()) for v in values]]
             if not 0 < starts.size <= _MAX_CELLS:
-                steps = np.linspace(0, width, SCAN // max(starts.size, 1))
+                steps = width * _uneven(SCAN // max(starts.size, 1))
                 return np.interp(np.add.outer(starts, steps).ravel(), places, grid)
             width /= 2
             starts = np.concatenate([starts, starts + width])
     return np.interp([starts, starts + width], places, grid).ravel()
+
+
+def _uneven(count: int) -> Floats:
+    """From 0 to 1, in steps that no wave keeps time with."""
+    steps = np.arange(count) + np.random.default_rng(0).uniform(-0.25, 0.25, count)
+    return (steps - steps[0]) / (steps[-1] - steps[0])
+
+
+def nearest_kinks(points: Floats, centre: float, most: int, reach: float) -> Floats:
+    """Halving finds the others, but not two that lie close, so those are refused within `reach`."""
+    if points.size <= most:
+        return points
+    order = np.argsort(np.abs(points - centre))
+    dropped = np.sort(points[order[most:]])
+    gaps = np.diff(dropped[np.abs(dropped - centre) < reach])
+    gaps = gaps[gaps > _SAME_KINK * (abs(centre) + reach)]
+    if np.any(gaps[1:-1] < _NARROW_GAP * np.minimum(gaps[:-2], gaps[2:])):
+        raise OutOfReachError(f"f has over {most:,} kinks, with narrow features between them")
+    return points[order[:most]]
 
 
 def local_maxima(

@@ -69,4 +69,5 @@ def scale_bits(coefficients: Floats, reach: float, tolerance: float) -> int | No
     """
     sizes = 2.0**_CKKS_LOST_BITS * np.abs(coefficients) + (coefficients != 0)
     noise = polynomial.polyval(reach, sizes) + 2.0**_CKKS_LOST_BITS
-    return ceil(log2(noise / tolerance)) if tolerance > 0 and noise / tolerance < np.inf else None
+    is_finite = 0 < tolerance < np.inf and noise / tolerance < np.inf
+    return ceil(log2(noise / tolerance)) if is_finite else None

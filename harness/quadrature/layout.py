@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.measures.tails import local_exponents
 from harness.numerics.errors import OutOfReachError
-from harness.numerics.search import SCAN
+from harness.numerics.search import KINK_REACH, SCAN
 from harness.parameters import Floats
 from harness.quadrature.window import Survey
 
@@ -61,7 +61,7 @@ def _anchors(survey: Survey, window: tuple[float, float]) -> Floats:
         first, last = np.arcsinh((np.array(window) - part.centre) / part.width)
         count = _ENCLOSED_GRID if all(each.has_enclosure for each in searching) else SCAN
         grid = part.centre + part.width * np.sinh(np.linspace(first, last, count))
-        kinks = np.r_[kinks, survey.find_kinks(grid, _MAX_KINKS)]
+        kinks = np.r_[kinks, survey.find_kinks(grid, _MAX_KINKS, KINK_REACH)]
     anchors = {z for z in (*kinks.tolist(), *part.breakpoints, *part.ends) if low <= z <= high}
     if survey.folded or all(abs(z - part.centre) > part.width / 8 for z in anchors):
         anchors.add(part.centre)

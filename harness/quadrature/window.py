@@ -10,7 +10,7 @@ from harness.functions import Function
 from harness.measures.parts import DensityPart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.numerics.search import HORIZON, PROBE, around
+from harness.numerics.search import HORIZON, PROBE, around, nearest_kinks
 from harness.parameters import Floats, Mask
 from harness.quadrature.rule import NEGLIGIBLE_LOG_MASS
 
@@ -97,19 +97,20 @@ class Survey:
         """The points at which f is needed: one row, or two if folded."""
         return self.part.loc + self.part.scale * (np.array([z, -z]) if self.folded else z[None])
 
-    def find_kinks(self, z: Floats, most: int) -> Floats:
+    def find_kinks(self, z: Floats, most: int, widths: float = 0.0) -> Floats:
         """The functions' breakpoints as values of z, nearest to the centre first.
 
-        A function that has to search for them gives at most `most`.
+        A function that has to search for them gives at most `most`. Within so many `widths` of the
+        centre, those that are left out must be such that halving finds them.
         """
         part = self.part
         grid = part.loc + part.scale * (np.concatenate([-z[::-1], z]) if self.folded else z)
         found = [np.empty(0)]
         for function in self.functions:
             points = np.asarray(function.breakpoints(grid), dtype=float)
-            if not function.knows_breakpoints and points.size > most:
-                distances = np.abs(points - part.loc - part.scale * part.centre)
-                points = points[np.argsort(distances)[:most]]
+            if not function.knows_breakpoints:
+                centre, width = part.loc + part.scale * part.centre, part.scale * part.width
+                points = nearest_kinks(points, centre, most, widths * width)
             points = points[~self._ends_domain(function, points)]
             found.append(points - part.loc + function.breakpoint_corrections(points))
         kinks = np.concatenate(found) / part.scale

@@ -175,3 +175,16 @@ def test_the_maximum_sees_every_tooth_of_a_comb():
 @pytest.mark.parametrize("norm", ["l2", "l1", "max"])
 def test_a_row_whose_enclosures_gave_up_is_not_ok(norm):
     assert best_polynomial(Uniform(), COMB.format(6000), 1, norm=norm).status == "unresolved"
+
+
+@pytest.mark.parametrize("norm", ["l2", "l1"])
+def test_pulses_between_the_points_of_a_scan_are_found(norm):
+    mass = np.arccos(0.999999) / pi
+    truth = {"l1": mass, "l2": sqrt(mass * (1 - mass))}[norm]
+    fit = best_polynomial(Uniform(scale=pi), "sin(100*x)>0.999999", 0, norm=norm)
+    assert (fit.status, fit.residual) == ("ok", pytest.approx(truth, 1e-9))
+
+
+def test_too_many_pulses_are_not_passed_over():
+    assert best_polynomial(Uniform(), "sin(1e6*x)>1-1e-8", 0).status == "unresolved"
+    assert best_polynomial(Uniform(), "sin(3000*x)>1-1e-8", 0, norm="l1").status == "unresolved"

@@ -1,7 +1,7 @@
 """Inputs on which a shortcut may go wrong, against closed forms and plain least squares."""
 
 from itertools import product
-from math import exp, log, sqrt
+from math import exp, factorial, log, sqrt
 
 import numpy as np
 import pytest
@@ -99,6 +99,12 @@ def test_a_negative_base_on_a_lattice(base):
 def test_a_part_may_overflow():
     curve = residual_curve(Uniform(dim=2), "log(exp(1000*x1)+exp(1000*x2))/1000", 2)
     assert curve.residuals[2] == pytest.approx(0.06666503115375935, 1e-9)
+
+
+def test_a_formula_that_cancels_in_two_variables(tmp_path):
+    t = SQUARE.prod(axis=1)
+    series = sum((-t * t) ** k / factorial(2 * k + 3) for k in range(12))
+    assert_right(Uniform(dim=2), "(x1*x2-sin(x1*x2))/(x1*x2)**3", 2, SQUARE, series, tmp_path)
 
 
 def test_a_long_sum_is_flat():

@@ -18,7 +18,7 @@ OBSTACLE = "the rounding of x blurs f, as where the mean is large; move μ and f
 
 _LARGE_MEAN = 256.0
 """In deviations. Below it, rounding moves a form by under 6e-14 of its deviation."""
-_MOSTLY = 0.9
+_FEW, _MOSTLY = 16, 0.9
 _PATTERN = np.array([1.0, 0.414, -0.732, 1.618, -0.236])
 """No simple form is constant along it, and it leaves a product few distinct laws."""
 
@@ -28,10 +28,12 @@ def blurring_shift(sample: Sample) -> Floats | None:
     points = sample.points
     if not points.size:
         return None
-    sizes = np.abs(points).max(axis=0)
-    moves = (sizes > _LARGE_MEAN * np.abs(points - points[0]).mean(axis=0)) | _may_cut_a_cap(sample)
+    first = points[:_FEW]
+    is_far = np.abs(first[0]) > _LARGE_MEAN * np.abs(first - first[0]).mean(axis=0)
+    moves = is_far | _may_cut_a_cap(sample)
     if not moves.any():
         return None
+    sizes = np.abs(points).max(axis=0)
     distinct = 1 + np.count_nonzero(np.diff(np.sort(points, axis=0), axis=0), axis=0)
     moves &= distinct > _MOSTLY * len(points)
     if not moves.any():

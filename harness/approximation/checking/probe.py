@@ -16,7 +16,7 @@ from harness.parameters import Floats
 NUDGE = 64 * EPSILON
 """Relative to a coordinate's size: more than any change of variables rounds it by."""
 
-_POINTS, _FEWEST_POINTS, _MAX_ENTRIES = 256, 4, 2**13
+_POINTS, _FEWEST_POINTS, _MAX_ENTRIES = 128, 4, 2**13
 _SEED = 0x5EED
 """Not the cell's, so that the check shares no points with Monte Carlo."""
 _ROUNDING = 1e-9

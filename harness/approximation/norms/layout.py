@@ -15,7 +15,7 @@ from harness.functions import Function
 from harness.measures.parts import DensityPart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import interval, working_precision
-from harness.numerics.search import HORIZON
+from harness.numerics.search import HORIZON, KINK_REACH, nearest_kinks
 from harness.parameters import Floats
 from harness.quadrature.enclosures import LOG_GROWTH, MAX_SPLITS, is_tame
 
@@ -23,7 +23,6 @@ IS_SAMPLED = np.arange(ORDER) % 8 == 4
 """The points of a panel at which `exposing` takes a function's size."""
 
 _MAX_KINKS = 400
-"""Further ones are found by halving."""
 _STEPS = np.exp2([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 320, 384, 448])
 """The first cuts around a special point, in widths of the density."""
 _LOG_NEGLIGIBLE, _LOG_REMOTE = -45.0, -120.0
@@ -56,7 +55,7 @@ def kinks_in(
     slack = 1e-9 * width * function.has_balls
     grid = np.r_[grid[0] - slack, grid, grid[-1] + slack]
     x = np.unique(np.asarray(function.breakpoints(grid), dtype=float))
-    x = x[np.argsort(np.abs(x - centre))[:_MAX_KINKS]]
+    x = nearest_kinks(x, centre, _MAX_KINKS, KINK_REACH * width)
     return np.column_stack([x, function.breakpoint_corrections(x), np.full(x.size, np.nan)])
 
 
