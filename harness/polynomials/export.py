@@ -240,8 +240,8 @@ def with_scale_advice(exported: Exported) -> Exported:
         return exported
     note = (
         f"under CKKS these coefficients need a scale of 2^{bits}; at the usual "
-        f"2^{USUAL_SCALE_BITS} their error may be {2.0 ** (bits - USUAL_SCALE_BITS):.3g} times "
-        "max_error. Raise the scale, or lower the degree"
+        f"2^{USUAL_SCALE_BITS} their error may be 2^{bits - USUAL_SCALE_BITS} times max_error. "
+        "Raise the scale, or lower the degree"
     )
     return replace(exported, warnings=(*exported.warnings, note))
 
