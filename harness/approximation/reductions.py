@@ -13,7 +13,7 @@ from harness.approximation.checking.probe import Probe
 from harness.functions import Field, Function
 from harness.functions.fields import OfPoints, Term, inner_products
 from harness.measures import Gaussian, LinearImage, Marginals, Measure
-from harness.measures.multivariate.linear import along
+from harness.measures.multivariate.linear import along, principal_rows
 from harness.measures.multivariate.product import product_of
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
@@ -71,8 +71,7 @@ class Problem:
         ):
             basis, inner = units, np.diag(np.where(np.abs(lengths - 1) < rounding, 1, lengths))
         else:
-            _, values, vectors = np.linalg.svd(units, full_matrices=False)
-            basis = vectors[: max(np.count_nonzero(values > rounding * values[0]), 1)]
+            basis = principal_rows(units, rounding)
             inner = along(basis, forms.T).T
         return replace(profile.of_forms(inner), subspace=None), basis
 
@@ -237,7 +236,7 @@ def restricted(field: Field, dimension: int) -> Field:
         evaluate=embedded(field.evaluate),
         variables=range(len(variables)),
         switches=list(map(embedded, field.switches)),
-        guides=[guide._replace(height=embedded(guide.height)) for guide in field.guides],
+        guides=[guide.through(embedded) for guide in field.guides],
         on_line=on_line if field.on_line else None,
         ridge=field.ridge and (field.ridge[0], field.ridge[1][variables]),
         subspace=field.subspace and (field.subspace[0], field.subspace[1][:, variables]),

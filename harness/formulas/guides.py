@@ -2,25 +2,36 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.formulas.evaluation import evaluate_log, evaluate_widely
 from harness.formulas.features import HAVE_A_CENTRE
+from harness.formulas.plateaus import branches, operands, softened, staircases
 from harness.formulas.syntax import Node
 from harness.parameters import Floats
 
 _FALL_TO_ZERO = {"exp", "sech", "erfc", "ndtr", "sigmoid", "softplus", "gelu", "silu"}
 _HIGHEST_MILD_POWER = 6
+_MAX_STAIRCASES, _MAX_BRANCHES = 8, 64
+
+Height = Callable[[Any], Floats]
 
 
 class Guide(NamedTuple):
     """A function of the points that rises toward the place where some part of f is active."""
 
-    height: Callable[[Any], Floats]
+    height: Height
     is_gate: bool
-    """The part is active where a gate is positive. Any other guide is the log of a part's size."""
+    """The part is active where a gate is positive. Other guides are climbed to their tops."""
+    slope: Height | None = None
+    """If the height is a staircase: a function that rises toward its next step."""
+
+    def through(self, wrap: Callable[[Height], Height]) -> "Guide":
+        """The same guide in other variables, to which `wrap` takes a function."""
+        return Guide(wrap(self.height), self.is_gate, self.slope and wrap(self.slope))
 
 
 def guides(tree: Node) -> list[Guide]:
@@ -38,16 +49,35 @@ def guides(tree: Node) -> list[Guide]:
     for product in products:
         if product in inner:
             continue
-        factors = list(_factors(product))
+        factors = operands(product)
         if sum(factor.name in _FALL_TO_ZERO for factor in factors) > 1:
             peaks.append(product)
         margins = [margin for margin in map(_margin, factors) if margin]
         if len(margins) > 1:
             gates.append(reduce(lambda a, b: Node("min", (a, b)), margins))
+    gates += islice(_branch_gates(nodes), _MAX_BRANCHES)
+    stairs = [side for each in staircases(tree)[:_MAX_STAIRCASES] for side in _both_sides(each)]
     return [
         *(Guide(partial(_log_size, peak), False) for peak in peaks),
-        *(Guide(partial(evaluate_widely, gate), True) for gate in dict.fromkeys(gates)),
+        *(Guide(_values(gate), True) for gate in dict.fromkeys(gates)),
+        *(Guide(_values(each), False, _values(softened(each))) for each in stairs),
     ]
+
+
+def _values(node: Node) -> Height:
+    return partial(evaluate_widely, node)
+
+
+def _both_sides(node: Node) -> tuple[Node, Node]:
+    return node, Node("negative", (node,))
+
+
+def _branch_gates(nodes: list[Node]) -> Iterator[Node]:
+    """A climb follows the branch of a maximum that is highest at first, so each gets its own."""
+    for node in nodes:
+        if margin := node.arguments[0] if node.name == "sign" else _margin(node):
+            for branch in branches(margin):
+                yield from _both_sides(branch)
 
 
 def _log_size(node: Node, x: Any) -> Floats:
@@ -68,23 +98,11 @@ def _gates(node: Node) -> list[Node]:
         # Their switch is 0 at every integer, and these tell the next one up from the next one down.
         angle = Node("*", (Node("number", value=np.pi / 2), node.arguments[0]))
         sides = [Node(name, (angle,)) for name in ("sin", "cos")]
-        return [*sides, *(Node("negative", (side,)) for side in sides)]
+        return [gate for side in sides for gate in _both_sides(side)]
     if node.name in HAVE_A_CENTRE - {"**"}:
         [u] = node.arguments
-        return [
-            Node("-", (Node("number", value=1.0), Node("abs", (u,)))),
-            u,
-            Node("negative", (u,)),
-        ]
+        return [Node("-", (Node("number", value=1.0), Node("abs", (u,)))), *_both_sides(u)]
     return []
-
-
-def _factors(node: Node) -> Iterator[Node]:
-    if node.name == "*":
-        for argument in node.arguments:
-            yield from _factors(argument)
-    elif node.variables:
-        yield node
 
 
 def _margin(node: Node) -> Node | None:

@@ -18,6 +18,7 @@ MAX_TERMS = 256
 X = Node("variable")
 _CONSTANT = 0
 """Variables count from 1, which leaves this key for the part that has none."""
+_LARGEST = 2**1000
 
 Affine = dict[int, Fraction]
 
@@ -39,11 +40,20 @@ def _reciprocal(node: Node) -> Node:
 
 
 def _affine(node: Node) -> Affine | None:
-    """The coefficients, if the node is affine. Decimals are exact, so 0.1 and 0.3 are as 1 to 3."""
+    """The coefficients, if the node is affine, and doubles hold them and their ratios' squares."""
+    affine = _exact_affine(node)
+    sizes = [abs(c) for c in (affine or {}).values() if c]
+    slopes = [abs(c) for j, c in (affine or {}).items() if c and j != _CONSTANT] or [Fraction(1)]
+    is_held = all(1 / _LARGEST < c < _LARGEST for c in sizes)
+    return affine if is_held and (max(slopes) / min(slopes)) ** 2 < _LARGEST else None
+
+
+def _exact_affine(node: Node) -> Affine | None:
+    """Decimals are exact, so 0.1 and 0.3 are as 1 to 3."""
     if node.name == "variable":
         return {int(node.value): Fraction(1)}
     if node.name in ("+", "-", "negative", "*", "/"):
-        parts = [part for each in node.arguments if (part := _affine(each)) is not None]
+        parts = [part for each in node.arguments if (part := _exact_affine(each)) is not None]
         if len(parts) < len(node.arguments):
             return None
         first, last = parts[0], parts[-1]

@@ -247,7 +247,7 @@ class Function(Parameters):
 
 
 def _along(form: Floats, guide: Guide) -> Guide:
-    return guide._replace(height=lambda points: guide.height({0: points @ form}))
+    return guide.through(lambda height: lambda points: height({0: points @ form}))
 
 
 class _Stretched(Function):

@@ -10,7 +10,7 @@ import numpy as np
 from harness import formulas
 from harness.formulas import Node, structure
 from harness.formulas.cancellation import evaluate_quickly
-from harness.formulas.guides import Guide, guides
+from harness.formulas.guides import guides
 from harness.formulas.ties import decide_ties
 from harness.functions.analytic import Cos
 from harness.functions.base import Function
@@ -58,7 +58,7 @@ def _plain_field(tree: Node) -> Field:
         switches=[on_points(switch) for switch in formulas.switches(tree)],
         polynomial_degree=formulas.polynomial_degree(tree),
         terms=_terms(structure.as_products(tree)),
-        guides=[Guide(on_points(height), is_gate) for height, is_gate in guides(tree)],
+        guides=[guide.through(on_points) for guide in guides(tree)],
         on_line=partial(_on_line, tree),
     )
 

@@ -107,7 +107,7 @@ class Field:
             range(matrix.shape[1]),
             list(map(composed, self.switches)),
             self.polynomial_degree,
-            guides=[Guide(composed(height), is_gate) for height, is_gate in self.guides],
+            guides=[guide.through(composed) for guide in self.guides],
             on_line=on_line if self.on_line else None,
         )
 

@@ -18,6 +18,8 @@ _MOST_DISAGREEING = 0.1
 # A row with more of the table than this is an atom of the law, and would not fit in a test set.
 _LARGEST_SHARE = 0.25
 _MOST_LEVELS = 20
+# A row is unlikely to tie if it expects fewer equals than this, which may be so many times too low.
+_UNLIKELY, _MISJUDGED = 0.05, 6
 
 LEAST_ROOM = 1e-10
 """1 - leverage is known to about 1e-15, so from here on an error has five digits."""
@@ -52,16 +54,16 @@ class Copies:
         if at_row.max() + 1 <= _few(count):
             return cls.none(count)
         # In `twins`, each row's expected number of equals, if the rows were independent draws.
+        together, twins = at_point, (count - 1) * _chances_of_points(points, at_point)
+        is_unlikely = twins < _UNLIKELY
         if _are_replicates(at_point, at_row):
             together = at_row
             twins = (_multiplicities(at_point) - 1) * _chances_at_a_point(labels, at_point)
-        else:
-            together = at_point
-            twins = np.full(count, count - 1.0)
-            for column in points.T:
-                twins *= _chances(column)
         is_atom = _multiplicities(together) > max(_LARGEST_SHARE * count, sqrt(count))
-        if _exceeds_chance(at_row[~is_atom], twins[~is_atom]):
+        is_unlikely &= ~is_atom
+        if _exceeds_chance(at_row[~is_atom], twins[~is_atom]) or _repeat_alike(
+            at_point[is_unlikely], at_row[is_unlikely]
+        ):
             return cls(_renumbered(np.where(is_atom, -1 - np.arange(count), together)))
         return cls(_in_equal_batches(at_row))
 
@@ -148,6 +150,23 @@ def _are_replicates(at_point: Integers, at_row: Integers) -> bool:
     return bool(disagreeing > _MOST_DISAGREEING * np.count_nonzero(np.bincount(at_point) > 1))
 
 
+def _chances_of_points(points: Floats, at_point: Integers) -> Floats:
+    """For each row, the probability that an independent draw has its point.
+
+    Earlier columns may decide a later one, as in a one-hot code. That shows among the distinct
+    points that share those columns, so copies cannot feign it.
+    """
+    firsts = np.unique(at_point, return_index=True)[1]
+    chances, groups = np.ones(firsts.size), np.zeros(firsts.size, dtype=np.int64)
+    for column in points.T:
+        others = _multiplicities(groups) - 1
+        if others.any():
+            groups = _numbered(np.column_stack([groups, column[firsts]]))
+        agreeing = (_multiplicities(groups) - 1) / np.maximum(others, 1)
+        chances *= np.maximum(_chances(column)[firsts], agreeing)
+    return chances[at_point]
+
+
 def _chances(column: Floats) -> Floats:
     """For each entry, the probability that an independent draw from its column equals it.
 
@@ -182,6 +201,12 @@ def _exceeds_chance(at_row: Integers, twins: Floats) -> bool:
     repeats = at_row.size - np.unique(at_row).size
     expected = float(np.sum(1 - special.exprel(-twins)))
     return repeats > _EXCESS * expected and special.gammainc(repeats, expected) < _SIGNIFICANCE
+
+
+def _repeat_alike(at_point: Integers, at_row: Integers) -> bool:
+    """Whether rows that are unlikely to tie have copies, even where most others tie by chance."""
+    twins = np.full(at_row.size, _UNLIKELY * _MISJUDGED)
+    return _exceeds_chance(at_row, twins) and not _are_replicates(at_point, at_row)
 
 
 def _in_equal_batches(at_row: Integers) -> Integers:

@@ -17,6 +17,6 @@ class RefutedError(OutOfReachError):
 
 
 def refute(finding: str) -> NoReturn:
-    """The next method is then tried. With CARLEMAN_STRICT set, as in the tests, it is a crash."""
-    kind = AssertionError if os.environ.get("CARLEMAN_STRICT") else RefutedError
+    """The next method is then tried. With CARLEMAN_STRICT=1, as in the tests, it is a crash."""
+    kind = AssertionError if os.environ.get("CARLEMAN_STRICT") == "1" else RefutedError
     raise kind(f"a check failed: {finding}")

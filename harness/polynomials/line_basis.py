@@ -92,7 +92,9 @@ class LineBasis(Basis):
     def _in_balls(self, coefficients: Entries, points: Floats) -> list[float]:
         if not points.size:
             return []
-        with working_precision(2 * self.bits + 16 * len(self.betas)):
+        # In powers of y, each degree cancels as many bits as the recurrence's centres have.
+        lost = 16 + int(np.log2(1 + np.abs(self._floats[0]).max(initial=0)))
+        with working_precision(2 * self.bits + lost * len(self.betas)):
             y = [(arb(point) - self.shift) / self.unit for point in points.tolist()]
             return [float(value) for value in self.in_powers(coefficients).evaluate(y, "iter")]
 

@@ -266,9 +266,8 @@ class Polynomial:
         is_used: Any = deviations > 0
         if self.direction is not None:
             forms = np.asarray(self.direction)[:, : len(means)]
-            inverse, is_used = np.linalg.pinv(forms), forms[:, is_used].any(axis=1)
-            means = means @ inverse
-            deviations = np.full(len(forms), np.linalg.norm(deviations[:, None] * inverse, 2))
+            is_used = forms[:, is_used].any(axis=1)
+            means, deviations = _spread_behind(forms, means, deviations)
         padding = (0, max((self.origin.dimension or 0) - len(means), 0))
         means, halves = np.pad(means, padding), np.pad(2 * deviations, padding)
         box = means[:, None] + np.outer(np.where(halves > 0, halves, 1 + abs(means)), [-1, 1])
@@ -286,7 +285,7 @@ class Polynomial:
             )
         found = replace(self._indices(origin.dimension), holdout_residual=self.holdout_residual)
         if origin.fit_error is not None:
-            return found.with_intervals(beyond=0.0, within=origin.fit_error)
+            return found.of_sample_fit(origin.fit_error)
         if self.residual is None or not isfinite(self.residual):
             return found.without_intervals("its distance from f under this measure is unknown")
         if origin.residual_errors is None:
@@ -318,3 +317,15 @@ class Polynomial:
 
     def __repr__(self) -> str:
         return f"<Polynomial of degree {self.degree}, with {len(self.coefficients):,} coefficients>"
+
+
+def _spread_behind(forms: Floats, means: Floats, deviations: Floats) -> tuple[Floats, Floats]:
+    """The means and deviations of x, from those of x·forms.
+
+    Fewer forms than coordinates do not tell them apart, so each then gets the widest deviation.
+    """
+    if len(forms) == len(means):
+        inverse = np.linalg.inv(forms)
+        return means @ inverse, np.linalg.norm(deviations[:, None] * inverse, axis=0)
+    inverse = np.linalg.pinv(forms)
+    return means @ inverse, np.full(len(forms), np.linalg.norm(deviations[:, None] * inverse, 2))

@@ -10,8 +10,20 @@ from harness import residual_curve
 from harness.approximation.checking.latent import Latent
 from harness.approximation.checking.rare_regions import climbs
 from harness.formulas.guides import Guide
-from harness.measures import Ball, Elliptical, Gaussian, Laplace, Lognormal, Mixture, Uniform
+from harness.measures import (
+    Ball,
+    Discrete,
+    Elliptical,
+    Gaussian,
+    Laplace,
+    Lognormal,
+    Mixture,
+    Poisson,
+    Uniform,
+)
 from harness.quadrature.axis import axes_of
+
+NAMES = [f"x{j}" for j in range(1, 25)]
 
 
 def deviation(mass, height=1.0):
@@ -44,6 +56,8 @@ def test_the_search_measures_a_tail(mass, dimension):
         (Uniform(dim=2), "(x1+x2-0.31)**2+100*(x1-x2+0.2)**2<1e-6", pi * 1e-6 / 20 / 4),
         (Uniform(dim=2), "(abs(x1)-0.31)**2+(abs(x2)-0.57)**2<1e-6", pi * 1e-6),
         (Uniform(dim=2), "abs(x1**2+2*x2**2-0.5)<1e-4", pi * 2e-4 / sqrt(2) / 4),
+        (Uniform(dim=2), "abs(sqrt((x1-0.3)**2+(x2+0.2)**2)-0.5)<1e-7", pi * 2e-7 / 4),
+        (Uniform(dim=2), "min(1e3*((x1-0.3)**2+x2**2),x1**2+x2**2+0.002)<1e-3", pi * 1e-6 / 4),
         (Ball(dim=2), "(x1-0.31)**2+(x2+0.57)**2<1e-6", 1e-6),
         (Gaussian(dim=2), "(x1-2)**2+(x2-1)**2<1e-4", stats.ncx2.cdf(1e-4, 2, 5)),
     ],
@@ -65,8 +79,10 @@ def test_quadrature_finds_a_narrow_bump_beside_a_smooth_function(bump):
 
 def test_a_scatter_of_specks_is_not_passed_over():
     formula = "x1+1000*(sin(20*x1)**2+sin(20*x2)**2<1e-5)"
-    mass = 13**2 * pi * 1e-5 / 400 / 4
-    assert_honest(residual_curve(Uniform(dim=2), formula, 0), sqrt(1 / 3 + 1e6 * mass))
+    mass = 13**2 * pi * 1e-5 * (1 + 1e-5 / 4) / 400 / 4  # to second order in the level
+    assert_honest(
+        residual_curve(Uniform(dim=2), formula, 0), sqrt(1 / 3 + deviation(mass, 1000) ** 2)
+    )
 
 
 def test_the_gauss_grid_does_not_miss_a_corner():
@@ -76,11 +92,35 @@ def test_the_gauss_grid_does_not_miss_a_corner():
 
 
 @pytest.mark.parametrize(
+    "corner",
+    [
+        "min(x1>0.999,x2>0.999)",
+        "((x1>0.999)+(x2>0.999)>1.5)",
+        "(1-max(x1<0.999,x2<0.999))",
+        "relu(sign(x1-0.999)+sign(x2-0.999)-1)",
+        "sign(min(max(x1-0.999,0),max(x2-0.999,0)))",
+    ],
+)
+def test_a_corner_is_found_however_it_is_spelt(corner):
+    curve = residual_curve(
+        Uniform(low=0, high=1, dim=2), f"1e-3*sin(pi*x1)*sin(2*pi*x2)+{corner}", 0
+    )
+    overlap = -1e-3 * (1 - np.cos(pi * 1e-3)) * (1 - np.cos(2 * pi * 1e-3)) / (2 * pi**2)
+    assert curve.statuses == ["ok"]
+    assert_honest(curve, sqrt(1e-6 / 4 + deviation(1e-6) ** 2 + 2 * overlap))
+
+
+@pytest.mark.parametrize(
     ("measure", "rare", "mass"),
     [
         (Lognormal(sigma=0.1, dim=5), "x1*x2*x3*x4*x5>3.5", stats.norm.sf(np.log(3.5) / 0.05**0.5)),
         (Uniform(dim=4), "(x1>0.97)*(x2>0.97)*(x3>0.97)*(x4>0.97)", 0.015**4),
         (Uniform(dim=4), "floor((x1+x2+x3+x4+4)/7.94)", 0.03**4 / 24),
+        (Uniform(dim=4), "(x1>0.97)+(x2>0.97)+(x3>0.97)+(x4>0.97)>3.5", 0.015**4),
+        (Uniform(dim=4), "min(x1>0.97,x2>0.97,x3>0.97,x4>0.97)", 0.015**4),
+        (Gaussian(dim=4), "max(3*(x3-5),-1-0.1*(x4*x2)**2)>0", stats.norm.sf(5)),
+        (Poisson(rate=0.01, dim=5), "x1*x2*x3*x4*x5>0.5", (-np.expm1(-0.01)) ** 5),
+        (Discrete([0, 1], [0.7, 0.3], dim=24), "1e4*(" + "*".join(NAMES) + ">0.5)", 0.3**24),
         (Ball(dim=5), "x1**2+x2**2+x3**2+x4**2+(x5-0.3)**2<1e-3", 1e-3**2.5),
         (Mixture([Laplace(dim=4), Gaussian(dim=4, loc=99)], [1, 1e-8]), "x1>60", 1e-8),
     ],
@@ -107,6 +147,11 @@ def test_a_rare_region_is_found_in_a_thousand_dimensions():
 def test_a_function_with_no_value_in_a_rare_region_is_undefined():
     curve = residual_curve(Gaussian(dim=4), "sqrt(x1*x2+x3*x4+25)", 0)
     assert curve.statuses == ["undefined"]
+
+
+def test_a_pole_on_a_rare_atom_is_undefined():
+    curve = residual_curve(Poisson(rate=10, dim=5), "x1/(x2*x3+x4*x5)", 1)
+    assert set(curve.statuses) == {"undefined"}
 
 
 def test_a_constant_sample_gives_no_estimate():

@@ -170,3 +170,27 @@ def test_a_class_says_what_was_searched(measure, function, searched):
 def test_uniform_refuses_positional_arguments():
     with pytest.raises(TypeError, match=r"low=0, high=1.*loc=0, scale=1"):
         Uniform(0, 1)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e-8, 1e-20])
+def test_the_units_of_coordinates_change_nothing(unit):
+    matrix = np.array([[unit, 0], [1 / unit, 1 / unit]])
+    form = f"x1/{unit}+x2*{unit}"  # 2·Z1 + Z2
+    curve = residual_curve(Linear(matrix=matrix), f"sin({form})", 1)
+    assert curve.residuals[1] == pytest.approx(sqrt((1 - exp(-10)) / 2 - 5 * exp(-5)), 1e-11)
+    measure = Linear(Uniform(), matrix)
+    polynomial = residual_curve(measure, f"sin(x1/{unit})*cos(x2*{unit})", 3).polynomial()
+    points = measure.sample(50, 0)
+    assert polynomial.export()(points) == pytest.approx(polynomial(points), abs=1e-12)
+
+
+def test_a_minimax_polynomial_keeps_its_value_under_a_large_mean():
+    fit = best_polynomial(Uniform(low=1e9, high=1e9 + 3), "sin(x)", 8, norm="max")
+    x = np.linspace(1e9, 1e9 + 3, 301)
+    assert np.abs(fit.polynomial(x) - np.sin(x)).max() == pytest.approx(fit.residual, 1e-6)
+
+
+def test_coefficients_beyond_doubles_are_no_crash():
+    x1, x2 = (1.5 + SQUARE / 2).T
+    curve = residual_curve(Uniform(low=1, high=2, dim=2), "(1e200*x1*1e200/x2)**0.5/1e200", 2)
+    assert curve.residuals[2] == pytest.approx(least_squares(np.sqrt(x1 / x2), 2), 1e-9)

@@ -42,8 +42,17 @@ def test_coarse_columns_hide_no_table_that_was_repeated_whole(rng):
         assert Copies.of(1.0 * points[source], 1.0 * labels[source]).count == 300
 
 
+def test_copies_show_among_the_rare_rows_of_sparse_columns(rng):
+    source = rng.integers(0, 300, 1200)
+    points, coins = 1.0 * (rng.random((300, 30)) < 0.07), 1.0 * rng.integers(0, 2, 300)
+    origins = Copies.of(points[source], coins[source]).origins
+    assert np.all((origins[:, None] == origins)[source[:, None] == source])
+
+
 def test_chance_ties_are_no_copies(rng):
     for points in [
+        np.eye(4)[rng.integers(0, 4, (400, 4))].reshape(400, -1),
+        np.cumsum(rng.random((400, 12)) < 0.1, axis=1) % 2,
         rng.integers(0, 2, (400, 3)),
         rng.integers(0, 2, (400, 10)),
         rng.integers(0, 60, (400, 1)),

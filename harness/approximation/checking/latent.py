@@ -13,14 +13,20 @@ from harness.measures.base import Chart
 from harness.parameters import Floats
 from harness.quadrature.axis import Axis
 
+_SMEAR = 0.5
+
 
 class Quantiles:
     """The monotone map from a standard normal variable to a law on the line, far into its tails."""
 
-    def __init__(self, axis: Axis) -> None:
+    def __init__(self, axis: Axis, is_smeared: bool) -> None:
+        """With `is_smeared`, each atom is spread over a part of the gap to the next node."""
         order = np.argsort(axis.x)
         order = order[axis.roots[order] > 0]
         self.lows, self.highs = (ends[order] for ends in axis.cells)
+        if is_smeared and order.size > 1:
+            gaps = np.diff(self.lows)
+            self.highs = np.maximum(self.highs, self.lows + _SMEAR * np.r_[gaps, gaps[-1]])
         masses = axis.roots[order] ** 2
         self.from_below = np.r_[0, np.cumsum(masses)]
         self.from_above = np.r_[0, np.cumsum(masses[::-1])]
@@ -50,12 +56,20 @@ class Latent:
     to_points: OfPoints = np.asarray
     share: float = 1.0
 
-    def sampler(self) -> OfPoints:
+    @property
+    def has_atoms(self) -> bool:
+        return any(axis.atoms.size for axis in self.axes)
+
+    @property
+    def has_density(self) -> bool:
+        return any(axis.panel_meshes for axis in self.axes)
+
+    def sampler(self, is_smeared: bool = False) -> OfPoints:
         """From standard normal coordinates to points."""
         columns: dict[Axis, list[int]] = {}
         for j, axis in enumerate(self.axes):
             columns.setdefault(axis, []).append(j)
-        groups = [(Quantiles(axis), chosen) for axis, chosen in columns.items()]
+        groups = [(Quantiles(axis, is_smeared), chosen) for axis, chosen in columns.items()]
 
         def place(z: Floats) -> Floats:
             coordinates = np.empty(z.shape)

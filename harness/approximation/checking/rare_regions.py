@@ -11,6 +11,7 @@ from functools import partial
 from math import sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.approximation.checking.latent import Latent
 from harness.formulas.guides import Guide
@@ -41,17 +42,14 @@ class Climb:
     weights: Floats
     summit: Floats
     """The normal coordinates of the first points, which are in a rare region. It may be empty."""
+    region: slice
+    """The points to judge f on: those of the summit, or all the way up a staircase."""
     contains: Callable[[Floats], Mask]
     """Which of some points are in that region."""
     place: OfPoints
     """From normal coordinates to points."""
     again: Callable[[], "Climb"]
     """Another, from new draws."""
-
-    @property
-    def region(self) -> slice:
-        """The points in the region."""
-        return slice(len(self.summit))
 
     @property
     def mass(self) -> float:
@@ -66,7 +64,7 @@ class Climb:
         is_boxed = np.zeros(len(self.summit), dtype=bool)
         for step in np.eye(self.summit.shape[1]):
             is_boxed |= ~self.is_inside(self.summit + step) & ~self.is_inside(self.summit - step)
-        return bool(is_boxed.mean() > 0.5)
+        return 2 * int(is_boxed.sum()) > is_boxed.size
 
     def centres(self) -> Floats | None:
         """A high point in each convex piece of the region, or None if there are many pieces.
@@ -110,72 +108,92 @@ def climbs(latent: Latent, guides: Sequence[Guide], seed: int = 0) -> list[Climb
     if not guides:
         return []
     place, rng = latent.sampler(), np.random.default_rng(seed)
+    smear = latent.sampler(is_smeared=True) if latent.has_atoms else None
     start = rng.standard_normal((_PARTICLES, len(latent.axes)))
     points = place(start)
-    return [_Climber(guide, place, rng, start, points).run(latent.share) for guide in guides]
+    return [_Climber(guide, place, smear, rng, start, points).run(latent.share) for guide in guides]
 
 
 class _Climber:
+    """Points are ranked by a complex number: the height, and for ties a slope. numpy orders those
+    by the real part first. Ties are common on atoms and on staircases."""
+
     def __init__(
-        self, guide: Guide, place: OfPoints, rng: np.random.Generator, z: Floats, points: Floats
+        self,
+        guide: Guide,
+        place: OfPoints,
+        smear: OfPoints | None,
+        rng: np.random.Generator,
+        z: Floats,
+        points: Floats,
     ) -> None:
-        self.guide, self.place, self.rng = guide, place, rng
-        self.z, self.points, self.heights = z, points, self._heights(points)
+        self.guide, self.place, self.smear, self.rng = guide, place, smear, rng
+        self.z, self.points, self.ranks = z, points, self._ranks(z, points)
         self.stride = 0.6
         self._sort()
 
     def _heights(self, points: Floats) -> Floats:
-        heights = self.guide.height(points)
-        return np.where(np.isfinite(heights), heights, -np.inf)
+        return _ordered(self.guide.height(points))
+
+    def _ranks(self, z: Floats, points: Floats) -> NDArray[np.complex128]:
+        ranks = self._heights(points).astype(complex)
+        if self.smear or self.guide.slope:
+            slope = self.guide.slope or self.guide.height
+            ranks.imag = _ordered(slope(self.smear(z) if self.smear else points))
+        return ranks
 
     def _sort(self) -> None:
-        self._take(np.argsort(-self.heights, kind="stable"))
+        self._take(np.argsort(-self.ranks, kind="stable"))
 
     def _take(self, which: Integers) -> None:
-        self.z, self.points, self.heights = self.z[which], self.points[which], self.heights[which]
+        self.z, self.points, self.ranks = self.z[which], self.points[which], self.ranks[which]
 
     def _count_at_top(self) -> int:
         """How many points are in an open gate, or within a factor of e of a peak's top."""
-        level = 0.0 if self.guide.is_gate else self.heights[0] - 1
-        return int(np.count_nonzero(self.heights > level))
+        if self.guide.slope:
+            return 0
+        heights = self.ranks.real
+        return int(np.count_nonzero(heights > (0.0 if self.guide.is_gate else heights[0] - 1)))
 
     def _again(self, share: float) -> Climb:
         z = self.rng.standard_normal(self.z.shape)
-        return _Climber(self.guide, self.place, self.rng, z, self.place(z)).run(share)
+        return _Climber(self.guide, self.place, self.smear, self.rng, z, self.place(z)).run(share)
 
     def run(self, share: float) -> Climb:
         mass = share
         passed: list[tuple[Floats, float]] = []
-        first_level = self.heights[_SURVIVORS]
-        first_spread = self.heights[0] - first_level
+        first_level = self.ranks[_SURVIVORS].real
+        first_spread = self.ranks[0].real - first_level
         count, is_rare = 0, self._count_at_top() < _COMMON
         while is_rare and mass > _LEAST_MASS:
-            level = self.heights[_SURVIVORS]
-            spread = self.heights[0] - level
             if self._count_at_top() >= _SURVIVORS:
                 count = self._count_at_top()
                 break
-            is_shut = spread < min(_STALLED_SPREAD * first_spread, -_STALLED_GAP * level)
-            if not spread > 0 or (self.guide.is_gate and is_shut):
-                count = _SURVIVORS if level > _NEAR_MISS * first_level else 0
+            top, level = self.ranks[[0, _SURVIVORS]]
+            spread = top.real - level.real
+            is_shut = 0 < spread < min(_STALLED_SPREAD * first_spread, -_STALLED_GAP * level.real)
+            if not top > level or (self.guide.is_gate and is_shut):
+                is_near = not self.guide.slope and level.real > _NEAR_MISS * first_level
+                count = _SURVIVORS if is_near else 0
                 break
-            kept = int(np.count_nonzero(self.heights > level))
+            kept = int(np.count_nonzero(self.ranks > level))
             passed.append((self.points[kept:], mass / _PARTICLES))
             mass *= kept / _PARTICLES
             self._multiply(kept, level)
-        is_open = self.guide.is_gate and self.heights[count - 1] > 0
-        least = 0.0 if is_open else self.heights[count - 1]
+        lowest = self.ranks[count - 1].real
+        least = 0.0 if self.guide.is_gate and lowest > 0 else lowest
         strata = [(self.points, mass / _PARTICLES), *reversed(passed)]
         return Climb(
             np.concatenate([points for points, _ in strata]),
             np.concatenate([np.full(len(points), weight) for points, weight in strata]),
             self.z[:count],
+            slice(None if self.guide.slope else count),
             lambda points: self._heights(points) >= least,
             self.place,
             partial(self._again, share),
         )
 
-    def _multiply(self, kept: int, level: float) -> None:
+    def _multiply(self, kept: int, level: complex) -> None:
         """Steps of Crank and Nicolson leave the normal law as it is, so only the level rejects."""
         widths = self.z[:_SURVIVORS].std(axis=0) + 1e-12
         self._take(np.arange(_PARTICLES) % kept)
@@ -183,9 +201,13 @@ class _Climber:
             sizes = np.minimum(self.stride * widths, 1)
             z = np.sqrt(1 - sizes**2) * self.z + sizes * self.rng.standard_normal(self.z.shape)
             points = self.place(z)
-            heights = self._heights(points)
-            moves = heights > level
+            ranks = self._ranks(z, points)
+            moves = ranks > level
             self.z[moves], self.points[moves] = z[moves], points[moves]
-            self.heights[moves] = heights[moves]
+            self.ranks[moves] = ranks[moves]
             self.stride *= sqrt((moves.mean() + 0.02) / _ACCEPTANCE)
         self._sort()
+
+
+def _ordered(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, -np.inf)

@@ -171,11 +171,12 @@ class _Losses:
             if not rare.any():
                 continue
             losses, densities = self.at(climb.points[rare])
-            if np.isnan(losses[0, climb.region]).sum() > len(climb.summit) / 2:
+            is_void = np.isnan(losses[0, : len(climb.summit)]).sum() > len(climb.summit) / 2
+            if is_void or not (latent.has_density or np.isfinite(losses[0]).all()):
                 raise UndefinedError("f is not a finite number in a rare region of μ")
             weights = climb.weights[rare]
             is_missed = count * np.cumsum(weights * densities) < _SURE_HITS
-            # The search may end exactly on a pole, which has no mass.
+            # Under a density the search may end exactly on a pole, which has no mass.
             total += np.where(np.isfinite(losses), losses, 0) @ (weights * is_missed)
         return total
 

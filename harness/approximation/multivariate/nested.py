@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from harness.functions.fields import OfPoints
+from harness.numerics.brackets import sign_changes
 from harness.parameters import Floats, Integers
 from harness.quadrature.axis import Axis
 from harness.quadrature.gauss import gauss_rule
@@ -191,22 +191,15 @@ class NestedQuadrature:
         owners, cuts = [np.arange(panels.size)], [panels.near[:, 0]]
         for corner in product(*(axis.special_points for axis in self.axes[level + 1 :])):
 
-            def sign(which: Integers, t: Floats, at: tuple[float, ...] = corner) -> Any:
+            def along(which: Integers, t: Floats, at: tuple[float, ...] = corner) -> Floats:
                 points = np.empty((len(self.axes), *t.shape))
                 points[:level] = fixed[lines[which]].T[:, :, None]
                 z = panels.origin[which] + panels.side[which] * t
                 points[level] = mesh.part.loc + mesh.part.scale * z
                 points[level + 1 :] = np.reshape(at, (-1, 1, 1))
-                return (switch(points.reshape(len(points), -1).T) > 0).reshape(t.shape)
+                return switch(points.reshape(len(points), -1).T).reshape(t.shape)
 
-            samples = panels.near + width * _CUT_SAMPLES
-            signs = sign(owners[0], samples)
-            which, place = np.nonzero(signs[:, 1:] != signs[:, :-1])
-            low, high = samples[which, place, None], samples[which, place + 1, None]
-            for _ in range(50 if which.size else 0):
-                middle = (low + high) / 2
-                same = sign(which, middle) == signs[which, place, None]
-                low, high = np.where(same, middle, low), np.where(same, high, middle)
+            which, low, high = sign_changes(along, panels.near + width * _CUT_SAMPLES)
             inside = (
                 np.minimum(low - panels.near[which], panels.far[which] - high)
                 > 1e-14 * width[which]

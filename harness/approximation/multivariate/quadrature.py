@@ -21,7 +21,6 @@ from harness.approximation.multivariate.nested import (
 from harness.approximation.multivariate.rows import RowFit
 from harness.approximation.multivariate.singular_sets import crossings, find_pole, off_null_sets
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.formulas.guides import Guide
 from harness.functions import Field
 from harness.functions.fields import OfPoints
 from harness.measures.base import Chart
@@ -148,9 +147,10 @@ def _axes(chart: Chart, margin: float = 1.0) -> list[Axis]:
 def _rare_regions(chart: Chart, axes: list[Axis], field: Field) -> list[Climb]:
     """In the chart's coordinates."""
     guides = [
-        Guide(partial(_in_chart, height, chart), is_gate) for height, is_gate in guides_of(field)
+        guide.through(lambda height: partial(_in_chart, height, chart))
+        for guide in guides_of(field)
     ]
-    return [climb for climb in climbs(Latent(axes), guides) if climb.summit.size]
+    return [climb for climb in climbs(Latent(axes), guides) if climb.mass]
 
 
 def _through(

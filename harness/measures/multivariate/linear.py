@@ -20,6 +20,8 @@ from harness.parameters import Floats
 MAX_MATRIX_SIDE = 4096
 
 _ROUNDINGS = 8
+_SMALL_ENTRY = 2.0**-10
+"""In a unit vector. A smaller entry may be a coordinate's unit, and is trusted to its own size."""
 
 
 def _as_matrix(value: Any) -> tuple[tuple[float, ...], ...]:
@@ -164,8 +166,18 @@ def along(basis: Floats, matrix: Floats) -> Floats:
     Otherwise a form that is constant on the support would seem to vary, and be scaled up.
     """
     product = basis @ matrix
-    rounding = _ROUNDINGS * EPSILON * ((basis != 0) @ np.abs(matrix))
-    return np.where(np.abs(product) > rounding, product, 0.0)
+    doubts = _ROUNDINGS * EPSILON * np.minimum(np.abs(basis) / _SMALL_ENTRY, 1)
+    return np.where(np.abs(product) > doubts @ np.abs(matrix), product, 0.0)
+
+
+def principal_rows(rows: Floats, tolerance: float) -> Floats:
+    """The right singular vectors whose values are above a share of the largest.
+
+    Entries that only rounding keeps from 0 are 0.
+    """
+    _, values, vectors = np.linalg.svd(rows, full_matrices=False)
+    kept = vectors[: max(np.count_nonzero(values > tolerance * values[0]), 1)]
+    return np.where(np.abs(kept) > _ROUNDINGS * EPSILON, kept, 0.0)
 
 
 def _row_space(forms: Floats) -> Floats:
@@ -174,11 +186,8 @@ def _row_space(forms: Floats) -> Floats:
     forms = forms[forms.any(axis=1)]
     if not used.size:
         return np.eye(1, forms.shape[1])
-    _, values, vectors = np.linalg.svd(forms / np.abs(forms).max(axis=1)[:, None], False)
-    rank = np.count_nonzero(values > values[0] * max(forms.shape) * EPSILON)
-    return (
-        (used[:, None] == np.arange(forms.shape[1])) * 1.0 if rank == used.size else vectors[:rank]
-    )
+    rows = principal_rows(forms / np.abs(forms).max(axis=1)[:, None], max(forms.shape) * EPSILON)
+    return (used[:, None] == np.arange(forms.shape[1])) * 1.0 if len(rows) == used.size else rows
 
 
 def image_on(base: Measure, forms: Floats, offset: Floats) -> Reduction | None:

@@ -24,7 +24,7 @@ class Sobol:
     its interactions. They are the polynomial's own, exact up to rounding; NaN for a constant.
 
     The fields that end in `_low` and `_high` enclose the indices of the function f that it
-    approximates. Where they are None, `message` says why.
+    approximates. Where they are None, or only estimated, `message` says so.
     """
 
     mean: float
@@ -42,6 +42,13 @@ class Sobol:
     def without_intervals(self, reason: str) -> Self:
         message = f"the Sobol indices are the polynomial's, with no interval for f's: {reason}"
         return replace(self, message=message)
+
+    def of_sample_fit(self, error: float) -> Self:
+        message = (
+            "the Sobol intervals rest on leave-one-out errors, so they miss what f does where no "
+            "sample fell, as in a tail"
+        )
+        return replace(self.with_intervals(beyond=0.0, within=error), message=message)
 
     def of_projection(self, residual: float, error: float) -> Self:
         """With intervals, for the best polynomial in L² and a residual of this relative error.
