@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.formulas.evaluation import evaluate
 from harness.formulas.syntax import Node
+from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
 
 MAX_TERMS = 256
@@ -19,6 +20,7 @@ X = Node("variable")
 _CONSTANT = 0
 """Variables count from 1, which leaves this key for the part that has none."""
 _LARGEST = 2**1000
+_ROUNDING = 16 * EPSILON
 
 Affine = dict[int, Fraction]
 
@@ -97,6 +99,37 @@ def in_forms(tree: Node, normalised: bool = True) -> tuple[Node, list[dict[int, 
 
     profile = visit(tree)
     return profile, [{j: float(c) / length for j, c in form} for form, (_, length) in found.items()]
+
+
+def on_flat(tree: Node, matrix: Floats, offset: Floats) -> Node:
+    """The formula on the points matrix·y + offset, with a number for each part that is constant.
+
+    Rounding would move such a part to either side of a kink, and with it all of the mass.
+
+    >>> from harness.formulas import parse
+    >>> flat = np.ones((2, 1)), np.array([0.3, 0.1])
+    >>> on_flat(parse("x1*(x1 > x2 + 0.2)"), *flat) == parse("x1*(0 > 0)")
+    True
+    """
+
+    def constant(node: Node) -> Node | None:
+        if (affine := _affine(node)) is None:
+            return None
+        shift = affine.pop(_CONSTANT, Fraction())
+        slopes, rows = np.array(list(affine.values()), float), matrix[[j - 1 for j in affine]]
+        if np.any(np.abs(slopes @ rows) > _ROUNDING * (np.abs(slopes) @ np.abs(rows))):
+            return None
+        terms = (c * Fraction(repr(float(offset[j - 1]))) for j, c in affine.items())
+        return _number(float(sum(terms, shift)))
+
+    def visit(node: Node) -> Node:
+        if not node.variables:
+            return node
+        if node.name in ("<", "<=", ">", ">=") and (gap := constant(Node("-", node.arguments))):
+            return Node(node.name, (gap, _number(0)))
+        return constant(node) or replace(node, arguments=tuple(map(visit, node.arguments)))
+
+    return visit(tree)
 
 
 def in_squared_radius(tree: Node) -> Node | None:

@@ -1,20 +1,24 @@
 """A user's own function: a formula, a Python callable, or a column of the data."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 import pydantic
 from pydantic import field_validator
 
 from harness import formulas
-from harness.formulas import syntax
+from harness.formulas import structure, syntax
 from harness.functions.base import Field, Function
 from harness.functions.factors import field_of
 from harness.functions.formula import Formula
 from harness.numerics.search import spikes
 from harness.parameters import Floats
+
+if TYPE_CHECKING:
+    from harness.measures import LinearImage, Measure
 
 
 class Expression(Formula):
@@ -44,6 +48,16 @@ class Expression(Formula):
             return self
         return self.model_copy(update={"formula": syntax.with_names(self.formula, names)})
 
+    def field_under(self, measure: "Measure", seed: int = 0) -> Field:
+        named = self.with_names(measure.coordinate_names())
+        variables, dimension = named.tree.variables, measure.dimension
+        is_in_coordinates = min(variables, default=0) > 0 and max(variables) <= dimension
+        if is_in_coordinates and not measure.is_product and (image := measure.linear_image()):
+            tree = structure.on_flat(named.tree, *_composed(image))
+            if tree != named.tree:
+                named = named.model_copy(update={"formula": syntax.as_text(tree)})
+        return named.field(dimension, seed)
+
     def field(self, dimension: int, seed: int = 0) -> Field:
         indices = sorted(self.tree.variables - {0})
         if not indices:
@@ -54,8 +68,18 @@ class Expression(Formula):
                 f"dimension{'s' * (dimension > 1)}; set measure.dim={indices[-1]}"
             )
         if len(indices) == 1:
-            return self.along(np.eye(1, dimension, indices[0] - 1)[0])
+            in_x = self.model_copy(update={"formula": re.sub(r"\bx\d+\b", "x", self.formula)})
+            profile = self if indices == [1] else in_x
+            return profile.along(np.eye(1, dimension, indices[0] - 1)[0])
         return field_of(self.tree, dimension)
+
+
+def _composed(image: "LinearImage") -> tuple[Floats, Floats]:
+    """The matrix and the offset, from a base that is no such image itself."""
+    matrix, offset = image.matrix, image.offset
+    while not image.base.is_product and (inner := image.base.linear_image()):
+        matrix, offset, image = matrix @ inner.matrix, offset + matrix @ inner.offset, inner
+    return matrix, offset
 
 
 @dataclass(eq=False)

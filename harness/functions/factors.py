@@ -41,9 +41,7 @@ def field_of(tree: Node, dimension: int) -> Field:
     for form, own in zip(forms, entries, strict=True):
         form[np.subtract(list(own), 1)] = list(own.values())
     ridge = (_Subformula(tree=structure.in_x(profile)), forms[0]) if len(forms) == 1 else None
-    of_forms = _plain_field(profile)
-    on_line = of_forms.pulled_back(forms).on_line  # where a form that is constant stays so
-    return replace(plain, ridge=ridge, subspace=(of_forms, forms), on_line=on_line)
+    return replace(plain, ridge=ridge, subspace=(_plain_field(profile), forms))
 
 
 def _plain_field(tree: Node) -> Field:

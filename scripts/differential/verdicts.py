@@ -29,7 +29,9 @@ class Truth:
     @classmethod
     def of_rules(cls, values: Sequence[float], rounding: float = 0.0, size: float = 1.0) -> Self:
         coarse, fine = values
-        return cls(fine, SAFETY * abs(fine - coarse) + rounding, size)
+        change = abs(fine - coarse)
+        is_lost = change > rounding and change > min(abs(coarse), abs(fine))
+        return cls(fine, inf if is_lost else SAFETY * change + rounding, size)
 
     @classmethod
     def between(cls, low: float, high: float, rounding: float = 0.0, size: float = 1.0) -> Self:

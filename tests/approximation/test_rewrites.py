@@ -194,3 +194,21 @@ def test_coefficients_beyond_doubles_are_no_crash():
     x1, x2 = (1.5 + SQUARE / 2).T
     curve = residual_curve(Uniform(low=1, high=2, dim=2), "(1e200*x1*1e200/x2)**0.5/1e200", 2)
     assert curve.residuals[2] == pytest.approx(least_squares(np.sqrt(x1 / x2), 2), 1e-9)
+
+
+@pytest.mark.parametrize("norm", ["l1", "max"])
+def test_a_polynomial_in_a_later_coordinate_is_an_exact_zero(norm):
+    assert best_polynomial(Uniform(dim=3), "x2**2-x2", 2, norm=norm).method == "exact zero"
+
+
+@pytest.mark.parametrize("base", [Gaussian(), Uniform()])
+@pytest.mark.parametrize(
+    ("factor", "value"),
+    [("sign(x2-x3-0.2)", 0), ("(x2>x3+0.2)", 0), ("(x2-x3>=0.2)", 1), ("exp(sqrt(0.2-x2+x3))", 1)],
+)
+def test_a_constant_form_on_a_kink_is_exact(base, factor, value):
+    line = Linear(base, [[1], [1], [1]], loc=[0, 0.3, 0.1])
+    curve = residual_curve(line, f"x1+x1**2*{factor}", 1)
+    square = sqrt(2) if base == Gaussian() else sqrt(4 / 45)
+    assert curve.statuses[1] == "ok"
+    assert curve.residuals[1] == pytest.approx(value * square, 1e-11, 0)
