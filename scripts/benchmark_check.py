@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from harness import functions, measures, residual_curve
 
-ROUNDS, REPEATS = 5, 3
+ROUNDS, SECONDS_A_ROUND = 9, 0.3
 HALFSPACE = functions.Sign(direction="diagonal")
 ISHIGAMI = "sin(x1) + 7*sin(x2)**2 + 0.1*x3**4*sin(x1)"
 CASES = [
@@ -36,8 +36,8 @@ CASES = [
 
 
 def least_time(index: int) -> float:
-    times = []
-    for _ in range(REPEATS):
+    times: list[float] = []
+    while sum(times) < SECONDS_A_ROUND:
         start = time.process_time()
         residual_curve(*CASES[index])
         times.append(time.process_time() - start)

@@ -80,6 +80,7 @@ def by_quadrature(problem: Problem) -> Route | None:
     def run() -> Outcome:
         if is_reduced:
             problem.confirm()
+        problem.probe.sample.check_decided()
         if marginals and not counts:
             check_slices(marginals, field)
         unit = _unit(measure, field)
@@ -123,6 +124,7 @@ def by_monte_carlo(problem: Problem) -> Route | None:
     def run() -> Outcome:
         if is_reduced:
             problem.confirm()
+        problem.probe.sample.check_decided()
         if problem.marginals:
             check_slices(problem.marginals, field)
         unit = _unit(measure, field)

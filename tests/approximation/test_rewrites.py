@@ -11,7 +11,17 @@ from numpy.polynomial import legendre
 from scipy import stats
 
 from harness import best_polynomial, functions, load_polynomial, residual_curve, save_polynomial
-from harness.measures import Ball, Gaussian, Linear, Poisson, Product, Scipy, Sphere, Uniform
+from harness.measures import (
+    Ball,
+    Gaussian,
+    Linear,
+    Mixture,
+    Poisson,
+    Product,
+    Scipy,
+    Sphere,
+    Uniform,
+)
 
 NODES, WEIGHTS = legendre.leggauss(40)
 SQUARE = np.array(list(product(NODES, NODES)))
@@ -212,3 +222,17 @@ def test_a_constant_form_on_a_kink_is_exact(base, factor, value):
     square = sqrt(2) if base == Gaussian() else sqrt(4 / 45)
     assert curve.statuses[1] == "ok"
     assert curve.residuals[1] == pytest.approx(value * square, 1e-11, 0)
+
+
+@pytest.mark.parametrize(
+    ("measure", "formula"),
+    [
+        (Sphere(dim=2), "sin(x1)*(x1**2+x2**2<=1)"),
+        (Sphere(dim=4), "sin(x1)*(x1**2+x2**2+x3**2+x4**2<=1)"),
+        (Mixture([Linear(matrix=[[1], [1]], loc=[0.3, 0.1]), Gaussian(dim=2)]), "x1*(x1-x2>0.2)"),
+    ],
+)
+def test_rounding_does_not_decide_a_kink_that_holds_mass(measure, formula):
+    curve = residual_curve(measure, formula, 1)
+    assert (curve.statuses[1], curve.text(1)) == ("unresolved", "")
+    assert "lies on a kink" in curve.messages[1]

@@ -10,7 +10,7 @@ from harness.formulas.ties import TieError
 from harness.functions.fields import Field, OfPoints
 from harness.measures import Measure
 from harness.numerics.arrays import EPSILON
-from harness.numerics.errors import UndefinedError, refute
+from harness.numerics.errors import OutOfReachError, UndefinedError, refute
 from harness.parameters import Floats
 
 NUDGE = 64 * EPSILON
@@ -25,6 +25,7 @@ _NOISE_SAFETY = 8
 _STRAY_SHARE = 0.02
 """At so few of the points, f's own formula may have cancelled its digits, as beside 0/0."""
 _CHORDS = 8
+_JUMP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,21 @@ class Sample:
         if stays_missing.mean() > 0.5:
             where = ", ".join(f"{x:.6g}" for x in points[stays_missing][0, :8])
             raise UndefinedError(f"f is not a finite number at ({where})")
+
+    def check_decided(self) -> None:
+        """For methods that work on points: a kink that holds mass leaves f there to rounding.
+
+        So does |x| <= 1 under a sphere. Ties on atoms are decided exactly, so atoms stay.
+        """
+        if not (self.field.switches and self.points.size) or self.measure.marginals():
+            return
+        points = self.points
+        is_atom = (points == np.rint(points)) | ((points[:, None] == points).sum(axis=1) > 1)
+        steps = np.where(is_atom, 0, self.nudges)
+        ahead, behind = (_decided(self.function, points + side * steps) for side in (1, -1))
+        jumps = np.abs(ahead - behind) > _JUMP * (np.abs(ahead) + self.size)
+        if np.mean(jumps | (np.isnan(ahead) != np.isnan(behind))) > _STRAY_SHARE:
+            raise OutOfReachError("much of μ lies on a kink of f, where rounding decides its value")
 
 
 @dataclass(frozen=True)
