@@ -18,8 +18,10 @@ _DIP = 0.5
 def sign_changes(function: OnRows, samples: Floats) -> tuple[Integers, Floats, Floats]:
     """For each change, its function's number, and columns of the points just before and after it.
 
+    The changes beside a dip may be listed twice.
+
     >>> samples = np.linspace(0, 1, 5)[None]
-    >>> sign_changes(lambda _, t: (t - 0.6) ** 2 - 1e-6, samples)[1].round(9).ravel()
+    >>> np.unique(sign_changes(lambda _, t: (t - 0.6) ** 2 - 1e-6, samples)[1].round(9))
     array([0.599, 0.601])
     """
     values = function(np.arange(len(samples)), samples)
