@@ -54,13 +54,7 @@ def on_line(problem: Problem) -> Route | None:
 
     route = _route_line(reduction.measure, function, degree, problem.deepen).then(projected)
     route = route.with_polynomial(lambda p: replace(p, direction=u.tolist()))
-    return route.after(partial(_confirm_ridge, problem))
-
-
-def _confirm_ridge(problem: Problem) -> None:
-    assert problem.field.ridge is not None
-    profile, u = problem.field.ridge
-    problem.probe.confirm("f's profile along one direction", lambda points: profile(points @ u))
+    return route.after(partial(problem.probe.confirm_ridge, function, u))
 
 
 def _profile(field: Field) -> Function:
@@ -281,4 +275,4 @@ def by_fourier_series(problem: Problem) -> Route | None:
     run = partial(ridges.solve_ridge, total, field, lattice, degree)
     # The fewer coordinates, the more slowly the series converges.
     seconds = 0.5 + 2e-8 * work + 10 * (len(marginals) < 8 and not lattice)
-    return Route(run, seconds, goal=1e-8).after(partial(_confirm_ridge, problem))
+    return Route(run, seconds, goal=1e-8).after(partial(problem.probe.confirm_ridge, *field.ridge))

@@ -70,12 +70,10 @@ def softened(node: Node) -> Node:
             return Node("atan", arguments)
         case "relu", _:
             return Node("softplus", arguments)
-        case "max", (a, b):
+        case (("max" | "min"), (a, b)):
             flat, rising = (b, a) if a.variables else (a, b)
-            return Node("+", (flat, Node("softplus", (Node("-", (rising, flat)),))))
-        case "min", (a, b):
-            flat, rising = (b, a) if a.variables else (a, b)
-            return Node("-", (flat, Node("softplus", (Node("-", (flat, rising)),))))
+            sign, gap = ("+", (rising, flat)) if node.name == "max" else ("-", (flat, rising))
+            return Node(sign, (flat, Node("softplus", (Node("-", gap),))))
     return arguments[0]
 
 

@@ -99,8 +99,8 @@ class Problem:
 
     def describe_equal_rows(self) -> str:
         """How they are treated, as a sentence; empty if there are none."""
-        if self.describe_copies():
-            return f"{self.describe_copies()}."
+        if copies := self.describe_copies():
+            return f"{copies}."
         ties = 0 if self.rows is None else count_repeats(self.rows, self._row_labels)
         if not ties:
             return ""

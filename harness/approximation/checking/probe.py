@@ -117,6 +117,9 @@ class Probe:
         if not self.holds(rewritten, lambda gaps: np.mean(np.abs(gaps) > 0) <= _STRAY_SHARE):
             refute(f"{name} did not reproduce f at points of μ")
 
+    def confirm_ridge(self, profile: OfPoints, direction: Floats) -> None:
+        self.confirm("f's profile along one direction", lambda x: profile(x @ direction))
+
     def holds(self, other: OfPoints, claim: Callable[[Floats], bool | np.bool_]) -> bool:
         """Whether a claim is true of the gaps f - other, each shrunk by what rounding explains."""
         sample = self.sample

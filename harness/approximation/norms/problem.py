@@ -88,7 +88,7 @@ class Problem:
         """Refute a profile along the direction that is not f."""
         profile, u = self.target, self.direction
         if self.probe and u is not None and callable(profile):
-            self.probe.confirm("f's profile along one direction", lambda x: profile(x @ u))
+            self.probe.confirm_ridge(profile, u)
 
     def shifted(self) -> "Problem | None":
         """If a large mean blurs X·direction: the problem moved by more than that blur."""
