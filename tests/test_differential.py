@@ -29,6 +29,12 @@ def test_a_slice_of_the_differential_benchmark(cases):
     assert sum(each.verdict == "right" for each in outcomes) >= 0.9 * SLICE
 
 
+@pytest.mark.parametrize("family", ["files", "layouts"])
+def test_tables_saved_at_random(cases, family):
+    outcomes = map(getattr(cases, family).check, range(300))
+    assert [detail for verdict, detail in outcomes if verdict != "right"] == []
+
+
 def quotient(cases):
     laws = import_module("differential.laws")
     law = laws.product([laws.uniform(1, 2)] * 2)

@@ -9,7 +9,11 @@ delimiter: null  # comma, semicolon, tab, space or one character; found from the
 decimal: null  # point or comma; found from the file
 encoding: null
 skip_rows: 0
+last_row: null  # counted from the top of the file
+header: null  # whether the first row after skip_rows is the header; found from the file
+pool_blocks: false
 missing: refuse  # or drop
+missing_values: null  # a list, such as [-999]; [] says that there are none
 sheet: null
 loc: 0.0
 scale: 1.0

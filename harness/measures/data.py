@@ -1,36 +1,27 @@
 """The rows of a data file."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
 from flint import arb
-from pydantic import NonNegativeInt, field_validator, model_validator
+from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from harness.measures.atoms import Empirical, Rows
 from harness.measures.base import Measure
+from harness.measures.files.formats import most_bytes
+from harness.measures.files.selection import MARKS, Selection, select
 from harness.measures.line.uniform import Uniform
 from harness.measures.mixture import Mixture
 from harness.measures.parts import Atoms, Component
 from harness.measures.structure import PointMasses
-from harness.parameters import Added, Floats, Mask
-from harness.tables import Options, Table, read_table
+from harness.parameters import Added, Floats
+from harness.tables.options import Options
+from harness.tables.rows import check_size
 
-# Hydra takes a bare comma for a sweep, and a shell a semicolon for the end of the command.
-_MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
-_MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
 _Name = Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
-
-
-class _Selection(NamedTuple):
-    points: Floats
-    labels: Floats
-    kept: Mask
-    """For each of the file's rows, or its entries if they are pooled."""
-    notes: list[str]
 
 
 class Data(Rows):
@@ -60,6 +51,10 @@ class Data(Rows):
     skip_rows: Added[NonNegativeInt] = 0
     missing: Added[Literal["refuse", "drop"]] = "refuse"
     sheet: Added[_Name | None] = None
+    last_row: Added[PositiveInt | None] = None
+    header: Added[bool | None] = None
+    pool_blocks: Added[bool] = False
+    missing_values: Added[tuple[float | str, ...] | None] = None
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -68,14 +63,23 @@ class Data(Rows):
             return None
         return tuple(map(str, columns)) if isinstance(columns, list | tuple) else (str(columns),)
 
+    @field_validator("missing_values", mode="before")
+    @classmethod
+    def _as_list(cls, values: Any) -> Any:
+        return [values] if isinstance(values, int | float | str) else values
+
     @model_validator(mode="after")
     def _check_options(self) -> Self:
-        options = self._options()
-        if options.delimiter is not None and (
-            len(options.delimiter) != 1 or options.delimiter in '"\r\n'
-        ):
+        if self.path.expanduser().is_file():  # a sweep hashes it next
+            check_size(self.path.expanduser(), most_bytes(self.path))
+        if self.last_row is not None and self.last_row <= self.skip_rows:
+            raise ValueError(
+                "last_row counts from the top of the file, so it must exceed skip_rows"
+            )
+        delimiter = MARKS.get(self.delimiter or "comma", self.delimiter or "")
+        if len(delimiter) != 1 or delimiter in '"\r\n':
             raise ValueError("delimiter must be one character, or comma, semicolon, tab or space")
-        if options.decimal not in (None, ".", ","):
+        if MARKS.get(self.decimal or "point", self.decimal) not in (".", ","):
             raise ValueError("decimal must be point or comma")
         try:
             "".encode(self.encoding or "utf-8")
@@ -89,44 +93,13 @@ class Data(Rows):
             raise ValueError("guard_share is the mass of a guard; give guard=[LOW,HIGH] too")
         return self
 
-    def _options(self) -> Options:
-        delimiter, decimal = (
-            mark and _MARKS.get(mark, mark) for mark in (self.delimiter, self.decimal)
-        )
-        return Options(delimiter, decimal, self.encoding, self.skip_rows, self.sheet)
-
-    def _table(self, label: str | None) -> Table:
-        wanted = (*(self.columns or ()), *filter(None, [label]))
-        return read_table(self.path, wanted, self._options())
-
     @property
     def needs_file(self) -> bool:
         return True
 
     def column_names(self, label: str | None = None) -> list[str]:
         """The columns that make up x, as the file spells them, when `label` is the function."""
-        table = self._table(label)
-        if self.columns is not None:
-            names = [table.find(name) for name in self.columns]
-        else:
-            taken = None if label is None else table.find(label)
-            names = [name for name in table.columns if name != taken and name not in table.left_out]
-        if not names:
-            besides = f" besides {label}" if label else ""
-            texts = [name for name, kind in table.left_out.items() if kind == "text"]
-            why = f" ({table.fault(texts[0], 0)})" if texts else table.contents()
-            raise ValueError(f"{self.path.name} has no numeric column{besides}{why}")
-        if self.guard and label:
-            raise ValueError(
-                f"the column {label} has no values between the rows, where a guard puts mass; "
-                "leave guard out, or give the function by name or formula"
-            )
-        if self.guard and len(names) > 1 and not self.flatten:
-            raise ValueError(
-                f"a guard is an interval for one variable, and {self.path.name} has {len(names)} "
-                "columns; choose one with measure.columns, or set measure.flatten=true"
-            )
-        return names
+        return self._read(label).names
 
     def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
         names = self.column_names(label)
@@ -134,7 +107,7 @@ class Data(Rows):
 
     def describe(self, label: str | None = None) -> str:
         """Which rows and columns are used, and what was passed over."""
-        names, (values, _, _, remarks) = self.column_names(label), self._read(label)
+        names, values, *_, remarks = self._read(label)
         listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
         used = f"{len(values):,} {'entries' if self.flatten else 'rows'}"
         notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
@@ -163,9 +136,21 @@ class Data(Rows):
             np.where(constant, 1.0, values.std(axis=0)),
         )
 
-    def _read(self, label: str | None) -> _Selection:
-        table, names = self._table(label), tuple(self.column_names(label))
-        return _select(table, names, label and table.find(label), self.missing, self.flatten)
+    def _read(self, label: str | None) -> Selection:
+        keys = (getattr(self, key) for key in Options._fields[1:])
+        selection = select(self.path, Options(label, *keys))
+        if self.guard and label:
+            raise ValueError(
+                f"the column {label} has no values between the rows, where a guard puts mass; "
+                "leave guard out, or give the function by name or formula"
+            )
+        if self.guard and selection.points.shape[1] > 1:
+            raise ValueError(
+                f"a guard is an interval for one variable, and {self.path.name} has "
+                f"{len(selection.names)} columns; choose one with measure.columns, or set "
+                "measure.flatten=true"
+            )
+        return selection
 
     def _standardized(self, values: Floats, label: str | None = None) -> Floats:
         taken = self.standardized_by(label)
@@ -176,8 +161,7 @@ class Data(Rows):
 
     def row_numbers(self) -> list[int]:
         """Where each row stands in the file, counted from its top."""
-        numbers, kept = self._table(None).row_numbers, self._read(None).kept
-        return list(np.repeat(numbers, len(kept) // len(numbers))[kept].tolist())
+        return self._read(None).row_numbers.tolist()
 
     def loaded(self, label: str | None = None) -> Measure:
         """This measure with its rows in memory, leaving out the column `label` by default."""
@@ -201,8 +185,8 @@ class Data(Rows):
         """The column `name`; if it holds words, as their places in the sorted words that follow."""
         if self.flatten and len(self.column_names(name)) > 1:
             raise ValueError("flatten pools the rows, so a column cannot label them")
-        table = self._table(name)
-        return self._read(name).labels, tuple(table.words(table.find(name))) or None
+        selection = self._read(name)
+        return selection.labels, tuple(selection.words) or None
 
     def labels(self, name: str) -> Floats:
         """The column `name`, row for row with `loaded(name)`."""
@@ -242,21 +226,3 @@ class Data(Rows):
 
     def projection(self, direction: Floats) -> Measure | None:
         return self.loaded().projection(direction)
-
-
-@lru_cache(maxsize=2)
-def _select(
-    table: Table, names: tuple[str, ...], label: str | None, missing: str, flatten: bool
-) -> _Selection:
-    used = (*names, label) if label else names
-    values, notes = table.numbers(used, missing == "drop", label)
-    values = values.reshape(-1, 1) if flatten and not label else values
-    kept = np.asarray(~np.isnan(values).any(axis=1))
-    if not kept.any():
-        raise ValueError(f"{table.file_name}: every row lacks a value in {', '.join(used)}")
-    if not kept.all():
-        notes.append(f"{np.sum(~kept):,} of {len(kept):,} dropped for a missing value")
-        values = values[kept]
-    values.flags.writeable = False
-    points = values[:, :-1] if label else values
-    return _Selection(points.reshape(-1, 1) if flatten else points, values[:, -1], kept, notes)

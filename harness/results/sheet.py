@@ -4,17 +4,19 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from pathlib import Path
 
 from harness.sweep.errors import InputError
 from harness.tables.cells import AMBIGUOUS
-from harness.tables.layout import Layout, Options, find_table
+from harness.tables.rows import WORKBOOKS, check_size, read_text, read_workbook, split, split_lines
+from harness.tables.shape import COMMENT, DELIMITERS
 
 MOST_BYTES = 1 << 30
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,18})?|inf|infinity|nan)", re.I | re.A)
 _STATUSES = ("ok", "unresolved", "undefined", "failed")
 _REQUIRED = ("cell", "task", "status")
+_MOST_ABOVE = 1000
+_CELL = re.compile(r"c[0-9a-f]*", re.IGNORECASE)
 _TEXT_COLUMN = re.compile(
     r"cell|task|run_id|host|measure|function|learner|(.*_)?message|.*\.(formula|name|path|columns)"
 )
@@ -41,36 +43,52 @@ def is_text(column: str) -> bool:
 def read_sheet(path: Path, texts: Collection[str] = ()) -> Sheet:
     """`texts` are further columns that hold text, whose spelling is left alone."""
     try:
-        layout = find_table(path, _REQUIRED, Options(), MOST_BYTES)
-        header = [name.removeprefix("'") for name in layout.header or ()]
-        if not {*_REQUIRED} <= {*header}:
-            header = [name.lower() for name in header]
-        if not {*_REQUIRED} <= {*header}:
-            raise ValueError(f"it has no header with the columns {', '.join(_REQUIRED)}")
+        check_size(path, MOST_BYTES)
+        is_workbook = path.suffix.lower() in WORKBOOKS
+        text = read_workbook(path, None)[0] if is_workbook else read_text(path, None, MOST_BYTES)
+        lines = split_lines(text).to_pylist()
+        start, delimiter, header = _find_header(lines)
         columns = list(filter(None, header))
         if twice := [name for name in columns if columns.count(name) > 1]:
             raise ValueError(f"two columns are named '{twice[0]}'")
-        rows = list(_rows(layout, header))
+        rows = list(_rows(lines, start, delimiter, header, text.endswith((b"\r", b"\n"))))
         is_resaved = _respell([name for name in columns if name not in texts], rows)
-        return Sheet(columns, rows, is_resaved or path.suffix.lower() == ".xlsx")
+        return Sheet(columns, rows, is_resaved or is_workbook)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except ValueError as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
 
-def _rows(layout: Layout, header: list[str]) -> Iterator[Row]:
-    end: tuple[int, list[str]] = (0, [])
-    for (number, fields), following in pairwise(chain(layout.body(), [end])):
+def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The number of the first row that names the required columns, its delimiter and its names."""
+    for number, line in enumerate(lines[:_MOST_ABOVE], 1):
+        for delimiter in DELIMITERS:
+            names = [name.strip().removeprefix("'") for name in split(line, delimiter)]
+            for header in (names, [name.lower() for name in names]):
+                if {*_REQUIRED} <= {*header}:
+                    return number, delimiter, header
+    raise ValueError(f"it has no header with the columns {', '.join(_REQUIRED)}")
+
+
+def _rows(
+    lines: list[str], start: int, delimiter: str, header: list[str], is_ended: bool
+) -> Iterator[Row]:
+    """The rows below the header. Text with no cell, task or status in it is passed over."""
+    for number, line in enumerate(lines[start:], start + 1):
+        fields = split(line, delimiter)
         row = {
             name: sys.intern(field.removeprefix("'"))
             for name, field in zip(header, map(str.strip, fields), strict=False)
             if name and field
         }
+        is_text = len(row) < 2 and not _CELL.fullmatch("".join(row.values()))
+        if is_text or COMMENT.match(line) or not line.strip(",;| \t\r\n"):
+            continue
         row["status"] = sys.intern(row.get("status", "").lower())
         if "".join(fields[len(header) :]).strip():
             raise ValueError(f"row {number} has {len(fields)} fields, and the header {len(header)}")
-        if len(fields) < len(header) and following is end and not layout.ends_in_line_break:
+        if len(fields) < len(header) and number == len(lines) and not is_ended:
             raise ValueError(f"it is cut short, in row {number}")
         if row["status"] not in _STATUSES:
             raise ValueError(

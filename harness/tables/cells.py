@@ -2,48 +2,59 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from dataclasses import dataclass
+from functools import cached_property
 from math import inf, nan
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from harness.parameters import Floats
 
 MISSING = {"", "na", "n/a", "nan", "-nan", "null", "none", "-", "?", "."}
 MISSING |= {"#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
-AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose one mark could start its decimals, or separate its thousands."""
+SPOILT = re.compile(
+    r"(?!1/)\W*\d[\d.,' ]*(e[+-]?\d+)?(\D{0,4}|[a-zA-Z][\d.,]+)|(.* |[OoIl])-?\d*[.,]\d+|[+-]?inf"
+)
+"""A word that was meant as a number, such as `3 kg`, `<0.5`, `1.O` or `about 0.5`."""
 
-_SPELLINGS = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+|[dD][+-]\d+)?"
-        rf"|[1-9]\d{{0,2}}([{group} '’])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d*)?)"
-    )
-    for mark, group in (".,", ",.")
-}
-_TO_PYTHON = {
-    mark: str.maketrans(f"{mark}dD", ".ee", f"{group} '’") for mark, group in (".,", ",.")
-}
-_NO_GROUPS = {mark: re.compile(rf"[0-9eE+\-\0{mark}]*") for mark in ".,"}
-_TYPOGRAPHY = str.maketrans("−\u00a0\u202f\u2009", "-   ")
+# Numbers are spelt with a decimal point here. For a decimal comma, the two marks are swapped first.
+_GROUPED = "|".join(rf"[1-9]\d{{0,2}}({mark}\d{{3}})+" for mark in ", '’")
+_NUMBER = re.compile(rf"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+|[dD][+-]\d+)?|({_GROUPED})(\.\d*)?)")
+_USUAL_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[1-9]\d{0,2}(,\d{3})+(\.\d*)?)$"
+_UNAMBIGUOUS = r"[.,](\d{0,2}(\D|$)|\d{3}\S)|(^|[^\d.,])(0?|\d{4,})[.,]"
+_SWAP = bytes.maketrans(b".,", b",.")
+_TO_PYTHON = str.maketrans("dD", "ee", ", '’")
+_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009", "--   ")
 _PADDED = re.compile(r"'(.*)'|([-+\d.,eE]+)\s+#\s.*")
-_WITH_UNIT = re.compile(r"[(+\-$€£<>]*[\d.,' ]*\d[\d.,' ]*(?:[eE][+-]?\d+)?\D{0,4}|[+-]?inf")
-_TRUTH = ["false", "true"]
-_SAMPLE = 200
-MAX_WORDS = 1000
 
 
 def tidy(cell: str) -> str:
     """Without outer spaces, single quotes, or a comment after a number."""
     cell = cell.translate(_TYPOGRAPHY).strip()
-    return (match[1] or match[2] or "") if (match := _PADDED.fullmatch(cell)) else cell
+    padded = _PADDED.fullmatch(cell)
+    return (padded[1] or padded[2] or "") if padded else cell
 
 
 def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
-def is_number(cell: str, marks: str = ".,") -> bool:
-    return any(_SPELLINGS[mark].fullmatch(cell) for mark in marks)
+def value(cell: str, mark: str) -> float:
+    """The nearest double; NaN for a missing value, and infinity for a word."""
+    spelt = cell.translate(_SWAP) if mark == "," else cell
+    if _NUMBER.fullmatch(spelt):
+        return float(spelt.translate(_TO_PYTHON))
+    return nan if cell.lower() in MISSING else inf
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _NUMBER.fullmatch(cell.translate(_SWAP)))
 
 
 def is_word(cell: str) -> bool:
@@ -52,61 +63,53 @@ def is_word(cell: str) -> bool:
 
 @dataclass(eq=False)
 class TextColumn:
-    """Cells in blocks, each joined into one string: that takes no more memory than the file."""
+    cells: pa.ChunkedArray
 
-    blocks: list[str] = field(default_factory=list)
+    def __getitem__(self, index: int) -> str:
+        return tidy(self.cells[index].as_py())
 
-    def extend(self, cells: Sequence[str]) -> None:
-        self.blocks.append("\0".join(cells))
+    def matches(self, pattern: str, with_mark: bool = False) -> Iterator[tuple[int, str]]:
+        """The cells in which a regular expression is found, each after its index.
 
-    def __iter__(self) -> Iterator[str]:
-        return map(tidy, chain.from_iterable(block.split("\0") for block in self.blocks))
+        If it needs a point or a comma, `with_mark` spares the search among whole numbers.
+        """
+        start = 0
+        for chunk in self.cells.chunks:
+            text = chunk.buffers()[2].to_pybytes()
+            if not with_mark or b"." in text or b"," in text:
+                found = pc.indices_nonzero(pc.match_substring_regex(chunk, pattern)).to_numpy()
+                yield from ((start + int(i), tidy(chunk[i].as_py())) for i in found)
+            start += len(chunk)
 
-    def filled(self) -> Iterator[str]:
-        for block in self.blocks:
-            yield from (c for c in map(tidy, block.split("\0")) if c.lower() not in MISSING)
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark, if a cell such as 0,5 settles it."""
+        for _, cell in self.matches(_UNAMBIGUOUS, with_mark=True):
+            marks = [mark for mark in ".," if np.isfinite(value(cell, mark))]
+            if len(marks) == 1:
+                return marks[0]
+        return None
 
-    def kind(self) -> str:
-        """One of numbers, text and empty. A number with a unit is a fault among numbers."""
-        if not (sample := list(islice(self.filled(), _SAMPLE))):
-            return "empty"
-        near = sum(bool(is_number(cell) or _WITH_UNIT.fullmatch(cell)) for cell in sample)
-        is_numeric = 2 * near >= len(sample) and any(map(is_number, sample))
-        return "numbers" if is_numeric or {*map(plain, sample)} <= {*_TRUTH} else "text"
+    def values(self, mark: str, words: dict[str, float] | None = None) -> Floats:
+        """The `value` of each cell, or what `words` gives for it."""
+        return np.concatenate([_values(chunk, mark, words or {}) for chunk in self.cells.chunks])
 
-    def words(self) -> list[str]:
-        """Its distinct words in order, if it holds nothing else and could name classes."""
-        words: set[str] = set()
-        for cell in self.filled():
-            words.add(plain(cell))
-            if len(words) > MAX_WORDS or is_number(cell) or not any(map(str.isalpha, cell)):
-                return []
-        return _TRUTH if words and words <= {*_TRUTH} else sorted(words)
 
-    def decimal_mark(self) -> tuple[str | None, str | None]:
-        """The mark that a cell such as 0,5 settles, or else a cell such as 1,250 that needs one."""
-        unsettled = None
-        for block in self.blocks:
-            for cell in map(tidy, block.split("\0")) if "." in block or "," in block else ():
-                if AMBIGUOUS.fullmatch(cell):
-                    unsettled = unsettled or cell
-                elif len(marks := [m for m in ".," if _SPELLINGS[m].fullmatch(cell)]) == 1:
-                    return marks[0], None
-        return None, unsettled
-
-    def values(self, mark: str, words: Sequence[str] = ()) -> Iterator[float]:
-        """A cell's number or its place in `words`; else NaN if it is missing, or infinity."""
-        coding = {word: float(place) for place, word in enumerate(words)}
-
-        def value(cell: str) -> float:
-            if _SPELLINGS[mark].fullmatch(cell := tidy(cell)):
-                return float(cell.translate(_TO_PYTHON[mark]))
-            return nan if cell.lower() in MISSING else coding.get(plain(cell), inf)
-
-        def block_values(block: str) -> list[float]:
-            if _NO_GROUPS[mark].fullmatch(bare := block.replace("\0 ", "\0").lstrip(" ")):
-                with suppress(ValueError):
-                    return list(map(float, bare.replace(mark, ".").split("\0")))
-            return list(map(value, block.split("\0")))
-
-        return chain.from_iterable(map(block_values, self.blocks))
+def _values(cells: pa.Array, mark: str, words: dict[str, float]) -> Floats:
+    """Arrow converts the usual spellings. Each other is converted once, however often it occurs."""
+    spelt = cells
+    if mark == ",":
+        _, offsets, text = cells.buffers()
+        buffers = [None, offsets, pa.py_buffer(text.to_pybytes().translate(_SWAP))]
+        spelt = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
+    with suppress(pa.ArrowInvalid):
+        return spelt.cast(pa.float64()).to_numpy()
+    spelt = pc.ascii_trim_whitespace(spelt)
+    is_usual = pc.match_substring_regex(spelt, _USUAL_NUMBER).to_numpy(zero_copy_only=False)
+    values = np.empty(len(cells))
+    values[is_usual] = pc.replace_substring(spelt.filter(is_usual), ",", "").cast(pa.float64())
+    others = cells.filter(~is_usual).dictionary_encode()
+    distinct = map(tidy, others.dictionary.to_pylist())
+    meanings = np.array([words.get(plain(cell), value(cell, mark)) for cell in distinct])
+    values[~is_usual] = meanings[others.indices.to_numpy()]
+    return values

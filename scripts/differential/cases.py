@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from types import ModuleType
 
 import numpy as np
-from differential import files, line, norms, other_tasks, pitfalls, problems
+from differential import files, layouts, line, norms, other_tasks, pitfalls, problems
 from differential.solvers import NotConverged
 from differential.squares import Problem, judge_curve
 from differential.verdicts import Report
@@ -24,10 +25,13 @@ def _in_l2(draw: Callable[[Random], Problem]) -> Family:
     return lambda report, rng: judge_curve(report, rng, draw(rng))
 
 
-def _file(report: Report, rng: Random) -> None:
-    seed = rng.getrandbits(32)
-    report.call = f"differential.files.check({seed})"
-    report.note(*files.check(seed))
+def _file(module: ModuleType) -> Family:
+    def family(report: Report, rng: Random) -> None:
+        seed = rng.getrandbits(32)
+        report.call = f"{module.__name__}.check({seed})"
+        report.note(*module.check(seed))
+
+    return family
 
 
 FAMILIES: dict[str, tuple[int, Family]] = {
@@ -68,7 +72,8 @@ FAMILIES: dict[str, tuple[int, Family]] = {
     "fourier": (1, other_tasks.fourier),
     "diagnosis": (1, other_tasks.diagnosis),
     "rates": (1, other_tasks.rates),
-    "files": (3, _file),
+    "files": (2, _file(files)),
+    "layouts": (3, _file(layouts)),
 }
 """Each with the number of its turns in a round."""
 

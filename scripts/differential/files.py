@@ -1,6 +1,6 @@
 """Draws a table and a way of saving it, and checks what `Data` reads against the clean table.
 
-A refusal counts as unresolved only if the key that it names, set truly, does not settle the file.
+A refusal counts as unresolved only if no advice that it gives leads to the clean table.
 """
 
 import gzip
@@ -8,6 +8,8 @@ import random
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from differential.layouts import judged
 
 from harness.measures import Data
 
@@ -70,8 +72,8 @@ def as_text(rng: random.Random, rows: list[list[str]], delimiter: str, way: list
     return rng.choice(["\n", "\r\n"]).join([*lines, *[""] * rng.randint(0, 2)])
 
 
-def save(rng: random.Random, folder: Path) -> tuple[Path, dict[str, Any], dict[str, str], str]:
-    """The file, its clean columns, the keys that describe it truly, and how it was saved."""
+def save(rng: random.Random, folder: Path) -> tuple[Path, dict[str, Any], str]:
+    """The file, its clean columns, and how it was saved."""
     count, names = rng.choice([3, 5, 8, 20, 60]), rng.sample(NAMES, rng.randint(1, 4))
     columns = {name: draw_column(rng, count) for name in names}
     clean = {name: [float(c.replace(",", "")) for c in own] for name, own in columns.items()}
@@ -84,7 +86,8 @@ def save(rng: random.Random, folder: Path) -> tuple[Path, dict[str, Any], dict[s
     rows = [order, *map(list, zip(*(columns[name] for name in order), strict=True))]
     way, path = [f"delimiter {delimiter!r}", f"decimal {decimal!r}", *sides], folder / "table.csv"
     if order[0] in sides and rng.random() < 0.3:
-        rows.append(["Total", *(columns[name][0] for name in order[1:])])
+        sums = {name: f"{sum(own):.9e}".translate(marks) for name, own in clean.items()}
+        rows.append(["Total", *(sums.get(name, "") for name in order[1:])])
         way.append("total")
     if rng.random() < 0.05:
         import openpyxl
@@ -101,27 +104,21 @@ def save(rng: random.Random, folder: Path) -> tuple[Path, dict[str, Any], dict[s
         if rng.random() < 0.1:
             path, content = folder / "table.csv.gz", gzip.compress(content)
         path.write_bytes(content)
-    return path, clean, {"decimal": decimal, "delimiter": delimiter}, ", ".join(way)
+    return path, clean, ", ".join(way)
 
 
 def check(seed: int) -> tuple[str, str]:
     """Whether one file's reading is right, unresolved or wrong, and a description of it."""
     rng = random.Random(seed)
     with tempfile.TemporaryDirectory() as folder:
-        path, clean, truth, way = save(rng, Path(folder))
+        path, clean, way = save(rng, Path(folder))
         names = rng.sample(list(clean), rng.randint(1, len(clean)))
         # Where every side column is plainly text, the numeric ones must be found unnamed too.
         is_named = "other" in way or rng.random() < 0.5
-        keys: dict[str, Any] = {"columns": names} if is_named else {}
-        while True:
-            try:
-                data = Data(path, **keys)
-                read = dict(zip(data.column_names(), data.rows().T.tolist(), strict=True))
-                break
-            except ValueError as error:
-                named = [key for key in truth if f"measure.{key}" in str(error) and key not in keys]
-                if not named:
-                    return "unresolved", f"{way}: {error}"
-                keys[named[0]] = truth[named[0]]
         expected = {name: clean[name] for name in names} if is_named else clean
-        return "right" if read == expected else "wrong", f"{way}: {data.describe()}"
+
+        def read(keys: dict[str, Any]) -> dict[str, list[float]]:
+            data = Data(path, **{"columns": names if is_named else None} | keys)
+            return dict(zip(data.column_names(), data.rows().T.tolist(), strict=True))
+
+        return judged(read, expected, way)

@@ -168,7 +168,9 @@ def test_a_table_saved_another_way_gives_the_same_verdict(base, edited, kinds, e
         header, *rows = csv.reader(file)
     with table.open("w", encoding=encoding, errors="replace", newline="") as file:
         above = [["Résultats"], [], [name.upper() for name in header]]
-        csv.writer(file, delimiter=";").writerows([*above, *rows[:5], [""] * 3, *rows[5:]])
+        csv.writer(file, delimiter=";").writerows(
+            [*above, *rows[:5], [""] * 3, *rows[5:], ["Checked"]]
+        )
     assert kinds(base, table) == ["moved"] * (factor != "1")
 
 

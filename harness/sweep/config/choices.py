@@ -3,6 +3,7 @@
 import copy
 import enum
 import functools
+import stat
 from pathlib import Path
 from typing import Any
 
@@ -171,6 +172,8 @@ class Resolver:
             else:
                 stored[name] = arguments[name] = value
         instance, arguments = signature.construct(option.factory, arguments, at, what)
+        for name in signature.files & stored.keys():  # only now, as it may refuse a huge file
+            stored[name] = self._hashed(stored[name], at + name)
         if signature.checker is None:
             canonical = instance.model_dump(include=plain)
         else:
@@ -182,7 +185,7 @@ class Resolver:
             if isinstance(stored.get(name), bool) and not isinstance(value, bool):
                 raise InputError(f"{at}{name}={str(stored[name]).lower()}: expected a number")
             if isinstance(value, Path):
-                stored[name] = self._data_file(str(value), at + name)
+                stored[name] = self._hashed(_data_path(str(value), at + name), at + name)
             elif signature.checker is None or isinstance(value, _JSON):
                 stored[name] = value
         for name in signature.shares & stored.keys():
@@ -194,6 +197,11 @@ class Resolver:
         ordered = {name: stored[name] for name in signature.annotations if name in stored}
         return Choice(draft.group, draft.option, draft.target, ordered), instance
 
+    def _hashed(self, value: Any, key: str) -> Any:
+        if isinstance(value, list):
+            return [self._hashed(item, f"{key}.{i}") for i, item in enumerate(value)]
+        return self._data_file(value, key) if isinstance(value, Path) else value
+
     def _argument(self, value: Any, key: str, is_file: bool) -> tuple[Any, Any]:
         if isinstance(value, list):
             pairs = [self._argument(item, f"{key}.{i}", is_file) for i, item in enumerate(value)]
@@ -203,8 +211,8 @@ class Resolver:
             kept = self._validated.get(text)
             return kept or _keep(self._validated, text, self.validated(value, f"{key}."))
         if is_file and value is not None:
-            file = self._data_file(str(value), key)
-            return file, file.path
+            path = _data_path(str(value), key)
+            return path, path
         if isinstance(value, Unreadable):
             raise InputError(value.cause)
         plain = str(value) if isinstance(value, Text) else value
@@ -242,9 +250,19 @@ def _keep(kept: dict[Any, Any], key: Any, value: Any) -> Any:
     return value
 
 
-def _data_file(text: str, key: str) -> DataFile:
+def _data_path(text: str, key: str) -> Path:
     path = Path(text).expanduser().absolute()
     path = path.parent.resolve() / path.name  # a link keeps its name, whose suffix is the format
+    try:
+        is_regular = stat.S_ISREG(path.stat().st_mode)
+    except OSError as error:
+        raise InputError(f"{key}: cannot read {path}: {error.strerror}") from None
+    if not is_regular:  # a pipe or a device may never end
+        raise InputError(f"{key}: cannot read {path}: it is no regular file")
+    return path
+
+
+def _data_file(path: Path, key: str) -> DataFile:
     try:
         return DataFile.at(path)
     except OSError as error:
@@ -258,7 +276,7 @@ def _as_share(value: Any) -> Any:
 def _holds_parts(value: Any) -> bool:
     if isinstance(value, list):
         return any(map(_holds_parts, value))
-    return isinstance(value, Choice | DataFile)
+    return isinstance(value, Choice | Path)
 
 
 def _plain(value: Any) -> Any:

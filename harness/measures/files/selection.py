@@ -1,0 +1,113 @@
+"""The points and labels that some keys select from a file, or a message that says which to add."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from harness.measures.files.columns import Columns
+from harness.measures.files.formats import read_table
+from harness.measures.files.numbers import read_numbers
+from harness.parameters import Floats, Integers
+from harness.tables.options import Options, Refusal
+from harness.tables.table import Table
+
+# Hydra takes a bare comma for a sweep, and a shell a semicolon for the end of the command.
+MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
+MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
+
+
+class Selection(NamedTuple):
+    names: list[str]
+    points: Floats
+    labels: Floats
+    words: list[str]
+    """Those that the labels stand for, if any."""
+    row_numbers: Integers
+    notes: list[str]
+
+
+def select(path: Path, options: Options) -> Selection:
+    try:
+        return _read(path, options)
+    except Refusal as refusal:
+        advice = dict.fromkeys(_advice(path, options, refusal))
+        raise ValueError(f"{path.name}: {'. Also, '.join(advice)}") from None
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+
+
+def _read(path: Path, options: Options) -> Selection:
+    delimiter, decimal = (
+        mark and MARKS.get(mark, mark) for mark in (options.delimiter, options.decimal)
+    )
+    options = options._replace(delimiter=delimiter, decimal=decimal)
+    return _select(read_table(path, options), options)
+
+
+@lru_cache(maxsize=2)
+def _select(table: Table, options: Options) -> Selection:
+    columns = Columns(table, options)
+    label = columns.find(options.label) if options.label else None
+    features = list(map(columns.find, options.columns or ())) or columns.features(label)
+    used = features if label is None else [*features, label]
+    values, notes = read_numbers(columns, used, label, options.missing == "drop")
+    unused = [(j, kind) for j, kind in columns.left_out.items() if j not in used]
+    notes += [f"{columns.names[j]} passed over as {kind}" for j, kind in unused]
+    row_numbers = table.row_numbers
+    if options.flatten and label is None:
+        values, row_numbers = values.reshape(-1, 1), np.repeat(row_numbers, len(used))
+    if np.isnan(values).any():
+        kept = ~np.isnan(values).any(axis=1)
+        if not kept.any():
+            listed = ", ".join(columns.names[j] for j in used)
+            raise ValueError(f"every row lacks a value in {listed}")
+        notes.append(f"{np.sum(~kept):,} of {len(values):,} dropped for a missing value")
+        values, row_numbers = values[kept], row_numbers[kept]
+    values.flags.writeable = False
+    points = values if label is None else values[:, :-1]
+    return Selection(
+        names=[columns.names[j] for j in features],
+        points=points.reshape(-1, 1) if options.flatten else points,
+        labels=values[:, -1],
+        words=[] if label is None else columns.words(label),
+        row_numbers=row_numbers,
+        notes=table.notes + notes,
+    )
+
+
+def _advice(path: Path, options: Options, refusal: Refusal) -> Iterator[str]:
+    """A refusal in words, and then each that its ways would meet, so that one message serves."""
+    ways = (f"{when}, set {_as_overrides(keys)}" for when, keys in refusal.ways.items())
+    yield "; ".join([str(refusal), *ways])
+    for keys in refusal.ways.values():
+        settled = options._replace(**keys)
+        try:
+            _read(path, settled)
+        except Refusal as further:
+            # One of several ways that ends in a fault is just the wrong one.
+            if settled != options and (further.ways or len(refusal.ways) == 1):
+                yield from _advice(path, settled, further)
+        except ValueError:
+            continue  # that way leads to another table, which lacks the columns
+
+
+def _as_overrides(keys: Mapping[str, Any]) -> str:
+    """Keys as they are typed in a shell."""
+    words = (f"measure.{key}={_spelt(value)}" for key, value in keys.items())
+    return " ".join(shlex.quote(word) if '"' in word else word for word in words)
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{','.join(map(_spelt, value))}]"
+    if isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w.:-]*", value, re.ASCII):
+        return value
+    return (
+        json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else f"{value:.15g}"
+    )
