@@ -11,6 +11,7 @@ encoding: null
 skip_rows: 0
 last_row: null  # counted from the top of the file
 header: null  # whether the first row after skip_rows is the header; found from the file
+footer: true  # false: the last rows are data, whatever they look like
 pool_blocks: false
 missing: refuse  # or drop
 missing_values: null  # a list, such as [-999]; [] says that there are none

@@ -53,6 +53,7 @@ class Data(Rows):
     sheet: Added[_Name | None] = None
     last_row: Added[PositiveInt | None] = None
     header: Added[bool | None] = None
+    footer: Added[bool] = True
     pool_blocks: Added[bool] = False
     missing_values: Added[tuple[float | str, ...] | None] = None
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from harness.sweep.errors import InputError
 from harness.tables.cells import AMBIGUOUS
 from harness.tables.rows import WORKBOOKS, check_size, read_text, read_workbook, split, split_lines
-from harness.tables.shape import COMMENT, DELIMITERS
+from harness.tables.shape import DELIMITERS
 
 MOST_BYTES = 1 << 30
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,18})?|inf|infinity|nan)", re.I | re.A)
 _STATUSES = ("ok", "unresolved", "undefined", "failed")
 _REQUIRED = ("cell", "task", "status")
 _MOST_ABOVE = 1000
+_MOST_IN_NOTE = 3
 _CELL = re.compile(r"c[0-9a-f]*", re.IGNORECASE)
 _TEXT_COLUMN = re.compile(
     r"cell|task|run_id|host|measure|function|learner|(.*_)?message|.*\.(formula|name|path|columns)"
@@ -74,7 +75,7 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
 def _rows(
     lines: list[str], start: int, delimiter: str, header: list[str], is_ended: bool
 ) -> Iterator[Row]:
-    """The rows below the header. Text with no cell, task or status in it is passed over."""
+    """The rows below the header. A few words with no cell or status are a note, and passed over."""
     for number, line in enumerate(lines[start:], start + 1):
         fields = split(line, delimiter)
         row = {
@@ -82,8 +83,8 @@ def _rows(
             for name, field in zip(header, map(str.strip, fields), strict=False)
             if name and field
         }
-        is_text = len(row) < 2 and not _CELL.fullmatch("".join(row.values()))
-        if is_text or COMMENT.match(line) or not line.strip(",;| \t\r\n"):
+        is_result = "status" in row or _CELL.fullmatch(row.get("cell", ""))
+        if not is_result and len(row) <= _MOST_IN_NOTE:
             continue
         row["status"] = sys.intern(row.get("status", "").lower())
         if "".join(fields[len(header) :]).strip():
@@ -112,6 +113,10 @@ def _respell(columns: list[str], rows: list[Row]) -> bool:
             f"{min(commas)} could have a decimal comma or a thousands separator; "
             "save the numbers without separators"
         )
+    for values in (values for values in seen.values() if values & commas):
+        grouped = {text for text in values - commas if AMBIGUOUS.fullmatch(text)}
+        if grouped:
+            raise ValueError(f"{min(grouped)} is among decimal commas; save it without separators")
     spellings = {text: text.replace(",", ".") for text in commas}
     spellings |= {text: text.lower() for text in texts & {"TRUE", "FALSE", "True", "False"}}
     for name, values in seen.items():

@@ -5,13 +5,14 @@ import re
 import numpy as np
 
 from harness.parameters import Integers
-from harness.tables.cells import is_number, is_word
+from harness.tables.cells import is_number
 from harness.tables.grid import Grid, Kind
 from harness.tables.options import Refusal
 from harness.tables.rows import SPACES
-from harness.tables.shape import COMMENT, bare_numbers
+from harness.tables.shape import bare_numbers
 
 _MOST_LISTED = 4
+_WORD = re.compile(r"\b[^\W\d]\w*")
 
 
 def find_block(grid: Grid) -> Integers:
@@ -29,12 +30,10 @@ def find_block(grid: Grid) -> Integers:
         return np.concatenate(blocks)
     ways, skip_rows = {}, grid.options.skip_rows
     for block in blocks[:_MOST_LISTED]:
-        last_row = _first_to_fit(grid, block[::-1]) + 1
-        ways[f"for rows {block[0] + 1} to {last_row}"] = {
-            "skip_rows": skip_rows,
-            "last_row": last_row,
-        }
-        skip_rows = block[-1] + 1
+        last_row = block[-1] + 1
+        keys = {"skip_rows": skip_rows, "last_row": last_row}
+        ways[f"for rows {block[0] + 1} to {last_row}"] = keys
+        skip_rows = last_row
     gap = np.arange(blocks[0][-1] + 1, blocks[1][0])
     parting = grid.named(gap[np.argmax(grid.kinds[gap] > Kind.EMPTY)])
     cause = f"{parting} parts the numbers into {len(blocks)} blocks"
@@ -44,53 +43,68 @@ def find_block(grid: Grid) -> Integers:
 def _ends_block(grid: Grid, run: Integers, rest: Integers) -> bool:
     """Text ends a block. Empty rows and comments do so only where a new one seems to start."""
     gap = grid.kinds[run[-1] + 1 : rest[0]].tolist()
-    has_title = Kind.TEXT in gap or (gap[0] == Kind.EMPTY and any(gap))
-    is_gnuplot_index = grid.shape.delimiter == SPACES and gap.count(Kind.EMPTY) > 1
-    headings = grid.line(max(run[0] - 1, 0)), grid.line(rest[0] - 1)
-    lengths = {len(re.split(r"[\s,;|]+", heading.strip())) for heading in headings}
-    has_like_comment = all(map(COMMENT.match, headings)) and len(lengths) == 1
-    first = min(grid.shape.numeric, default=0)
-    tops = [tuple(grid.cells(index)[first : first + 1]) for index in (*run[:3], *rest[:2])]
-    starts_again = len(run) > 2 and len({*tops[:3]}) == 3 and tops[3:] == tops[:2]
-    has_other_width = grid.widths[run[-1]] != grid.widths[rest[0]]
-    return has_title or is_gnuplot_index or has_like_comment or starts_again or has_other_width
+    return (
+        Kind.TEXT in gap
+        or (gap[0] == Kind.EMPTY and any(gap))
+        or (grid.shape.delimiter == SPACES and gap.count(Kind.EMPTY) > 1)  # as gnuplot has it
+        or grid.widths[run[-1]] != grid.widths[rest[0]]
+        or (Kind.COMMENT in gap and _are_like_headings(grid, run[0] - 1, rest[0] - 1))
+        or _starts_again(grid, run[:3], rest[:2])
+    )
+
+
+def _are_like_headings(grid: Grid, first: int, second: int) -> bool:
+    """Whether two rows have the same words, or are comments with as many."""
+    words = [sorted(_WORD.findall(grid.line(index))) for index in (first, second)]
+    is_as_long = grid.kinds[first] == Kind.COMMENT and len(words[0]) == len(words[1])
+    return first >= 0 and bool(words[1]) and (is_as_long or words[0] == words[1])
+
+
+def _starts_again(grid: Grid, top: Integers, below: Integers) -> bool:
+    """Whether one of the first two columns, which varies at the top, repeats its start below."""
+    if len(top) < 3 or below[-1] != below[0] + 1:
+        return False
+    columns = zip(*(grid.cells(index)[:2] for index in (*top, *below)), strict=False)
+    return any(len({*cells[:3]}) == 3 and cells[3:] == cells[:2] for cells in columns)
 
 
 def _is_table(grid: Grid, run: Integers) -> bool:
     """Unlike figures in prose, a table has bare numbers, the usual shape, or one of its own."""
     if not grid.shape.numeric or sum(bare_numbers(grid.line(index)) for index in run[:2]) > 1:
         return True
-    if any(grid.shape.fits(row) and any(map(is_number, row)) for row in map(grid.cells, run)):
+    if any(map(grid.shape.holds, map(grid.cells, run))):
         return True
     widths = [len(row) for row in map(grid.cells, run[:3]) if sum(map(is_number, row)) > 1]
     has_header = len(widths) == 2 and widths[0] - len(grid.cells(run[0] - 1)) in (0, 1)
     return len({*widths}) == 1 and (len(widths) == 3 or has_header)
 
 
-def check_fit(grid: Grid, rows: Integers, has_header: bool) -> None:
+def check_fit(grid: Grid, rows: Integers, header: int) -> None:
     """Refuse a title or footer that touches the block, and a row whose numbers may have slipped."""
     shape, options = grid.shape, grid.options
-    first, last = _first_to_fit(grid, rows), _first_to_fit(grid, rows[::-1])
-    if first > rows[0] and options.header is None:
-        ways = {f"to start at row {first + 1}": {"skip_rows": first}}
-        raise Refusal(f"{grid.named(rows[0])} is unlike the rows below", ways)
-    if last < rows[-1] and options.last_row != rows[-1] + 1:
-        ways = {f"to end at row {last + 1}": {"last_row": last + 1}}
-        raise Refusal(f"{grid.named(rows[rows > last][0])} is unlike the rows above", ways)
-    for index in rows[grid.widths[rows] != shape.width]:
+    first, last = (
+        next((index for index in order if shape.fits(grid.cells(index))), order[0])
+        for order in (rows, rows[::-1])
+    )
+    first = first if options.header is None else rows[0]
+    last = last if options.footer else rows[-1]
+    for index in rows[(grid.widths[rows] != shape.width) & (first <= rows) & (rows <= last)]:
         row = grid.cells(index)
         if shape.overflows(row) or (shape.delimiter == SPACES and not shape.fits(row)):
-            usual = "header" if has_header else "usual row"
+            usual = "header" if header >= 0 else "usual row"
             spaces = {"if runs of tabs part the cells": {"delimiter": "space"}}
             cause = f"row {index + 1} has {len(row)} cells where the {usual} has {shape.width}"
             raise Refusal(cause, spaces if shape.delimiter == "\t" else {})
-
-
-def _first_to_fit(grid: Grid, rows: Integers) -> int:
-    """The first of `rows` that has the usual shape, or starts as their middle one does."""
-    middle = grid.cells(rows[len(rows) // 2])
-    for index in rows:
-        row = grid.cells(index)
-        if grid.shape.fits(row) or (len(row), is_word(row[0])) == (len(middle), is_word(middle[0])):
-            break
-    return int(index)
+    if first > rows[0]:
+        as_data = {
+            "skip_rows": max(header, options.skip_rows),
+            "header": header >= options.skip_rows,
+        }
+        ways = {f"to start at row {first + 1}": {"skip_rows": first}, "if it is data": as_data}
+        raise Refusal(f"{grid.named(rows[0])} is unlike the rows below", ways)
+    if last < rows[-1]:
+        ways = {
+            f"to end at row {last + 1}": {"last_row": last + 1},
+            "if it is data": {"footer": False},
+        }
+        raise Refusal(f"{grid.named(rows[rows > last][0])} is unlike the rows above", ways)

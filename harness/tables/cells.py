@@ -19,13 +19,15 @@ MISSING |= {"#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#n
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose one mark could start its decimals, or separate its thousands."""
 SPOILT = re.compile(
-    r"(?!1/)\W*\d[\d.,' ]*(e[+-]?\d+)?(\D{0,4}|[a-zA-Z][\d.,]+)|(.* |[OoIl])-?\d*[.,]\d+|[+-]?inf"
+    r"(?!1/)\W*+\d[\d.,' ]*+(e[+-]?\d+)?\D{0,4}"  # with a sign or a unit
+    r"|-?[\d.,]++[a-zA-Z][\d.,]++|[OoIl]\d*[.,]\d+"  # with a letter for a digit
+    r"|.{0,30} -?\d*+[.,]\d+|[+-]?inf"
 )
 """A word that was meant as a number, such as `3 kg`, `<0.5`, `1.O` or `about 0.5`."""
 
 # Numbers are spelt with a decimal point here. For a decimal comma, the two marks are swapped first.
 _GROUPED = "|".join(rf"[1-9]\d{{0,2}}({mark}\d{{3}})+" for mark in ", '’")
-_NUMBER = re.compile(rf"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+|[dD][+-]\d+)?|({_GROUPED})(\.\d*)?)")
+_NUMBER = re.compile(rf"[+-]?((\d++\.?\d*+|\.\d+)([eE][+-]?\d+|[dD][+-]\d+)?|({_GROUPED})(\.\d*)?)")
 _USUAL_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[1-9]\d{0,2}(,\d{3})+(\.\d*)?)$"
 _UNAMBIGUOUS = r"[.,](\d{0,2}(\D|$)|\d{3}\S)|(^|[^\d.,])(0?|\d{4,})[.,]"
 _SWAP = bytes.maketrans(b".,", b",.")
@@ -105,10 +107,10 @@ def _values(cells: pa.Array, mark: str, words: dict[str, float]) -> Floats:
     with suppress(pa.ArrowInvalid):
         return spelt.cast(pa.float64()).to_numpy()
     spelt = pc.ascii_trim_whitespace(spelt)
-    is_usual = pc.match_substring_regex(spelt, _USUAL_NUMBER).to_numpy(zero_copy_only=False)
-    values = np.empty(len(cells))
-    values[is_usual] = pc.replace_substring(spelt.filter(is_usual), ",", "").cast(pa.float64())
-    others = cells.filter(~is_usual).dictionary_encode()
+    matched = pc.match_substring_regex(spelt, _USUAL_NUMBER)
+    is_usual, values = np.asarray(matched), np.empty(len(cells))
+    values[is_usual] = pc.replace_substring(spelt.filter(matched), ",", "").cast(pa.float64())
+    others = cells.filter(pc.invert(matched)).dictionary_encode()
     distinct = map(tidy, others.dictionary.to_pylist())
     meanings = np.array([words.get(plain(cell), value(cell, mark)) for cell in distinct])
     values[~is_usual] = meanings[others.indices.to_numpy()]

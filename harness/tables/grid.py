@@ -12,10 +12,11 @@ from harness.parameters import Integers
 from harness.tables.cells import MISSING, TextColumn, is_number, is_word, plain
 from harness.tables.options import Options
 from harness.tables.rows import cells_of, parse, split
-from harness.tables.shape import COMMENT, bare_numbers, find_shape
+from harness.tables.shape import COMMENT, find_shape
 
 MAX_ENTRIES = 2**28
 _MOST_SHOWN = 30
+_ONLY_FIGURES = re.compile(r"(?=.*\d[\s,;|.]\d)[-+\d\s,;|.eE\"]+")
 
 Kind = IntEnum("Kind", "EMPTY COMMENT TEXT LABEL NUMBERS", start=0)
 """A label is text beside empty places: a row without values in a block, and a title outside."""
@@ -40,9 +41,8 @@ class Grid:
         rows = [split(self.line(index), delimiter) for index in odd]
         fitted = [[row[j] if j < len(row) else "" for row in rows] for j in range(width)]
         self._table = pa.concat_tables([even, pa.table(fitted, schema=even.schema)])
-        self._places = np.argsort(
-            np.append(np.delete(np.arange(len(inside)), odd), odd), stable=True
-        )
+        order = np.append(np.delete(np.arange(len(inside)), odd), odd)
+        self._places = np.argsort(order, stable=True)
         self.widths = np.full(len(inside), width)
         self.widths[odd] = list(map(len, rows))
 
@@ -54,7 +54,7 @@ class Grid:
             self.is_odd |= np.asarray(pc.match_substring_regex(inside, COMMENT.pattern))
         self.kinds = np.int8(Kind.NUMBERS) * (pc.binary_length(inside).to_numpy() > 1)
         for index in np.flatnonzero(self.is_odd & (self.kinds > 0)).tolist():
-            self.kinds[index] = self._kind(self.line(index))
+            self.kinds[index] = self._kind(index)
 
     def line(self, index: int) -> str:
         return self.lines[index].as_py().rstrip("\r\n")
@@ -64,10 +64,9 @@ class Grid:
 
     def column(self, j: int, rows: Integers) -> TextColumn:
         places = self._places[rows]
-        is_span = np.all(np.diff(places) == 1)
-        return TextColumn(
-            self._table[j][places[0] : places[-1] + 1] if is_span else self._table[j].take(places)
-        )
+        if np.all(np.diff(places) == 1):
+            return TextColumn(self._table[j][places[0] : places[-1] + 1])
+        return TextColumn(self._table[j].take(places))
 
     def named(self, index: int) -> str:
         """A row's number and its first words."""
@@ -75,19 +74,24 @@ class Grid:
         text = " ".join([cells[0], *takewhile(is_word, cells[1:])])
         return f"row {index + 1} ({text[:_MOST_SHOWN]}{'…' if text[_MOST_SHOWN:] else ''})"
 
-    def _kind(self, line: str) -> Kind:
-        shape, gaps = self.shape, {plain(str(gap)) for gap in self.options.missing_values or ()}
-        row = ["NA" if plain(cell) in gaps else cell for cell in cells_of(line, shape.delimiter)]
+    def _kind(self, index: int) -> Kind:
+        shape, line = self.shape, self.line(index)
+        gaps = {plain(str(gap)) for gap in self.options.missing_values or ()}
+        row = ["NA" if plain(cell) in gaps else cell for cell in self.cells(index)]
         if line != '""' and not "".join(row).strip(",;| \x1a"):  # pandas writes a lone gap as ""
             return Kind.EMPTY
-        is_name = re.match(r"#\w", line) and 0 not in shape.numeric and shape.fits(row)  # as #12
+        is_name = 0 not in shape.numeric and shape.fits(row) and not re.match(r"\s*#+\s", line)
         if COMMENT.match(line) and not is_name and row[0].lower() not in MISSING:
-            return Kind.COMMENT
-        numbers = sum(map(is_number, row))
-        if shape.fits(row) or not shape.numeric:
-            is_label = shape.numeric and any(row) and not any(row[j] for j in shape.numeric)
-            return Kind.LABEL if is_label and not numbers else Kind.NUMBERS
-        # A faulty row has a number for each word that the usual row has no place for.
-        spare_words = sum(map(is_word, row)) - (shape.width - len(shape.numeric))
-        is_faulty = numbers > 0 and (len(row) == shape.width or numbers >= spare_words)
-        return Kind.NUMBERS if is_faulty or bare_numbers(line) else Kind.TEXT
+            return Kind.COMMENT  # but #12, % fat and #N/A are cells
+        pieces = line.replace('"', "").split("\n")
+        if pieces[1:] and sum(shape.holds(cells_of(each, shape.delimiter)) for each in pieces) > 1:
+            raise ValueError(f"a quote in row {index + 1} runs on over other rows; delete it")
+        numbers, words = sum(map(is_number, row)), sum(map(is_word, row))
+        if shape.fits(row) and words and not numbers and not any(row[j] for j in shape.numeric):
+            return Kind.LABEL
+        if shape.fits(row) or not shape.numeric or _ONLY_FIGURES.fullmatch(line):
+            return Kind.NUMBERS
+        # A faulty row is no text: it has the usual width, start or end, or is half numbers.
+        has_usual_part = shape.fits(row[: shape.width]) or shape.fits(row[-shape.width :])
+        is_faulty = len(row) == shape.width or has_usual_part or numbers >= words
+        return Kind.NUMBERS if numbers and is_faulty else Kind.TEXT

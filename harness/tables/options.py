@@ -17,6 +17,7 @@ class Options(NamedTuple):
     skip_rows: int
     last_row: int | None
     header: bool | None
+    footer: bool
     pool_blocks: bool
     missing: str
     missing_values: tuple[float | str, ...] | None

@@ -102,7 +102,7 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 def parse(lines: pa.Array, delimiter: str, width: int) -> tuple[pa.Table, list[int]]:
     """The lines' cells as text, but for the odd lines, whose indices follow.
 
-    Those have another width, or a quote that is not around a cell.
+    Those have another width, a line break, or a quote that is not around a cell.
     """
     if delimiter == SPACES:
         cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
@@ -111,7 +111,7 @@ def parse(lines: pa.Array, delimiter: str, width: int) -> tuple[pa.Table, list[i
         lines, delimiter = pc.replace_substring(lines, delimiter, "\1"), "\1"
     if ord('"') in np.frombuffer(lines.buffers()[2], np.uint8):
         code = rf"\x{ord(delimiter):02x}"
-        cell = rf'(("[^"]*")+|[^"{code}]*)'
+        cell = rf'(("[^"\n]*")+|[^"{code}]*)'
         is_plain = pc.match_substring_regex(lines, rf"^{cell}({code}{cell})*\r?\n$")
         lines = pc.if_else(is_plain, lines, delimiter * width + "\n")
     odd = []

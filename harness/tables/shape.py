@@ -13,7 +13,7 @@ from harness.tables.options import Options, Refusal
 from harness.tables.rows import SPACES, cells_of
 
 DELIMITERS = ("\t", ";", "|", ",", SPACES)
-COMMENT = re.compile(r"^\s*(#+|%+|//)\s*")
+COMMENT = re.compile(r"^\s*(#+|%+|//) *")
 _SAMPLE_ROWS, _SAMPLE_BYTES = 150, 20_000
 
 
@@ -28,10 +28,12 @@ class Shape(NamedTuple):
             return False
         cells = [row[j] for j in self.numeric]
         words = [cell for cell in cells if is_word(cell) and not SPOILT.fullmatch(cell)]
-        is_numeric = not words or (
-            cells[0] not in words and sum(map(is_number, cells)) > len(words)
-        )
-        return is_numeric and not self.overflows(row)
+        is_mostly = cells[0] not in words and sum(map(is_number, cells)) > len(words)
+        return (not words or is_mostly) and not self.overflows(row)
+
+    def holds(self, row: list[str]) -> bool:
+        """Whether a row fits, and not just by lacking every value."""
+        return self.fits(row) and any(map(is_number, row))
 
     def overflows(self, row: list[str]) -> bool:
         """Whether a row goes on past the usual width, and not just with a note."""
@@ -95,8 +97,7 @@ def _shape(sample: list[str], delimiter: str) -> Shape:
 
 def _evidence(shape: Shape, sample: list[str], pairs: list[tuple[str, str]]) -> tuple[int, ...]:
     """For a delimiter, the weightiest first. A wrong one leaves numbers run together, as in 5;1."""
-    rows = list(filter(shape.fits, (cells_of(line, shape.delimiter) for line in sample)))
-    rows = [row for row in rows if any(map(is_number, row))]
+    rows = list(filter(shape.holds, (cells_of(line, shape.delimiter) for line in sample)))
     is_usual = 2 * len(rows) > sum(any(map(str.isdigit, line)) for line in sample)
     is_wide = bool(rows) and shape.width > 1
     has_header = is_wide and _has_header(shape, pairs)

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, partial
-from math import inf
+from enum import IntEnum
 
 import numpy as np
 
@@ -28,49 +27,57 @@ _STATISTICS: dict[str, Callable[[Floats], list[float]]] = {
 _LABEL = r"(?i)\b({})\b"
 _FOOTER_ROWS, _NEARLY, _ROUNDING = 30, 0.01, 1e-12
 
-Readings = dict[int, dict[str, Floats]]
-"""The values of each numeric column, under each decimal mark that it may have."""
+Match = IntEnum("Match", "FAR NEAR EXACT")
+Readings = dict[int, list[tuple[str, Floats]]]
+"""For each numeric column, its values under each decimal mark that it may have."""
 
 
 def without_summaries(grid: Grid, rows: Integers) -> Integers:
-    """A summary is of its group of rows, or of all above it; or, at the top, of all below it."""
-    readings = cache(partial(_readings, grid, rows))
-    is_data = np.ones(len(rows), dtype=bool)
-    start, categories, doubts = 0, set(), []
-    for place, name in _labelled(grid, rows):
-        is_footer = place > max(0, len(rows) - _FOOTER_ROWS)
-        if (name in categories and not is_footer) or (place < 2 and name != _SUM):
-            continue
-        row = grid.cells(rows[place])
-        errors = _errors(row, name, readings(), slice(start, place) if place else slice(1, None))
-        if max(errors) and start:
-            errors = _errors(row, name, readings(), np.flatnonzero(is_data[:place]))
-        is_near = max(errors) < _NEARLY or (name == _SUM and not min(errors))
-        if not max(errors):
-            is_data[place], start = False, place + 1
-        elif is_footer and (is_near or start > 1):
-            doubts.append(place)
-        else:
-            categories.add(name)
-    if 1 < start < len(rows) and not re.search("(?i)sub|zwischen", grid.line(rows[start - 1])):
-        doubts.append(start)  # the rows go on below a summary
-    if doubts and grid.options.last_row != rows[-1] + 1:
+    """A sum may be of the group above or below it; a last row, any statistic of all above it."""
+    labels = _labels(grid, rows)
+    if not labels:
+        return rows
+    readings, is_data = _readings(grid, rows), np.ones(len(rows), dtype=bool)
+    places, footer, sums_are_data = [-1, *labels, len(rows)], [], False
+    for previous, place, following in zip(places, places[1:], places[2:], strict=False):
+        name, row = labels[place], grid.cells(rows[place])
+        if name == _SUM and not sums_are_data:
+            beside = slice(previous + 1, place) if place else slice(1, None)
+            groups = beside, slice(place + 1, following)
+            is_data[place] = all(_match(row, name, readings, g) < Match.EXACT for g in groups)
+            sums_are_data = is_data[place] and place > 0
+        if place > max(1, len(rows) - _FOOTER_ROWS):
+            match = _match(row, name, readings, np.flatnonzero(is_data[:place]))
+            if match > Match.FAR:
+                is_data[place] &= match < Match.EXACT
+                footer.append(place)
+    # The sum of a first group is of all above it too, but other sums or its label tell it apart.
+    footer = [p for p in footer if not _is_subtotal(grid, rows, labels, p)]
+    if footer and not grid.options.footer:
+        is_data[footer[0] :] = True
+    elif footer and is_data[footer[0] :].any():
         ways = {
-            "if the table ends above it": {"last_row": rows[min(doubts) - 1] + 1},
-            "if it is data": {"last_row": rows[-1] + 1},
+            "if the table ends above it": {"last_row": rows[footer[0] - 1] + 1},
+            "if it is data": {"footer": False},
         }
-        raise Refusal(f"{grid.named(rows[min(doubts)])} could be a summary or data", ways)
+        raise Refusal(f"{grid.named(rows[footer[0]])} could start a summary, or be data", ways)
     return rows[is_data]
 
 
-def _labelled(grid: Grid, rows: Integers) -> list[tuple[int, str]]:
+def _is_subtotal(grid: Grid, rows: Integers, labels: dict[int, str], place: int) -> bool:
+    has_later_sum = any(name == _SUM for later, name in labels.items() if later > place + 1)
+    is_called_so = re.search("(?i)sub|zwischen", grid.line(rows[place]))
+    return labels[place] == _SUM and bool(has_later_sum or is_called_so)
+
+
+def _labels(grid: Grid, rows: Integers) -> dict[int, str]:
     """The places in `rows` at which a text names a statistic, each with its key."""
     places = set(np.flatnonzero(grid.is_odd[rows]).tolist())
     for j in {*range(grid.shape.width)} - {*grid.shape.numeric}:
-        found = grid.column(j, rows).matches(_LABEL.format("|".join(_STATISTICS)))
-        places |= {place for place, _ in found}
+        places |= {place for place, _ in grid.column(j, rows).matches(_LABEL.format(_SUM))}
+    places |= {*range(len(rows))[-_FOOTER_ROWS:]}
     names = {place: statistic_named(grid.cells(rows[place])) for place in sorted(places)}
-    return [(place, name) for place, name in names.items() if name]
+    return {place: name for place, name in names.items() if name}
 
 
 def statistic_named(row: list[str]) -> str | None:
@@ -80,29 +87,37 @@ def statistic_named(row: list[str]) -> str | None:
 
 
 def _readings(grid: Grid, rows: Integers) -> Readings:
-    columns = {j: grid.column(j, rows) for j in grid.shape.numeric}
-    return {
-        j: {mark: column.values(mark) for mark in grid.options.decimal or column.mark or ".,"}
-        for j, column in columns.items()
-    }
+    """A summary may have counted the missing values, or not."""
+    gaps = [gap for gap in grid.options.missing_values or () if isinstance(gap, float)]
+    readings: Readings = {j: [] for j in grid.shape.numeric}
+    for j in readings:
+        column = grid.column(j, rows)
+        for mark in grid.options.decimal or column.mark or ".,":
+            values = column.values(mark)
+            readings[j] += [(mark, values), (mark, np.where(np.isin(values, gaps), np.nan, values))]
+    return readings
 
 
-def _errors(row: list[str], name: str, readings: Readings, group: slice | Integers) -> list[float]:
-    """For each number in a row, how far it is from that statistic of a group of rows."""
-    errors = [
-        min(_error(row[j], mark, name, values[group]) for mark, values in readings[j].items())
+def _match(row: list[str], name: str, readings: Readings, group: slice | Integers) -> Match:
+    """That of the worst number in a row. A `Total` that is the sum in some column is near."""
+    matches = [
+        max(_match_cell(row[j], mark, name, values[group]) for mark, values in readings[j])
         for j in readings
         if j < len(row) and is_number(row[j])
     ]
-    return errors or [inf]
+    least = Match.NEAR if name == _SUM and Match.EXACT in matches else Match.FAR
+    return max(least, min(matches, default=Match.FAR))
 
 
-def _error(cell: str, mark: str, name: str, values: Floats) -> float:
-    """Relative, and 0 if the cell shows the statistic to its last digit."""
+def _match_cell(cell: str, mark: str, name: str, values: Floats) -> Match:
     shown, values = value(cell, mark), values[np.isfinite(values)]
     if not values.size or not np.isfinite(shown):
-        return inf
+        return Match.FAR
     mantissa, _, exponent = cell.lower().replace("d", "e").partition("e")
     half_unit = float(f"0.5e{int(exponent or 0) - len(mantissa.partition(mark)[2])}")
-    error = min(abs(shown - statistic) for statistic in _STATISTICS[name](values))
-    return 0.0 if error <= half_unit + _ROUNDING * abs(shown) else error / max(abs(shown), error)
+    with np.errstate(all="ignore"):
+        error = min(abs(shown - statistic) for statistic in _STATISTICS[name](values))
+    if error <= half_unit + _ROUNDING * abs(shown):
+        return Match.EXACT
+    roundings = len(values) + 1 if name == _SUM else 1  # each term may have been rounded too
+    return Match.NEAR if error <= max(roundings * half_unit, _NEARLY * abs(shown)) else Match.FAR

@@ -39,7 +39,13 @@ def xy(data, label="y"):
         pd.DataFrame({"x": X, "y": Y}, index=[31, 7, 12, 5]).to_string()
         + "\n\n[4 rows x 2 columns]",
         pd.DataFrame({"x": X, "y": Y}).rename_axis("trial").to_string(),
-        "x\ty\tkind\n8\t3\t7\ta\n2\t1.5\t2\tb\n5\t4\t9.5\ta\n9\t2\t6\tb\n",
+        "x\ty\tkind\n1\t3\t7\ta\n2\t1.5\t2\tb\n3\t4\t9.5\ta\n4\t2\t6\tb\n",
+        pd.DataFrame({"x": X, "y": Y}, index=[0.5, -1, 0.5, 20]).to_string(),
+        "|  | x | y |\n|--:|--|--|\n| 3 | 3 | 7 |\n| 7 | 1.5 | 2 |\n| 9 | 4 | 9.5 |\n| 1 | 2 | 6 |",
+        "#\tx\ty\n1\t3\t7\n2\t1.5\t2\n3\t4\t9.5\n4\t2\t6\n",
+        "#\tx\ty\n" + ROWS.replace(",", "\t"),
+        NAMED.replace("b,", "% fat,"),
+        "sex,x,y\nTotal,4.5,9\nM,3,7\nF,1.5,2\nTotal,6,15.5\nM,4,9.5\nF,2,6\n",
         f"x y\n{SPACED}Done in 3 s after 4 steps\nSpeed 1.3\n",
         f"% unless 3 or more were late\n% x y\n{SPACED}",
         f"x,y\n-,mm\n{ROWS}",
@@ -108,7 +114,15 @@ ADVISED = [
     (f"x,y\ns,1\n{ROWS}", "row 2", "skip_rows=2"),
     (f"{NAMED}Total,10.5,6.1\n", "row 6", "last_row=5"),
     (f"{NAMED}Total,10.51,24.52\n", "row 6", "last_row=5"),
-    (f"{NAMED}Mean,2.6,6.1\nCV,0.4,0.5\n", "row 7", "last_row=6"),
+    (f"{NAMED}Mean,2.6,6.1\nCV,0.4,0.5\n", "row 6", "last_row=5"),
+    (f"{NAMED}Total,10.6,24.7\n", "row 6", "last_row=5"),
+    (f"x y\n{SPACED}4.5-100.2\n", "row 6", "last_row=5"),
+    (f"x y\n0.5 0.2 first run was cold\n{SPACED}", "row 2", "skip_rows=2"),
+    (f"x,y\n15s,14n\n{ROWS}", "row 2", "skip_rows=2"),
+    (f"x,y\n{ROWS}# y,x\n1,24\n", "row 6", "skip_rows=0 measure.last_row=5"),
+    ("x,y\n8,3,7\n2,1.5,2\n5,4,9.5\n9,2,6\n", "2 names for 3", "skip_rows=0 measure.header=true"),
+    (f"x,y\n{ROWS}5,-888\n6,-999\n", "column y", "missing_values=[-999,-888] measure.missing=drop"),
+    (f"{NAMED}e,1,-999\nMean,2.3,6.1\n", "row 6", "missing_values=[-999] measure.missing=drop"),
     (f"x,y\n{ROWS}5,-999\n", "row 6, column y", "missing_values=[-999] measure.missing=drop"),
     (
         f"x,y\n-99.99,1\n{ROWS}5,9999\n",
@@ -151,6 +165,16 @@ def test_one_message_has_all_the_advice_that_a_file_needs(saved, tmp_path):
     assert swept(data.path, shlex.split(" ".join(advice)), tmp_path) < 1e-12
 
 
+def test_a_header_that_is_stated_may_head_a_time_of_two_words(saved):
+    text = "x y time\n10 2.5 2020-01-01 10:00\n20 1.5 2020-01-01 10:01\n"
+    assert xy(saved(text, header=True)) == [[10, 20], [2.5, 1.5]]
+
+
+def test_a_nameless_note_is_never_taken_for_the_label(saved):
+    with pytest.raises(ValueError, match="2 names for 3 columns"):
+        saved("x,y\n1,2.5,ok\n2,1.5,ok\n3,9.5,bad\n").labels("y")
+
+
 def test_blocks_are_pooled_only_on_request(saved):
     text = "x,y\n3,7\n1.5,2\nx,y\n4,9.5\n2,6\n"
     with pytest.raises(ValueError, match="pool_blocks"):
@@ -170,11 +194,43 @@ def test_a_header_of_years_is_never_data_on_a_guess(saved, top):
 
 def test_a_row_that_is_only_labelled_a_summary_is_pointed_out(saved):
     assert "row 6 (Total) is taken as data" in saved(f"{NAMED}Total,80,3\n").describe()
-    assert saved(f"{NAMED}Total,10.5,6.1\n", last_row=6).rows()[-1].tolist() == [10.5, 6.1]
+    assert saved(f"{NAMED}Total,10.5,6.1\n", footer=False).rows()[-1].tolist() == [10.5, 6.1]
+    people = "name,x,y\nAnn,1,3\nBob,2,5\nMax,2,5\nEve,7,2\n"
+    with pytest.raises(ValueError, match=r"row 4 \(Max\).*footer=false"):
+        saved(people).rows()
+    assert saved(people, footer=False).labels("y").tolist() == [3, 5, 5, 2]
+
+
+@pytest.mark.parametrize("title", ["XYDATA", "[Data]"])
+def test_a_title_makes_no_row_names(saved, title):
+    assert saved(f"{title}\n400\t1.5\n401\t2.5\n").rows().tolist() == [[400, 1.5], [401, 2.5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x,y\n10,2.5,ok\n20,1.5,ok\n30,9.5,bad\n", "2 names for 3 columns"),
+        ('s,x,y\nsteel,1.5,2\n",2.5,9\n",3.5,4\nwood,4.5,5\n', "a quote in row 3"),
+        ("city y\nSalt Lake City 4.5\nRome 1.5\nOslo 2.5\nBern 3.5\n", "row 2"),
+        ("land,2019,2020\nA,1500,2500\nB,2050,3500\nC,3100,4400\n", "could be a header"),
+        ("sample,400,450,500\na,0.2,0.3,0.4\nb,0.3,0.5,0.1\n", "could be a header"),
+        ("c,2019,2020\na,1.5,2\nb,2.5,3\n\nc,2021,2022\na,10.5,1.1\n", "2 blocks"),
+        ("   1.0e+03 *\n\n 1.5 2.2\n 2.5 4.2\n", "common factor"),
+        ("x,y\n1.5,-999\n2.5,-999\n", "missing_values"),
+        ("x\n1.5\n-3.40282e+38\n2.5\n", "missing_values"),
+        ("x,u\n" + "1.5,OFF\n" * 149 + "2.5,7\n" * 850, "row 2 .* is unlike"),
+        ("1" * 100_000 + "abcdefg\nx\n", "no "),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_cannot_be_told_is_refused(saved, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        saved(text).rows()
 
 
 def test_ids_and_counts(saved):
     assert saved("index,x\n101.3,3\n99.8,1\n").column_names() == ["index", "x"]
+    assert saved("Id,x\n" + "0,1\n" * 200 + "0.5,2\n").column_names() == ["Id", "x"]
     assert saved("heat_index,grid\n31,3\n28,1\n").column_names() == ["heat_index", "grid"]
     assert saved("year,x\n1947,3\n1948,1\n1949,4\n1950,2\n").column_names() == ["year", "x"]
     assert saved("t,y\n1,3\n2,1\n3,4\n4,2\n").column_names("y") == ["t"]
@@ -201,6 +257,11 @@ def test_missing_values(saved):
         saved("x\n1\n-7\n2\n", missing_values=[-7]).rows()
     words = saved("day,x\nMon,1\nTue,ND\nWed,2\n", missing_values=["nd"], missing="drop")
     assert words.rows().tolist() == [[1], [2]]
+    with pytest.raises(ValueError, match=re.escape("missing_values=[ND,-999]")):
+        saved("x\n1\nND\n-999\n2\n", missing_values=["ND"], missing="drop").rows()
+    commas = saved("x;y\n1,5;2\n-99,99;3\n", missing_values=["-99,99"], missing="drop")
+    assert commas.rows().tolist() == [[1.5, 2]]
+    assert saved("a,b\n1,120\n2,-5\n99,7\n", flatten=True).rows().size == 6
 
 
 def test_a_sentinel_in_one_column_may_be_real_in_another(saved):
@@ -231,7 +292,7 @@ def test_a_second_table_far_down_a_long_file(saved):
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(
     numbers=st.lists(
-        st.from_regex(r"\A-?0\.[0-9]{1,40}(e-?[0-9]{1,2})?\Z"), min_size=2, max_size=9
+        st.from_regex(r"\A[-+]?0\.[0-9]{1,40}(e-?[0-9]{1,2})?\Z"), min_size=2, max_size=9
     ),
     mark=st.sampled_from(".,"),
     last=st.sampled_from(["", "a;NA\n"]),

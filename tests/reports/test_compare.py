@@ -208,6 +208,15 @@ def test_a_damaged_table_is_refused(base, tmp_path, damage, cause):
         load_results(tmp_path / "damaged.csv")
 
 
+def test_a_resaved_table_loses_no_row_to_a_note_and_no_thousands(tmp_path):
+    table = tmp_path / "noted.csv"
+    table.write_text("note;cell;task;status;n\n#1 best;c1;own;ok;0,5\n;c2;own;ok;2\nby;Ann\n")
+    assert list(load_results(table)["n"]) == [0.5, 2]
+    table.write_text("cell;task;status;n\nc1;own;ok;0,5\nc2;own;ok;551.252\n")
+    with pytest.raises(InputError, match=r"551\.252 is among decimal commas"):
+        load_results(table)
+
+
 def test_a_table_in_utf8_keeps_any_script(tmp_path):
     words = "伶看棱痢" * 4
     table = tmp_path / "short.csv"

@@ -29,6 +29,7 @@ class Columns:
 
     def __init__(self, table: Table, options: Options) -> None:
         self.table, self.options = table, options
+        self._numeric = set(table.shape.numeric if table.shape else ())
         counts = Counter(table.names)
         self.names = [
             name if name and counts[name] == 1 else f"column {j + 1}"
@@ -93,7 +94,8 @@ class Columns:
         for entry in self.options.missing_values or ():
             name, colon, text = str(entry).rpartition(":")
             if not colon or self.find(name) == j:
-                gaps.append(value(text, ".") if is_number(text) else plain(text))
+                number = value(text.replace(",", "."), ".")
+                gaps.append(number if np.isfinite(number) else plain(text))
         return gaps
 
     def place(self, j: int, index: int) -> str:
@@ -101,14 +103,15 @@ class Columns:
 
     def _holds_row_names(self, j: int) -> bool:
         name = self.table.names[j]
-        return bool(_ROW_NAMES.fullmatch(plain(name))) if name else j == 0
+        return bool(_ROW_NAMES.fullmatch(plain(name))) if name else not any(self.table.names[:j])
 
     def _kind(self, j: int) -> str:
         column = self.table.columns[j]
         if self._holds_row_names(j):
             return "row names"
-        is_plain = self.table.delimiter and np.isfinite(self._sampled(j, slice(_SAMPLE))).all()
-        if isinstance(column, TextColumn) and not is_plain:
+        if isinstance(column, TextColumn) and not (
+            j in self._numeric and any(column.matches(r"\d"))
+        ):
             gaps = {*MISSING, *self.gaps(j)}
             filled = (cell for _, cell in column.matches(".") if cell.casefold() not in gaps)
             sample = list(islice(filled, _SAMPLE))
@@ -117,9 +120,9 @@ class Columns:
             # A spoilt number is a fault among numbers.
             numbers = sum(bool(is_number(cell) or SPOILT.fullmatch(cell)) for cell in sample)
             is_numeric = 2 * numbers >= len(sample) and any(map(is_number, sample))
-            if self.table.delimiter is None or not (is_numeric or self.words(j) == _TRUTH):
+            if self.table.shape is None or not (is_numeric or self.words(j) == _TRUTH):
                 return "text"
-        is_id = _ID.fullmatch(self.table.names[j]) and _is_whole(self._sampled(j, slice(_SAMPLE)))
+        is_id = _ID.fullmatch(self.table.names[j]) and _is_whole(self._sampled(j, slice(None)))
         return "an id" if is_id else "numbers"
 
     def _counts_rows(self, j: int) -> bool:
@@ -141,7 +144,8 @@ class Columns:
 
     def _contents(self) -> str:
         listed = ", ".join(map(repr, self.names[:20]))
-        return "; ".join([f"its columns are {listed}", *self.table.notes])
+        notes = "; ".join([f"its columns are {listed}", *self.table.notes])
+        return notes.replace("no header", "no row has one name for each (see measure.header)")
 
     def _no_features(self, label: int | None) -> Refusal:
         others = {j: kind for j, kind in self.left_out.items() if j != label}

@@ -1,5 +1,6 @@
 """The numbers in a table's columns. Only those in use are read, so no other can refuse them."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -33,7 +34,8 @@ def read_numbers(
             listed = [f"{word[:40]!r} is {k}" for k, word in enumerate(words[:_MOST_LISTED])]
             listed += ["so on"] if words[_MOST_LISTED:] else []
             notes.append(f"in {columns.names[j]}, {' and '.join(listed)}")
-    if columns.options.missing_values is None:
+    given = columns.options.missing_values
+    if given != () and not any(re.search(r"\d$", str(entry)) for entry in given or ()):
         check_sentinels(columns, dict(zip(places, arrays, strict=True)))
     for j, values in zip(places, arrays, strict=True):
         if not allow_missing and np.isnan(values).any():
@@ -49,10 +51,18 @@ def _values(columns: Columns, j: int, mark: str, words: list[str]) -> Floats:
         values = column.values(mark, coding | {gap: np.nan for gap in gaps if isinstance(gap, str)})
     else:
         values = column.astype(float)
-    values[is_among(values, [gap for gap in gaps if isinstance(gap, float)])] = np.nan
+    if gaps:
+        values[is_among(values, [gap for gap in gaps if isinstance(gap, float)])] = np.nan
     if np.isinf(values).any():
         why = "is too large, or lacks the column's decimal mark (see measure.decimal)"
-        raise Refusal(_fault(columns, j, int(np.isinf(values).argmax()), why), {})
+        index, rows = int(np.isinf(values).argmax()), columns.table.row_numbers
+        is_units = index == 0 and not any(is_number(str(each[0])) for each in columns.table.columns)
+        ways = (
+            {"if the table starts below it": {"skip_rows": rows[0]}}
+            if is_units and rows[1:].size
+            else {}
+        )
+        raise Refusal(_fault(columns, j, index, why), ways)
     return values
 
 
@@ -67,6 +77,7 @@ def _decimal_marks(columns: Columns, places: Sequence[int]) -> tuple[dict[int, s
     table, decimal = columns.table, columns.options.decimal
     if decimal:
         return dict.fromkeys(places, decimal), []
+    delimiter = table.shape and table.shape.delimiter
     in_use = {j: table.columns[j] for j in places}
     texts = {j: column for j, column in in_use.items() if isinstance(column, TextColumn)}
     marks = {j: column.mark for j, column in texts.items() if column.mark}
@@ -76,17 +87,17 @@ def _decimal_marks(columns: Columns, places: Sequence[int]) -> tuple[dict[int, s
         for index, cell in islice(ambiguous, 1):
             own = "," if "," in cell else "."
             # With three digits after it in every row, the usual mark is a fixed format's.
-            is_usual = own == "." or table.delimiter == ";"
+            is_usual = own == "." or delimiter == ";"
             is_fixed = not any(texts[j].matches(rf"^[^{own}#]*\d[^{own}]*$"))
             if len(settled) == 1:
                 [marks[j]] = settled
-            elif not settled and is_usual and (is_fixed or table.delimiter == ","):
+            elif not settled and is_usual and (is_fixed or delimiter == ","):
                 marks[j] = own
             else:
                 cause = f"{cell!r} could have a decimal {_MARKS[own]} or a thousands separator"
                 ways = {f"for {value(cell, m):g}": {"decimal": name} for m, name in _MARKS.items()}
                 raise Refusal(f"{columns.place(j, index)}: {cause}", ways)
-            if table.delimiter == ";" or marks[j] != own:
+            if delimiter == ";" or marks[j] != own:
                 read = f"{cell} is read as {value(cell, marks[j]):g}"
                 notes.append(f"in {columns.names[j]}, {read} (see measure.decimal)")
     return marks, notes

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from harness.tables.table import Table
 # Hydra takes a bare comma for a sweep, and a shell a semicolon for the end of the command.
 MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
 MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
+_BARE_WORD = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z][\w.:-]*", re.ASCII | re.IGNORECASE)
 
 
 class Selection(NamedTuple):
@@ -81,20 +82,21 @@ def _select(table: Table, options: Options) -> Selection:
     )
 
 
-def _advice(path: Path, options: Options, refusal: Refusal) -> Iterator[str]:
+def _advice(path: Path, options: Options, refusal: Refusal) -> list[str]:
     """A refusal in words, and then each that its ways would meet, so that one message serves."""
-    ways = (f"{when}, set {_as_overrides(keys)}" for when, keys in refusal.ways.items())
-    yield "; ".join([str(refusal), *ways])
-    for keys in refusal.ways.values():
+    ways, then = [], []
+    for when, keys in refusal.ways.items():
         settled = options._replace(**keys)
         try:
             _read(path, settled)
         except Refusal as further:
-            # One of several ways that ends in a fault is just the wrong one.
-            if settled != options and (further.ways or len(refusal.ways) == 1):
-                yield from _advice(path, settled, further)
+            if not further.ways and keys.keys() & {"header", "footer"}:
+                continue  # so that row is no data after all
+            then += _advice(path, settled, further) if settled != options else []
         except ValueError:
-            continue  # that way leads to another table, which lacks the columns
+            pass  # that way leads to another table, which lacks the columns
+        ways.append(f"{when}, set {_as_overrides(keys)}")
+    return ["; ".join([str(refusal), *ways]), *then]
 
 
 def _as_overrides(keys: Mapping[str, Any]) -> str:
@@ -106,7 +108,7 @@ def _as_overrides(keys: Mapping[str, Any]) -> str:
 def _spelt(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{','.join(map(_spelt, value))}]"
-    if isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w.:-]*", value, re.ASCII):
+    if isinstance(value, str) and _BARE_WORD.fullmatch(value):
         return value
     return (
         json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else f"{value:.15g}"

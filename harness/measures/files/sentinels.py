@@ -9,9 +9,15 @@ from harness.parameters import Floats, Mask
 from harness.tables.options import Refusal
 
 _NINES = [float(f"{'9' * whole}.{'9' * part}") for whole in range(2, 10) for part in range(5)]
-# The last two are netCDF's fill value and the largest number in single precision.
-_SIZES = [*_NINES, 1e20, 1e30, 1e35, 9.96921e36, 3.4028235e38]
-SENTINELS = [*_SIZES, *(-size for size in _SIZES), -9.99, -999.25, -32767.0, -32768.0]
+_HUGE = [1e20, 1e30, 1e34, 1e35, 1e36, 1e37, 9.9e37, 9.91e37, 9.96921e36, 1e38, 1e99]
+_LARGEST_SINGLE = [3.4e38, 3.40282e38, 3.402823e38, 3.4028235e38, 3.402823466e38]
+_SIZES = [*_NINES, *_HUGE, *_LARGEST_SINGLE, 32767, 2**31 - 1]
+_NEGATIVE = [9.99, 777, 888, 999.25, 6999, 7777, 7999, 8888, 2**15, 2**31]
+SENTINELS = [*map(float, _SIZES), *(-float(size) for size in (*_SIZES, *_NEGATIVE))]
+_IN_ANY_PRECISION = {
+    *SENTINELS,
+    *(float(np.float32(each)) for each in SENTINELS if abs(each) < 1e39),
+}
 
 
 def is_among(values: Floats, numbers: Iterable[float]) -> Mask:
@@ -23,6 +29,9 @@ def is_among(values: Floats, numbers: Iterable[float]) -> Mask:
 
 def check_sentinels(columns: Columns, arrays: dict[int, Floats]) -> None:
     found = [(j, sentinel) for j, values in arrays.items() for sentinel in _far_out(values)]
+    if found and columns.options.flatten:
+        pooled = _far_out(np.concatenate(list(arrays.values())))
+        found = [(j, sentinel) for j, sentinel in found if sentinel in pooled]
     if not found:
         return
     entries: list[float | str] = []
@@ -30,8 +39,9 @@ def check_sentinels(columns: Columns, arrays: dict[int, Floats]) -> None:
         others = (values for k, values in arrays.items() if (k, sentinel) not in found)
         is_real_elsewhere = any(is_among(values, [sentinel]).any() for values in others)
         entries.append(f"{columns.names[j]}:{sentinel:.15g}" if is_real_elsewhere else sentinel)
+    entries = [*dict.fromkeys([*(columns.options.missing_values or ()), *entries])]
     ways: dict[str, dict[str, object]] = {
-        "to leave such rows out": {"missing_values": (*dict.fromkeys(entries),), "missing": "drop"},
+        "to leave such rows out": {"missing_values": tuple(entries), "missing": "drop"},
         "if it is a real value": {"missing_values": ()},
     }
     j, sentinel = found[0]
@@ -43,13 +53,10 @@ def check_sentinels(columns: Columns, arrays: dict[int, Floats]) -> None:
 
 def _far_out(values: Floats) -> list[float]:
     """The sentinels beyond the other values by more than their range, or alone below 0."""
-    ends = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
-    if not is_among(ends, SENTINELS).any():
+    if not {np.fmin.reduce(values), np.fmax.reduce(values)} & _IN_ANY_PRECISION:
         return []
     others = values[~is_among(values, SENTINELS) & ~np.isnan(values)]
-    if not others.size:
-        return []
-    low, high = others.min(), others.max()
+    low, high = (others.min(), others.max()) if others.size else (0, np.inf)
     floor = 0 if low >= 0 else low - (high - low)
-    far = [each for each in SENTINELS if not floor <= each <= high + (high - low)]
-    return [each for each in far if is_among(values, [each]).any()]
+    far = values[(values < floor) | (values > high + (high - low))]
+    return [each for each in SENTINELS if is_among(far, [each]).any()] if far.size else []
