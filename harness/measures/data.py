@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validat
 from harness.measures.atoms import Empirical, Rows
 from harness.measures.base import Measure
 from harness.measures.files.formats import most_bytes
-from harness.measures.files.selection import MARKS, Selection, select
+from harness.measures.files.selection import Selection, character, select
 from harness.measures.line.uniform import Uniform
 from harness.measures.mixture import Mixture
 from harness.measures.parts import Atoms, Component
@@ -77,10 +77,10 @@ class Data(Rows):
             raise ValueError(
                 "last_row counts from the top of the file, so it must exceed skip_rows"
             )
-        delimiter = MARKS.get(self.delimiter or "comma", self.delimiter or "")
-        if len(delimiter) != 1 or delimiter in '"\r\n':
+        delimiter, decimal = character(self.delimiter), character(self.decimal)
+        if delimiter and (len(delimiter) != 1 or delimiter in '"\r\n'):
             raise ValueError("delimiter must be one character, or comma, semicolon, tab or space")
-        if MARKS.get(self.decimal or "point", self.decimal) not in (".", ","):
+        if decimal and decimal not in (".", ","):
             raise ValueError("decimal must be point or comma")
         try:
             "".encode(self.encoding or "utf-8")

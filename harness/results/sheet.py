@@ -113,7 +113,9 @@ def _respell(columns: list[str], rows: list[Row]) -> bool:
             f"{min(commas)} could have a decimal comma or a thousands separator; "
             "save the numbers without separators"
         )
-    for values in (values for values in seen.values() if values & commas):
+    for values in seen.values():
+        if values.isdisjoint(commas):
+            continue
         grouped = {text for text in values - commas if AMBIGUOUS.fullmatch(text)}
         if grouped:
             raise ValueError(f"{min(grouped)} is among decimal commas; save it without separators")

@@ -77,8 +77,7 @@ class TextColumn:
         """
         start = 0
         for chunk in self.cells.chunks:
-            text = chunk.buffers()[2].to_pybytes()
-            if not with_mark or b"." in text or b"," in text:
+            if not with_mark or _has_mark(chunk):
                 found = pc.indices_nonzero(pc.match_substring_regex(chunk, pattern)).to_numpy()
                 yield from ((start + int(i), tidy(chunk[i].as_py())) for i in found)
             start += len(chunk)
@@ -95,6 +94,11 @@ class TextColumn:
     def values(self, mark: str, words: dict[str, float] | None = None) -> Floats:
         """The `value` of each cell, or what `words` gives for it."""
         return np.concatenate([_values(chunk, mark, words or {}) for chunk in self.cells.chunks])
+
+
+def _has_mark(cells: pa.Array) -> bool:
+    text = cells.buffers()[2].to_pybytes()
+    return b"." in text or b"," in text
 
 
 def _values(cells: pa.Array, mark: str, words: dict[str, float]) -> Floats:

@@ -32,6 +32,7 @@ class Grid:
 
     def __init__(self, lines: pa.Array, options: Options) -> None:
         self.lines, self.options, self.shape = lines, options, find_shape(lines, options)
+        self._gaps = {plain(str(gap)) for gap in options.missing_values or ()}
         delimiter, width, numeric = self.shape
         inside = lines[options.skip_rows : options.last_row]
         if options.skip_rows:
@@ -76,20 +77,21 @@ class Grid:
 
     def _kind(self, index: int) -> Kind:
         shape, line = self.shape, self.line(index)
-        gaps = {plain(str(gap)) for gap in self.options.missing_values or ()}
-        row = ["NA" if plain(cell) in gaps else cell for cell in self.cells(index)]
+        cells = cells_of(line, shape.delimiter)
+        row = ["NA" if plain(cell) in self._gaps else cell for cell in cells]
         if line != '""' and not "".join(row).strip(",;| \x1a"):  # pandas writes a lone gap as ""
             return Kind.EMPTY
-        is_name = 0 not in shape.numeric and shape.fits(row) and not re.match(r"\s*#+\s", line)
+        fits = shape.fits(row)
+        is_name = 0 not in shape.numeric and fits and not re.match(r"\s*#+\s", line)
         if COMMENT.match(line) and not is_name and row[0].lower() not in MISSING:
             return Kind.COMMENT  # but #12, % fat and #N/A are cells
         pieces = line.replace('"', "").split("\n")
         if pieces[1:] and sum(shape.holds(cells_of(each, shape.delimiter)) for each in pieces) > 1:
             raise ValueError(f"a quote in row {index + 1} runs on over other rows; delete it")
         numbers, words = sum(map(is_number, row)), sum(map(is_word, row))
-        if shape.fits(row) and words and not numbers and not any(row[j] for j in shape.numeric):
+        if fits and words and not numbers and not any(row[j] for j in shape.numeric):
             return Kind.LABEL
-        if shape.fits(row) or not shape.numeric or _ONLY_FIGURES.fullmatch(line):
+        if fits or not shape.numeric or _ONLY_FIGURES.fullmatch(line):
             return Kind.NUMBERS
         # A faulty row is no text: it has the usual width, start or end, or is half numbers.
         has_usual_part = shape.fits(row[: shape.width]) or shape.fits(row[-shape.width :])

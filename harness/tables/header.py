@@ -110,8 +110,10 @@ def _starts_with_names(grid: Grid, sample: list[list[str]], has_header: bool) ->
     others = [row[j] for row in sample[1:] for j in grid.shape.numeric]
     if all(map(_YEAR.fullmatch, first)):
         return 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in others) < len(others)
-    if has_header or not all(map(str.isdecimal, first)):
-        return not has_header and any(map(is_word, first))
+    if has_header:
+        return False
+    if not all(map(str.isdecimal, first)):
+        return any(map(is_word, first))
     series, wholes = list(map(float, first)), sum(map(str.isdecimal, others))
     if series == list(range(len(series))):  # as pandas numbers the columns
         return len(series) > 2 or (len(series) == 2 and wholes < len(others))

@@ -60,7 +60,9 @@ def find_shape(lines: pa.Array, options: Options) -> Shape:
     uncommented = list(filterfalse(_is_remark, sample))
     sample = uncommented if uncommented[1:] else sample
     # A header outside the rows that are asked for still shows the file's delimiter.
-    pairs = _names_and_next(lines[:_SAMPLE_ROWS]) + _names_and_next(inside[:_SAMPLE_ROWS])
+    pairs = _names_and_next(lines[:_SAMPLE_ROWS])
+    if options.skip_rows:
+        pairs += _names_and_next(inside[:_SAMPLE_ROWS])
     shapes = [_shape(sample, delimiter) for delimiter in options.delimiter or DELIMITERS]
     shape = max(shapes, key=lambda shape: _evidence(shape, sample, pairs))
     if options.delimiter or shape.delimiter != "," or _has_header(shape, pairs):

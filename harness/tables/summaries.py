@@ -94,7 +94,9 @@ def _readings(grid: Grid, rows: Integers) -> Readings:
         column = grid.column(j, rows)
         for mark in grid.options.decimal or column.mark or ".,":
             values = column.values(mark)
-            readings[j] += [(mark, values), (mark, np.where(np.isin(values, gaps), np.nan, values))]
+            readings[j].append((mark, values))
+            if gaps:
+                readings[j].append((mark, np.where(np.isin(values, gaps), np.nan, values)))
     return readings
 
 

@@ -1,6 +1,5 @@
 """A file as a table: delimited text, xlsx, Parquet or npy."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -22,16 +21,7 @@ def most_bytes(path: Path) -> int:
 
 
 def read_table(path: Path, options: Options) -> Table:
-    path = path.expanduser().absolute()
-    if not path.is_file():
-        raise ValueError(f"there is no data file {path}")
     check_size(path, most_bytes(path))
-    status = path.stat()
-    return _read_table(path, options, version=(status.st_size, status.st_mtime_ns))
-
-
-@lru_cache(maxsize=2)
-def _read_table(path: Path, options: Options, version: tuple[int, int]) -> Table:
     suffix = path.suffix.lower()
     try:
         if suffix in (".xls", ".ods", ".npz", ".zip", ".pkl", ".json"):

@@ -18,7 +18,7 @@ _SPREADSHEET_ROUNDING = 5e-4
 
 
 def read_numbers(
-    columns: Columns, places: Sequence[int], label: int | None, allow_missing: bool
+    columns: Columns, places: Sequence[int], label: int | None
 ) -> tuple[Floats, list[str]]:
     """Those columns side by side, with NaN for a missing cell, and how they were read.
 
@@ -38,7 +38,7 @@ def read_numbers(
     if given != () and not any(re.search(r"\d$", str(entry)) for entry in given or ()):
         check_sentinels(columns, dict(zip(places, arrays, strict=True)))
     for j, values in zip(places, arrays, strict=True):
-        if not allow_missing and np.isnan(values).any():
+        if columns.options.missing != "drop" and np.isnan(values).any():
             ways = {"to leave such rows out": {"missing": "drop"}}
             raise Refusal(_fault(columns, j, int(np.isnan(values).argmax()), "marks a gap"), ways)
     return np.column_stack(arrays), notes + _unlabelled_sums(columns, arrays)
@@ -57,11 +57,9 @@ def _values(columns: Columns, j: int, mark: str, words: list[str]) -> Floats:
         why = "is too large, or lacks the column's decimal mark (see measure.decimal)"
         index, rows = int(np.isinf(values).argmax()), columns.table.row_numbers
         is_units = index == 0 and not any(is_number(str(each[0])) for each in columns.table.columns)
-        ways = (
-            {"if the table starts below it": {"skip_rows": rows[0]}}
-            if is_units and rows[1:].size
-            else {}
-        )
+        ways = {}
+        if is_units and len(rows) > 1:
+            ways["if the table starts below it"] = {"skip_rows": rows[0]}
         raise Refusal(_fault(columns, j, index, why), ways)
     return values
 

@@ -15,11 +15,10 @@ from harness.measures.files.formats import read_table
 from harness.measures.files.numbers import read_numbers
 from harness.parameters import Floats, Integers
 from harness.tables.options import Options, Refusal
-from harness.tables.table import Table
 
 # Hydra takes a bare comma for a sweep, and a shell a semicolon for the end of the command.
-MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
-MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
+_MARKS = {"comma": ",", "point": ".", "dot": ".", "semicolon": ";", "pipe": "|"}
+_MARKS |= {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
 _BARE_WORD = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z][\w.:-]*", re.ASCII | re.IGNORECASE)
 
 
@@ -43,21 +42,29 @@ def select(path: Path, options: Options) -> Selection:
         raise ValueError(f"{path.name}: {error}") from None
 
 
+def character(name: str | None) -> str | None:
+    """That of a delimiter or a decimal mark, which may be given by its name."""
+    return name and _MARKS.get(name, name)
+
+
 def _read(path: Path, options: Options) -> Selection:
-    delimiter, decimal = (
-        mark and MARKS.get(mark, mark) for mark in (options.delimiter, options.decimal)
-    )
+    path = path.expanduser().absolute()
+    if not path.is_file():
+        raise ValueError(f"there is no data file {path}")
+    status = path.stat()
+    delimiter, decimal = character(options.delimiter), character(options.decimal)
     options = options._replace(delimiter=delimiter, decimal=decimal)
-    return _select(read_table(path, options), options)
+    return _select(path, options, version=(status.st_size, status.st_mtime_ns))
 
 
 @lru_cache(maxsize=2)
-def _select(table: Table, options: Options) -> Selection:
+def _select(path: Path, options: Options, version: tuple[int, int]) -> Selection:
+    table = read_table(path, options)
     columns = Columns(table, options)
     label = columns.find(options.label) if options.label else None
     features = list(map(columns.find, options.columns or ())) or columns.features(label)
     used = features if label is None else [*features, label]
-    values, notes = read_numbers(columns, used, label, options.missing == "drop")
+    values, notes = read_numbers(columns, used, label)
     unused = [(j, kind) for j, kind in columns.left_out.items() if j not in used]
     notes += [f"{columns.names[j]} passed over as {kind}" for j, kind in unused]
     row_numbers = table.row_numbers

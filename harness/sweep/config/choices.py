@@ -29,6 +29,7 @@ class Resolver:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._validated: dict[str, tuple[Choice, Any]] = {}
+        self._data_path = functools.cache(_data_path)
         self._data_file = functools.cache(_data_file)
         self._groups_of = functools.cache(self._find_groups)
         self.start_grid({})
@@ -185,7 +186,7 @@ class Resolver:
             if isinstance(stored.get(name), bool) and not isinstance(value, bool):
                 raise InputError(f"{at}{name}={str(stored[name]).lower()}: expected a number")
             if isinstance(value, Path):
-                stored[name] = self._hashed(_data_path(str(value), at + name), at + name)
+                stored[name] = self._data_file(self._data_path(str(value), at + name), at + name)
             elif signature.checker is None or isinstance(value, _JSON):
                 stored[name] = value
         for name in signature.shares & stored.keys():
@@ -211,7 +212,7 @@ class Resolver:
             kept = self._validated.get(text)
             return kept or _keep(self._validated, text, self.validated(value, f"{key}."))
         if is_file and value is not None:
-            path = _data_path(str(value), key)
+            path = self._data_path(str(value), key)
             return path, path
         if isinstance(value, Unreadable):
             raise InputError(value.cause)
