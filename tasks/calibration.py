@@ -16,7 +16,7 @@ class Calibration(Task):
     baselines are scaled by it too, so the work must never change.
     """
 
-    columns = (Real("cpu_seconds", "CPU seconds", per_cell=True),)
+    columns = (Real("cpu_seconds", "CPU seconds", per_cell=True, advisory=True),)
 
     def cost(self) -> float:
         return 0.02

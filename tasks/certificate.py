@@ -56,13 +56,16 @@ class Certificate(Task):
             bound="lower",
         ),
         Real("gap", "solver's gap", better="less", tolerance=99, negligible=1e-4, advisory=True),
-        Real("subgaussian_scale", "sub-Gaussian scale"),
+        Real("subgaussian_scale", "sub-Gaussian scale", error="gap", tolerance=1e-12),
         Integer("dimension", per_cell=True),
         Truth(
             "verified", good=True, fault="its certificate is no longer verified", kind="unverified"
         ),
-        File("certificate"),
-        File("scores", meaning="Each point's share in the moment along the witness."),
+        # `verified` and `upper` speak for a proof, and a witness need not be unique.
+        File("certificate", advisory=True),
+        File(
+            "scores", meaning="Each point's share in the moment along the witness.", advisory=True
+        ),
     )
     scalars = ()
     metrics = ("upper", "lower", "subgaussian_scale", "gap")

@@ -18,7 +18,7 @@ from harness.functions import Function
 from harness.measures import Measure
 from harness.polynomials import Polynomial
 from harness.polynomials.storage import is_storable, polynomial_json
-from harness.sweep.protocol import Artifact, Integer, Real, Row, Task
+from harness.sweep.protocol import Artifact, Integer, Real, Row, Task, Text
 
 DEGREE = Integer("degree")
 RESIDUAL = Real(
@@ -29,6 +29,7 @@ RESIDUAL = Real(
     log=True,
     log10="log10_residual",
 )
+METHOD = Text("method", exact=("proved", "exact zero"))
 
 _LONG_SECONDS = 60.0
 _DEGREES = pydantic.TypeAdapter(list[Annotated[int, pydantic.Field(ge=0, le=MAX_DEGREE)]])

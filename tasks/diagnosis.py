@@ -1,6 +1,7 @@
 """task=diagnosis: a measure's moments, Carleman sums, tail class and tail constants."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 import pydantic
@@ -10,6 +11,9 @@ from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Plot, Real, Row, Task, Text, Truth
 from harness.theory import diagnose
 from harness.theory.constants.laws import MAX_ORDER
+
+_computed = partial(Real, tolerance=1e-6)
+"""A value that comes from the moments or from a search, and states no error."""
 
 
 class Diagnosis(Task):
@@ -21,19 +25,21 @@ class Diagnosis(Task):
     axis = step = "degree"
     columns = (
         Integer("degree"),
-        Real("carleman_sum", "Carleman's sum", meaning="Carleman's condition is that it diverges."),
-        Real("carleman_series", "Carleman's classical series"),
+        _computed(
+            "carleman_sum", "Carleman's sum", meaning="Carleman's condition is that it diverges."
+        ),
+        _computed("carleman_series", "Carleman's classical series"),
         Integer("moment_order", "order of the moment"),
         Real("moment", error="moment_error", log=True, log10="log10_moment"),
         Text("tail_class", per_cell=True),
         Truth("carleman_holds", "Carleman's condition holds", per_cell=True),
-        Real("growth_a", "growth constant A", per_cell=True),
-        Real("growth_k", "growth constant K", per_cell=True),
-        Real("growth_r", "growth exponent r", per_cell=True),
-        Real("k1", "sub-exponential constant K₁", per_cell=True),
-        Real("reach", meaning="The t below which E exp(t|X|) is finite.", per_cell=True),
-        Real("largest_density", per_cell=True),
-        Text("verdict", per_cell=True),
+        _computed("growth_a", "growth constant A", per_cell=True),
+        _computed("growth_k", "growth constant K", per_cell=True),
+        _computed("growth_r", "growth exponent r", per_cell=True),
+        _computed("k1", "sub-exponential constant K₁", per_cell=True),
+        _computed("reach", meaning="The t below which E exp(t|X|) is finite.", per_cell=True),
+        _computed("largest_density", per_cell=True),
+        Text("verdict", per_cell=True, advisory=True),
     )
     scalars = ()
     metrics = ("carleman_sum", "log10_moment")

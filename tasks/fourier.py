@@ -32,6 +32,9 @@ _ENVELOPE_LABELS = {
     "dominated": "a dominating density's",
 }
 
+_ACCURACY = 1e-6
+"""Of the frequencies and the sharp envelope, which state no error."""
+
 
 class Fourier(Task):
     """The Fourier transform of the residual times the measure, under its envelopes."""
@@ -46,12 +49,16 @@ class Fourier(Task):
     columns = (
         Integer("point"),
         Real("phi", "|φ| / residual", error="phi_error", log=True),
-        Real("frequency", "frequency ξ", log=True),
-        Real("zero_order", "order of the zero at 0", per_cell=True),
-        Real("sharp_envelope", meaning="The residual of exp(iξx).", log=True),
-        *(Real(f"envelope_{name}", f"{name} envelope", log=True) for name in ENVELOPES),
+        Real("frequency", "frequency ξ", log=True, tolerance=_ACCURACY),
+        Real("zero_order", "order of the zero at 0", per_cell=True, tolerance=1e-3),
+        Real("sharp_envelope", meaning="The residual of exp(iξx).", log=True, tolerance=_ACCURACY),
+        *(
+            # A search picks each one's constants, so it has the slack of a residual's bound.
+            Real(f"envelope_{name}", f"{name} envelope", log=True, tolerance=0.01)
+            for name in ENVELOPES
+        ),
         Truth("bound_violated", good=False, fault="it now lies above its bound", kind="violated"),
-        Text("bound_message", "why an envelope is missing"),
+        Text("bound_message", "why an envelope is missing", advisory=True),
     )
     metrics = ()
     table = ("degree", "zero_order", "bound_violated")

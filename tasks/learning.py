@@ -58,8 +58,9 @@ class Learning(Task):
             standard_error="risk_se",
             trials="risk_trials",
             mean_log=("mean_log_risk", "mean_log_risk_se"),
+            negligible=1e-24,  # the square of rounding
         ),
-        Integer("risk_trials", "trials that gave a predictor"),
+        Integer("risk_trials", "trials that gave a predictor", advisory=True),
         Real(
             "baseline",
             meaning="The planted function's risk: an upper bound on the optimum.",
@@ -67,18 +68,25 @@ class Learning(Task):
             per_cell=True,
         ),
         Real("smoothed_baseline", standard_error="smoothed_baseline_se", per_cell=True),
-        Real("excess", "excess risk"),
-        Real("target_risk", "risk to reach", per_cell=True),
+        # What follows from the risks is only noted, as it has their noise and not their test.
+        Real("excess", "excess risk", advisory=True),
+        Real("target_risk", "risk to reach", per_cell=True, advisory=True),
         Integer(
             "samples_needed",
             meaning="The least sample size at which the mean risk reaches the target.",
             interval=("samples_needed_low", "samples_needed_high"),
             per_cell=True,
+            advisory=True,
         ),
         Truth("searched", "the sizes come from a search", per_cell=True),
-        Truth("epsilon_reached", per_cell=True),
+        Truth("epsilon_reached", per_cell=True, advisory=True),
         Real("accepted", "share of trials accepted", interval=("accepted_low", "accepted_high")),
-        Real("power", "share of trials that reject the null", interval=("power_low", "power_high")),
+        Real(
+            "power",
+            "share of trials that reject the null",
+            better="more",
+            interval=("power_low", "power_high"),
+        ),
         Real(
             "floor",
             meaning="The best polynomial's risk.",
@@ -86,12 +94,14 @@ class Learning(Task):
             advisory=True,
             per_cell=True,
         ),
-        Real("guarantee", "the paper's guarantee", bound="upper"),
-        Real("duality_gap"),
-        Real("median_penalty", meaning="The median of the trials' penalties."),
-        Integer("unconverged_trials", "trials whose solver stopped before it converged"),
+        Real("guarantee", "the paper's guarantee", bound="upper", tolerance=1e-9, advisory=True),
+        Real("duality_gap", better="less", tolerance=99, negligible=1e-4, advisory=True),
+        Real("median_penalty", meaning="The median of the trials' penalties.", advisory=True),
+        Integer(
+            "unconverged_trials", "trials whose solver stopped before it converged", advisory=True
+        ),
         Text("loss", per_cell=True),
-        File("polynomial", meaning="The first trial's fit to the largest sample."),
+        File("polynomial", meaning="The first trial's fit to the largest sample.", advisory=True),
     )
     metrics = ("risk", "risk_low", "risk_high", "excess", "accepted", "power")
     scalars = ("baseline", "smoothed_baseline", "floor", "samples_needed")

@@ -1,6 +1,7 @@
 """task=rates: a curve's decay law beside the predicted one, and the bandwidth that it reveals."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +19,10 @@ from harness.theory.rates import LAWS, LEAST_POINTS
 _SETTLED = 0.05
 """The largest change of the bandwidth's estimate, as the degree doubles, of a band-limited f."""
 
+# A fit states no error of its own, and amplifies that of the residuals.
+_fitted = partial(Real, tolerance=1e-4)
+_misfit = partial(Real, per_cell=True, tolerance=1e-3, negligible=1e-6)
+
 
 class Rates(CurveTask):
     """A residual curve's decay law beside the predicted one, and the function's bandwidth."""
@@ -27,21 +32,21 @@ class Rates(CurveTask):
     columns = (
         DEGREE,
         RESIDUAL,
-        Real("fitted", "fitted law", log=True),
-        Text("fitted_law", per_cell=True),
+        _fitted("fitted", "fitted law", log=True),
+        Text("fitted_law", per_cell=True, advisory=True),
         Text("law", "kind of law", per_cell=True),
-        Real("rate", "fitted rate", per_cell=True, missing="rate_message"),
-        Real("rate_drift", "drift of the rate", per_cell=True),
-        Real("fit_misfit", "misfit", per_cell=True),
-        Real("fit_r_squared", "share of variance explained", per_cell=True),
+        _fitted("rate", "fitted rate", per_cell=True, missing="rate_message"),
+        _misfit("rate_drift", "drift of the rate"),
+        _misfit("fit_misfit", "misfit"),
+        _fitted("fit_r_squared", "share of variance explained", per_cell=True),
         Text("predicted_law", per_cell=True),
-        Real("predicted_rate", per_cell=True, missing="rate_message"),
-        Real("rate_in_predicted_law", "rate fitted in the predicted law", per_cell=True),
+        _fitted("predicted_rate", per_cell=True, missing="rate_message"),
+        _fitted("rate_in_predicted_law", "rate fitted in the predicted law", per_cell=True),
         Text("paper_law", "the paper's law", per_cell=True),
-        Real("bandwidth_estimate", "estimate of the bandwidth"),
-        Real("bandwidth", per_cell=True, missing="rate_message"),
-        Real("bandwidth_drift", "drift of the bandwidth", per_cell=True),
-        Text("rate_message", "why a law or a bandwidth is missing", per_cell=True),
+        _fitted("bandwidth_estimate", "estimate of the bandwidth"),
+        _fitted("bandwidth", per_cell=True, missing="rate_message"),
+        _misfit("bandwidth_drift", "drift of the bandwidth"),
+        Text("rate_message", "why a law or a bandwidth is missing", per_cell=True, advisory=True),
     )
     metrics = ("log10_residual", "bandwidth_estimate")
     scalars = ("rate", "predicted_rate", "fit_misfit", "bandwidth")

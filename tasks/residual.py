@@ -13,7 +13,15 @@ from harness.approximation.norms.solve import best_fit, least_degree, never_risi
 from harness.approximation.residual import check_norm
 from harness.parameters import Added
 from harness.sweep.protocol import File, Integer, Plot, Real, Row, Text, Truth
-from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row, result_row, stored
+from harness.tasks.curves import (
+    DEGREE,
+    METHOD,
+    RESIDUAL,
+    CurveTask,
+    residual_row,
+    result_row,
+    stored,
+)
 from harness.theory import bound_curve
 
 _THEOREMS = {
@@ -62,6 +70,9 @@ class Residual(CurveTask):
             "paper_bound",
             "the paper's bound",
             meaning="The least bound that the paper gives, with its errata repaired.",
+            better="less",
+            tolerance=0.01,
+            advisory=True,
             bound="upper",
             log=True,
             missing="bound_message",
@@ -72,11 +83,18 @@ class Residual(CurveTask):
             per_cell=True,
             reaches=("residual", "epsilon"),
         ),
-        Integer("paper_degree_needed", "degree needed by the paper's bound", per_cell=True),
+        Integer(
+            "paper_degree_needed",
+            "degree needed by the paper's bound",
+            per_cell=True,
+            advisory=True,
+        ),
         Real(
             "holdout_residual",
             "held-out error",
             meaning="On labelled rows, the root mean square of the leave-one-out errors.",
+            tolerance=1e-6,
+            negligible=1e-10,
             log=True,
         ),
         Integer(
@@ -85,14 +103,19 @@ class Residual(CurveTask):
             meaning="The degree whose held-out error is least.",
             per_cell=True,
         ),
-        Integer("evaluations", "evaluations of the callable", per_cell=True),
-        Text("method"),
-        Text("bound_name", "the bound's form and envelope", glossary=_THEOREMS),
+        Integer("evaluations", "evaluations of the callable", per_cell=True, advisory=True),
+        METHOD,
+        Text("bound_name", "the bound's form and envelope", glossary=_THEOREMS, advisory=True),
         Truth("bound_violated", good=False, fault="it now lies above its bound", kind="violated"),
-        Text("bound_message", "why a bound is missing"),
-        Text("worst_member", "worst member of the class"),
-        File("polynomial"),
-        File("polynomial_needed", "polynomial of the degree needed", per_cell=True),
+        Text("bound_message", "why a bound is missing", advisory=True),
+        Text("worst_member", "worst member of the class", advisory=True),
+        File("polynomial", distance="residual"),
+        File(
+            "polynomial_needed",
+            "polynomial of the degree needed",
+            per_cell=True,
+            distance="residual",
+        ),
     )
     metrics = (
         *("residual", "log10_residual", "residual_error"),

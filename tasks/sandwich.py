@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.approximation.norms.solve import best_sandwich, never_rising
-from harness.sweep.protocol import File, Plot, Real, Row, Text
-from harness.tasks.curves import DEGREE, CurveTask, result_row, stored
+from harness.sweep.protocol import File, Plot, Real, Row
+from harness.tasks.curves import DEGREE, METHOD, CurveTask, result_row, stored
 
 
 class Sandwich(CurveTask):
@@ -21,9 +21,9 @@ class Sandwich(CurveTask):
             log=True,
             log10="log10_width",
         ),
-        Text("method"),
-        File("lower_polynomial"),
-        File("upper_polynomial"),
+        METHOD,
+        File("lower_polynomial", distance="width", is_unique=False),
+        File("upper_polynomial", distance="width", is_unique=False),
     )
     plots = (
         Plot(

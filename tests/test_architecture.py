@@ -35,6 +35,7 @@ LAYERS = {
     if (HARNESS / package).is_dir()
 }
 LAYERS["sweep"] |= OPERATIONS[0]
+LAYERS["regression"] |= {"polynomials"}  # it compares the stored ones
 
 
 def imports(file, with_types=True):

@@ -11,8 +11,10 @@ Exit codes: 0 nothing got worse; 1 a regression; 2 bad input.
 
 import argparse
 import gc
+import shlex
 
 from harness.cli._options import add_words
+from harness.sweep.redaction import redact
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,10 +60,18 @@ def _compare(arguments: argparse.Namespace) -> int:
     if arguments.format == "html":
         from harness.regression.pages import comparison_page
 
-        text = comparison_page(comparison, base, new, arguments.ignore)
+        text = comparison_page(comparison, base, new, arguments.ignore, _command(arguments))
     else:
         text = FORMATS[arguments.format](comparison)
     if arguments.output:
         text = f"{in_words(comparison).headline}\nWritten: {write_output(arguments.output, text)}"
     print(text)
     return 1 if comparison.regressions else 0
+
+
+def _command(arguments: argparse.Namespace) -> str:
+    words = [arguments.base, arguments.new, *arguments.overrides]
+    words += [word for key in arguments.ignore for word in ("--ignore", key)]
+    if arguments.any_host:
+        words.append("--any-host")
+    return shlex.join(["carleman", "compare", *map(redact, words)])

@@ -4,6 +4,7 @@ examples:
   carleman nightly
   carleman nightly suite=mine.yaml tracking.uri=sqlite:////srv/carleman/mlflow.db
   carleman nightly --accept
+  carleman nightly --again 12
   carleman nightly --history --plot history.pdf
 
 The first night pins itself; after that only --accept moves the baseline.
@@ -25,12 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--repeats", type=int, default=5, metavar="N", help="timings of each cell (5), or 0")
     add("--wait", type=float, default=0, metavar="SECONDS", help="for a night that is running")
     add("--any-host", action="store_true", help="compare times across hosts too")
+    add("--again", type=int, metavar="NIGHT", help="with that night's suite, answers and baseline")
     add("--history", action="store_true", help="show the nights and their steps, and run nothing")
     add("--plot", metavar="FILE", help="with --history: draw it, as PNG, PDF or SVG")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.regression.nightly import Nightly, Options
+    from harness.regression.nights.nightly import Nightly, Options
     from harness.sweep.errors import InputError
     from harness.sweep.execution.processes import interrupt_on_signals
 
@@ -42,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--plot draws the history: give --history too")
     if arguments.accept and arguments.history:
         raise InputError("--history runs nothing, so there is no night to --accept")
+    if arguments.again is not None and (arguments.accept or arguments.history):
+        raise InputError("--again records nothing, and goes with neither --accept nor --history")
     interrupt_on_signals()
     options = Options(
         arguments.name, arguments.accept, arguments.repeats, arguments.wait, arguments.any_host
@@ -50,4 +54,4 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.history:
         nightly.print_history(arguments.plot)
         return 0
-    return nightly.run()
+    return nightly.run() if arguments.again is None else nightly.run_again(arguments.again)

@@ -4,7 +4,8 @@ examples:
   carleman upload results/paper
   carleman upload results/paper tracking.uri=http://mlflow:5000 tracking.experiment=paper
 
-It computes nothing, and adds only what the store lacks.
+It computes nothing, and adds only what the store lacks. A night comes back with its verdict,
+its timings and its pin.
 Exit codes: 0 uploaded; 1 something is not uploaded; 2 bad input; 130 interrupted.
 """
 
@@ -44,6 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise SweepError(f"{what} not uploaded ({result.tracking_error}); run this command again")
     unfinished = f"; the sweep has {total - stored:,} more to compute" if stored < total else ""
     print(f"{counted(stored, 'cell')} in MLflow{unfinished}.")
+    if folder.verdict():
+        from harness.regression.nights.restoring import restore
+
+        print(restore(folder, tracking))
     print(f"Runs:    {how_to_open(result, tracking)}")
     print(f"Run id:  {result.parent_run_id}")
     return 0

@@ -1,14 +1,25 @@
-"""The forms in which a function may be given from Python."""
+"""The forms in which a function may be given: from Python, or as a sweep's `_target_`."""
 
-from collections.abc import Callable
-from typing import Any
+import inspect
+from collections.abc import Callable, Collection
+from functools import partial
+from inspect import Parameter, Signature
+from typing import Annotated, Any
+
+import numpy as np
 
 from harness import functions
-from harness.functions.base import Function
+from harness.functions.base import Direction, Field, Function
 from harness.functions.custom import Expression, Vectorised
-from harness.parameters import Floats
+from harness.parameters import ADDED, Floats
 
 FunctionLike = Function | str | Callable[[Floats], Any]
+
+_X_ALONE = Signature([Parameter("x", Parameter.POSITIONAL_ONLY)])
+_NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+_DIRECTION = Parameter(
+    "direction", Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[Direction | None, ADDED]
+)
 
 
 def as_function(function: FunctionLike) -> Function:
@@ -34,3 +45,54 @@ def as_function(function: FunctionLike) -> Function:
     if isinstance(named, type) and issubclass(named, Function) and named is not Function:
         return named()
     return Expression(formula=function)
+
+
+class _Profile(Vectorised):
+    """A callable of one variable, which in several dimensions acts on ⟨u,x⟩."""
+
+    def field(self, dimension: int, seed: int = 0) -> Field:
+        return Function.field(self, dimension, seed)
+
+
+def builder_of(
+    target: Callable[..., Any], given: Collection[str]
+) -> Callable[..., Function] | None:
+    """What makes a `Function` of it from its keys; None if it is no function of x but makes one.
+
+    Its first parameter is x, unless that is `given` or has a default, or it says that it returns
+    a `Function`. Its other parameters are the keys. With the key `direction` it acts on ⟨u,x⟩;
+    without, it gets the points as they are.
+    """
+    signature = _signature(target)
+    returned, parameters = signature.return_annotation, [*signature.parameters.values()]
+    if (
+        not parameters
+        or parameters[0].name in given
+        or parameters[0].default is not Parameter.empty
+    ):
+        return None
+    if isinstance(returned, type) and issubclass(returned, Function):
+        return None
+    keys = [
+        each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters[1:] if each.kind in _NAMED
+    ]
+    has_own_direction = _DIRECTION.name in signature.parameters
+
+    def build(**values: Any) -> Function:
+        direction = None if has_own_direction else values.pop(_DIRECTION.name, None)
+        if direction is None:
+            return Vectorised(function=partial(target, **values))
+        return _Profile(function=partial(target, **values), direction=direction)
+
+    stated = Signature(keys if has_own_direction else [*keys, _DIRECTION])
+    build.__signature__, build.__doc__ = stated, target.__doc__  # type: ignore[attr-defined]
+    return build
+
+
+def _signature(target: Callable[..., Any]) -> Signature:
+    if isinstance(target, np.ufunc) or inspect.isbuiltin(target):
+        return _X_ALONE
+    try:
+        return inspect.signature(target, eval_str=True)
+    except NameError:  # its types are imported for a type checker alone
+        return inspect.signature(target)

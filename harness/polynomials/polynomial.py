@@ -226,7 +226,7 @@ class Polynomial:
             target = self._target(function)
             exported = export_line(*source, basis, intervals, target, cleaned, self.is_relative)
         else:
-            exported = export_several(self, self.degree, basis, *self._box(interval))
+            exported = export_several(self, self.degree, basis, *self.box(interval))
         # Without a residual, its last terms show how close it can be expected to come.
         floats = np.array(self.coefficients, dtype=float)
         residual = hypot(*floats[-2:]) if self.residual is None else self.residual
@@ -260,7 +260,7 @@ class Polynomial:
         inner = [end for gap in self.origin.gaps if low <= gap[0] and gap[1] <= high for end in gap]
         return list(zip([low, *inner[1::2]], [*inner[::2], high], strict=True))
 
-    def _box(self, interval: Any) -> tuple[Floats, Integers]:
+    def box(self, interval: Any = None) -> tuple[Floats, Integers]:
         """Each coordinate's interval, by default its mean ± 2 deviations; and those that matter."""
         means, deviations = self.basis.spread()
         is_used: Any = deviations > 0

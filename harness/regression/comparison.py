@@ -1,24 +1,23 @@
 """Two sweeps, cell by cell: what got worse, what got better, and what could not be compared."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from harness.regression import risks, values
+from harness.regression import files, risks, times, values
 from harness.regression.matching import Matcher, Place, rows_by_place
-from harness.regression.values import Side
-from harness.results import timings
+from harness.regression.sides import Side
+from harness.regression.values import Change
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep
-from harness.sweep.columns import Real
+from harness.sweep.columns import File, Real
+from harness.sweep.declaration import Declaration
 from harness.sweep.errors import InputError, counted, nearest
-from harness.sweep.labels import short
 
-_SINGLE_RATIO, _SINGLE_SECONDS = 2, 1
-"""With one timing on each side, the factor and the seconds by which they must differ."""
-_RATIO_ACROSS_HOSTS = 2
 MISSING = "the cell is missing"
+_NO_RESULTS = frozenset(("cell", "task", "status", "message", "seconds", "run_id", "host"))
+_MOST_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Finding:
     column: str | None = None
     base: str | None = None
     new: str | None = None
+    is_fault: bool = False
+    """It is wrong in itself, whatever the base holds, as is a known answer that fails."""
 
 
 @dataclass
@@ -41,8 +42,13 @@ class Comparison:
     base_name: str | None = None
     new_name: str | None = None
     cells: int = 0
-    """The pairs of cells that were compared."""
+    """The cells that were compared."""
     rows: int = 0
+    values: int = 0
+    unchanged: int = 0
+    """The compared cells in which nothing got worse or better."""
+    uncompared: dict[str, int] = field(default_factory=dict)
+    """How many values and times could not be compared, by the reason."""
     regressions: list[Finding] = field(default_factory=list)
     improvements: list[Finding] = field(default_factory=list)
     added: dict[str, str] = field(default_factory=dict)
@@ -50,23 +56,21 @@ class Comparison:
     hints: list[str] = field(default_factory=list)
     """Why cells did not match."""
     changes: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
-    """The commit, host, package versions, data files and plug-ins that differ."""
+    """The commits, host, package versions, plug-ins and files that differ."""
+    edits: list[str] = field(default_factory=list)
+    """In a night, the commits and files that git lists between those of the user's repositories."""
     notes: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Comparison":
-        found = cls(**{name: stored[name] for name in cls.__dataclass_fields__ if name in stored})
-        found.regressions = [Finding(**each) for each in stored["regressions"]]
-        found.improvements = [Finding(**each) for each in stored.get("improvements", ())]
-        found.changes = {name: (v["base"], v["new"]) for name, v in stored["changes"].items()}
+        try:
+            found = cls(**{key: stored[key] for key in cls.__dataclass_fields__ if key in stored})
+            found.regressions = [Finding(**each) for each in stored["regressions"]]
+            found.improvements = [Finding(**each) for each in stored.get("improvements", ())]
+            found.changes = {key: (v["base"], v["new"]) for key, v in stored["changes"].items()}
+        except (KeyError, TypeError):
+            raise InputError("the night's verdict.json is damaged") from None
         return found
-
-
-class _Mean(NamedTuple):
-    column: Real
-    cell: StoredCell
-    before: Side
-    after: Side
 
 
 def compare(
@@ -85,62 +89,72 @@ def place(cell: StoredCell, row: Row) -> str | None:
     return f"{cell.step}={row[cell.step]}" if cell.step and cell.step in row else None
 
 
+def result_columns(cell: StoredCell) -> set[str]:
+    """Those in which it has values of its own. A row may also replace the value of a key."""
+    first = cell.rows[0]
+    keys = (key for key in cell.keys if all(row.get(key) == first.get(key) for row in cell.rows))
+    return set().union(*cell.rows) - _NO_RESULTS - {*keys, cell.step}
+
+
 class _Comparer:
     def __init__(self, base: StoredSweep, new: StoredSweep, any_host: bool) -> None:
         self.base, self.new, self.any_host = base, new, any_host
         self.result = Comparison(base.source, new.source, base.title, new.title)
-        self.counts = Counter[str]()
-        self.means: list[_Mean] = []
-        self.declared = {cell.task: cell.declared for cell in new.cells.values()}
-        for task, cells in base.by_task().items():
-            # A column that the new code no longer gives is known to the base alone.
-            old, now = cells[0].declared, self.declared.get(task, cells[0].declared)
-            guess, known = sorted((old, now), key=lambda declared: declared.is_typed)
-            self.declared[task] = replace(
-                known, columns={**known.columns, **guess.columns, **known.columns}
-            )
-        before, after = base.facts(), new.facts()
-        for name in before | after if before and after else ():
-            if before.get(name) != after.get(name):
-                self.result.changes[name] = (before.get(name), after.get(name))
-        before, after = (sweep.manifest.get("hashes", {}) for sweep in (base, new))
-        for name in sorted(before.keys() & after.keys()):
-            if name.startswith(("the data file", "the plug-in")) and before[name] != after[name]:
-                self.result.changes[name] = (before[name][:10], after[name][:10])
+        self.result.changes = _changed_circumstances(base, new)
+        self.declared = _joint_declarations(base, new)
+        self.findings: dict[bool, dict[Finding, None]] = {True: {}, False: {}}
+        """By whether they are for the worse; each once, in order."""
+        self.noted, self.uncompared = Counter[str](), Counter[str]()
+        self.means: list[risks.Mean] = []
 
     def run(self, matcher: Matcher) -> Comparison:
-        unmatched, missing = dict(self.new.cells), []
+        missing, bases = [], defaultdict(list)
         for cell, likes in matcher.pairs():
-            if not likes:
-                missing.append(cell)
-                continue
-            self.result.cells += len(likes)
-            ours, kept = rows_by_place(cell), set[Place]()
             for other in likes:
-                unmatched.pop(other.id, None)
-                kept |= (theirs := rows_by_place(other)).keys()
-                if cell.failed or other.failed:
-                    self._compare_failures(cell, other)
-                else:
-                    self._compare_rows(cell, other, ours, theirs)
-            if not any(each.failed for each in (cell, *likes)):
-                for row in (row for key, row in ours.items() if key not in kept):
-                    self._add(True, "lost", likes[0], "the row is missing", row=place(cell, row))
-        self._account_for(matcher, missing, [*unmatched.values()])
-        self._test_means()
-        self.result.notes += [f"{what}: {count:,}." for what, count in self.counts.items()]
+                bases[other.id].append(cell)
+            if likes:
+                self._look_for_rows(cell, likes)
+            else:
+                missing.append(cell)
+        for cell_id, several in bases.items():
+            self._compare_cell(several, self.new.cells[cell_id])
+        added = [cell for cell in self.new.cells.values() if cell.id not in bases]
+        self._account_for(matcher, missing, added)
+        for mean, change in risks.changes(self.means):
+            self._take(change, mean.cell, mean.before.row, mean.after.row)
+        return self._summed_up(bases.keys())
+
+    def _summed_up(self, compared: Collection[str]) -> Comparison:
+        result = self.result
+        result.regressions, result.improvements = [*self.findings[True]], [*self.findings[False]]
+        changed = {each.cell for each in (*result.regressions, *result.improvements)}
+        result.cells, result.unchanged = len(compared), len({*compared} - changed)
+        result.uncompared = dict(+self.uncompared)
+        result.notes += [f"{what}: {count:,}." for what, count in self.noted.items()]
         for sweep in (self.base, self.new):
             if sweep.is_resaved:
                 note = f"A spreadsheet saved {sweep.source}: only the digits that it kept count."
-                self.result.notes.append(note)
+                result.notes.append(note)
             if not sweep.invocations:
                 note = f"{sweep.source} has no sweep.json, so its commit and host are unknown."
-                self.result.notes.append(note)
-        return self.result
+                result.notes.append(note)
+        return result
 
-    def _add(self, worse: bool, kind: str, cell: StoredCell, detail: str, **at: str | None) -> None:
-        findings = self.result.regressions if worse else self.result.improvements
-        findings.append(Finding(kind, cell.id, cell.name, detail, **at))
+    def _add(self, worse: bool, kind: str, cell: StoredCell, detail: str, **at: Any) -> None:
+        self.findings[worse][Finding(kind, cell.id, cell.name, detail, **at)] = None
+
+    def _take(self, change: Change, cell: StoredCell, before: Row, after: Row) -> None:
+        verdict, kind, name, detail = change
+        if verdict == "noted":
+            self.noted[detail] += 1
+        elif verdict == "uncompared":
+            self.uncompared[detail] += 1
+            self.result.values -= 1
+        else:
+            column = self.declared[cell.task].columns.get(name)
+            row = None if column and column.per_cell else place(cell, after)
+            where = {"row": row, "column": name, "base": before.get(name), "new": after.get(name)}
+            self._add(verdict == "worse", kind, cell, detail, **where)
 
     def _account_for(
         self, matcher: Matcher, missing: list[StoredCell], added: list[StoredCell]
@@ -155,114 +169,150 @@ class _Comparer:
             detail = f"{MISSING}; a new one differs from it in {found.key} alone"
             self._add(True, "lost", cell, detail, column=found.key, base=found.base, new=found.new)
         for key, seen in by_key.items():
-            how = ", ".join([*seen][:3]) + ", …" * (len(seen) > 3)
+            how = ", ".join([*seen][:_MOST_EXAMPLES]) + ", …" * (len(seen) > _MOST_EXAMPLES)
             self.result.hints.append(
                 f"The key {key} differs ({how}), so {counted(seen.total(), 'cell')} did not match. "
                 f"To compare all the same, add --ignore {key}"
             )
         for cell in added:
             self.result.added[cell.id] = cell.name
+            self.uncompared["Values of new cells"] += _count(cell.rows, result_columns(cell))
             if cell.failed:
                 self._add(True, "failed", cell, f"it is new, and fails: {cell.message}")
 
-    def _compare_failures(self, base: StoredCell, new: StoredCell) -> None:
-        if base.failed and new.failed:
-            self.counts["Cells that failed in both"] += 1
-        elif base.failed:
-            self._add(False, "failed", new, "it no longer fails")
-        else:
+    def _look_for_rows(self, base: StoredCell, likes: Sequence[StoredCell]) -> None:
+        if any(each.failed for each in (base, *likes)):
+            return
+        kept = set[Place]().union(*map(rows_by_place, likes))
+        for key, row in rows_by_place(base).items():
+            if key not in kept:
+                self._add(True, "lost", likes[0], "the row is missing", row=place(base, row))
+
+    def _compare_cell(self, bases: Sequence[StoredCell], new: StoredCell) -> None:
+        """A cell has several bases if they differ in their curves' length, or in an ignored key."""
+        working = [base for base in bases if not base.failed]
+        if new.failed and working:
             self._add(True, "failed", new, f"it now fails: {new.message}")
+        elif new.failed:
+            self.uncompared["Cells that failed in both"] += 1
+        elif working:
+            self._compare_curves(working, new)
+        else:
+            self._add(False, "failed", new, "it no longer fails")
+            self.uncompared["Values of cells that had failed"] += _count(
+                new.rows, result_columns(new)
+            )
+
+    def _compare_curves(self, bases: Sequence[StoredCell], new: StoredCell) -> None:
+        theirs, names = rows_by_place(new), result_columns(new)
+        compared: dict[Place, set[str]] = defaultdict(set)
+        is_timed = False
+        for base in bases:
+            ours = rows_by_place(base)
+            pairs = {key: (ours[key], theirs[key]) for key in ours if key in theirs}
+            is_whole = ours.keys() == theirs.keys()
+            for key, columns in self._compare_rows(base, new, pairs, is_whole):
+                compared[key] |= columns
+            self._compare_files(base, new, [*pairs.values()], is_whole)
+            if is_whole:
+                self._compare_times(base, new)
+                is_timed = True
+        done = sum(len(columns & names) for columns in compared.values())
+        self.result.rows += len(compared)
+        self.result.values += done
+        self.uncompared["Values with none in the base to match"] += _count(new.rows, names) - done
+        self.uncompared["Times, as the curves differ in length"] += not is_timed
 
     def _compare_rows(
-        self, base: StoredCell, new: StoredCell, ours: dict[Place, Row], theirs: dict[Place, Row]
-    ) -> None:
+        self,
+        base: StoredCell,
+        new: StoredCell,
+        pairs: Mapping[Place, tuple[Row, Row]],
+        is_whole: bool,
+    ) -> Iterator[tuple[Place, set[str]]]:
+        """Give each row's place, with the columns that were compared in it."""
         declared = self.declared[new.task]
+        keys = {*base.keys, *new.keys} - result_columns(base) - result_columns(new)
+        of_cell = {name for name, column in declared.columns.items() if column.per_cell}
+        skipped = set() if is_whole else of_cell
         sampled = [column for column in declared.values if values.is_sampled(column)]
-        checked = [column.name for column in declared.values if values.is_checked(column)]
-        is_first = True
-        for key, row in ours.items():
-            if (other := theirs.get(key)) is None:
-                continue
-            self.result.rows += 1
+        tested: set[str] = set()
+        for key, (row, other) in pairs.items():
             before, after = Side(row, self.base.is_resaved), Side(other, self.new.is_resaved)
-            for verdict, kind, column, detail in values.changes(declared, before, after, is_first):
-                if verdict == "noted":
-                    self.counts[detail] += 1
-                    continue
-                if kind == "found" and column not in self.base.columns:
-                    continue
-                where = {"column": column, "base": row.get(column), "new": other.get(column)}
-                self._add(verdict == "worse", kind, new, detail, row=place(new, other), **where)
-            if row["status"] == other["status"] == "ok":
-                is_first = False
-                both = (each for each in sampled if each.name in row and each.name in other)
-                self.means += [_Mean(column, new, before, after) for column in both]
-                if not any(name in row for name in checked):
-                    what = (
-                        f"Rows of task={new.task} in which no value states an error to compare by"
-                    )
-                    self.counts[what] += 1
-        if ours.keys() == theirs.keys():
-            self._compare_times(base, new)
-        else:
-            self.counts["Times not compared, as the curves differ in length"] += 1
+            for change in values.changes(declared, before, after, is_whole):
+                is_new_column = change.kind == "found" and change.column not in self.base.columns
+                if not (is_new_column or change.column in keys):
+                    self._take(change, new, row, other)
+            if row["status"] != other["status"]:
+                yield key, set()
+                continue
+            shared = (row.keys() & other.keys()) - skipped
+            for column in sampled:
+                if column.name in shared and column.name not in tested:
+                    self.means.append(risks.Mean(column, new, before, after))
+                    tested |= {column.name} & of_cell
+            yield key, shared
 
-    def _test_means(self) -> None:
-        for worse in (True, False):
-            tested = []
-            for mean in self.means:
-                sides = (mean.before, mean.after) if worse else (mean.after, mean.before)
-                if (p_value := risks.p_value(mean.column, *sides)) is not None:
-                    tested.append((p_value, mean))
-                elif worse:
-                    words = mean.column.words
-                    self.counts[f"Rows whose {words} got worse, with no interval to test"] += 1
-            found = set(risks.holm([p_value for p_value, _ in tested]))
-            for index, (p_value, (column, cell, before, after)) in enumerate(tested):
-                old, now = before.row[column.name], after.row[column.name]
-                if index in found and worse and column.advisory:
-                    self.counts[f"Rows whose {column.words} got worse"] += 1
-                elif index in found:
-                    detail = f"{column.name} {short(old)} → {short(now)}"
-                    detail += f" (p = {p_value:.1g}, among {len(tested):,} tested)"
-                    where = {"column": column.name, "base": old, "new": now}
-                    self._add(worse, "risk", cell, detail, row=place(cell, after.row), **where)
-                elif worse and column.better == "less" and float(now) > 2 * abs(float(old)) + 1e-12:
-                    self.counts[f"Rows whose {column.words} doubled, within its noise"] += 1
+    def _compare_files(
+        self, base: StoredCell, new: StoredCell, pairs: Sequence[tuple[Row, Row]], is_whole: bool
+    ) -> None:
+        """Each pair of files once, at the last row that names both."""
+        declared = self.declared[new.task]
+        for column in declared.columns.values():
+            if not isinstance(column, File) or (column.per_cell and not is_whole):
+                continue
+            name, distance = column.name, declared.columns.get(column.distance or "")
+            named = {(a[name], b[name]): (a, b) for a, b in pairs if name in a and name in b}
+            for (ours, theirs), (row, other) in named.items():
+                change = files.of_file(
+                    column,
+                    distance if isinstance(distance, Real) else None,
+                    (base.file(ours), new.file(theirs)),
+                    (Side(row), Side(other)),
+                )
+                if change:
+                    self._take(values.as_declared(column, change), new, row, other)
 
     def _compare_times(self, base: StoredCell, new: StoredCell) -> None:
-        if base.timings and new.timings:
-            self._compare_timings(base, new)
-            return
-        on_other_node = base.host and new.host and base.host != new.host
-        if (on_other_node or "host" in self.result.changes) and not self.any_host:
-            self.counts["Times not compared, as the hosts differ"] += 1
-            return
-        before, after = (Side(cell.rows[0]).number("seconds") for cell in (base, new))
-        if before is None or after is None:
-            return
-        least, most = sorted((before, after))
-        if most > _SINGLE_RATIO * least and most > least + _SINGLE_SECONDS:
-            self._add_time(new, float(before), float(after), "s")
+        hosts_differ = not {"host", "processor"}.isdisjoint(self.result.changes)
+        pace = times.pace(base, new, self.any_host, hosts_differ)
+        if isinstance(pace, str):
+            self.uncompared[pace] += 1
+        elif pace:
+            where = {"column": "seconds", "base": repr(pace.before), "new": repr(pace.after)}
+            kind = "slower" if pace.is_slower else "faster"
+            self._add(pace.is_slower, kind, new, str(pace), **where)
 
-    def _compare_timings(self, base: StoredCell, new: StoredCell) -> None:
-        hosts = {each.host for each in base.timings} & {each.host for each in new.timings}
-        if not hosts and not self.any_host:
-            self.counts["Times not compared, as the hosts differ"] += 1
-            return
-        before, after = (
-            [each for each in cell.timings if each.host in hosts or not hosts]
-            for cell in (base, new)
-        )
-        ratio = timings.SLOWDOWN if hosts else _RATIO_ACROSS_HOSTS
-        if timings.is_slower(before, after, ratio) or timings.is_slower(after, before, ratio):
-            unit = f"scaled seconds, as medians of {len(before)} and {len(after)}"
-            self._add_time(new, timings.typical(before), timings.typical(after), unit)
 
-    def _add_time(self, cell: StoredCell, before: float, after: float, unit: str) -> None:
-        least, most = sorted((before, after))
-        kind, pace = ("slower", "slow") if after > before else ("faster", "fast")
-        ratio = f"{most / least:.1f} times as {pace}: " if least else ""
-        detail = f"{ratio}{before:.3g} → {after:.3g} {unit}"
-        where = {"column": "seconds", "base": repr(before), "new": repr(after)}
-        self._add(after > before, kind, cell, detail, **where)
+def _count(rows: Sequence[Row], columns: set[str]) -> int:
+    return sum(len(row.keys() & columns) for row in rows)
+
+
+def _joint_declarations(base: StoredSweep, new: StoredSweep) -> dict[str, Declaration]:
+    """By task, with every column of either side. What the new code declares prevails."""
+    cells = defaultdict(list)
+    for cell in (*base.cells.values(), *new.cells.values()):
+        cells[cell.task].append(cell)
+    joint = {}
+    for task, alike in cells.items():
+        distinct = {id(cell.declared): cell.declared for cell in alike}.values()
+        *others, best = sorted(distinct, key=lambda declared: declared.is_typed)
+        columns = dict(best.columns)
+        for declared in reversed(others):
+            columns |= {
+                name: each for name, each in declared.columns.items() if name not in columns
+            }
+        names = sorted(set[str]().union(*map(result_columns, alike)))
+        stored = {name for cell in alike for name in names if cell.holds_files(name)}
+        joint[task] = replace(best, columns=columns).with_undeclared(names, stored)
+    return joint
+
+
+def _changed_circumstances(
+    base: StoredSweep, new: StoredSweep
+) -> dict[str, tuple[str | None, str | None]]:
+    """Of those that both sweeps recorded."""
+    before, after = (sweep.facts() | sweep.digests() for sweep in (base, new))
+    return {
+        name: (before[name], now) for name, now in after.items() if before.get(name, now) != now
+    }

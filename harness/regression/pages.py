@@ -1,25 +1,27 @@
 """A verdict on a page: that of `compare`, and that which leads a night's report."""
 
 import decimal
-from collections.abc import Collection, Iterator
+import shlex
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from harness.figures import Axis, Chart, Curve, Panel
-from harness.regression import history, verdicts
+from harness.regression import verdicts
 from harness.regression.comparison import Comparison
 from harness.regression.matching import Matcher, rows_by_place
-from harness.regression.series import nights_of
-from harness.regression.values import WIDE, Side, allowed_change, states_an_error
+from harness.regression.nights import history
+from harness.regression.nights.baseline import baseline_of
+from harness.regression.nights.night import Night
+from harness.regression.nights.restoring import stored_night
+from harness.regression.nights.series import nights_of
+from harness.regression.sides import WIDE, Side, allowed_change
+from harness.regression.values import states_an_error
 from harness.reports.page.layout import Lead, render
-from harness.results.stored import (
-    StoredCell,
-    StoredSweep,
-    existing_store,
-    open_sweep,
-    read_verdict,
-)
+from harness.results.stored import StoredCell, StoredSweep, existing_store
 from harness.sweep.columns import Real
 from harness.sweep.errors import InputError
+from harness.sweep.folder.files import Folder
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
 
@@ -28,56 +30,85 @@ _Pair = tuple[StoredCell, StoredCell]
 
 
 def comparison_page(
-    comparison: Comparison, base: StoredSweep, new: StoredSweep, ignored: Collection[str]
+    comparison: Comparison,
+    base: StoredSweep,
+    new: StoredSweep,
+    ignored: Collection[str],
+    command: str,
 ) -> str:
-    title = f"From {base.title} to {new.title}"
-    overlays = _overlays(comparison, base, new, ignored, with_unchanged=True)
-    lead = Lead(title, verdicts.in_words(comparison), overlays)
-    return render("layout.html", new, new.cells.values(), {}, title=title, lead=lead)
+    lead = Lead(
+        f"From {base.title} to {new.title}",
+        verdicts.in_words(comparison),
+        _overlays(comparison, base, new, ignored, with_unchanged=True),
+        commands=[command],
+        missing=_missing(comparison, base, new),
+    )
+    sides = [("base", base), ("new", new)]
+    return render(
+        "comparison.html", new, new.cells.values(), {}, lead, title=lead.title, sides=sides
+    )
 
 
 def night_lead(sweep: StoredSweep, uri: str | None) -> Lead | None:
     """None if the sweep is no night. Its baseline and its history come from the store at `uri`."""
-    if not (sweep.folder and sweep.manifest and (stored := read_verdict(sweep.folder))):
+    folder = Folder(sweep.folder or "")
+    if not (sweep.folder and sweep.manifest and (stored := folder.verdict())):
         return None
-    try:
-        comparison, verdict = Comparison.from_json(stored), stored["verdict"]
-    except (KeyError, TypeError):
-        raise InputError(f"the verdict.json in {sweep.folder} is damaged") from None
-    lead = Lead(f"A night: {verdict}", verdicts.in_words(comparison))
-    if "night" in stored:
-        lead = replace(lead, title=verdicts.night_title(stored["night"], stored["name"], verdict))
+    name, night = stored_night(folder)
+    comparison = Comparison.from_json(stored)
+    lead = Lead(f"A night: {night.verdict}", verdicts.in_words(comparison))
     try:
         if uri is None:
             raise InputError("it is not in use")
-        lead = _with_history(lead, sweep, stored["run_id"], uri)
-        if comparison.base:
-            base = open_sweep(comparison.base, uri)
+        nights = _series_of(night, uri)
+        night = next(each for each in nights if each.run_id == night.run_id)
+        lead = _with_history(lead, sweep, night, history.listed(nights))
+        if base := baseline_of(stored, nights[: nights.index(night)], uri):
             comparison.base_name = base.title
             overlays = _overlays(comparison, base, sweep, (), with_unchanged=False)
-            lead = replace(
-                lead, overlays=overlays, base=[base.source, f"tracking.uri={redact(uri)}"]
-            )
+            lead = replace(lead, overlays=overlays, missing=_missing(comparison, base, sweep))
     except Exception as error:  # the verdict stands, whatever is wrong with the store
         cause = redact(store.cause(error))
         comparison.notes.append(f"The history and the baseline's curves need the store: {cause}.")
+    if night.number:
+        title = verdicts.night_title(night.number, name, night.verdict)
+        lead = replace(lead, title=title, commands=[_again(stored, night, name, uri)])
     return replace(lead, verdict=verdicts.in_words(comparison))
 
 
-def _with_history(lead: Lead, sweep: StoredSweep, run_id: str, uri: str) -> Lead:
+def _again(stored: dict[str, Any], night: Night, name: str, uri: str | None) -> str:
+    """The command that runs a night again. A night of an earlier format has only its sweep's."""
+    words = shlex.split(stored.get("command") or f"{night.command} --name {shlex.quote(name)}")[2:]
+    replaced = ("out=", "tracking.uri=") if uri else ("out=",)
+    words = [word for word in words if not word.startswith(replaced)]
+    if uri:
+        words.append(f"tracking.uri={redact(uri)}")
+    return shlex.join(["carleman", "nightly", *words, "--again", str(night.number)])
+
+
+def _series_of(night: Night, uri: str) -> list[Night]:
     client = existing_store(uri)
-    run = client.get_run(run_id)
-    nights = nights_of(client, run.info.experiment_id, run.data.tags.get("carleman.nightly", ""))
+    run = client.get_run(night.run_id)
+    if "carleman.nightly" not in run.data.tags:
+        raise InputError("its run is not recorded as a night")
+    return nights_of(client, run.info.experiment_id, run.data.tags["carleman.nightly"])
+
+
+def _with_history(lead: Lead, sweep: StoredSweep, this: Night, nights: Sequence[Night]) -> Lead:
     rows = [
         (
-            f"night {night.number}" + " (this one)" * (night.run_id == run_id),
+            f"night {night.number}" + (" (this one)" if night.run_id == this.run_id else ""),
             night.verdict,
-            [f"{night.started:%Y-%m-%d %H:%M}", night.short_commit, night.host],
+            [f"{night.started:%Y-%m-%d %H:%M}", night.commits, night.host],
         )
         for night in reversed(nights)
     ]
-    names = {cell.id: cell.name for cell in sweep.cells.values()}
-    return replace(lead, nights=rows, timings=history.history_chart(nights, names))
+    return replace(lead, nights=rows, timings=history.history_chart(nights, history.names(sweep)))
+
+
+def _missing(comparison: Comparison, base: StoredSweep, new: StoredSweep) -> list[StoredCell]:
+    lost = {each.cell for each in comparison.regressions} - new.cells.keys()
+    return [cell for cell in base.cells.values() if cell.id in lost]
 
 
 def _overlays(

@@ -1,10 +1,15 @@
 """Whether means over trials got worse: Welch's one-sided test, under Holm's correction."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from harness.regression.values import Side
+from harness.regression.sides import ROUNDING, Side
+from harness.regression.values import Change, Verdict, as_declared, of_error
+from harness.results.sheet import NUMBER
+from harness.results.stored import StoredCell
 from harness.sweep.columns import Real
+from harness.sweep.labels import short
 
 FALSE_ALARMS = 0.01
 """The chance that a comparison of two equally good learners finds any row worse."""
@@ -13,10 +18,68 @@ _SHARE_OF_LOGS = 0.2
 """Of a row's chance of a false alarm, what the second test gets (Bonferroni)."""
 
 
+class Mean(NamedTuple):
+    column: Real
+    cell: StoredCell
+    before: Side
+    after: Side
+
+    @property
+    def can_be_tested(self) -> bool:
+        """Whether it is a number on both sides, and has an error on either."""
+        sides, name = (self.before, self.after), self.column.name
+        if not all(NUMBER.fullmatch(side.row[name]) for side in sides):
+            return False
+        are_finite = all(side.number(name) is not None for side in sides)
+        return are_finite and any(side.stated_error(self.column) is not None for side in sides)
+
+
+def changes(means: Sequence[Mean]) -> Iterator[tuple[Mean, Change]]:
+    """Of the means that state an error. Any other is compared as a plain value."""
+    tested = [mean for mean in means if mean.can_be_tested]
+    worse = [p_value(column, before, after) for column, _, before, after in tested]
+    better = [p_value(column, after, before) for column, _, before, after in tested]
+    found: dict[int, tuple[Verdict, float | None]]
+    found = {index: ("better", better[index]) for index in holm(better)}
+    found |= {index: ("worse", worse[index]) for index in holm(worse)}
+    for index, mean in enumerate(tested):
+        column, name = mean.column, mean.column.name
+        if index in found:
+            verdict, p = found[index]
+            detail = f"{name} {short(mean.before.row[name])} → {short(mean.after.row[name])}"
+            detail += f" (p = {p:.1g}, among {len(tested):,} tested)"
+            yield mean, as_declared(column, Change(verdict, "risk", name, detail))
+        elif undecided := _undecided(mean, has_test=worse[index] is not None):
+            yield mean, as_declared(column, undecided)
+
+
+def _undecided(mean: Mean, has_test: bool) -> Change | None:
+    """Of a mean that no test found changed. An error that grew would hide any change."""
+    column, _, before, after = mean
+    if coarser := of_error(column, before, after):
+        return coarser
+    if not has_test:
+        detail = f"Rows whose {column.words} moved, with no interval to test"
+        return Change("uncompared", "risk", column.name, detail)
+    has_doubled = after.size(column) > 2 * before.size(column) + ROUNDING
+    if column.better == "less" and has_doubled:
+        detail = f"Rows whose {column.words} doubled, within its noise"
+        return Change("noted", "risk", column.name, detail)
+    return None
+
+
 def p_value(column: Real, base: Side, new: Side) -> float | None:
-    """None if the mean got worse and a row has no error, as with one trial."""
-    if column.better == "more":
-        base, new = new, base
+    """That the mean got worse, which without a direction it does either way.
+
+    None if it did and a row has no error, as with one trial.
+    """
+    if column.better is not None:
+        return _of_rise(column, *((base, new) if column.better == "less" else (new, base)))
+    rise, fall = _of_rise(column, base, new), _of_rise(column, new, base)
+    return None if rise is None or fall is None else min(2 * min(rise, fall), 1.0)
+
+
+def _of_rise(column: Real, base: Side, new: Side) -> float | None:
     name, sides = column.name, (base, new)
     before, after = (float(side.number(name) or 0) for side in sides)
     rounding = float(base.rounding(name) + new.rounding(name)) + 1e-9 * abs(before) + 1e-24
@@ -46,11 +109,12 @@ def _welch(rise: float, errors: Sequence[float], freedoms: Sequence[float]) -> f
     return float(stdtr(1 / shares, -rise / total))
 
 
-def holm(p_values: Sequence[float]) -> list[int]:
-    """The positions of the rows that are worse."""
+def holm(p_values: Sequence[float | None]) -> list[int]:
+    """The positions of the rows that are worse. None stands for a row without a test."""
+    known = {index: p for index, p in enumerate(p_values) if p is not None}
     worse: list[int] = []
-    for index in sorted(range(len(p_values)), key=p_values.__getitem__):
-        if p_values[index] * (len(p_values) - len(worse)) > FALSE_ALARMS:
+    for index in sorted(known, key=known.__getitem__):
+        if known[index] * (len(known) - len(worse)) > FALSE_ALARMS:
             break
         worse.append(index)
     return sorted(worse)

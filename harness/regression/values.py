@@ -1,73 +1,38 @@
-"""How a row changed, by what its task declares. Decimals keep values below 1e-308."""
+"""How each value of a row changed, by what its task declares."""
 
 import decimal
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from harness.results.sheet import NUMBER, Row
-from harness.sweep.columns import Real, Truth
+from harness.regression.sides import ROUNDING, WIDE, Side, allowed_change
+from harness.results.sheet import NUMBER
+from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
 from harness.sweep.declaration import Declaration
-from harness.sweep.errors import InputError
 from harness.sweep.labels import short
 
-WIDE = decimal.Context(prec=40, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
-_ROUNDING = Decimal("1e-12")
-"""The relative error of a value that states none."""
 _ESTIMATE_SLACK = 2
 """The factor by which a resolved value may exceed its unresolved upper estimate."""
+_COARSER = 100
+"""The factor by which an error, or an upper estimate, must grow to be a regression."""
+_COARSER_WITH_A_MOVE = 10
+"""The same for an error whose growth alone excuses a change of its value."""
 _SHARPER = 1000
-"""The factor by which a stated error must fall to count as an improvement."""
+"""The factor by which an error must fall to be an improvement."""
+_LOGARITHMS_AGREE = Decimal("1e-9")
+_LONGEST_QUOTE = 80
+_FIGURE = re.compile(r"(-?\d+\.\d*(?:e[+-]?\d{1,9})?|-?\d+e[+-]?\d{1,9})", re.I | re.A)
+
+Verdict = Literal["worse", "better", "noted", "uncompared"]
 
 
 class Change(NamedTuple):
-    verdict: Literal["worse", "better", "noted"]
+    verdict: Verdict
     kind: str
     column: str
     detail: str
-    """For one that is only noted, a phrase under which such rows are counted."""
-
-
-@dataclass(frozen=True)
-class Side:
-    """A row, and whether a spreadsheet may have rounded it."""
-
-    row: Row
-    is_resaved: bool = False
-
-    def number(self, column: str) -> Decimal | None:
-        """None if it is empty, infinite or NaN."""
-        if (text := self.row.get(column)) is None:
-            return None
-        if not NUMBER.fullmatch(text):
-            raise InputError(f"cell {self.row['cell']} has '{text}' for {column}: not a number")
-        return number if (number := Decimal(text)).is_finite() else None
-
-    def rounding(self, column: str) -> Decimal:
-        """Half the last place that a spreadsheet kept: 3 digits with an exponent, else 10."""
-        if not self.is_resaved or not (number := self.number(column)):
-            return Decimal(0)
-        has_exponent = "e" in self.row[column].lower()
-        place = number.adjusted() - 2 if has_exponent else max(number.adjusted(), 0) - 9
-        return Decimal(5).scaleb(min(place, int(number.as_tuple().exponent)) - 1, WIDE)
-
-    def ends(self, column: Real) -> tuple[Decimal, Decimal] | None:
-        """Of a value's interval."""
-        low, high = map(self.number, column.interval) if column.interval else (None, None)
-        return None if low is None or high is None else (low, high)
-
-    def error(self, column: Real, by_interval: bool = False) -> Decimal:
-        """The absolute error that the row states for a value, or the width of its interval."""
-        size = abs(self.number(column.name) or Decimal(0))
-        relative, absolute = (self.number(n or "") for n in (column.error, column.absolute_error))
-        if (by_interval or relative is None) and (ends := self.ends(column)):
-            stated = max(ends[1] - ends[0], size * max(abs(relative or _ROUNDING), _ROUNDING))
-        elif absolute is not None:
-            stated = abs(absolute) + size * _ROUNDING
-        else:
-            stated = size * (_ROUNDING if relative is None else abs(relative))
-        return stated + size * Decimal(column.tolerance) + self.rounding(column.name)
+    """For one that is noted or uncompared, a phrase under which such values are counted."""
 
 
 def states_an_error(column: Real) -> bool:
@@ -75,52 +40,87 @@ def states_an_error(column: Real) -> bool:
 
 
 def is_sampled(column: Real) -> bool:
-    """Whether it is a mean that `risks` tests."""
-    return bool(column.standard_error and column.better)
+    """Whether it is a mean, which `risks` tests."""
+    return bool(column.standard_error) and not states_an_error(column)
 
 
-def is_checked(column: Real) -> bool:
-    return not column.advisory and (states_an_error(column) or bool(column.better))
+def changes(declared: Declaration, base: Side, new: Side, is_whole: bool) -> Iterator[Change]:
+    """Each way in which a row changed, but for its files and the tests of its means.
 
-
-def allowed_change(column: Real, base: Side, new: Side) -> Decimal:
-    """A lower end that falls behind widens its own row's interval, which must not excuse it."""
-    return base.error(column, by_interval=column.better == "more") + new.error(column)
-
-
-def changes(declared: Declaration, base: Side, new: Side, is_first: bool) -> Iterator[Change]:
-    """Each way in which a row changed. A cell's own values are compared in its first row."""
+    A cell's own values are compared only if `is_whole`: the two curves have the same steps.
+    """
     before, after = base.row, new.row
-    cause = f": {after['message']}" if "message" in after else ""
-    for check in declared.columns.values():
-        if isinstance(check, Truth) and check.good is not None:
-            yield from _of_check(check, before.get(check.name), after.get(check.name), cause)
-    statuses = before["status"], after["status"]
-    if statuses[0] != statuses[1]:
-        detail = "it was {}, and is now {}".format(*statuses)
-        if statuses[0] == "ok":
-            yield Change("worse", "status", "status", detail + cause)
-        elif statuses == ("unresolved", "ok") and (above := _above_estimate(declared, base, new)):
-            yield above
-        elif statuses[1] == "ok":
-            yield Change("better", "status", "status", detail)
-        else:
-            yield Change(
-                "noted", "status", "status", "Rows that were {} and are {}".format(*statuses)
-            )
-    if statuses != ("ok", "ok"):
+    for check in declared.checks:
+        yield from _of_check(check, before.get(check.name), after.get(check.name), _cause(new))
+    if before["status"] != after["status"]:
+        yield _of_status(declared, base, new)
         return
-    for column in declared.values:
-        name = column.name
-        if before.get(name) == after.get(name) and not (column.error and name in before):
+    differing = {name for name, _ in before.items() ^ after.items()}
+    if "message" in differing:
+        yield Change("noted", "changed", "message", "Rows whose message changed")
+    for column in declared.concerned_by(differing):
+        if column.per_cell and not is_whole:
             continue
-        if (column.per_cell and not is_first) or not (
-            change := _of_value(column, base, new, cause)
-        ):
-            continue
-        if change.verdict == "worse" and column.advisory:
-            change = change._replace(verdict="noted", detail=f"Rows whose {column.words} got worse")
-        yield change
+        with decimal.localcontext(WIDE):
+            change = _of_column(declared, column, base, new)
+        if change:
+            yield as_declared(column, change)
+
+
+def as_declared(column: Column, change: Change) -> Change:
+    """What is only informative is noted, and fails nothing."""
+    if not (column.advisory and change.verdict == "worse"):
+        return change
+    how = "got worse" if isinstance(column, Real) and column.better else "changed"
+    return change._replace(verdict="noted", detail=f"Rows whose {column.name} {how}")
+
+
+def is_same_text(before: str, after: str) -> bool:
+    """Whether they differ at most by the rounding of their decimal numbers, as two lists may."""
+    ours, theirs = _FIGURE.split(before), _FIGURE.split(after)
+    if ours[::2] != theirs[::2]:
+        return False
+    pairs = zip(map(Decimal, ours[1::2]), map(Decimal, theirs[1::2]), strict=True)
+    with decimal.localcontext(WIDE):
+        return all(abs(now - old) <= 2 * ROUNDING * abs(old) for old, now in pairs)
+
+
+def of_error(column: Real, base: Side, new: Side) -> Change | None:
+    """An error that is lost, or that grew or fell by orders of magnitude."""
+    name, old, now = column.name, base.stated_error(column), new.stated_error(column)
+    if old is None:
+        return None
+    if now is None:
+        return Change("worse", "error", name, f"{name} no longer states its error")
+    least = max(base.size(column) * ROUNDING, Decimal(column.negligible))
+    if old > _SHARPER * max(now, least) and column.error and base.size(column):
+        errors = (side.number(column.error) for side in (base, new))
+        return Change("better", "sharper", column.error, f"{column.error} {_arrow(*errors)}")
+    move = abs((new.number(name) or Decimal(0)) - (base.number(name) or Decimal(0)))
+    factor = _COARSER_WITH_A_MOVE if move > 2 * base.allowance(column) else _COARSER
+    if now > max(factor * old, _COARSER * least):
+        detail = f"the error of {name} grew: {_with_error(base, column)} → "
+        return Change("worse", "error", name, detail + _with_error(new, column))
+    return None
+
+
+def _cause(new: Side) -> str:
+    return f": {new.row['message']}" if "message" in new.row else ""
+
+
+def _arrow(old: Decimal | None, now: Decimal | None) -> str:
+    return f"{old or Decimal(0):.1e} → {now or Decimal(0):.1e}"
+
+
+def _with_error(side: Side, column: Real) -> str:
+    error = side.stated_error(column)
+    return f"{short(side.row[column.name])} ± {f'{error:.1e}' if error else 0}"
+
+
+def _quoted(text: str | None) -> str:
+    if text is None:
+        return "empty"
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
 
 
 def _of_check(check: Truth, before: str | None, after: str | None, cause: str) -> Iterator[Change]:
@@ -128,9 +128,19 @@ def _of_check(check: Truth, before: str | None, after: str | None, cause: str) -
     passed, passes = ((text == "true") == check.good for text in (before, after))
     if passed and not passes:
         fault = check.fault or f"{check.name} is now {after or 'empty'}"
-        yield Change("worse", check.kind, check.name, fault + cause * bool(check.good))
+        change = Change("worse", check.kind, check.name, fault + cause if check.good else fault)
+        yield as_declared(check, change)
     elif passes and not passed and before and after:
         yield Change("better", check.kind, check.name, f"{check.name} is now {after}")
+
+
+def _of_status(declared: Declaration, base: Side, new: Side) -> Change:
+    """`undefined` is an answer as much as `ok` is, so only `unresolved` can get better."""
+    before, after = base.row["status"], new.row["status"]
+    detail = f"it was {before}, and is now {after}"
+    if (before, after) != ("unresolved", "ok"):
+        return Change("worse", "status", "status", detail + _cause(new))
+    return _above_estimate(declared, base, new) or Change("better", "status", "status", detail)
 
 
 def _above_estimate(declared: Declaration, base: Side, new: Side) -> Change | None:
@@ -144,53 +154,130 @@ def _above_estimate(declared: Declaration, base: Side, new: Side) -> Change | No
     return Change("worse", "moved", name, detail)
 
 
-def _of_value(column: Real, base: Side, new: Side, cause: str) -> Change | None:
+def _of_column(declared: Declaration, column: Column, base: Side, new: Side) -> Change | None:
     name = column.name
-    if not (states_an_error(column) or column.better or column.interval):
+    before, after = base.row.get(name), new.row.get(name)
+    if before is None:
+        detail = f"{name} had no value, and is now {_quoted(short(after))}"
+        is_news = after is not None and not isinstance(column, File)
+        return Change("better", "found", name, detail) if is_news else None
+    if after is None:
+        detail = f"{name} was {_quoted(short(before))}, and has no value{_cause(new)}"
+        return Change("worse", "lost", name, detail)
+    if isinstance(column, File):
         return None
-    if base.row.get(name) == new.row.get(name):
-        return _sharper(column, base, new)
+    if isinstance(column, Text | Truth):
+        return _of_text(column, before, after)
+    if not (NUMBER.fullmatch(before) and NUMBER.fullmatch(after)):
+        return None if is_same_text(before, after) else _of_text(column, before, after)
+    return _of_number(declared, column if isinstance(column, Real) else Real(name), base, new)
+
+
+def _of_text(column: Column, before: str, after: str) -> Change | None:
+    name = column.name
+    detail = f"{name} {_quoted(before)} → {_quoted(after)}"
+    if not (isinstance(column, Text) and column.exact):
+        return Change("worse", "changed", name, detail)
+    was_exact, is_exact = (column.is_exact(text) for text in (before, after))
+    if was_exact == is_exact:
+        return Change("noted", "changed", name, f"Rows whose {name} changed")
+    if was_exact:
+        return Change("worse", "inexact", name, f"{detail}, which is not exact")
+    return Change("better", "exact", name, detail)
+
+
+def _of_number(declared: Declaration, column: Real, base: Side, new: Side) -> Change | None:
+    name = column.name
     old, now = base.number(name), new.number(name)
     if old is None or now is None:
-        if not (states_an_error(column) or column.better):
-            return None
-        if old is not None:
-            detail = f"{name} was {short(base.row[name])}, and has no value{cause}"
-            return Change("worse", "lost", name, detail)
-        detail = f"{name} had no value, and is now {short(new.row.get(name))}"
-        return None if now is None else Change("better", "found", name, detail)
-    if is_sampled(column) or max(abs(old), abs(now)) < column.negligible:
+        return _of_infinity(column, base, new)
+    has_no_error = base.stated_error(column) is None and new.stated_error(column) is None
+    if has_no_error and states_an_error(column) and base.row["status"] != "ok":
+        return _of_estimate(name, old, now)
+    if has_no_error:
+        moved = _beyond_rounding(column, base, new, now - old)
+    elif is_sampled(column):
         return None
-    verdict: Literal["worse", "better"] = (
-        "better" if (now < old) == (column.better == "less") else "worse"
-    )
-    moved = f"{name} {short(base.row[name])} → {short(new.row[name])}"
-    if column.interval and not states_an_error(column):
-        ours, theirs = base.ends(column), new.ends(column)
-        if not (ours and theirs and (ours[1] < theirs[0] or theirs[1] < ours[0])):
-            return None
-        if column.better is None:
-            return Change(
-                "noted", "moved", name, f"Rows whose `{name}` changed beyond its intervals"
-            )
-        return Change(verdict, "moved", name, f"{moved}, beyond its intervals")
-    with decimal.localcontext(WIDE):
-        if not states_an_error(column):
-            slack = min(abs(old), abs(now)) * (Decimal(column.tolerance) + 2 * _ROUNDING)
-            is_same = abs(now - old) <= slack + base.rounding(name) + new.rounding(name)
-            return None if is_same else Change(verdict, "moved", name, moved)
-        allowed = allowed_change(column, base, new)
-        if (change := abs(now - old)) <= allowed:
-            return _sharper(column, base, new)
-        scale = abs(old or now)
-        sizes = f"by {change / scale:.1e} of itself; the errors allow {allowed / scale:.1e}"
+    elif states_an_error(column):
+        moved = _beyond_errors(column, base, new, now - old)
+    else:
+        moved = _beyond_intervals(column, base, new, now - old)
+    if moved and max(abs(old), abs(now)) >= column.negligible:
+        return moved
+    if old == now and (logarithm := _of_logarithm(column, base, new)):
+        return logarithm
+    # An error that its task declares as a value, such as a solver's gap, has a rule of its own.
+    error = column.absolute_error or column.error
+    return of_error(column, base, new) if error in (None, *declared.subordinate) else None
+
+
+def _direction(column: Real, rise: Decimal) -> Verdict:
+    is_better = rise < 0 if column.better == "less" else rise > 0 and column.better == "more"
+    return "better" if is_better else "worse"
+
+
+def _of_infinity(column: Real, base: Side, new: Side) -> Change | None:
+    """One of the two is infinite or NaN."""
+    name = column.name
+    old, now = Decimal(base.row[name]), Decimal(new.row[name])
+    detail = f"{name} {short(base.row[name])} → {short(new.row[name])}"
+    if (old.is_nan() and now.is_nan()) or old == now:
+        return None
+    if now.is_nan():
+        return Change("worse", "lost", name, detail + _cause(new))
+    if old.is_nan():
+        return Change("better", "found", name, detail)
+    return Change(_direction(column, now - old), "moved", name, detail)
+
+
+def _of_estimate(name: str, old: Decimal, now: Decimal) -> Change | None:
+    if abs(now - old) <= 2 * ROUNDING * abs(old):
+        return None
+    if abs(now) > _COARSER * abs(old):
+        return Change("worse", "error", name, f"the estimate of {name} grew: {_arrow(old, now)}")
+    return Change("uncompared", "moved", name, "Estimates that moved in rows that are not ok")
+
+
+def _beyond_rounding(column: Real, base: Side, new: Side, rise: Decimal) -> Change | None:
+    name = column.name
+    texts = base.row[name], new.row[name]
+    is_whole = isinstance(column, Integer) or all(text.lstrip("-").isdigit() for text in texts)
+    share = Decimal(column.tolerance) + (0 if is_whole else 2 * ROUNDING)
+    slack = share * min(base.size(column), new.size(column))
+    if abs(rise) <= slack + base.rounding(name) + new.rounding(name):
+        return None
+    shown = texts if short(texts[0]) == short(texts[1]) else map(short, texts)
+    return Change(_direction(column, rise), "moved", name, f"{name} {' → '.join(shown)}")
+
+
+def _beyond_errors(column: Real, base: Side, new: Side, rise: Decimal) -> Change | None:
+    """Two values that both claim to be right disagree, so neither way is an improvement."""
+    name, allowed = column.name, allowed_change(column, base, new)
+    if abs(rise) <= allowed:
+        return None
+    scale = base.size(column) or new.size(column)
+    sizes = f"by {abs(rise) / scale:.1e} of itself; the errors allow {allowed / scale:.1e}"
     return Change("worse", "moved", name, f"{name} {base.row[name]} → {new.row[name]}, {sizes}")
 
 
-def _sharper(column: Real, base: Side, new: Side) -> Change | None:
-    if not (name := column.error) or base.row.get(name) == new.row.get(name) or column.interval:
+def _beyond_intervals(column: Real, base: Side, new: Side, rise: Decimal) -> Change | None:
+    """A row without an interval has its value alone."""
+    name = column.name
+    ours, theirs = (side.ends(column) or (Decimal(side.row[name]),) * 2 for side in (base, new))
+    slack = base.size(column) * (Decimal(column.tolerance) + 2 * ROUNDING)
+    if max(ours[0], theirs[0]) <= min(ours[1], theirs[1]) + slack:
         return None
-    old, now = base.number(name), new.number(name)
-    if old is None or now is None or max(now, _ROUNDING) * _SHARPER > old:
+    detail = f"{name} {short(base.row[name])} → {short(new.row[name])}, beyond its intervals"
+    return Change(_direction(column, rise), "moved", name, detail)
+
+
+def _of_logarithm(column: Real, base: Side, new: Side) -> Change | None:
+    """Of a value that stayed the same. Plots and MLflow show its logarithm."""
+    old, now = base.number(column.log10), new.number(column.log10)
+    if column.log10 is None or old is None:
         return None
-    return Change("better", "sharper", name, f"{name} {old:.1e} → {now:.1e}")
+    slack = _LOGARITHMS_AGREE + base.rounding(column.log10) + new.rounding(column.log10)
+    if now is not None and abs(now - old) <= slack:
+        return None
+    detail = f"{column.log10} {base.row[column.log10]} → {_quoted(new.row.get(column.log10))}"
+    return Change("worse", "moved", column.log10, f"{detail}, while {column.name} stayed")

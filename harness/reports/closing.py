@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from harness.sweep.cell import Choice, label, locate
-from harness.sweep.config.settings import DEFAULT_STORE, Tracking, store_uri
+from harness.sweep.config.settings import DEFAULT_EXPERIMENT, DEFAULT_STORE, Tracking, store_uri
 from harness.sweep.declaration import declaration_of, draws_its_own
 from harness.sweep.driver import Result, run_sweep
 from harness.sweep.errors import counted
@@ -26,6 +26,8 @@ from harness.sweep.tracking.descriptions import view_page
 from harness.sweep.tracking.tracker import Tracker
 
 _MOST_ROWS, _MOST_CAUSES = 24, 8
+_WIDEST = 200
+"""The characters of one value in the table. A task may give a long list."""
 
 
 def run_and_report(plan: Plan, fresh: bool = False, tracker: Tracker | None = None) -> Result:
@@ -66,7 +68,8 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
         defaults = {"defaults": plan.omitted_defaults}
         keyed = (defaults_of(cell.keys, declared, defaults) | cell.keys for cell in cells)
         names = telling_keys(keyed) - {step}
-        columns = list(dict.fromkeys(filter(None, [step, *records[0].table])))
+        tabled = (name for record in records for name in record.table)
+        columns = list(dict.fromkeys(filter(None, [step, *tabled])))
         columns = [name for name in columns if any(_has(record, name) for record in records)]
         options = {key for key, value in cells[0].task.values.items() if isinstance(value, Choice)}
         table = Table(box=None, pad_edge=False)
@@ -78,7 +81,7 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
             row, status = headline(list(record.rows()), record.step)
             given = {key for key in record.named_by if key.partition(".")[0] in options}
             name = label(record.keys, (names | given) - {*columns}) or task
-            values = (short(row.get(column)) for column in columns)
+            values = (printable(short(row.get(column)))[:_WIDEST] for column in columns)
             table.add_row(name, *values, status, f"{record.seconds:.2f}")
             if row.get("message"):
                 warnings.append((row["message"], name))
@@ -156,7 +159,7 @@ def _store_words(tracking: Tracking) -> list[str]:
     words = []
     if not tracking.uri == store_uri(None) == store_uri(DEFAULT_STORE):
         words.append(f"tracking.uri={redact(tracking.uri)}")
-    if tracking.experiment != "carleman":
+    if tracking.experiment != DEFAULT_EXPERIMENT:
         words.append(f"tracking.experiment={tracking.experiment}")
     return words
 

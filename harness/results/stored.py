@@ -1,9 +1,11 @@
 """A sweep's results: from its folder, its `results.csv` alone, or its MLflow run."""
 
+import functools
 import json
 import re
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
@@ -11,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from harness.results.sheet import NUMBER, Row, Sheet, is_text, read_sheet
 from harness.results.timings import Timing, read_timings
+from harness.sweep import inputs, provenance
 from harness.sweep.cell import label
 from harness.sweep.columns import Real
 from harness.sweep.declaration import Declaration
 from harness.sweep.errors import InputError
 from harness.sweep.folder.declared import Declarations, defaults_of
-from harness.sweep.folder.files import MANIFEST, TABLE, TIMINGS, VERDICT, Folder
+from harness.sweep.folder.files import ARTIFACTS, MANIFEST, TABLE, TIMINGS, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import FIRST_COLUMNS, as_text, text_rows
 from harness.sweep.labels import telling_keys
@@ -25,9 +28,12 @@ from harness.sweep.tracking import store
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run
 
 GROUPS = ("measure", "function", "learner")
 """Keys that hold an option's name, which is always part of a cell's name."""
+_DIGEST_SHOWN = 10
+_ARTIFACT = re.compile(rf"{ARTIFACTS}/\w+/[^/]+")
 
 
 @dataclass
@@ -42,6 +48,16 @@ class StoredCell:
     host: str | None = None
     record: Record | None = None
     timings: list[Timing] = field(default_factory=list)
+    file: Callable[[str], Path | None] = lambda _: None
+    """Where the file is that a row names; None if it is gone."""
+
+    @property
+    def cold_timings(self) -> list[Timing]:
+        return [timing for timing in self.timings if timing.is_cold]
+
+    def holds_files(self, column: str) -> bool:
+        texts = (row[column] for row in self.rows if column in row)
+        return next(texts, "").startswith(f"{ARTIFACTS}/{self.id}/")
 
     @property
     def failed(self) -> bool:
@@ -74,15 +90,26 @@ class StoredSweep:
         return self.manifest.get("invocations", [])
 
     def facts(self) -> dict[str, str]:
-        """Its commit, host and package versions; several of each if several commands made it."""
-        seen: dict[str, dict[str, None]] = defaultdict(dict)
+        """Its commits, host and package versions; several of each if several commands made it."""
+        seen = defaultdict(set)
         for each in self.invocations:
-            for name, value in (
-                *((n, each[n]) for n in ("commit", "host")),
-                *each["versions"].items(),
-            ):
-                seen[name][value] = None
+            of_machine = {name: each[name] for name in ("host", "processor") if name in each}
+            commits = {"commit": each["commit"], **provenance.by_name(each.get("repositories", {}))}
+            for name, value in (commits | of_machine | each["versions"]).items():
+                seen[name].add(value)
+        for used in inputs.stored(self.manifest).values():
+            if used.package and used.package not in seen:
+                seen[used.package].add(used.digest)
         return {name: ", ".join(sorted(values)) for name, values in seen.items()}
+
+    def digests(self) -> dict[str, str]:
+        """The start of the hash of each plug-in and file that its cells used."""
+        hashes = self.manifest.get("hashes", {})
+        own = ("the data file", "the plug-in")
+        found = {name: digest for name, digest in hashes.items() if name.startswith(own)}
+        used = inputs.stored(self.manifest)
+        found |= {name: each.digest for name, each in used.items() if each.path and each.digest}
+        return {name: found[name][:_DIGEST_SHOWN] for name in sorted(found)}
 
     def by_task(self) -> dict[str, list[StoredCell]]:
         cells = defaultdict(list)
@@ -104,7 +131,9 @@ class StoredSweep:
         """Those that sum up these cells, which are of one task, and that any of them has."""
         declared, present = cells[0].declared, {n for c in cells for row in c.rows for n in row}
         own = (n for n in self.columns if n not in FIRST_COLUMNS and n not in cells[0].keys)
-        wanted = [declared.step or "", *(declared.table or own)]
+        undeclared = (name for cell in cells if cell.record for name in cell.record.table)
+        chosen = [*declared.table, *undeclared] if declared.table else own
+        wanted = [declared.step or "", *chosen]
         return [name for name in dict.fromkeys(wanted) if name in present]
 
 
@@ -150,16 +179,6 @@ def typed(column: str, text: str) -> Any:
     return text
 
 
-def read_verdict(folder: Path) -> dict[str, Any]:
-    """A night's `verdict.json`; empty for any other sweep."""
-    try:
-        return dict(json.loads((folder / VERDICT).read_bytes()))
-    except FileNotFoundError:
-        return {}
-    except (ValueError, TypeError):
-        raise InputError(f"{folder / VERDICT} is damaged") from None
-
-
 def _from_path(path: Path, source: str) -> StoredSweep:
     table = path / TABLE if path.is_dir() else path
     folder = Folder(table.parent)
@@ -186,7 +205,7 @@ def _from_path(path: Path, source: str) -> StoredSweep:
             cells[record.cell] = StoredCell(record.cell, record.task, rows)
             columns |= dict.fromkeys([*record.keys, *record.columns])
     timings = read_timings(folder, manifest.get("id"))
-    night = read_verdict(folder.path).get("night") if manifest else None
+    night = folder.verdict().get("night") if manifest else None
     title = f"night {night}" if night else source
     sweep = StoredSweep(source, [*columns], cells, manifest, sheet.is_resaved, folder.path, title)
     for task, alike in sweep.by_task().items():
@@ -199,10 +218,37 @@ def _from_path(path: Path, source: str) -> StoredSweep:
             cell.declared, cell.timings = declared, timings.get(cell.id, [])
             cell.host = cell.rows[0].get("host", cell.record and cell.record.host) or None
             cell.keys = _keys(cell)
+            cell.file = functools.partial(_in_folder, folder.path)
         _name(sweep, task, alike)
         if problem := _check_values(declared, alike):
             raise InputError(f"cannot read {table}: {problem}")
     return sweep
+
+
+def _in_folder(folder: Path, name: str) -> Path | None:
+    file = folder / name
+    return file if _ARTIFACT.fullmatch(name) and file.is_file() else None
+
+
+def _in_run(client: "MlflowClient", run: "Run", name: str) -> Path | None:
+    if not _ARTIFACT.fullmatch(name):
+        return None
+    files, wanted = store.files_of(client, run), Path(name).name
+    try:
+        if wanted not in {file.path for file in files.list_artifacts()}:
+            return None
+        return Path(files.download_artifacts(wanted, tempfile.mkdtemp(dir=_downloads().name)))
+    except Exception as error:  # from MLflow, HTTP or an artifact store
+        cause = store.cause(error)
+        raise InputError(
+            redact(f"cannot read {name} of the run {run.info.run_id}: {cause}")
+        ) from error
+
+
+@functools.cache
+def _downloads() -> "tempfile.TemporaryDirectory[str]":
+    """It is removed when this process ends."""
+    return tempfile.TemporaryDirectory(prefix="carleman-")
 
 
 def _keys(cell: StoredCell) -> dict[str, Any]:
@@ -277,8 +323,11 @@ def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
             client.download_artifacts(run_id, name, folder)
         sweep = _from_path(Path(folder), run_id)
     children = f"tags.mlflow.parentRunId = '{run_id}'"
-    for child in store.search_runs(client, run.info.experiment_id, children):
+    found = store.search_runs(client, [run.info.experiment_id], children, with_deleted=True)
+    # A deleted run may be a discarded attempt, so it serves only where its cell has no other.
+    for child in sorted(found, key=lambda child: child.info.lifecycle_stage == "active"):
         if cell := sweep.cells.get(child.data.tags.get("carleman.cell", "")):
             cell.host = child.data.tags.get("host")
+            cell.file = functools.partial(_in_run, client, child)
     night = run.data.tags.get("carleman.night")
     return replace(sweep, folder=None, title=f"night {night}" if night else f"the run {run_id[:8]}")

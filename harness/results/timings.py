@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import FORMAT, TIMINGS, Folder
@@ -24,6 +24,14 @@ class Timing(NamedTuple):
     calibration: float
     """The calibration cell's CPU seconds, just before and after."""
     host: str
+    processor: str = ""
+    is_cold: bool = False
+    """Whether it was taken in a process that had run no cell. Only such timings are compared."""
+
+    @property
+    def machine(self) -> tuple[str, str]:
+        """A host's name does not tell alone, since hosted runners reuse theirs."""
+        return self.host, self.processor
 
     @property
     def scaled(self) -> float:
@@ -63,10 +71,14 @@ def read_timings(folder: Folder, sweep: str | None) -> dict[str, list[Timing]]:
         stored = json.loads(file.read_bytes())
         if stored["format"] <= FORMAT:
             return {
-                cell: [Timing(*(each[name] for name in Timing._fields)) for each in several]
+                cell: [_timing(each) for each in several]
                 for cell, several in stored["cells"].items()
                 if stored["sweep"] == sweep
             }
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{file} is damaged") from None
     raise InputError(f"{file} has format {stored['format']}: it needs a newer carleman")
+
+
+def _timing(stored: dict[str, Any]) -> Timing:
+    return Timing(**{name: stored[name] for name in Timing._fields if name in stored})

@@ -16,7 +16,7 @@ class Verdict:
     headline: str
     is_bad: bool
     hints: list[str]
-    worse: list[Group]
-    better: list[Group]
+    groups: dict[str, list[Group]]
+    """What got worse, is at fault, got better and is new, by those headings."""
     lists: dict[str, list[str]]
-    """New cells, changed versions and notes, by their headings."""
+    """What could not be compared, what changed and notes, by their headings."""

@@ -13,6 +13,7 @@ from harness.sweep.parts import Part
 from harness.sweep.redaction import HIDDEN, names_a_secret, redact
 
 TARGET, POSITIONAL = "_target_", "_args_"  # as in Hydra
+_PLAIN_FUNCTIONS = "harness.functions.coercion.builder_of"
 _CANONICAL = {str, int, bool, type(None)}
 _as_json = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
@@ -60,7 +61,8 @@ class Choice:
                 return value.build(find)
             return find(value) if isinstance(value, DataFile) else value
 
-        return call(locate(self.target), {key: built(value) for key, value in self.values.items()})
+        arguments = {key: built(value) for key, value in self.values.items()}
+        return call(factory_of(self.group, self.target, self.values), arguments)
 
     def flat(self, ignored: Collection[str] = (), prefix: str = "") -> dict[str, Any]:
         """Each parameter under its dotted key; a nested choice's own key holds its option."""
@@ -106,6 +108,8 @@ class Cell:
     timeout: float | None = field(default=None, compare=False)
     part: Part | None = None
     """The piece to compute, if other workers may share its loops."""
+    is_timed: bool = False
+    """It gives one cold timing in place of its rows."""
 
     @property
     def name(self) -> str:
@@ -115,6 +119,16 @@ class Cell:
 def locate(target: str) -> Any:
     module, _, name = target.rpartition(".")
     return getattr(importlib.import_module(module), name)
+
+
+def factory_of(group: str, target: str, given: Collection[str]) -> Any:
+    """What builds an option: its `_target_`, unless that is a plain function of x.
+
+    `given` are the parameters that the option's file lists.
+    """
+    found = locate(target)
+    is_candidate = group == "function" and callable(found) and not isinstance(found, type)
+    return (is_candidate and locate(_PLAIN_FUNCTIONS)(found, given)) or found
 
 
 def call(factory: Any, arguments: dict[str, Any]) -> Any:

@@ -17,6 +17,8 @@ class Column:
     """A sentence, for a reader who does not know the task."""
     per_cell: bool = False
     """It has one value for the whole cell, repeated in each row."""
+    advisory: bool = False
+    """It is only informative: `compare` notes a change, and does not fail."""
 
     @property
     def words(self) -> str:
@@ -36,7 +38,9 @@ class Real(Column):
     | `error`, `absolute_error` | moved either way, by more than the two rows' errors     |
     | `standard_error`          | got worse by Welch's test, under Holm's correction      |
     | `interval` alone          | got worse, to an interval that misses the earlier one   |
-    | `better` alone            | got worse by more than `tolerance`                      |
+    | none of these             | got worse by more than rounding and `tolerance`         |
+
+    Without `better`, either way is worse. An error that grew a hundredfold is reported too.
 
     >>> residual = Real("residual", error="residual_error", better="less", log=True)
     >>> [column.words for column in residual.companions()]
@@ -58,8 +62,6 @@ class Real(Column):
     """A relative change that `compare` allows, beyond the stated errors."""
     negligible: float = 0.0
     """`compare` takes all values below this for equal."""
-    advisory: bool = False
-    """`compare` notes that it got worse, and does not fail."""
     bound: Literal["upper", "lower"] | None = None
     """It is such a bound on something, so a table rounds it outwards."""
     log: bool = False
@@ -70,6 +72,12 @@ class Real(Column):
     """The column that says where the value comes from, such as a bound's theorem."""
     missing: str | None = None
     """The column that says why it is empty; by default `message`."""
+
+    @property
+    def has_own_rule(self) -> bool:
+        """Whether it says anything of how it is to be compared."""
+        said = (self.better, self.tolerance, self.negligible, self.advisory, *self.companions())
+        return any(said)
 
     def companions(self) -> Iterator[Column]:
         low, high = self.interval or (None, None)
@@ -128,16 +136,32 @@ class Text(Column):
 
     glossary: Mapping[str, str] = field(default_factory=dict)
     """What each of the terms means that it lists, between commas."""
+    exact: tuple[str, ...] = ()
+    """The terms that name an exact method. `compare` then fails only where a row loses the last
+    of them, and notes other changes. Without any, it fails on every change."""
+
+    def is_exact(self, text: str) -> bool:
+        return any(term in self.exact for term in text.split(", "))
 
     def explained(self, text: str) -> str:
         terms = text.split(", ")
         return ", ".join(f"{t} ({self.glossary[t]})" if t in self.glossary else t for t in terms)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class File(Column):
     """An `Artifact`, whose path the column holds.
 
-    >>> File("polynomial").words
+    `compare` reports one that changed: a polynomial by its values, text by more than the rounding
+    of its numbers, and any other file by its bytes.
+
+    >>> File("polynomial", distance="residual").words
     'polynomial'
     """
+
+    distance: str | None = None
+    """For a polynomial, the column of its distance from what it approximates. The error that is
+    stated there decides how far the polynomial may move; without one, by rounding alone."""
+    is_unique: bool = True
+    """False if several polynomials may be equally good. A move by less than their distance then
+    says nothing, and is counted as not compared."""

@@ -4,7 +4,8 @@
 """
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
@@ -46,6 +47,33 @@ class Declaration:
         return {other.name for other in named if self.columns.get(other.name) == other}
 
     @functools.cached_property
+    def checks(self) -> list[Truth]:
+        truths = (column for column in self.columns.values() if isinstance(column, Truth))
+        return [column for column in truths if column.good is not None]
+
+    @functools.cached_property
+    def subordinate(self) -> set[str]:
+        """The companions of other columns that do not say how they are to be compared."""
+        named = {other.name for column in self.columns.values() for other in column.companions()}
+        numbers = (each for each in self.columns.values() if isinstance(each, Real))
+        return named - {each.name for each in numbers if each.has_own_rule}
+
+    @functools.cached_property
+    def _owners(self) -> dict[str, list[Column]]:
+        """By a column's name, the results of which it holds the value, an error or a logarithm."""
+        owners: dict[str, list[Column]] = defaultdict(list)
+        for column in self.columns.values():
+            if column.name not in {*self.subordinate, self.step} and column not in self.checks:
+                for part in (column, *column.companions()):
+                    owners[part.name].append(column)
+        return dict(owners)
+
+    def concerned_by(self, names: Iterable[str]) -> list[Column]:
+        """The results, checks aside, that change if these columns do."""
+        found = {each.name for name in names for each in self._owners.get(name, ())}
+        return [column for name, column in self.columns.items() if name in found] if found else []
+
+    @functools.cached_property
     def values(self) -> list[Real]:
         """The numbers that are results in their own right: no step, and no error of another."""
         numbers = (column for column in self.columns.values() if isinstance(column, Real))
@@ -74,6 +102,12 @@ class Declaration:
                 if isinstance(column, Real) and not column.error:
                     columns |= _with_companions([replace(column, error=error)])
         return replace(self, columns=columns)
+
+    def with_undeclared(self, names: Iterable[str], files: Collection[str]) -> "Declaration":
+        """With those of these columns that it lacks. They have no type, unless they are `files`."""
+        lacking = (name for name in names if name not in self.columns)
+        added = {name: File(name) if name in files else Column(name) for name in lacking}
+        return replace(self, columns={**self.columns, **added})
 
     def to_json(self) -> dict[str, Any]:
         columns = [{"type": _type_of(each), **_given(each)} for each in self.columns.values()]
@@ -122,6 +156,16 @@ def declaration_of(task: type[Task]) -> Declaration:
     }
     chosen = {name: tuple(getattr(task, name)) for name in derived if defines(task, name)}
     return replace(declared, **(derived | chosen))  # type: ignore[arg-type]
+
+
+def table_of(task: type[Task], given: Iterable[str]) -> list[str]:
+    """The closing table of a cell that gave these columns: unless the task chose it, with those
+    that it does not declare."""
+    declared = declaration_of(task)
+    if defines(task, "table"):
+        return [*declared.table]
+    known = {*declared.columns, declared.step, "status", "message"}
+    return [*declared.table, *(name for name in given if name not in known)][:_MOST_SHOWN]
 
 
 def draws_its_own(task: type[Task]) -> bool:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.sweep import resume
+from harness.sweep import inputs, resume
 from harness.sweep.cell import Cell, Choice, locate
 from harness.sweep.config.settings import Tracking
-from harness.sweep.declaration import declaration_of
+from harness.sweep.declaration import declaration_of, table_of
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError, counted
 from harness.sweep.execution.processes import interrupt_on_signals
 from harness.sweep.execution.schedule import Schedule
@@ -72,11 +72,10 @@ def run_sweep(
         if plan.settings.tracking.enabled:
             tracker = tracker or Tracker()
             stack.callback(tracker.stop)
-        if not fresh:
-            resume.check(folder, plan)
+        unchecked = [] if fresh else resume.check(folder, plan)
         sweep = _Sweep(plan, folder, tracker, stack.enter_context(Progress()))
         try:
-            sweep.run(fresh, draw)
+            sweep.run(fresh, draw, [*plan.notes, *unchecked])
         except KeyboardInterrupt:
             sweep.result.interrupted = True
         except InputError:
@@ -175,11 +174,12 @@ class _Sweep(_Collector):
         super().__init__(folder, [cell.id for cell in plan.cells], tracker, progress)
         self.plan, self.is_read = plan, False
 
-    def run(self, fresh: bool, draw: Callable[[Folder], None]) -> None:
-        for note in self.plan.notes:
+    def run(self, fresh: bool, draw: Callable[[Folder], None], notes: list[str]) -> None:
+        for note in notes:
             self.progress.note(note)
         manifest = resume.register(self.folder, self.plan, fresh)
         self._invocation = len(manifest["invocations"]) - 1
+        self._ledger = inputs.Ledger(inputs.stored(manifest))
         if self.tracker:
             self.tracker.open(self.plan.settings.tracking, self.folder)
         for record in self.folder.records():
@@ -191,6 +191,7 @@ class _Sweep(_Collector):
         kept = f", {len(self.result.stored):,} of them finished" if self.result.stored else ""
         self.progress.note(f"{counted(len(self._planned), 'cell')}{kept}, in {self.folder.path}")
         self._compute_what_is_missing()
+        resume.settle(self.folder, self._ledger.known)
         self._await_store()
         draw(self.folder)
         self.finish()
@@ -222,7 +223,8 @@ class _Sweep(_Collector):
 
     def _compute(self, cells: list[Cell]) -> None:
         cluster, result = self.plan.settings.cluster, self.result
-        schedule = Schedule(cells, cluster.retries, self.progress.note, share=True)
+        note = self.progress.note
+        schedule = Schedule(cells, cluster.retries, note, share=True, on_outcome=self._enter_inputs)
         with cluster.start(self.plan) as workers:
             parts = (part for cell in cells[:100] for part in cell.task.walk())
             modules = {part.target.rpartition(".")[0] for part in parts if isinstance(part, Choice)}
@@ -247,8 +249,15 @@ class _Sweep(_Collector):
                 if self.table.is_due:
                     self.write_table()
 
+    def _enter_inputs(self, outcome: Outcome) -> None:
+        for name in self._ledger.enter(outcome.inputs, outcome.host):
+            self.progress.note(
+                f"Cells have used two versions of {name}; --fresh computes all with one."
+            )
+
     def _record(self, cell: Cell, outcome: Outcome, attempts: int) -> Record:
-        task = declaration_of(locate(cell.task.target))
+        factory = locate(cell.task.target)
+        task = declaration_of(factory)
         if outcome.failure is None:
             rows = len(next(iter(outcome.columns.values()), [None]))
             columns = {"status": ["ok"] * rows} | outcome.columns
@@ -272,5 +281,6 @@ class _Sweep(_Collector):
             step=task.step,
             metrics=list(task.metrics),
             scalars=list(task.scalars),
-            table=list(task.table),
+            table=table_of(factory, outcome.columns),
+            inputs={} if outcome.failure else self._ledger.for_next_record(),
         )

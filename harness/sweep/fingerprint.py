@@ -1,12 +1,16 @@
-"""Hashes of all that decides a cell's numbers apart from its keys: source, plug-ins and data."""
+"""Hashes of what is known to decide the numbers before any cell runs: source, plug-ins and data.
 
+`inputs` adds what the cells then really import and read.
+"""
+
+import ast
 import contextlib
 import functools
 import hashlib
 import importlib.resources
-import modulefinder
+import importlib.util
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,69 +37,91 @@ class Fingerprint:
                 data[f"the data file {part.path}"] = part
         targets = {f"the _target_ of {group} '{name}'": at for (group, name), at in options.items()}
         plugins = _plugin_files(set(targets.values()), config_dirs)
-        own = _files_elsewhere(set(targets.values()), plugins) | plugins
         source = [file for name, file in package_files().items() if name.endswith(".py")]
         hashes = {
-            "the harness's source": _digest(source),
-            **{f"the plug-in {name}": _digest([file]) for name, file in own.items()},
+            "the harness's source": digest_of(source),
+            **{f"the plug-in {name}": digest_of([file]) for name, file in plugins.items()},
             **{name: file.sha256 for name, file in data.items()},
             **targets,
         }
         return cls(hashes, plugins, list(data.values()))
 
 
+def package_folders() -> dict[str, Path]:
+    """The harness's folders, by their path in a wheel."""
+    return {at: Path(str(importlib.resources.files(name))) for name, at in _PACKAGES.items()}
+
+
 @functools.cache
 def package_files() -> dict[str, Path]:
     """The harness's files by their path in a wheel, wherever this installation keeps them."""
     files = {}
-    for package, prefix in _PACKAGES.items():
-        root = Path(str(importlib.resources.files(package)))
+    for prefix, root in package_folders().items():
         for file in (*root.rglob("*.py"), *root.rglob("*.yaml")):
             files[prefix + file.relative_to(root).as_posix()] = file
     return dict(sorted(files.items()))
 
 
-def _plugin_files(targets: set[str], config_dirs: list[Path]) -> dict[str, Path]:
-    """The modules of the targets and all that they import from the config folders, even lazily."""
-    finder = modulefinder.ModuleFinder([str(folder) for folder in config_dirs])
-    files = set()
-    for name in sorted({target.rpartition(".")[0] for target in targets} if config_dirs else ()):
-        if name.partition(".")[0] != "harness":
-            # The finder raises AttributeError on a package without `__init__.py`.
-            with contextlib.suppress(ImportError, AttributeError, SyntaxError):
-                finder.import_hook(name)
-    for name, module in (*finder.modules.items(), *sys.modules.copy().items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and name.partition(".")[0] != "harness":
-            files.add((name.replace(".", "/"), Path(file)))
-    return {
-        relative: file
-        for stem, file in sorted(files)
-        for relative in (f"{stem}.py", f"{stem}/__init__.py")
-        if any(file == folder / relative for folder in config_dirs)
-    }
-
-
-def _files_elsewhere(targets: set[str], known: dict[str, Path]) -> dict[str, Path]:
-    """The modules of targets that Python finds by itself, and what they import from beside them.
-
-    An installed package counts by that one module, or the search would cover every library.
-    """
-    files = {}
-    for target in sorted(targets):
-        name = target.rpartition(".")[0]
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if not file or name.partition(".")[0] == "harness" or Path(file) in known.values():
-            continue
-        root = Path(file).parents[name.count(".") + (Path(file).stem == "__init__")]
-        files[Path(file).relative_to(root).as_posix()] = Path(file)
-        if root.name not in ("site-packages", "dist-packages"):
-            files |= _plugin_files({target}, [root])
-    return files
-
-
-def _digest(files: Iterable[Path]) -> str:
+def digest_of(files: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for file in files:
-        digest.update(hashlib.sha256(file.read_bytes()).digest())
+        with file.open("rb") as content:
+            digest.update(hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()
+
+
+def _plugin_files(targets: set[str], config_dirs: list[Path]) -> dict[str, Path]:
+    """The modules of the targets and all that they import from the config folders, even lazily.
+
+    Nodes are sent these. `modulefinder` would stop at a folder without `__init__.py`.
+    """
+    if not config_dirs:
+        return {}
+    waiting = {target.rpartition(".")[0] for target in targets} | _loaded_from(config_dirs)
+    files: dict[str, Path] = {}
+    seen = {"", "harness"}
+    while waiting:
+        seen.add(module := waiting.pop())
+        if module.partition(".")[0] == "harness":
+            continue
+        named = {module.rpartition(".")[0]}
+        if found := _find(module, config_dirs):
+            relative, file = found
+            files[relative] = file
+            named.update(_imports(file, ".".join(Path(relative).parent.parts)))
+        waiting |= named - seen
+    return dict(sorted(files.items()))
+
+
+def _find(module: str, config_dirs: list[Path]) -> tuple[str, Path] | None:
+    stem = module.replace(".", "/")
+    places = ((name, folder / name) for folder in config_dirs for name in _spellings(stem))
+    return next(((name, file) for name, file in places if file.is_file()), None)
+
+
+def _spellings(stem: str) -> tuple[str, str]:
+    return f"{stem}/__init__.py", f"{stem}.py"
+
+
+def _loaded_from(config_dirs: list[Path]) -> set[str]:
+    """The modules that planning has imported from there, in whatever way."""
+    loaded = set()
+    for name, module in sys.modules.copy().items():
+        file = getattr(module, "__dict__", {}).get("__file__")
+        spellings = _spellings(name.replace(".", "/"))
+        if file in [f"{folder}/{each}" for folder in config_dirs for each in spellings]:
+            loaded.add(name)
+    return loaded
+
+
+def _imports(file: Path, package: str) -> Iterator[str]:
+    """Every name in a file's import statements that may be a module's."""
+    with contextlib.suppress(SyntaxError, ValueError):  # the cell that imports it will say so
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                with contextlib.suppress(ImportError):
+                    name = "." * node.level + (node.module or "")
+                    base = importlib.util.resolve_name(name, package)
+                    yield from (f"{base}.{alias.name}" for alias in node.names)

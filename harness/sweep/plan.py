@@ -27,7 +27,11 @@ class Plan:
     command: str
     """The command that repeats this sweep, without its secrets."""
     commit: str
+    repositories: dict[str, str]
+    """The commit of the working folder's and of each config folder's, by its folder."""
     omitted_defaults: dict[str, dict[str, Any]]
+    night: int | None = None
+    """Its number, if the sweep is a night's."""
 
 
 def make_plan(
@@ -40,7 +44,14 @@ def make_plan(
     `on_settings` is called before the slow part, so that a caller can prepare meanwhile. It also
     gets the config folders, and the modules of the tasks that are known so far.
     """
-    catalog = Catalog(config_dirs)
+    return plan_in(Catalog(config_dirs), arguments, on_settings)
+
+
+def plan_in(
+    catalog: Catalog,
+    arguments: Sequence[str],
+    on_settings: Callable[["Settings", list[Path], list[str]], None] = lambda *_: None,
+) -> Plan:
     axes = overrides.parse(arguments, catalog)
     spelling.check_names(axes, catalog, catalog.root()["task"])
     from harness.sweep.config import settings
@@ -61,5 +72,6 @@ def make_plan(
         fingerprint=Fingerprint.of(cells, catalog.config_dirs),
         command=shlex.join(["carleman", "sweep", *flags, *map(redact, arguments)]),
         commit=provenance.commit(),
+        repositories=provenance.repositories([Path.cwd(), *catalog.config_dirs]),
         omitted_defaults=catalog.omitted_defaults(),
     )

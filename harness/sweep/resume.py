@@ -8,15 +8,16 @@ from typing import Any
 
 import yaml
 
-from harness.sweep import provenance
+from harness.sweep import inputs, provenance
 from harness.sweep.cell import locate, shown
 from harness.sweep.declaration import declaration_of
 from harness.sweep.errors import InputError
-from harness.sweep.folder.files import CONFIG, CONTENTS, FORMAT, MANIFEST, VERDICT, Folder
+from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, VERDICT, Folder
 from harness.sweep.folder.locks import held
 from harness.sweep.plan import Plan
 
 _SETTING_ASIDE = ".setting-aside"
+_MOST_NAMED = 5
 
 
 def locked(folder: Folder) -> contextlib.AbstractContextManager[None]:
@@ -24,27 +25,61 @@ def locked(folder: Folder) -> contextlib.AbstractContextManager[None]:
     return held(folder.path / ".lock", 0, busy, f"cannot write to out={folder.path}")
 
 
-def check(folder: Folder, plan: Plan) -> None:
-    """Refuse to mix numbers from different code or data, or to overwrite what is not ours."""
+def check(folder: Folder, plan: Plan) -> list[str]:
+    """Refuse to mix numbers from different code or data, or to overwrite what is not ours.
+
+    Return notes on what could not be checked.
+    """
     if (folder.path / _SETTING_ASIDE).exists():
-        return
+        return []
     manifest = folder.manifest()
     if manifest is None:
-        changed = [name for name in CONTENTS if (folder.path / name).exists()]
-        problem = f"{folder.path} holds {', '.join(changed)}, but no sweep"
-    elif (folder.path / VERDICT).exists():  # adding to it could change a pinned baseline
-        changed, problem = [VERDICT], f"{folder.path} holds a night that has been judged"
-    else:
-        hashes, stored = plan.fingerprint.hashes, manifest["hashes"]
-        changed = [name for name, now in hashes.items() if stored.get(name, now) != now]
-        problem = f"{' and '.join(changed)} changed since {folder.path} was computed"
-        if changed and all(record.failed for record in folder.records()):
-            return  # mending the code that made every cell fail mixes nothing
-    if changed:
-        raise InputError(
-            f"{problem}. Add --fresh to compute afresh (what is there moves to "
-            f"{folder.path.name}/superseded/), or choose another out"
-        )
+        if held_names := folder.contents():
+            raise _refusal(folder, f"{folder.path} holds {', '.join(held_names)}, but no sweep")
+        return []
+    if (folder.path / VERDICT).exists():  # adding to it could change a pinned baseline
+        raise _refusal(folder, f"{folder.path} holds a night that has been judged")
+    hashes, stored = plan.fingerprint.hashes, manifest["hashes"]
+    changed = [name for name, now in hashes.items() if stored.get(name, now) != now]
+    used, unseen = inputs.changed_and_unseen(inputs_of(folder, manifest))
+    changed = [*dict.fromkeys([*changed, *used])]
+    # Mending the code that made every cell fail mixes nothing.
+    if changed and not all(record.failed for record in folder.records()):
+        raise _refusal(folder, f"{_listed(changed)} changed since {folder.path} was computed")
+    if unseen:
+        return [f"The stored cells used {_listed(unseen)}, which cannot be checked from here."]
+    return []
+
+
+def inputs_of(folder: Folder, manifest: dict[str, Any]) -> dict[str, inputs.Input]:
+    """A command that was cut short left its inputs in its cells' records alone."""
+    is_settled = manifest.get("inputs_of") == len(manifest["invocations"])
+    return inputs.stored(manifest, *([] if is_settled else map(vars, folder.records())))
+
+
+def settle(folder: Folder, used: dict[str, inputs.Input]) -> None:
+    """Put the inputs into the manifest, with the repositories that the imported ones lie in."""
+    manifest = folder.manifest() or {}
+    last = manifest["invocations"][-1]
+    modules = (Path(each.path) for each in used.values() if each.module and not each.host)
+    known = last["repositories"]
+    unknown = (path for path in modules if str(provenance.repository_of(path)) not in known)
+    known |= provenance.repositories(unknown)
+    manifest |= {"inputs": inputs.to_json(used), "inputs_of": len(manifest["invocations"])}
+    folder.write_json(MANIFEST, manifest)
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        return f"{', '.join(names[:_MOST_NAMED])} and {len(names) - _MOST_NAMED:,} more"
+    return " and ".join(names)
+
+
+def _refusal(folder: Folder, problem: str) -> InputError:
+    return InputError(
+        f"{problem}. Add --fresh to compute afresh (what is there moves to "
+        f"{folder.path.name}/superseded/), or choose another out"
+    )
 
 
 def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
@@ -60,6 +95,12 @@ def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
         "invocations": [],
         "cells": [],
     }
+    if manifest["invocations"]:
+        manifest["inputs"] = inputs.to_json(inputs_of(folder, manifest))
+    else:
+        folder.start_list_of_drawings()
+    if plan.night:
+        manifest["night"] = plan.night
     planned = dict.fromkeys(cell.id for cell in plan.cells)
     manifest["cells"] = [cell for cell in manifest["cells"] if cell not in planned] + [*planned]
     manifest["hashes"] |= plan.fingerprint.hashes
@@ -73,7 +114,9 @@ def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
             "folder": str(Path.cwd()),
             "started": now.isoformat(timespec="seconds"),
             "commit": plan.commit,
+            "repositories": plan.repositories,
             "host": provenance.host(),
+            "processor": provenance.processor(),
             "versions": provenance.versions(),
         }
     )
@@ -91,10 +134,9 @@ def _set_aside(folder: Folder, now: datetime.datetime) -> list[str]:
     if not marker.exists():
         folder.write(_SETTING_ASIDE, now.strftime("%Y-%m-%d_%H-%M-%S.%f").encode())
     place = folder.path / "superseded" / marker.read_text()
-    for name in CONTENTS:
-        if (folder.path / name).exists():
-            place.mkdir(parents=True, exist_ok=True)
-            (folder.path / name).rename(place / name)
+    for name in folder.contents():
+        (place / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder.path / name).rename(place / name)
     marker.unlink()
     return ids
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 from harness import load_results
 from harness.regression import risks
-from harness.regression.values import Side
+from harness.regression.sides import Side
 from harness.sweep.columns import Real
 from harness.sweep.errors import InputError
 
@@ -49,7 +49,20 @@ def kinds(run):
         (TINY, {"residual": "0", "log10_residual": "-inf"}, ["moved"]),
         (TINY, {"residual": times("1.0000000000019")}, []),
         (TINY, {"residual": times("1.0000000000021")}, ["moved"]),
-        (TINY, {"residual": times("1.00000001"), "residual_error": "1e-7"}, []),
+        (TINY, {"residual": times("1.00000001"), "residual_error": "1e-7"}, ["error"]),
+        (TINY, {"residual": times("1.3"), "residual_error": "0.5"}, ["error"]),
+        (TINY, {"residual": times("1.00000000001"), "residual_error": "2e-11"}, []),
+        (TINY, {"residual_error": ""}, ["error"]),
+        (TINY, {"log10_residual": "-3"}, ["moved"]),
+        (TINY, {"method": "quadrature"}, ["inexact"]),
+        (TINY, {"method": "factorisation, proved"}, []),
+        (TINY, {"status": "undefined"}, ["status"]),
+        ({"measure": "gaussian", "function": "relu"}, {"degree_needed": "1"}, ["moved"]),
+        (RELU, {"paper_bound": "9"}, []),
+        (CUBE, {"subgaussian_scale": times("1.001")}, ["moved"]),
+        (LEARNED, {"loss": "squared"}, ["changed"]),
+        ({"task": "learning"}, {"baseline": "0.09"}, ["risk"]),
+        (LEARNED, {"risk": "0.3", "risk_se": "0.3", "risk_low": "0", "risk_high": "1"}, ["error"]),
         (TINY, {"residual": "nan"}, ["lost"]),
         (TINY, {"status": "unresolved"}, ["status"]),
         (TINY, None, ["lost"]),

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 
 from harness import load_results
 from harness.cli import main
-from harness.regression.values import Side, changes
+from harness.regression.sides import Side
+from harness.regression.values import changes
 from harness.results.latex import to_latex
 from harness.sweep.declaration import Declaration, declaration_of
 from harness.sweep.folder.files import Folder
-from harness.sweep.protocol import Integer, Real, Task, Truth
+from harness.sweep.protocol import Integer, Real, Task, Text, Truth
 from harness.sweep.tracking.metrics import metric_points
 
 TASK = """
@@ -90,7 +91,41 @@ def test_a_key_that_is_absent_has_its_default(swept, run, order, told):
         (Real("x", better="more"), {"x": 2}, {"x": 1}, "worse"),
         (Real("x", better="more", tolerance=0.1), {"x": 1.05}, {"x": 1}, None),
         (Real("x", better="less", advisory=True), {"x": 1}, {"x": 2}, "noted"),
-        (Real("x"), {"x": 1}, {"x": 2}, None),
+        (Real("x"), {"x": 0.0003}, {"x": 0.99}, "worse"),
+        (Real("x"), {"x": 0.99}, {"x": 0.0003}, "worse"),
+        (Real("x"), {"x": 0.1 + 0.2}, {"x": 0.3}, None),
+        (Real("x"), {"x": "1e-400"}, {"x": "2e-400"}, "worse"),
+        (Real("x"), {"x": "inf"}, {"x": "-inf"}, "worse"),
+        (Real("x"), {"x": "inf"}, {"x": 1}, "worse"),
+        (Real("x"), {"x": 1}, {"x": "nan"}, "worse"),
+        (Real("x"), {"x": 1}, {}, "worse"),
+        (Real("x", better="less"), {"x": "inf"}, {"x": 1}, "better"),
+        (Real("x", tolerance=0.1), {"x": 1}, {"x": 1.05}, None),
+        (Real("x", negligible=1e-14), {"x": 1e-16}, {"x": 4e-16}, None),
+        (Real("x", advisory=True), {"x": 1}, {"x": 2}, "noted"),
+        (Real("x", error="e"), {"x": 1, "e": 0.01}, {"x": 1.3, "e": 0.5}, "worse"),
+        (Real("x", error="e"), {"x": 1, "e": 0.01}, {"x": 1.01, "e": 0.5}, None),
+        (Real("x", error="e"), {"x": 1, "e": 1e-17}, {"x": 1, "e": 1e-13}, None),
+        (Real("x", error="e"), {"x": 1}, {"x": 2}, "worse"),
+        (Real("x", absolute_error="e"), {"x": 0, "e": 0}, {"x": 0.1, "e": 0.2}, "worse"),
+        (Real("x", standard_error="e", better="less"), {"x": 0.1}, {"x": 0.5}, "worse"),
+        (
+            Real("x", error="e"),
+            *({"x": 1e-16, "status": "unresolved"}, {"x": 1e-3, "status": "unresolved"}, "worse"),
+        ),
+        (
+            Real("x", error="e"),
+            *({"x": 1, "status": "unresolved"}, {"x": 2, "status": "unresolved"}, "uncompared"),
+        ),
+        (Real("x"), {"status": "undefined"}, {"x": 2}, "worse"),
+        (Integer("x"), {"x": 10**15}, {"x": 10**15 + 1}, "worse"),
+        (Text("x"), {"x": "1.0"}, {"x": "1.00"}, "worse"),
+        (Text("x", advisory=True), {"x": "a"}, {"x": "b"}, "noted"),
+        (Truth("x"), {"x": "false"}, {"x": "true"}, "worse"),
+        (
+            Real("x", interval=("a", "b")),
+            *({"x": 5, "a": 4, "b": 6}, {"x": 2, "a": 1, "b": 3}, "worse"),
+        ),
         (
             Integer("x", better="less", interval=("a", "b")),
             *({"x": 2, "a": 1, "b": 3}, {"x": 4, "a": 3, "b": 5}, None),

@@ -1,7 +1,6 @@
 """Nights, as real commands on a real store."""
 
 import json
-import shlex
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -10,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import load_results
-from harness.regression.answers import read_answers
-from harness.regression.series import one_night_at_a_time
+from harness.regression.nights.answers import read_answers
+from harness.regression.nights.series import one_night_at_a_time
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.plan import make_plan
 
@@ -77,10 +76,9 @@ def test_drift_and_a_step_are_caught_until_they_are_accepted(night, tracked_desk
 
 
 @pytest.mark.xdist_group("pages")
-def test_a_regressed_nights_report_leads_with_its_verdict(night, tracked_desk, run, browser):
+def test_a_regressed_nights_report_leads_with_its_verdict(night, tracked_desk, browser):
     night("--repeats=0")
     night("--repeats=0", code=1, LEVEL="2")
-    assert run("report", tracked_desk.out)[0] == 0
     browser.open(tracked_desk.out / "report.html", width=390)
     title, verdict = browser.texts("header > *")[:2]
     assert title == "Night 2 of gauge: regression"
@@ -88,9 +86,8 @@ def test_a_regressed_nights_report_leads_with_its_verdict(night, tracked_desk, r
     assert "every row is" not in browser.texts("#failures")[0]
     assert browser.texts("#history .badge") == ["regression", "baseline"]
     assert {"base: night 1", "new: night 2"} <= {*browser.texts("#verdict .legend li")}
-    again, compared = map(shlex.split, browser.texts("#reproduce pre")[0].splitlines())
-    tracked_desk.finish(tracked_desk.start(*again[1:], LEVEL="2"))
-    assert "level 1.0 → 2.0" in tracked_desk.finish(tracked_desk.start(*compared[1:]), 1)
+    assert verdict.endswith("2 values compared; 0 cells did not change.")
+    assert browser.texts("#reproduce pre")[0].endswith("--again 2")
 
 
 def test_a_pin_that_the_store_refuses_is_not_claimed(night, tracked_desk):

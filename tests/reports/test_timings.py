@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness.regression.history import step_positions
+from harness.regression.nights.history import step_positions
 from harness.results.timings import Timing, is_slower
 
 

@@ -28,8 +28,25 @@ class _Wrapper(BaseLearner):
         for name, value in estimator.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 estimator.set_params(**{name: int(rng.integers(2**32))})
+        _seed_within(estimator, rng)
         estimator.fit(points, labels.astype(int) if self.is_classifier else labels)
         return _Predictions(estimator)
+
+
+def _seed_within(part: Any, rng: np.random.Generator) -> None:
+    """Seed what `set_params` cannot reach: a splitter, or an estimator in a search's grid."""
+    if isinstance(part, type):
+        return
+    # A splitter that does not shuffle refuses a seed.
+    is_idle = hasattr(part, "split") and not getattr(part, "shuffle", True)
+    if getattr(part, "random_state", 0) is None and not is_idle:
+        part.random_state = int(rng.integers(2**32))
+    if hasattr(part, "get_params"):
+        part = part.get_params(deep=False)
+    if isinstance(part, dict):
+        part = [*part.values()]
+    for inner in part if isinstance(part, list | tuple) else ():
+        _seed_within(inner, rng)
 
 
 class _Predictions:

@@ -89,19 +89,19 @@ def render(
         sweep,
         cells,
         {cell: bounds._asdict() for each in maps for cell, bounds in each.bounds.items()},
+        lead,
         title=lead.title if lead else (sweep.folder or Path(sweep.source)).resolve().name,
-        lead=lead,
         parent=parent,
         chosen=chosen,
         sections=parts,
         statuses=Counter(row["status"] for cell in cells for row in cell.rows),
         unfinished=len({*sweep.manifest.get("cells", ())} - sweep.cells.keys()),
-        commands=_commands(sweep, lead),
+        commands=lead.commands if lead else _commands(sweep),
         causes=_causes(cells),
     )
 
 
-def _commands(sweep: StoredSweep, lead: layout.Lead | None) -> list[str]:
+def _commands(sweep: StoredSweep) -> list[str]:
     """They compute the cells again and compare. The sweep's own folder may be closed to them."""
     if not (sweep.invocations and sweep.folder):
         return []
@@ -112,8 +112,7 @@ def _commands(sweep: StoredSweep, lead: layout.Lead | None) -> list[str]:
     for command in dict.fromkeys(redact(each["command"]) for each in sweep.invocations):
         words = [word for word in shlex.split(command) if not word.startswith("out=")]
         commands.append([*words, f"out={again}"] + ["--fresh"] * (not commands))
-    base, *store = lead.base if lead and lead.base else [str(here)]
-    return [*map(shlex.join, [*commands, ["carleman", "compare", base, again, *store]])]
+    return [*map(shlex.join, [*commands, ["carleman", "compare", str(here), again]])]
 
 
 def _add_figures(section: Section, sweep: StoredSweep, catalog: Catalog, look: Look) -> None:

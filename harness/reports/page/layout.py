@@ -34,10 +34,12 @@ class Lead:
     verdict: Verdict
     overlays: dict[str, Chart] = field(default_factory=dict)
     nights: Sequence[tuple[str, str, Sequence[str]]] = ()
-    """Each night's name and verdict, and its start, commit and host."""
+    """Each night's name and verdict, and its start, commits and host."""
     timings: Chart | None = None
-    base: Sequence[str] = ()
-    """What `carleman compare` takes to find the base: its source, and any store."""
+    commands: Sequence[str] = ()
+    """Those that come to the same verdict."""
+    missing: Sequence[StoredCell] = ()
+    """The cells of the base that the sweep lacks, so that the filter knows them too."""
 
 
 def render(
@@ -45,6 +47,7 @@ def render(
     sweep: StoredSweep,
     cells: Iterable[StoredCell],
     bounds: dict[str, Any],
+    lead: Lead | None,
     **values: Any,
 ) -> str:
     """The filter chooses among `cells`. `bounds` are those of `degree_map`, by cell."""
@@ -72,11 +75,13 @@ def render(
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     cells = list(cells)
     script = "\n".join(next(_ASSETS.glob(name)).read_text("utf-8") for name in _SCRIPTS)
-    data = {"cells": {cell.id: _cell(sweep, cell) for cell in cells}, "bounds": bounds}
+    known = [*cells, *(lead.missing if lead else ())]
+    data = {"cells": {cell.id: _cell(sweep, cell) for cell in known}, "bounds": bounds}
     return environment.get_template(template).render(
         format=FORMAT,
         sweep=sweep,
         cells=cells,
+        lead=lead,
         data=data | {"charts": charts},
         style=(_ASSETS / "report.css").read_text("utf-8"),
         script=script,

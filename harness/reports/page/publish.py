@@ -31,6 +31,8 @@ class Request:
     arguments: Sequence[str]
     config_dirs: Sequence[str]
     output: str | None
+    uri: str | None = None
+    """The store of the sweep's run, unless the arguments name one."""
 
 
 def latex(request: Request) -> str:
@@ -93,7 +95,10 @@ def _open(
     if not Path(request.out).expanduser().exists():
         raise InputError(f"there is no results folder {request.out}")
     axes = overrides.parse(request.arguments, catalog)
-    uri, is_tracked = axes.pop("tracking.uri", [None])[0], axes.pop("tracking.enabled", [True])[0]
+    uri, is_tracked = (
+        axes.pop("tracking.uri", [request.uri])[0],
+        axes.pop("tracking.enabled", [True])[0],
+    )
     sweep = open_sweep(request.out)
     return sweep, _chosen(sweep, axes), uri, is_tracked
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.sweep.cell import TARGET, locate, shown
+from harness.sweep.cell import TARGET, factory_of, shown
 from harness.sweep.config.hydra_private import compose, loader_of
 from harness.sweep.config.outline import Outline, outline
 from harness.sweep.errors import InputError, nearest, one_line
@@ -36,7 +36,7 @@ class Option:
     @functools.cached_property
     def factory(self) -> Any:
         try:
-            return locate(self.target)
+            return factory_of(self.group, self.target, self.defaults)
         except Exception as error:  # a plug-in's module may raise anything
             raise InputError(
                 f"{self.group}={self.name}: cannot import {self.target} ({one_line(error)})"
@@ -80,6 +80,8 @@ class Catalog:
         self.folders = [*self.config_dirs, PACKAGED]
         self.loader = loader_of(self.folders)
         self._options: dict[tuple[str, str], Option] = {}
+        self.suites: dict[str, list[list[str]]] = {}
+        """The grids of each suite that has been read. Those that are put here are not read."""
         self.options = functools.cache(self._list)
 
     def root(self) -> dict[str, Any]:

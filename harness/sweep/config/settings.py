@@ -14,6 +14,7 @@ from harness.sweep.config.signatures import construct
 from harness.sweep.errors import InputError, nearest
 
 DEFAULT_STORE = "sqlite:///mlflow.db"
+DEFAULT_EXPERIMENT = "carleman"
 
 
 class Tracking(BaseModel):

@@ -10,6 +10,7 @@ import yaml
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.overrides import Axes, parse
 from harness.sweep.errors import InputError, one_line
+from harness.sweep.redaction import redact
 
 
 @dataclass(frozen=True)
@@ -22,33 +23,40 @@ class Grid:
 
 def files(axes: Axes, catalog: Catalog) -> list[tuple[str, Path]]:
     """Each suite that `axes` names, with its file."""
-    names = [str(name) for name in axes.get("suite", ()) if name is not None]
-    return [
-        (
-            name,
-            Path(name) if name.lower().endswith((".yaml", ".yml")) else catalog.file("suite", name),
-        )
-        for name in names
-    ]
+    return [(name, _file(name, catalog)) for name in _names(axes)]
+
+
+def without_secrets(suites: dict[str, list[list[str]]]) -> dict[str, list[list[str]]]:
+    return {name: [[*map(redact, grid)] for grid in each] for name, each in suites.items()}
+
+
+def _names(axes: Axes) -> list[str]:
+    return [str(name) for name in axes.get("suite", ()) if name is not None]
+
+
+def _file(name: str, catalog: Catalog) -> Path:
+    return Path(name) if name.lower().endswith((".yaml", ".yml")) else catalog.file("suite", name)
 
 
 def grids(
-    axes: Axes, catalog: Catalog, default_task: str, within: tuple[Path, ...] = ()
+    axes: Axes, catalog: Catalog, default_task: str, within: tuple[str, ...] = ()
 ) -> Iterator[Grid]:
     """The grids that `axes` stands for: itself, or those of its suites under its other keys."""
     outer = {key: values for key, values in axes.items() if key != "suite"}
-    if not (named := files(axes, catalog)):
+    if not (names := _names(axes)):
         yield Grid(outer)
-    for name, file in named:
-        if file.resolve() in within:
+    for name in names:
+        if name in within:
             raise InputError(f"suite '{name}' includes itself")
-        for number, arguments in enumerate(_read(file), 1):
+        if name not in catalog.suites:
+            catalog.suites[name] = _read(_file(name, catalog))
+        for number, arguments in enumerate(catalog.suites[name], 1):
             origin = f"suite '{name}', grid {number}: "
             try:
                 given = parse(arguments, catalog)
             except InputError as error:
                 raise InputError(f"{origin}{error}") from None
-            for grid in grids(given, catalog, default_task, (*within, file.resolve())):
+            for grid in grids(given, catalog, default_task, (*within, name)):
                 own = grid.own if "suite" in given else frozenset(given)
                 merged = grid.axes | outer
                 if "task" in outer:  # it picks among a suite's grids

@@ -12,11 +12,13 @@ from typing import Any
 
 from harness.numerics.status import Status
 from harness.sweep import parts
-from harness.sweep.cell import Cell
+from harness.sweep.cell import Cell, DataFile
 from harness.sweep.errors import one_line
 from harness.sweep.execution.processes import owner, quick_imports
 from harness.sweep.execution.sharing import Unfinished
 from harness.sweep.execution.site import Site
+from harness.sweep.execution.stopwatch import time_cold
+from harness.sweep.execution.watch import Watch
 from harness.sweep.folder.record import Outcome
 from harness.sweep.protocol import Artifact, Task
 
@@ -35,10 +37,12 @@ def serve() -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         site = connection.recv()
         sys.path.extend(map(str, site.plugin_folders()))
+        watch = Watch(site.shipped_folders())
         while True:
             message = connection.recv()
             if isinstance(message, Cell):
-                connection.send(_attempt(message, site, lambda: connection.send(None)))
+                attempt = _timing if message.is_timed else _attempt
+                connection.send(attempt(message, site, watch, lambda: connection.send(None)))
             elif message is None:
                 connection.send(None)
             else:
@@ -47,10 +51,27 @@ def serve() -> None:
                         importlib.import_module(module)
 
 
-def _attempt(cell: Cell, site: Site, on_start: Callable[[], None]) -> Outcome:
-    started = time.perf_counter()
+def _timing(cell: Cell, site: Site, watch: Watch, on_start: Callable[[], None]) -> Outcome:
+    """Building the task is timed too, since a constructor may do the work."""
+    watch.is_on = False
     try:
-        task = _replayed.pop(cell.id, None) or cell.task.build(site.find)
+        files = {part: site.find(part) for part in cell.task.walk() if isinstance(part, DataFile)}
+        on_start()
+        timing = time_cold(lambda: list(cell.task.build(files.__getitem__).run()))
+    except Exception as error:
+        return Outcome(failure=one_line(error))
+    return Outcome({name: [value] for name, value in timing.items()})
+
+
+def _attempt(cell: Cell, site: Site, watch: Watch, on_start: Callable[[], None]) -> Outcome:
+    def find(file: DataFile) -> Path:
+        watch.pass_over(file.path)
+        return site.find(file)
+
+    started = time.perf_counter()
+    watch.begin_cell()
+    try:
+        task = _replayed.pop(cell.id, None) or cell.task.build(find)
         _replayed.clear()
         on_start()  # imports are done, and the cell's time starts
         started = time.perf_counter()
@@ -63,6 +84,8 @@ def _attempt(cell: Cell, site: Site, on_start: Callable[[], None]) -> Outcome:
         cause = "out of memory: " if isinstance(error, MemoryError) else ""
         outcome = Outcome(failure=cause + one_line(error), traceback=traceback.format_exc())
     outcome.seconds = time.perf_counter() - started
+    if outcome.failure is None:  # else they wait for a result that may rest on them
+        outcome.inputs = watch.report()
     sys.stdout.flush()
     return outcome
 

@@ -18,9 +18,18 @@ _BATCH_CELLS = 100
 
 class Schedule:
     def __init__(
-        self, cells: Iterable[Cell], retries: int, note: Callable[[str], None], share: bool = False
+        self,
+        cells: Iterable[Cell],
+        retries: int,
+        note: Callable[[str], None],
+        share: bool = False,
+        on_outcome: Callable[[Outcome], None] = lambda _: None,
     ) -> None:
-        """With `share`, idle workers take part in the loops of the last long cells."""
+        """With `share`, idle workers take part in the loops of the last long cells.
+
+        `on_outcome` hears of every attempt and part, and not only of those that end a cell.
+        """
+        self._on_outcome = on_outcome
         self._queue = deque(sorted(cells, key=lambda cell: -cell.cost))
         self._queued_cost = sum(cell.cost for cell in self._queue)
         self._retries, self._note, self._share = retries, note, share
@@ -84,6 +93,7 @@ class Schedule:
             self._compare_versions(report)
         self._put_first(batch[len(outcomes) :])
         for cell, outcome in zip(batch, outcomes, strict=False):
+            self._on_outcome(outcome)
             if self._shared.get(cell.id, True) is None:
                 continue
             piece = (cell.id, cell.part or Part())

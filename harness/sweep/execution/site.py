@@ -26,6 +26,9 @@ class Site:
     def plugin_folders(self) -> tuple[Path, ...]:
         return (self._package_folder() / "plugins",) if self.package else self.config_dirs
 
+    def shipped_folders(self) -> tuple[Path, ...]:
+        return (self._package_folder(),) if self.package else ()
+
     def find(self, file: DataFile) -> Path:
         if self.package:
             return self._package_folder() / shipped_name(file)

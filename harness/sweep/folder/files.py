@@ -14,10 +14,14 @@ from harness.sweep.folder.record import Record
 
 FORMAT = 1
 MANIFEST, TABLE, CONFIG, RUNS = "sweep.json", "results.csv", "config.yaml", "runs.json"
-REPORT, TIMINGS = "report.html", "timings.json"
+REPORT, TIMINGS, ARTIFACTS = "report.html", "timings.json", "artifacts"
 VERDICT, VERDICT_TEXT = "verdict.json", "verdict.md"
 _ADDED = (REPORT, VERDICT, VERDICT_TEXT, TIMINGS)
-CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, "reports", "plots", "artifacts", "cells", MANIFEST)
+_DRAWINGS = ("reports", "plots")
+"""The folders into which users also save files of their own."""
+CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, *_DRAWINGS, ARTIFACTS, "cells", MANIFEST)
+_DRAWN = ".drawn"
+"""It lists what the harness wrote into those folders."""
 _PARTIAL = ".partial"
 
 
@@ -43,6 +47,33 @@ class Folder:
         if version > FORMAT:
             raise InputError(f"{self.path} has format {version}: it needs a newer carleman")
         return manifest
+
+    def contents(self) -> list[str]:
+        """What it holds under a sweep's names, less the files known to be the user's own."""
+        names = [*CONTENTS]
+        if (listing := self.path / _DRAWN).exists() and (self.path / MANIFEST).exists():
+            listed = listing.read_text("utf-8").splitlines()
+            drawn = dict.fromkeys(name for name in listed if _is_drawing(name))
+            names = [*drawn, *(name for name in names if name not in _DRAWINGS)]
+        return [name for name in names if (self.path / name).exists()]
+
+    def start_list_of_drawings(self) -> None:
+        (self.path / _DRAWN).write_bytes(b"")
+
+    def night(self) -> int | None:
+        """Its number, if it holds a night, even an unfinished one."""
+        if (manifest := self.manifest()) is None:
+            return None
+        return manifest.get("night") or self.verdict().get("night")
+
+    def verdict(self) -> dict[str, Any]:
+        """A night's `verdict.json`; empty for any other sweep."""
+        try:
+            return dict(json.loads((self.path / VERDICT).read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (ValueError, TypeError):
+            raise InputError(f"{self.path / VERDICT} is damaged") from None
 
     def record(self, cell: str) -> Record | None:
         """A cell's record; None if it is missing, or unreadable after a power cut."""
@@ -83,6 +114,9 @@ class Folder:
         self.write(f"cells/{record.cell}.json", stored.encode())
 
     def write(self, name: str, content: bytes) -> None:
+        if _is_drawing(name) and (self.path / _DRAWN).exists():
+            with (self.path / _DRAWN).open("a", encoding="utf-8") as listing:
+                listing.write(f"{name}\n")
         with self.replacing(name, "wb") as file:
             file.write(content)
 
@@ -105,6 +139,10 @@ class Folder:
         except BaseException:
             partial.unlink(missing_ok=True)
             raise
+
+
+def _is_drawing(name: str) -> bool:
+    return str(Path(name).parent) in _DRAWINGS
 
 
 class Reserve:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from harness.sweep.cell import label
+from harness.sweep.inputs import Input
 
 
 @dataclass
@@ -20,6 +21,8 @@ class Outcome:
     """Its process or node ended, perhaps through no fault of the cell, so it may be tried again."""
     seconds: float = 0.0
     host: str = ""
+    inputs: list[Input] = field(default_factory=list)
+    """What its process has imported and read since it last told."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,14 @@ class Record:
     metrics: list[str]
     scalars: list[str]
     table: list[str]
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """Those of the folder's inputs that no earlier record holds."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
-        return cls(**{field.name: stored[field.name] for field in fields(cls)})
+        return cls(
+            **{field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        )
 
     @property
     def name(self) -> str:

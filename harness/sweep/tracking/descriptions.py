@@ -1,6 +1,7 @@
 """What people read of a run in MLflow: its name, its description, and the view that lists it."""
 
 import json
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,12 +20,17 @@ VISIBLE = 22
 VIEW = "mlflow.sharedViewState."
 """With a key after it, the experiment's tag that holds a saved view."""
 DESCRIPTION = "mlflow.note.content"
+NIGHTS = "nights"
+"""The key of the view that lists the nights."""
+REASON = "carleman.reason"
+"""The tag that says in a few words why a night has its verdict, or what went wrong in a cell."""
 LONGEST_TAG = 6000
 _WIDTHS = ((30, 30), (30, 3), (30, 1), (5, 1), (3, 1))
 """The letters that are kept of an option's name and of a key's, in the order they are tried."""
 _MOST_COLUMNS = 12
 _COLUMN_PIXELS = 200
 """Enough for a float with its exponent, which a narrower column would hide."""
+_REASON_PIXELS = 760
 
 
 class Named(NamedTuple):
@@ -34,19 +40,29 @@ class Named(NamedTuple):
     """With the defaults of those that it leaves out."""
 
 
+def tag_key(name: str) -> str:
+    """MLflow admits few characters in the key of a tag, a parameter or a metric."""
+    return re.sub(r"[^\w.\- ]", "_", name)[:250]
+
+
 def run_name(record: Record) -> str:
     """The task comes last, since the UI shows only the start of a name."""
     return f"{label(record.keys, record.named_by)[:200]} ({record.task})".strip()
 
 
-def distinct_names(cells: Sequence[Named]) -> list[str]:
+def night_mark(night: int | None) -> str:
+    """What starts the name of a night's cell, and tells it from another night's run of it."""
+    return f"N{night} " if night else ""
+
+
+def distinct_names(cells: Sequence[Named], mark: str = "") -> list[str]:
     """Where names start alike, each gets in front what differs, as short as it needs to be."""
 
     def are_distinct(names: list[str]) -> bool:
-        return len({name[:VISIBLE] for name in names}) == len(names)
+        return len({f"{mark}{name}"[:VISIBLE] for name in names}) == len(names)
 
     if are_distinct(names := [cell.name for cell in cells]):
-        return names
+        return [mark + name for name in names]
     splits = _splits([{"task": cell.task, **cell.keys} for cell in cells])
     for widths in _WIDTHS:
         starts = [" ".join(_word(*split, *widths) for split in own) for own in splits]
@@ -55,7 +71,7 @@ def distinct_names(cells: Sequence[Named]) -> list[str]:
     else:
         digits = len(str(len(cells)))
         starts = [f"#{number:0{digits}}" for number in range(1, len(cells) + 1)]
-    return [f"{start[:40]} · {name}" for start, name in zip(starts, names, strict=True)]
+    return [f"{mark}{start[:40]} · {name}" for start, name in zip(starts, names, strict=True)]
 
 
 def _splits(cells: Sequence[dict[str, Any]]) -> list[list[tuple[str, Any]]]:
@@ -144,13 +160,15 @@ def _value(row: dict[str, Any], column: Real, declared: Declaration) -> str:
     return text
 
 
-def view_page(server: str, experiment: str, parent: str) -> str:
-    """The address of a sweep's saved view."""
+def view_page(server: str, experiment: str, key: str) -> str:
+    """The address of a saved view. A sweep's has its parent run's id for a key."""
     page = f"{server.rstrip('/')}/#/experiments/{experiment}/runs"
-    return f"{page}?workflowType=machine_learning&viewStateShareKey={parent}"
+    return f"{page}?workflowType=machine_learning&viewStateShareKey={key}"
 
 
-def saved_view(parent: str, name: str, tasks: Iterable[Declaration], logged: set[str]) -> str:
+def saved_view(
+    parent: str, name: str, tasks: Iterable[Declaration], logged: set[str], is_night: bool
+) -> str:
     """A view of a sweep's cells, with those of their final values that were `logged`."""
     tasks = list(tasks)
     finals = [final for declared in tasks for final in final_columns(declared)]
@@ -159,6 +177,8 @@ def saved_view(parent: str, name: str, tasks: Iterable[Declaration], logged: set
     main = tasks[0].main if len(tasks) == 1 else None
     is_ranked = main and main.better and finals[0] in logged
     columns = [*(f"metrics.`{name}`" for name in shown), "tags.`carleman.status`"]
+    if is_night:
+        columns.insert(0, f"tags.`{REASON}`")
     state = {
         "searchFilter": f"tags.mlflow.parentRunId='{parent}'",
         # In any order but by date, the UI does not fold the cells under their parent.
@@ -168,5 +188,22 @@ def saved_view(parent: str, name: str, tasks: Iterable[Declaration], logged: set
         "columnOrder": columns,
         "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS),
     }
+    return _view(name, state)
+
+
+def nights_view() -> str:
+    """A view of the nights alone, the latest first, each with the reason for its verdict."""
+    reason = f"tags.`{REASON}`"
+    columns = [reason, "tags.`host`"]
+    state = {
+        "searchFilter": "tags.carleman.nightly != ''",
+        "selectedColumns": columns,
+        "columnOrder": columns,
+        "columnWidths": {reason: _REASON_PIXELS},
+    }
+    return _view(NIGHTS, state)
+
+
+def _view(name: str, state: dict[str, Any]) -> str:
     now = round(1000 * time.time())
     return json.dumps({"name": name[:100], "createdAt": now, "state": json.dumps(state)})

@@ -4,14 +4,13 @@ The store is the truth about what was uploaded, and every step can be repeated, 
 stop anywhere and start again.
 """
 
-import contextlib
-import re
+import datetime
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mlflow.entities import Metric, Param, Run, RunTag
-from mlflow.exceptions import MlflowException
 
+from harness.sweep import provenance
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.declared import Declarations, defaults_of
 from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, TABLE, Folder
@@ -19,7 +18,7 @@ from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import escaped
 from harness.sweep.tracking import descriptions, mlflow_private, store
-from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG
+from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
 from harness.sweep.tracking.metrics import metric_points
 
 
@@ -37,6 +36,8 @@ class Runs:
         """Find or create the folder's parent run."""
         self._folder, self._file = folder, store.sqlite_file(uri)
         self._manifest = folder.manifest() or {}
+        self._night = folder.night()
+        self._mark = descriptions.night_mark(self._night)
         self._client = store.client(uri)
         self.experiment_id = store.experiment_id(self._client, uri, experiment)
         self._children: dict[str, _Child] = {}
@@ -60,7 +61,7 @@ class Runs:
             child = None
         tags, end = self._cell_tags(record), round(record.finished * 1000)
         tags[DESCRIPTION] = descriptions.description(record, declared)[:LONGEST_TAG]
-        name = child.name if child else self._named[record.cell].name
+        name = child.name if child else self._mark + self._named[record.cell].name
         if child is None:
             start = end - round(record.seconds * 1000)
             run = self._client.create_run(self.experiment_id, start, tags, name)
@@ -70,7 +71,9 @@ class Runs:
             run = self._client.get_run(child.run_id)
         run_id = run.info.run_id
         self._children[record.cell] = child = _Child(run_id, "RUNNING", attempt, "", name)
-        points = [(_key(key), value, step) for key, value, step in metric_points(record, declared)]
+        points = [
+            (tag_key(key), value, step) for key, value, step in metric_points(record, declared)
+        ]
         if self._file:
             latest = {point[0]: point for point in sorted(points, key=lambda p: (p[2], p[1]))}
             earlier = [point for point in points if point is not latest[point[0]]]
@@ -112,18 +115,20 @@ class Runs:
             if record:
                 self._note(record)
         cells = [cell for cell in cells if cell in self._named]
-        names = descriptions.distinct_names([self._named[cell] for cell in cells])
+        names = descriptions.distinct_names([self._named[cell] for cell in cells], self._mark)
         for cell, name in zip(cells, names, strict=True):
             if (child := self._children[cell]).name != name:
                 self._client.set_tag(child.run_id, "mlflow.runName", name)
                 self._children[cell] = child._replace(name=name)
         logged = set[str]().union(*(child.metrics for child in self._children.values()))
         view = descriptions.saved_view(
-            self.parent_id, self._folder.path.name, self._declared.values(), logged
+            self.parent_id,
+            self._folder.path.name,
+            self._declared.values(),
+            logged,
+            bool(self._night),
         )
-        with contextlib.suppress(
-            MlflowException
-        ):  # a user may add runs, yet not edit the experiment
+        with store.if_permitted():
             key = descriptions.VIEW + self.parent_id
             self._client.set_experiment_tag(self.experiment_id, key, view)
 
@@ -162,7 +167,9 @@ class Runs:
             tags[DESCRIPTION] = escaped(f"{last['command']} wrote {self._folder.path}")[
                 :LONGEST_TAG
             ]
-            return self._client.create_run(self.experiment_id, None, tags, name).info.run_id
+            return self._client.create_run(
+                self.experiment_id, self._start(), tags, name
+            ).info.run_id
         parent = parents[0].info.run_id
         for twin in parents[1:]:
             self._discard(twin.info.run_id)
@@ -182,40 +189,53 @@ class Runs:
             self._discard(run_id)
         return parent
 
+    def _start(self) -> int:
+        """When the sweep began, which may be long before it is uploaded."""
+        started = datetime.datetime.fromisoformat(self._manifest["invocations"][0]["started"])
+        return round(1000 * started.timestamp())
+
     def _search(self, condition: str) -> Iterator[Run]:
-        return store.search_runs(self._client, self.experiment_id, condition)
+        return store.search_runs(self._client, [self.experiment_id], condition)
 
     def _discard(self, run_id: str) -> None:
         self._client.set_terminated(run_id, "KILLED")
         self._client.delete_run(run_id)
 
     def _provenance(self, invocation: dict[str, Any]) -> dict[str, str]:
+        commits = provenance.by_name(invocation.get("repositories", {}))
         return {
             "carleman.format": str(FORMAT),
             "carleman.sweep": self._manifest["id"],
             "mlflow.source.name": "carleman",
-            "mlflow.source.git.commit": invocation["commit"],
+            "mlflow.source.git.commit": next(iter(commits.values()), invocation["commit"]),
             "commit": invocation["commit"],
+            **{
+                tag_key(f"commit.{name.removeprefix(provenance.REPOSITORY)}"): commit
+                for name, commit in commits.items()
+            },
             "host": invocation["host"],
             **{f"version.{name}": version for name, version in invocation["versions"].items()},
         }
 
     def _cell_tags(self, record: Record) -> dict[str, str]:
         worst = next(s for s in ("failed", "undefined", "unresolved", "ok") if s in record.statuses)
-        return self._provenance(self._manifest["invocations"][record.invocation]) | {
-            "mlflow.parentRunId": self.parent_id,
-            "host": record.host,
-            "carleman.kind": "cell",
-            "carleman.cell": record.cell,
-            "carleman.attempt": repr(record.finished),
-            "carleman.status": worst,
-            "carleman.message": " ".join([*record.violations[:1], record.message]).strip()[:1000],
-        }
+        of_night = {"carleman.night": str(self._night)} if self._night else {}
+        return (
+            self._provenance(self._manifest["invocations"][record.invocation])
+            | of_night
+            | {
+                "mlflow.parentRunId": self.parent_id,
+                "host": record.host,
+                "carleman.kind": "cell",
+                "carleman.cell": record.cell,
+                "carleman.attempt": repr(record.finished),
+                "carleman.status": worst,
+                "carleman.message": " ".join([*record.violations[:1], record.message]).strip()[
+                    :1000
+                ],
+            }
+        )
 
 
 def _parameters(keys: dict[str, Any]) -> list[Param]:
-    return [Param(_key(key), as_text(value)[:LONGEST_TAG]) for key, value in keys.items()]
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[^\w.\- ]", "_", name)[:250]
+    return [Param(tag_key(key), as_text(value)[:LONGEST_TAG]) for key, value in keys.items()]

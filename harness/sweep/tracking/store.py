@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
@@ -14,7 +15,7 @@ from harness.sweep.tracking.retries import Retrying
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
-    from mlflow.entities import Run
+    from mlflow.entities import Experiment, Run
 
 PRIVATE = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -114,14 +115,37 @@ def runs_page(server: str, experiment: str, parent: str | None = None) -> str:
     return f"{page}&orderByKey=tags.%60mlflow.runName%60&orderByAsc=true&searchFilter={quote(only)}"
 
 
-def search_runs(client: "MlflowClient", experiment: str, condition: str) -> Iterator["Run"]:
+def search_runs(
+    client: "MlflowClient", experiments: list[str], condition: str, with_deleted: bool = False
+) -> Iterator["Run"]:
     """The newest first."""
-    token = None
+    from mlflow.entities import ViewType
+
+    token, view = None, ViewType.ALL if with_deleted else ViewType.ACTIVE_ONLY
     while True:
-        page = client.search_runs([experiment], condition, page_token=token)
+        page = client.search_runs(experiments, condition, view, page_token=token)
         yield from page
         if not (token := page.token):
             return
+
+
+def experiments(client: "MlflowClient") -> Iterator["Experiment"]:
+    """Deleted ones too."""
+    from mlflow.entities import ViewType
+
+    token = None
+    while True:
+        page = client.search_experiments(ViewType.ALL, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def if_permitted() -> AbstractContextManager[None]:
+    """For what is nice to have in an experiment: a user may add runs, yet not edit that."""
+    from mlflow.exceptions import MlflowException
+
+    return suppress(MlflowException)
 
 
 def cause(error: Exception) -> str:

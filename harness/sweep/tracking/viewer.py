@@ -16,7 +16,7 @@ from harness.sweep.errors import InputError, SweepError, nearest, one_line
 from harness.sweep.execution.processes import PYTHON, Tethered, interrupt_on_signals
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import sqlite_store, store
-from harness.sweep.tracking.descriptions import VIEW, view_page
+from harness.sweep.tracking.descriptions import NIGHTS, VIEW, view_page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
 _START_SECONDS = 180
@@ -70,7 +70,10 @@ def viewing(
 
 
 def _page(address: str, tracking: Tracking, exact: bool) -> str:
-    """The newest sweep's cells, in the named experiment or else in the store's newest."""
+    """The newest sweep's cells, or the nights if it is one of them.
+
+    They are those of the named experiment, or else of the store's newest.
+    """
     try:
         client = store.client(tracking.uri)
         found = client.search_experiments(order_by=["creation_time DESC"])
@@ -84,8 +87,11 @@ def _page(address: str, tracking: Tracking, exact: bool) -> str:
     experiment = ids.get(tracking.experiment) or [*others, "0"][0]
     cells = client.search_runs([experiment], "tags.carleman.kind = 'cell'", max_results=1)
     newest = cells[0].data.tags.get("mlflow.parentRunId") if cells else None
-    if f"{VIEW}{newest}" in client.get_experiment(experiment).tags:
-        return view_page(address, experiment, str(newest))
+    is_night = newest and "carleman.nightly" in client.get_run(newest).data.tags
+    saved = client.get_experiment(experiment).tags
+    for key in [NIGHTS, newest] if is_night else [newest]:
+        if f"{VIEW}{key}" in saved:
+            return view_page(address, experiment, str(key))
     return store.runs_page(address, experiment, newest)
 
 

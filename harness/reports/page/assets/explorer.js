@@ -138,6 +138,7 @@ function show() {
   all(".degrees").forEach(showMap);
   for (const item of all("[data-of]")) item.hidden = !shown.has(item.dataset.of);
   for (const cause of all("#failures details")) cause.hidden = all("li", cause).every((item) => item.hidden);
+  for (const list of all(".of-cells")) list.hidden = all(".findings > li", list).every((item) => item.hidden);
   sections.forEach(showPicked);
   const subject = `${document.body.clientWidth} ${[...shown]}`;
   if (subject === drawnFor) return;

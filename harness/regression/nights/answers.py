@@ -1,18 +1,18 @@
 """A suite's known answers: values that hold whatever the baseline says."""
 
 import decimal
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pydantic
 import yaml
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from harness.regression.comparison import Finding, place
-from harness.regression.values import WIDE, Side
+from harness.regression.sides import WIDE, Side
 from harness.results.sheet import NUMBER, Row
 from harness.results.stored import StoredSweep
 from harness.sweep.config import grid, overrides
@@ -59,6 +59,15 @@ def read_answers(suite: Path, catalog: Catalog, settings: Settings) -> list[Answ
         raise InputError(f"cannot read {file}: {one_line(error)}") from None
 
 
+def to_json(answers: Iterable[Answer]) -> list[dict[str, Any]]:
+    return [{"cell": each.cell, **each.entry.model_dump(mode="json")} for each in answers]
+
+
+def from_json(stored: Iterable[dict[str, Any]]) -> list[Answer]:
+    entries = (dict(each) for each in stored)
+    return [Answer(entry.pop("cell"), _Entry.model_validate(entry)) for entry in entries]
+
+
 def check_columns(answers: list[Answer], sweep: StoredSweep, earlier: Collection[str]) -> None:
     """A column that neither this night nor its baseline has is a slip, and no regression."""
     columns = {*sweep.columns, *earlier}
@@ -72,7 +81,7 @@ def check_columns(answers: list[Answer], sweep: StoredSweep, earlier: Collection
             )
 
 
-def wrong_answers(answers: list[Answer], sweep: StoredSweep) -> Iterator[Finding]:
+def wrong_answers(answers: Iterable[Answer], sweep: StoredSweep) -> Iterator[Finding]:
     for answer in answers:
         cell, entry = sweep.cells.get(answer.cell), answer.entry
         if cell is None or cell.failed:

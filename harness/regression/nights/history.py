@@ -1,6 +1,5 @@
 """Each cell's time over the nights, and the nights on which it stepped."""
 
-import datetime
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,32 +9,12 @@ from statistics import median
 import numpy as np
 
 from harness.figures import Axis, Chart, Curve, Panel
+from harness.regression.nights.night import Night
+from harness.results.stored import StoredSweep
 from harness.results.timings import LEAST_SECONDS, SLOWDOWN
 
 _LEAST_STEP, _STANDARD_ERRORS = 1.2, 5
-
-
-@dataclass(frozen=True)
-class Night:
-    number: int
-    run_id: str
-    started: datetime.datetime
-    commit: str
-    host: str
-    verdict: str
-    seconds: dict[str, float]
-    """Each cell's scaled seconds."""
-
-    @property
-    def is_bad(self) -> bool:
-        return self.verdict in ("regression", "failed", "unpinned")
-
-    @property
-    def short_commit(self) -> str:
-        return self.commit[:10] + "-dirty" * self.commit.endswith("-dirty")
-
-    def __str__(self) -> str:
-        return f"night {self.number} ({self.started:%Y-%m-%d %H:%M}, commit {self.short_commit})"
+_MOST_NIGHTS = 400
 
 
 @dataclass(frozen=True)
@@ -50,8 +29,23 @@ class Step:
         return f"stepped from {self.before:.3g} s to {self.after:.3g} s on {self.night}{host}"
 
 
-def steps(nights: Sequence[Night], cell: str) -> list[Step]:
+def listed(nights: Sequence[Night]) -> list[Night]:
+    """The latest of those that are not deleted."""
+    return [night for night in nights if not night.is_deleted][-_MOST_NIGHTS:]
+
+
+def names(sweep: StoredSweep) -> dict[str, str]:
+    return {cell.id: cell.name for cell in sweep.cells.values()}
+
+
+def _timed(nights: Sequence[Night], cell: str) -> list[Night]:
+    """Those that timed the cell in the same way as the latest that timed it."""
     timed = [night for night in nights if cell in night.seconds]
+    return [night for night in timed if night.is_cold == timed[-1].is_cold]
+
+
+def steps(nights: Sequence[Night], cell: str) -> list[Step]:
+    timed = _timed(nights, cell)
     seconds = [night.seconds[cell] for night in timed]
     starts = step_positions(seconds)
     levels = [median(seconds[a:b]) for a, b in pairwise([0, *starts, len(timed)]) if a < b]
@@ -101,7 +95,7 @@ def history_text(nights: Sequence[Night], names: dict[str, str], baseline: str |
         for night in nights
     ]
     for cell, name in names.items():
-        if seconds := [night.seconds[cell] for night in nights if cell in night.seconds]:
+        if seconds := [night.seconds[cell] for night in _timed(nights, cell)]:
             lines += ["", name, "  latest: " + " ".join(f"{each:.3g}" for each in seconds[-10:])]
             lines += [f"  {step}" for step in steps(nights, cell)]
     return "\n".join(lines)
@@ -113,7 +107,7 @@ def history_chart(nights: Sequence[Night], names: dict[str, str]) -> Chart:
     found = {cell: steps(nights, cell) for cell in names if cell in latest}
     panels = []
     for cell in sorted(found, key=lambda cell: (not found[cell], -latest[cell])):
-        times = {night.number: night.seconds[cell] for night in nights if cell in night.seconds}
+        times = {night.number: night.seconds[cell] for night in _timed(nights, cell)}
         marks = {
             f"night {step.night.number}: ×{step.after / step.before:.2g}": step.night.number
             for step in found[cell]

@@ -1,0 +1,298 @@
+"""One night: a suite's sweep, its timings, its known answers and its verdict."""
+
+import contextlib
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.regression import verdicts
+from harness.regression.comparison import Comparison
+from harness.regression.nights import answers as known
+from harness.regression.nights import baseline, history, judging, naming, restoring
+from harness.regression.nights.answers import Answer
+from harness.regression.nights.night import Night
+from harness.regression.nights.repeats import time_cells
+from harness.regression.nights.series import Series, one_night_at_a_time
+from harness.results.stored import StoredSweep, open_sweep
+from harness.results.timings import write_timings
+from harness.sweep.clusters import Job
+from harness.sweep.config import overrides, settings, suites
+from harness.sweep.config.catalog import Catalog
+from harness.sweep.driver import run_sweep
+from harness.sweep.errors import InputError, SweepError, one_line
+from harness.sweep.folder.files import TIMINGS, VERDICT, VERDICT_TEXT, Folder
+from harness.sweep.plan import Plan, plan_in
+from harness.sweep.redaction import redact
+from harness.sweep.tracking import store
+from harness.sweep.tracking.tracker import Tracker
+
+USUAL_REPEATS = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    name: str | None
+    accept: bool
+    repeats: int
+    wait: float
+    any_host: bool
+
+
+class Nightly:
+    def __init__(self, arguments: Sequence[str], config_dirs: list[str], options: Options) -> None:
+        self.options, self.catalog = options, Catalog(config_dirs)
+        self.arguments = [*arguments]
+        if "suite" not in overrides.parse(arguments, self.catalog):
+            self.arguments.insert(0, "suite=nightly")
+        parsed = overrides.parse(self.arguments, self.catalog)
+        self.settings, self.axes = settings.split(parsed, self.catalog)
+        self.tracking = self.settings.tracking
+        if not self.tracking.enabled:
+            raise InputError("a night keeps its baseline in MLflow: leave tracking.enabled true")
+        if isinstance(self.settings.cluster, Job):
+            raise InputError("a night waits for its verdict: use cluster=existing, not cluster=job")
+
+    def run(self) -> int:
+        self._check_out()
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(one_night_at_a_time(self.tracking.uri, self.options.wait))
+            tracker = Tracker()  # it imports MLflow while the grid is checked
+            stack.callback(tracker.stop)
+            plan = plan_in(self.catalog, self.arguments)
+            answers = self._read_answers(plan)
+            series = self._series(plan)
+            base, number = self._open_baseline(series)
+            timed_against = None if self.options.accept else base
+            folder = self._compute(replace(plan, night=number), tracker, timed_against, answers)
+            night = self._judge(series, number, base, folder, answers)
+        self._write_report(folder)
+        return int(night.is_bad)
+
+    def run_again(self, number: int) -> int:
+        """Judge today's code as that night was judged, and record nothing."""
+        self._check_out()
+        series = self._existing_series()
+        nights = series.nights()
+        if (night := next((n for n in reversed(nights) if n.number == number), None)) is None:
+            raise InputError(f"'{series.name}' has no night {number}; --history lists its nights")
+        stored = series.verdict_of(night)
+        base = baseline.baseline_of(stored, nights[: nights.index(night)], self.tracking.uri)
+        self.catalog.suites = stored.get("suites", {})
+        plan = plan_in(self.catalog, [*self.arguments, "tracking.enabled=false"])
+        answers = known.from_json(stored["answers"]) if "answers" in stored else None
+        answers = self._read_answers(plan) if answers is None else answers
+        folder = self._compute(plan, None, base, answers)
+        comparison, _ = judging.judge(open_sweep(folder.path), base, answers, self.options.any_host)
+        comparison.new_name = f"night {number}, run again"
+        print(f"\n{verdicts.as_text(comparison)}\n\nResults: {folder.path}")
+        return int(bool(comparison.regressions))
+
+    def print_history(self, plot: str | None) -> None:
+        series = self._existing_series()
+        nights = history.listed(series.nights())
+        names = history.names(open_sweep(nights[-1].run_id, self.tracking.uri))
+        print(history.history_text(nights, names, series.pinned()))
+        if plot:
+            try:
+                history.history_chart(nights, names).figure().savefig(plot)
+            except (OSError, ValueError) as error:
+                raise InputError(f"cannot write {plot}: {one_line(error)}") from None
+
+    def _check_out(self) -> None:
+        """A night sets aside the one before it, and nothing else."""
+        if self.settings.out is None or not (names := Folder(self.settings.out).contents()):
+            return
+        with contextlib.suppress(InputError):  # a `sweep.json` of some other program
+            folder = Folder(self.settings.out)
+            if folder.night() or (folder.manifest() and folder.verdict()):
+                return
+        raise InputError(
+            f"{self.settings.out} holds {', '.join(names)}, but no night. "
+            "A night would move that aside, so choose another out"
+        )
+
+    def _suite(self) -> dict[str, Any]:
+        files = [file for _, file in suites.files(self.axes, self.catalog)]
+        return naming.describe_suite(files, self.tracking.uri)
+
+    def _usual_name(self) -> str:
+        files = (file for _, file in suites.files(self.axes, self.catalog))
+        return naming.usual_name(files, map(str, self.axes.get("task", ())))
+
+    def _series(self, plan: Plan | None) -> Series:
+        if self.options.name:
+            return Series(self.tracking, self.options.name)
+        cells = [cell.id for cell in plan.cells] if plan else None
+        return naming.series_for(self.tracking, self._usual_name(), self._suite(), cells)
+
+    def _existing_series(self) -> Series:
+        file = store.sqlite_file(self.tracking.uri)
+        series = self._series(None) if file is None or file.exists() else None
+        if series is None or not history.listed(series.nights()):
+            name = self.options.name or self._usual_name()
+            raise InputError(f"{self.tracking.uri} has no night of '{name}'")
+        return series
+
+    def _read_answers(self, plan: Plan) -> list[Answer]:
+        answers = [
+            answer
+            for _, file in suites.files(self.axes, self.catalog)
+            for answer in known.read_answers(file, self.catalog, self.settings)
+        ]
+        planned = {cell.id for cell in plan.cells}
+        is_narrowed = self.axes.keys() != {"suite"}
+        for answer in () if is_narrowed else answers:
+            if answer.cell not in planned:
+                raise InputError(
+                    f"the known answer for '{' '.join(answer.entry.cells)}' matches no cell of "
+                    "the suite; give it the suite's overrides, or remove it"
+                )
+        return answers
+
+    def _open_baseline(self, series: Series) -> tuple[StoredSweep | None, int]:
+        """With tonight's number."""
+        number = series.last_number() + 1
+        if (pinned := series.pinned()) is None:
+            folders = baseline.folders_nearby(self.settings.out)
+            if not self.options.accept:
+                baseline.refuse_a_second_start(series, folders)
+            lost = (night.number + 1 for _, night in baseline.nights_in(folders, series))
+            return None, max([number, *lost])
+        try:
+            return baseline.open_baseline(pinned, series.nights(), self.tracking.uri), number
+        except InputError as error:
+            if self.options.accept:
+                return None, number
+            raise InputError(f"the baseline is lost, and --accept pins another: {error}") from error
+
+    def _compute(
+        self, plan: Plan, tracker: Tracker | None, base: StoredSweep | None, answers: list[Answer]
+    ) -> Folder:
+        # Afresh, since a night that resumed the last one's folder would compute nothing.
+        result = run_sweep(plan, fresh=True, tracker=tracker)
+        if result.interrupted:
+            raise KeyboardInterrupt
+        if cause := result.stopped_by or result.tracking_error:
+            raise SweepError(f"this night has no verdict: {cause}. See {result.out}")
+        folder, sweep = Folder(result.out), open_sweep(result.out)
+        known.check_columns(answers, sweep, base.columns if base else ())
+        write_timings(folder, time_cells(plan, sweep, self.options.repeats, base))
+        return folder
+
+    def _judge(
+        self,
+        series: Series,
+        number: int,
+        base: StoredSweep | None,
+        folder: Folder,
+        answers: list[Answer],
+    ) -> Night:
+        sweep = open_sweep(folder.path)
+        comparison, is_faulty = judging.judge(sweep, base, answers, self.options.any_host)
+        verdict = _verdict(comparison, is_faulty, self.options.accept)
+        joins = base is not None and verdict == "pass" and baseline.filled(base, sweep) is not base
+        night = replace(
+            Night.of_sweep(sweep, folder.runs()["parent"], number, verdict),
+            base=comparison.base,
+            is_pinned=self.options.accept or verdict == "baseline",
+            joins=base.manifest.get("id") if base and joins else None,
+            suite=self._suite(),
+        )
+        nights = history.listed([*series.nights(), night])
+        comparison.new_name = f"night {number}"
+        comparison.regressions = [judging.dated(each, nights) for each in comparison.regressions]
+        setup = self._setup(series, base, answers)
+        unpinned = replace(night, is_pinned=False)
+        if night.is_pinned and not is_faulty:
+            unpinned = replace(unpinned, verdict="unpinned")
+        try:  # the pin moves only once the night's files are there, and is claimed only then
+            series.record(unpinned, [folder.path / TIMINGS])
+            if night.is_pinned:
+                series.pin(night.run_id)
+        except SweepError as error:
+            comparison.notes.append("The store refused this night, so it is not the baseline.")
+            _tell(unpinned, comparison, folder, setup)
+            raise SweepError(f"night {number} is not recorded: {error}") from error
+        comparison.notes += _advice(night, comparison, is_faulty)
+        _tell(night, comparison, folder, setup)
+        _draw_history(nights, sweep, folder)
+        try:
+            restoring.announce(series, night, folder)
+        except SweepError as error:
+            raise SweepError(f"the verdict stands, but its run lacks it: {error}") from error
+        return night
+
+    def _setup(
+        self, series: Series, base: StoredSweep | None, answers: list[Answer]
+    ) -> dict[str, Any]:
+        """What `verdict.json` keeps so that the night can be run again."""
+        flags = ["--name", series.name]
+        if self.options.repeats != USUAL_REPEATS:
+            flags += ["--repeats", str(self.options.repeats)]
+        if self.options.any_host:
+            flags.append("--any-host")
+        for folder in self.catalog.config_dirs:
+            flags += ["--config-dir", str(folder)]
+        kept = [word for word in self.arguments if not word.lstrip("+").startswith("out=")]
+        return {
+            "name": series.name,
+            "command": shlex.join(["carleman", "nightly", *map(redact, kept), *flags]),
+            "base_sweep": base and base.manifest.get("id"),
+            "suites": suites.without_secrets(self.catalog.suites),
+            "answers": known.to_json(answers),
+        }
+
+    def _write_report(self, folder: Folder) -> None:
+        from harness.regression.pages import night_lead
+        from harness.reports.page.gallery import Look
+        from harness.reports.page.publish import Request, publish
+
+        folders = [*map(str, self.catalog.config_dirs)]
+        request = Request(str(folder.path), [], folders, None, self.tracking.uri)
+        try:
+            print(publish(request, [], Look(), night_lead))
+        except InputError as error:  # the verdict stands
+            print(redact(f"There is no report: {error}"), file=sys.stderr)
+
+
+def _verdict(comparison: Comparison, is_faulty: bool, accept: bool) -> str:
+    has_base = comparison.base is not None
+    if has_base and not accept:
+        return "regression" if comparison.regressions else "pass"
+    if is_faulty:
+        return "failed"
+    return "accepted" if has_base else "baseline"
+
+
+def _advice(night: Night, comparison: Comparison, is_faulty: bool) -> list[str]:
+    if night.is_pinned:
+        return [restoring.NOW_PINNED]
+    if night.joins:
+        return ["The cells, values and timings that the baseline lacked have now joined it."]
+    if night.base is None:
+        return ["No baseline is pinned; --accept pins one despite its faults."]
+    if comparison.regressions and not is_faulty:
+        return ["If this is meant, run again with --accept."]
+    return []
+
+
+def _tell(night: Night, comparison: Comparison, folder: Folder, setup: dict[str, Any]) -> None:
+    """Write the verdict, and print it."""
+    title = verdicts.night_title(night.number, setup["name"], night.verdict)
+    facts = {"verdict": night.verdict, "run_id": night.run_id, "night": night.number}
+    stored = verdicts.as_json(comparison, **facts, joins=night.joins, suite=night.suite, **setup)
+    for name, text in ((VERDICT_TEXT, verdicts.as_markdown(comparison, title)), (VERDICT, stored)):
+        folder.write(name, f"{text}\n".encode(errors="backslashreplace"))
+    print(f"\n{title}\n{verdicts.as_text(comparison)}")
+    print(f"\nResults: {folder.path}\nRun id:  {night.run_id}", flush=True)
+
+
+def _draw_history(nights: list[Night], sweep: StoredSweep, folder: Folder) -> None:
+    if any(history.steps(nights, cell) for cell in nights[-1].seconds):
+        from harness.figures.drawing import saved
+
+        figure = history.history_chart(nights, history.names(sweep)).figure()
+        folder.write(restoring.HISTORY_PLOT, saved(figure, "png"))
+        print(f"History: {folder.path / restoring.HISTORY_PLOT}")

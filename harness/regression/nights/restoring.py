@@ -1,0 +1,70 @@
+"""A night's folder as part of its series in MLflow: after the night, and again after an upload."""
+
+from dataclasses import replace
+
+from harness.regression import verdicts
+from harness.regression.comparison import Comparison
+from harness.regression.nights.naming import usual_name
+from harness.regression.nights.night import Night, given
+from harness.regression.nights.series import Series, one_night_at_a_time
+from harness.results.stored import open_sweep
+from harness.sweep.config.settings import Tracking
+from harness.sweep.errors import InputError
+from harness.sweep.folder.files import REPORT, TIMINGS, VERDICT, VERDICT_TEXT, Folder
+
+HISTORY_PLOT = "plots/timing_history.png"
+NOW_PINNED = "This night is now the baseline."
+
+
+def stored_night(folder: Folder) -> tuple[str, Night]:
+    """Its series' name, and the night. Its number is 0 in format 1, which had none."""
+    stored, sweep = folder.verdict(), open_sweep(folder.path)
+    try:
+        run_id, number = folder.runs().get("parent", stored["run_id"]), stored.get("night", 0)
+        night = replace(
+            Night.of_sweep(sweep, run_id, number, stored["verdict"]),
+            base=stored["base"],
+            is_pinned=NOW_PINNED in stored["notes"],
+            joins=stored.get("joins"),
+            suite=stored.get("suite", {}),
+        )
+    except (KeyError, IndexError, TypeError):
+        raise InputError(f"the night in {folder.path} is damaged") from None
+    suites, tasks = (given(night.command, key) or "" for key in ("suite", "task"))
+    name = stored.get("name") or usual_name(suites.split(","), filter(None, tasks.split(",")))
+    return name, night
+
+
+def announce(series: Series, night: Night, folder: Folder) -> None:
+    """Put the folder's verdict on the night's run, and on the runs of the cells at fault."""
+    comparison = Comparison.from_json(folder.verdict())
+    title = verdicts.night_title(night.number, series.name, night.verdict)
+    run_ids = folder.runs()["cells"]
+    faults = verdicts.reasons_by_cell(comparison)
+    series.announce(
+        night,
+        verdicts.reason(comparison),
+        verdicts.as_markdown(comparison, title),
+        {run_ids[cell]: fault for cell, fault in faults.items() if cell in run_ids},
+        [folder.path / name for name in (VERDICT_TEXT, VERDICT, HISTORY_PLOT, REPORT)],
+    )
+
+
+def restore(folder: Folder, tracking: Tracking) -> str:
+    """For a night whose cells have been uploaded. Return what to tell the user.
+
+    Nights may come in any order: the pin moves only to a later one.
+    """
+    name, night = stored_night(folder)
+    with one_night_at_a_time(tracking.uri, wait=0):
+        series = Series(tracking, name)
+        numbers = {each.run_id: each.number for each in series.nights()}
+        number = night.number or numbers.get(night.run_id) or series.last_number() + 1
+        night = replace(night, number=number)
+        series.record(night, [folder.path / TIMINGS])
+        if night.is_pinned and numbers.get(series.pinned() or "", 0) < night.number:
+            series.pin(night.run_id)
+        announce(series, night, folder)
+        is_baseline = series.pinned() == night.run_id
+    title = verdicts.night_title(night.number, name, night.verdict)
+    return f"{title}. It is the baseline." if is_baseline else f"{title}."
