@@ -1,4 +1,4 @@
-# The short night, with one cell missing.
+# Our own tasks, in which faults can be planted.
 - [measure=gaussian, function=cos, degree=128]
 - [measure=laplace, function=sign, degree=256]
 - [task=certificate, measure=gaussian, measure.dim=8, samples=500]

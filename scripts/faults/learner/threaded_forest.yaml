@@ -1,0 +1,3 @@
+_target_: sklearn.ensemble.RandomForestClassifier
+n_estimators: 40
+n_jobs: 4

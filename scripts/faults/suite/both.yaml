@@ -1,0 +1,2 @@
+# The night of scripts/benchmark_nightly.py.
+- ["suite=ours,lab"]

@@ -1,0 +1,11 @@
+# A lab's plug-ins, in which faults can be planted.
+- [measure=gaussian, function=lab_gelu, degree=12]
+- [task=probe]
+- ["task=cached,threaded"]
+- - task=learning
+  - learner=threaded_forest,searched_tree
+  - measure.dim=3
+  - noise=0.1
+  - samples=500
+  - trials=2
+  - test_samples=1000

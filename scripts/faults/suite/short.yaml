@@ -1,3 +1,0 @@
-# A short night, in which faults can be planted.
-- [suite=shorter]
-- [measure=uniform, function=abs, degree=32]

@@ -1,0 +1,2 @@
+_target_: lab_tasks.Probe
+level: 1
