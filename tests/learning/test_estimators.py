@@ -102,3 +102,24 @@ def test_a_sweep_that_learns_nothing_does_not_import_scikit_learn(tmp_path):
         "main(['sweep', 'degree=2', '--dry-run']); assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_a_search_is_seeded_down_to_its_splitter_and_its_grid():
+    from sklearn.model_selection import GridSearchCV, KFold
+    from sklearn.pipeline import Pipeline
+    from sklearn.tree import ExtraTreeClassifier
+
+    from harness.learning.learners.estimators import Estimator
+
+    points = np.random.default_rng(0).standard_normal((200, 3))
+    labels = np.sign(np.sin(9 * points[:, 0]))
+
+    def scores(splitter, seed):
+        grid = {"tree": [ExtraTreeClassifier(max_depth=depth) for depth in (2, 9)]}
+        search = GridSearchCV(Pipeline([("tree", ExtraTreeClassifier())]), grid, cv=splitter)
+        fitted = Estimator(estimator=search).train(points, labels, np.random.default_rng(seed))
+        return fitted.estimator.cv_results_["mean_test_score"].tolist()
+
+    for splitter in (KFold(3, shuffle=True), KFold(3)):
+        assert scores(splitter, 0) == scores(splitter, 0) != scores(splitter, 1)
+        assert splitter.random_state is None

@@ -1,6 +1,7 @@
 """One real sweep of all three tasks, and edited copies of it."""
 
 import csv
+import json
 import os
 import shutil
 import subprocess
@@ -18,6 +19,19 @@ SUITE = """
 - [task=certificate, measure=rademacher, measure.dim=4]
 - [task=certificate, measure=gaussian, measure.dim=3, "samples=[50,200]"]
 - [task=learning, measure.dim=3, degree=1, noise=0.1, "samples=[300,1000]", test_samples=3000]
+"""
+GAUGE = """
+import os, time
+from harness.parameters import Added
+from harness.sweep.protocol import Task
+
+class Gauge(Task):
+    dial: Added[str] = "LEVEL"
+
+    def run(self):
+        time.sleep(float(os.environ.get("NAP", 0.03)))
+        extra = {"extra": os.environ["EXTRA"]} if "EXTRA" in os.environ else {}
+        yield {"level": float(os.environ.get(self.dial, 1)), "level_error": 0.01, **extra}
 """
 
 
@@ -79,6 +93,22 @@ def run(capsys):
         return code, "".join(capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def night(tracked_desk):
+    """Runs a night of one cell, whose value and time the environment sets."""
+    desk = tracked_desk
+    (desk.plugins / "gauge.py").write_text(GAUGE)
+    (desk.plugins / "task/gauge.yaml").write_text("_target_: gauge.Gauge")
+    (desk.plugins / "suite/gauge.yaml").write_text("- [task=gauge]")
+
+    def run(*words, code=0, **environment):
+        usual = ("suite=gauge", "cluster=inline", "out=out", "--repeats=3", "--config-dir=plugins")
+        desk.output = desk.finish(desk.start("nightly", *usual, *words, **environment), code)
+        return json.loads((desk.out / "verdict.json").read_text()) if code < 2 else None
+
+    return run
 
 
 class Browser:

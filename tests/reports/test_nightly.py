@@ -1,6 +1,5 @@
 """Nights, as real commands on a real store."""
 
-import json
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -13,32 +12,6 @@ from harness.regression.nights.answers import read_answers
 from harness.regression.nights.series import one_night_at_a_time
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.plan import make_plan
-
-GAUGE = """
-import os, time
-from harness.sweep.protocol import Task
-
-class Gauge(Task):
-    def run(self):
-        time.sleep(float(os.environ.get("NAP", 0.03)))
-        yield {"level": float(os.environ.get("LEVEL", 1)), "level_error": 0.01}
-"""
-
-
-@pytest.fixture
-def night(tracked_desk):
-    """Runs a night of one cell, whose value and time the environment sets."""
-    desk = tracked_desk
-    (desk.plugins / "gauge.py").write_text(GAUGE)
-    (desk.plugins / "task/gauge.yaml").write_text("_target_: gauge.Gauge")
-    (desk.plugins / "suite/gauge.yaml").write_text("- [task=gauge]")
-
-    def run(*words, code=0, **environment):
-        usual = ("suite=gauge", "cluster=inline", "out=out", "--repeats=3", "--config-dir=plugins")
-        desk.output = desk.finish(desk.start("nightly", *usual, *words, **environment), code)
-        return json.loads((desk.out / "verdict.json").read_text()) if code < 2 else None
-
-    return run
 
 
 @pytest.mark.slow

@@ -137,6 +137,20 @@ def test_the_comparison_overlays_the_curves(base, edited, run, browser, tmp_path
     assert browser.errors() == []
 
 
+def test_the_comparison_obeys_its_filter_and_gives_its_command(
+    base, edited, run, browser, tmp_path
+):
+    new, page = edited({"measure": "laplace"}, None), tmp_path / "changes.html"
+    for sides, heading in (((base, new), "What got worse"), ((new, base), "New cells")):
+        run("compare", *sides, "--ignore", "solver", "--format", "html", "--output", page)
+        browser.open(page)
+        assert browser.texts(".of-cells h3") == [heading]
+        browser.find("#filter")[0].send_keys("measure=gaussian function=cos")
+        assert browser.texts(".of-cells") == []
+        assert browser.texts(".title") == ["residual gaussian cos bounds=false epsilon=0.001"]
+        assert browser.texts("pre") == [f"carleman compare {sides[0]} {sides[1]} --ignore solver"]
+
+
 def test_the_page_reads_on_a_phone(page, reported):
     page.open(reported / "report.html", width=390)
     assert page.script("return document.documentElement.scrollWidth") == 390

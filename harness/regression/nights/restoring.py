@@ -40,7 +40,7 @@ def announce(series: Series, night: Night, folder: Folder) -> None:
     comparison = Comparison.from_json(folder.verdict())
     title = verdicts.night_title(night.number, series.name, night.verdict)
     run_ids = folder.runs()["cells"]
-    faults = verdicts.reasons_by_cell(comparison)
+    faults = verdicts.reasons_by_cell(comparison) if night.is_bad else {}
     series.announce(
         night,
         verdicts.reason(comparison),
