@@ -32,7 +32,7 @@ class Grid:
 
     def __init__(self, lines: pa.Array, options: Options) -> None:
         self.lines, self.options, self.shape = lines, options, find_shape(lines, options)
-        self._gaps = {plain(str(gap)) for gap in options.missing_values or ()}
+        self._gaps = {mark for _, mark in options.gaps() if isinstance(mark, str)}
         delimiter, width, numeric = self.shape
         inside = lines[options.skip_rows : options.last_row]
         if options.skip_rows:

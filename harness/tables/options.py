@@ -1,7 +1,16 @@
 """What a user can say of a file, and the refusal that asks for it."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any, NamedTuple
+
+from harness.tables.cells import plain, value
+
+
+class Gap(NamedTuple):
+    column: str | None
+    """None if it holds for every column."""
+    mark: float | str
 
 
 class Options(NamedTuple):
@@ -21,6 +30,15 @@ class Options(NamedTuple):
     pool_blocks: bool
     missing: str
     missing_values: tuple[float | str, ...] | None
+
+    def gaps(self) -> list[Gap]:
+        """The `missing_values`. An entry such as `wind:99` is for that column alone."""
+        gaps = []
+        for entry in self.missing_values or ():
+            column, colon, text = str(entry).rpartition(":")
+            number = value(text.replace(",", "."), ".")
+            gaps.append(Gap(column if colon else None, number if isfinite(number) else plain(text)))
+        return gaps
 
 
 class Refusal(ValueError):

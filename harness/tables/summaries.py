@@ -88,7 +88,7 @@ def statistic_named(row: list[str]) -> str | None:
 
 def _readings(grid: Grid, rows: Integers) -> Readings:
     """A summary may have counted the missing values, or not."""
-    gaps = [gap for gap in grid.options.missing_values or () if isinstance(gap, float)]
+    gaps = [mark for _, mark in grid.options.gaps() if isinstance(mark, float)]
     readings: Readings = {j: [] for j in grid.shape.numeric}
     for j in readings:
         column = grid.column(j, rows)

@@ -346,3 +346,11 @@ def test_the_reference_layouts(shared, name, label, keys, expected):
             residual_curve(*problem)
     else:
         assert residual_curve(*problem).residuals[1] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("gap", [-999, "y:-999"])
+def test_a_summary_is_known_whichever_way_its_sentinel_is_given(saved, gap):
+    data = saved(
+        "s,x,y\na,1.5,2\nb,2.5,-999\nc,3.5,4\nMean,2.5,3\n", missing_values=[gap], missing="drop"
+    )
+    assert xy(data) == [[1.5, 3.5], [2, 4]]

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from harness.parameters import Floats
-from harness.tables.cells import MISSING, SPOILT, TextColumn, is_number, plain, tidy, value
+from harness.tables.cells import MISSING, SPOILT, TextColumn, is_number, plain, tidy
 from harness.tables.options import Options, Refusal
 from harness.tables.table import Table
 
@@ -89,14 +89,9 @@ class Columns:
         return _TRUTH if words and words <= {*_TRUTH} else sorted(words)
 
     def gaps(self, j: int) -> list[float | str]:
-        """The `missing_values` of a column. An entry such as `wind:99` is for that column alone."""
-        gaps: list[float | str] = []
-        for entry in self.options.missing_values or ():
-            name, colon, text = str(entry).rpartition(":")
-            if not colon or self.find(name) == j:
-                number = value(text.replace(",", "."), ".")
-                gaps.append(number if np.isfinite(number) else plain(text))
-        return gaps
+        """The `missing_values` of a column."""
+        gaps = self.options.gaps()
+        return [mark for name, mark in gaps if name is None or self.find(name) == j]
 
     def place(self, j: int, index: int) -> str:
         return f"row {self.table.row_numbers[index]}, column {self.names[j]}"

@@ -1,6 +1,5 @@
 """The numbers in a table's columns. Only those in use are read, so no other can refuse them."""
 
-import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -34,8 +33,8 @@ def read_numbers(
             listed = [f"{word[:40]!r} is {k}" for k, word in enumerate(words[:_MOST_LISTED])]
             listed += ["so on"] if words[_MOST_LISTED:] else []
             notes.append(f"in {columns.names[j]}, {' and '.join(listed)}")
-    given = columns.options.missing_values
-    if given != () and not any(re.search(r"\d$", str(entry)) for entry in given or ()):
+    has_number = any(isinstance(mark, float) for _, mark in columns.options.gaps())
+    if columns.options.missing_values != () and not has_number:
         check_sentinels(columns, dict(zip(places, arrays, strict=True)))
     for j, values in zip(places, arrays, strict=True):
         if columns.options.missing != "drop" and np.isnan(values).any():
