@@ -88,16 +88,19 @@ def is_same_text(before: str, after: str) -> bool:
 def of_error(column: Real, base: Side, new: Side) -> Change | None:
     """An error that is lost, or that grew or fell by orders of magnitude."""
     name, old, now = column.name, base.stated_error(column), new.stated_error(column)
-    if old is None:
-        return None
     if now is None:
-        return Change("worse", "error", name, f"{name} no longer states its error")
+        lost = Change("worse", "error", name, f"{name} no longer states its error")
+        return None if old is None else lost
+    move = abs((new.number(name) or Decimal(0)) - (base.number(name) or Decimal(0)))
+    has_moved = move > 2 * base.allowance(column)
+    if old is None and (is_sampled(column) or not has_moved):
+        return None
+    old = old or Decimal(0)  # a value that stated no error stood for itself
     least = max(base.size(column) * ROUNDING, Decimal(column.negligible))
     if old > _SHARPER * max(now, least) and column.error and base.size(column):
         errors = (side.number(column.error) for side in (base, new))
         return Change("better", "sharper", column.error, f"{column.error} {_arrow(*errors)}")
-    move = abs((new.number(name) or Decimal(0)) - (base.number(name) or Decimal(0)))
-    factor = _COARSER_WITH_A_MOVE if move > 2 * base.allowance(column) else _COARSER
+    factor = _COARSER_WITH_A_MOVE if has_moved else _COARSER
     if now > max(factor * old, _COARSER * least):
         detail = f"the error of {name} grew: {_with_error(base, column)} → "
         return Change("worse", "error", name, detail + _with_error(new, column))

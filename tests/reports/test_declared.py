@@ -107,6 +107,8 @@ def test_a_key_that_is_absent_has_its_default(swept, run, order, told):
         (Real("x", error="e"), {"x": 1, "e": 0.01}, {"x": 1.01, "e": 0.5}, None),
         (Real("x", error="e"), {"x": 1, "e": 1e-17}, {"x": 1, "e": 1e-13}, None),
         (Real("x", error="e"), {"x": 1}, {"x": 2}, "worse"),
+        (Real("x", error="e"), {"x": 1}, {"x": 1.3, "e": 0.5}, "worse"),
+        (Real("x", error="e"), {"x": 1}, {"x": 1, "e": 0.5}, None),
         (Real("x", absolute_error="e"), {"x": 0, "e": 0}, {"x": 0.1, "e": 0.2}, "worse"),
         (Real("x", standard_error="e", better="less"), {"x": 0.1}, {"x": 0.5}, "worse"),
         (

@@ -59,9 +59,9 @@ def filled(baseline: StoredSweep, night: StoredSweep) -> StoredSweep:
 
 
 def _filled_cell(earlier: StoredCell, later: StoredCell) -> StoredCell:
-    theirs = rows_by_place(later)
-    rows = [_filled_row(row, theirs.get(place)) for place, row in rows_by_place(earlier).items()]
-    rows += [row for place, row in theirs.items() if place not in rows_by_place(earlier)]
+    ours, theirs = rows_by_place(earlier), rows_by_place(later)
+    rows = [_filled_row(row, theirs.get(place)) for place, row in ours.items()]
+    rows += [row for place, row in theirs.items() if place not in ours]
     gains_timings = later.cold_timings and not earlier.cold_timings
     if rows == earlier.rows and not gains_timings:
         return earlier

@@ -6,7 +6,7 @@ from harness.regression import verdicts
 from harness.regression.comparison import Comparison
 from harness.regression.nights.naming import usual_name
 from harness.regression.nights.night import Night, given
-from harness.regression.nights.series import Series, one_night_at_a_time
+from harness.regression.nights.series import Series
 from harness.results.stored import open_sweep
 from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError
@@ -56,15 +56,14 @@ def restore(folder: Folder, tracking: Tracking) -> str:
     Nights may come in any order: the pin moves only to a later one.
     """
     name, night = stored_night(folder)
-    with one_night_at_a_time(tracking.uri, wait=0):
-        series = Series(tracking, name)
-        numbers = {each.run_id: each.number for each in series.nights()}
-        number = night.number or numbers.get(night.run_id) or series.last_number() + 1
-        night = replace(night, number=number)
-        series.record(night, [folder.path / TIMINGS])
-        if night.is_pinned and numbers.get(series.pinned() or "", 0) < night.number:
-            series.pin(night.run_id)
-        announce(series, night, folder)
-        is_baseline = series.pinned() == night.run_id
+    series = Series(tracking, name)
+    numbers = {each.run_id: each.number for each in series.nights()}
+    number = night.number or numbers.get(night.run_id) or series.last_number() + 1
+    night = replace(night, number=number)
+    series.record(night, [folder.path / TIMINGS])
+    if night.is_pinned and numbers.get(series.pinned() or "", 0) < night.number:
+        series.pin(night.run_id)
+    announce(series, night, folder)
+    is_baseline = series.pinned() == night.run_id
     title = verdicts.night_title(night.number, name, night.verdict)
     return f"{title}. It is the baseline." if is_baseline else f"{title}."

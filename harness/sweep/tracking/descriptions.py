@@ -177,12 +177,14 @@ def saved_view(
     main = tasks[0].main if len(tasks) == 1 else None
     is_ranked = main and main.better and finals[0] in logged
     columns = [*(f"metrics.`{name}`" for name in shown), "tags.`carleman.status`"]
-    if is_night:
-        columns.insert(0, f"tags.`{REASON}`")
+    # In any order but by date, the UI does not fold the cells under their parent.
+    order = f"metrics.`{finals[0]}`" if is_ranked else "tags.`mlflow.runName`"
+    if is_night:  # the cells at fault come first, since only they have this tag
+        order = f"tags.`{REASON}`"
+        columns.insert(0, order)
     state = {
         "searchFilter": f"tags.mlflow.parentRunId='{parent}'",
-        # In any order but by date, the UI does not fold the cells under their parent.
-        "orderByKey": f"metrics.`{finals[0]}`" if is_ranked else "tags.`mlflow.runName`",
+        "orderByKey": order,
         "orderByAsc": not (is_ranked and main and main.better == "more"),
         "selectedColumns": columns,
         "columnOrder": columns,
