@@ -24,19 +24,19 @@ from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
 KINDS = {
-    "residual": {"moved"},
-    "certificate": {"unverified"},
-    "learner": {"risk"},
-    "slower": {"slower"},
-    "plain": {"moved"},
-    "undeclared": {"moved"},
-    "error": {"error"},
-    "method": {"changed"},
-    "reflected": {"polynomial"},
-    "cache": {"slower"},
-    "threads": {"slower"},
+    "residual": "moved",
+    "certificate": "unverified",
+    "learner": "risk",
+    "slower": "slower",
+    "plain": "moved",
+    "undeclared": "moved",
+    "error": "error",
+    "method": "changed",
+    "reflected": "polynomial",
+    "cache": "slower",
+    "threads": "slower",
 }
-"""What each value of PLANTED_FAULT must be reported as."""
+"""What each value of PLANTED_FAULT must be reported as, in one cell alone."""
 STALE = {
     "packages/labkit/__init__.py": ("GAIN = 1.0", "GAIN = 2.50"),
     "helpers/offsets.py": ("0.0", "0.25"),
@@ -125,7 +125,9 @@ def false_alarms(lab: Lab, nights: int) -> int:
 def faults(lab: Lab) -> Iterator[tuple[str, bool]]:
     """Each fault, and whether it was caught."""
     for fault, expected in KINDS.items():
-        yield fault, kinds(lab.night(fault, fault)) == expected
+        verdict = lab.night(fault, fault)
+        cells = {regression["cell"] for regression in verdict["regressions"]}
+        yield fault, expected in kinds(verdict) and len(cells) == 1
     with lab.edited("suite/lab.yaml", "cached,threaded", "cached"):
         yield "missing", kinds(lab.night("missing")) == {"lost"}
     with lab.edited("answers/both.yaml", "total: ", "total: 1"):

@@ -8,7 +8,7 @@ from typing import Any
 from harness.regression import files, risks, times, values
 from harness.regression.matching import Matcher, Place, rows_by_place
 from harness.regression.sides import Side
-from harness.regression.values import Change
+from harness.regression.values import Change, files_in
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.columns import File, Real
@@ -16,7 +16,7 @@ from harness.sweep.declaration import Declaration
 from harness.sweep.errors import InputError, counted, nearest
 
 MISSING = "the cell is missing"
-_NO_RESULTS = frozenset(("cell", "task", "status", "message", "seconds", "run_id", "host"))
+_NO_RESULTS = frozenset(("cell", "task", "status", "message", "seconds", "run_id"))
 _MOST_EXAMPLES = 3
 
 
@@ -93,7 +93,7 @@ def result_columns(cell: StoredCell) -> set[str]:
     """Those in which it has values of its own. A row may also replace the value of a key."""
     first = cell.rows[0]
     keys = (key for key in cell.keys if all(row.get(key) == first.get(key) for row in cell.rows))
-    return set().union(*cell.rows) - _NO_RESULTS - {*keys, cell.step}
+    return set().union(*cell.rows) - _NO_RESULTS - ({*keys} - cell.replaced_keys) - {cell.step}
 
 
 class _Comparer:
@@ -101,6 +101,8 @@ class _Comparer:
         self.base, self.new, self.any_host = base, new, any_host
         self.result = Comparison(base.source, new.source, base.title, new.title)
         self.result.changes = _changed_circumstances(base, new)
+        self.hosts_differ = not {"host", "processor"}.isdisjoint(self.result.changes)
+        self.earlier_columns = _columns_by_task(base)
         self.declared = _joint_declarations(base, new)
         self.findings: dict[bool, dict[Finding, None]] = {True: {}, False: {}}
         """By whether they are for the worse; each once, in order."""
@@ -206,7 +208,7 @@ class _Comparer:
     def _compare_curves(self, bases: Sequence[StoredCell], new: StoredCell) -> None:
         theirs, names = rows_by_place(new), result_columns(new)
         compared: dict[Place, set[str]] = defaultdict(set)
-        is_timed = False
+        paces = []
         for base in bases:
             ours = rows_by_place(base)
             pairs = {key: (ours[key], theirs[key]) for key in ours if key in theirs}
@@ -215,13 +217,12 @@ class _Comparer:
                 compared[key] |= columns
             self._compare_files(base, new, [*pairs.values()], is_whole)
             if is_whole:
-                self._compare_times(base, new)
-                is_timed = True
+                paces.append(times.pace(base, new, self.any_host, self.hosts_differ))
+        self._take_paces(paces, new)
         done = sum(len(columns & names) for columns in compared.values())
         self.result.rows += len(compared)
         self.result.values += done
         self.uncompared["Values with none in the base to match"] += _count(new.rows, names) - done
-        self.uncompared["Times, as the curves differ in length"] += not is_timed
 
     def _compare_rows(
         self,
@@ -233,6 +234,7 @@ class _Comparer:
         """Give each row's place, with the columns that were compared in it."""
         declared = self.declared[new.task]
         keys = {*base.keys, *new.keys} - result_columns(base) - result_columns(new)
+        earlier = self.earlier_columns[base.task, base.header] | _NO_RESULTS
         of_cell = {name for name, column in declared.columns.items() if column.per_cell}
         skipped = set() if is_whole else of_cell
         sampled = [column for column in declared.values if values.is_sampled(column)]
@@ -240,7 +242,7 @@ class _Comparer:
         for key, (row, other) in pairs.items():
             before, after = Side(row, self.base.is_resaved), Side(other, self.new.is_resaved)
             for change in values.changes(declared, before, after, is_whole):
-                is_new_column = change.kind == "found" and change.column not in self.base.columns
+                is_new_column = change.kind in ("found", "changed") and change.column not in earlier
                 if not (is_new_column or change.column in keys):
                     self._take(change, new, row, other)
             if row["status"] != other["status"]:
@@ -262,7 +264,11 @@ class _Comparer:
             if not isinstance(column, File) or (column.per_cell and not is_whole):
                 continue
             name, distance = column.name, declared.columns.get(column.distance or "")
-            named = {(a[name], b[name]): (a, b) for a, b in pairs if name in a and name in b}
+            named = {
+                both: (row, other)
+                for row, other in pairs
+                for both in zip(files_in(row.get(name)), files_in(other.get(name)), strict=False)
+            }
             for (ours, theirs), (row, other) in named.items():
                 change = files.of_file(
                     column,
@@ -273,19 +279,33 @@ class _Comparer:
                 if change:
                     self._take(values.as_declared(column, change), new, row, other)
 
-    def _compare_times(self, base: StoredCell, new: StoredCell) -> None:
-        hosts_differ = not {"host", "processor"}.isdisjoint(self.result.changes)
-        pace = times.pace(base, new, self.any_host, hosts_differ)
-        if isinstance(pace, str):
-            self.uncompared[pace] += 1
-        elif pace:
-            where = {"column": "seconds", "base": repr(pace.before), "new": repr(pace.after)}
-            kind = "slower" if pace.is_slower else "faster"
-            self._add(pace.is_slower, kind, new, str(pace), **where)
+    def _take_paces(self, paces: Sequence[times.Pace | str | None], cell: StoredCell) -> None:
+        """One for each base whose curve is as long."""
+        if all(isinstance(pace, str) for pace in paces):
+            self.uncompared[str(paces[0]) if paces else "Times of curves of another length"] += 1
+        for pace in paces:
+            if isinstance(pace, times.Pace):
+                where = {"column": "seconds", "base": repr(pace.before), "new": repr(pace.after)}
+                kind = "slower" if pace.is_slower else "faster"
+                self._add(pace.is_slower, kind, cell, str(pace), **where)
+                return
 
 
 def _count(rows: Sequence[Row], columns: set[str]) -> int:
     return sum(len(row.keys() & columns) for row in rows)
+
+
+def _columns_by_task(sweep: StoredSweep) -> dict[tuple[str, frozenset[str]], set[str]]:
+    """Those that each task gave in each table, even if it left them empty.
+
+    A column that is empty throughout may be any task's.
+    """
+    filled: dict[tuple[str, frozenset[str]], set[str]] = defaultdict(set)
+    for cell in sweep.cells.values():
+        own = cell.declared.columns.keys() & cell.header
+        filled[cell.task, cell.header].update(own, *cell.rows)
+    anywhere = set[str]().union(*filled.values())
+    return {(task, header): own | (header - anywhere) for (task, header), own in filled.items()}
 
 
 def _joint_declarations(base: StoredSweep, new: StoredSweep) -> dict[str, Declaration]:
@@ -303,7 +323,9 @@ def _joint_declarations(base: StoredSweep, new: StoredSweep) -> dict[str, Declar
                 name: each for name, each in declared.columns.items() if name not in columns
             }
         names = sorted(set[str]().union(*map(result_columns, alike)))
-        stored = {name for cell in alike for name in names if cell.holds_files(name)}
+        undeclared = [name for name in names if name not in columns]
+        rows = [row for cell in alike for row in cell.rows]
+        stored = {name for name in undeclared if any(files_in(row.get(name)) for row in rows)}
         joint[task] = replace(best, columns=columns).with_undeclared(names, stored)
     return joint
 

@@ -54,16 +54,23 @@ class Matcher:
 
     def pairs(self) -> list[tuple[StoredCell, list[StoredCell]]]:
         """Each cell of `base` with its likes in `new`: the closest, and any that no other took."""
-        ours, theirs = (
-            self._alike(s.cells.values(), self._ignored) for s in (self._base, self._new)
-        )
+        by_header = defaultdict(list)  # a night's baseline is made of several tables
+        for cell in self._base.cells.values():
+            by_header[cell.header].append(cell)
         likes: dict[str, list[StoredCell]] = defaultdict(list)
-        for signature, cells in ours.items():
-            others = theirs.get(signature, [])
-            for cell, closest in self._closest(cells, others):
-                likes[cell.id].append(closest)
-            taken = {other.id for cell in cells for other in likes[cell.id]}
-            for other, closest in self._closest([o for o in others if o.id not in taken], cells):
+        spare: list[tuple[StoredCell, StoredCell]] = []
+        for header, of_table in by_header.items():
+            shared = header & self._shared
+            theirs = self._alike(self._new.cells.values(), self._ignored, shared)
+            for signature, cells in self._alike(of_table, self._ignored, shared).items():
+                others = theirs.get(signature, [])
+                for cell, closest in self._closest(cells, others):
+                    likes[cell.id].append(closest)
+                taken = {other.id for cell in cells for other in likes[cell.id]}
+                spare += self._closest([o for o in others if o.id not in taken], cells)
+        taken = {other.id for several in likes.values() for other in several}
+        for other, closest in spare:
+            if other.id not in taken:
                 likes[closest.id].append(other)
         for cell in self._base.cells.values():
             if not likes[cell.id] and cell.id in self._new.cells:
@@ -82,8 +89,10 @@ class Matcher:
         for key in sorted({*values[0], *values[1]} - {*self._ignored}):
             if added and values[0][key] != values[1][key]:
                 ignored = {*self._ignored, key}
-                theirs = self._alike(added, ignored)
-                pairs = ((c, theirs.get(self._signature(c, ignored))) for c in missing)
+                theirs = self._alike(added, ignored, self._shared)
+                pairs = (
+                    (c, theirs.get(self._signature(c, ignored, self._shared))) for c in missing
+                )
                 found.append({c.id: self._difference(key, c, like[0]) for c, like in pairs if like})
         differences: dict[str, Difference] = {}
         for of_key in sorted(found, key=len):  # the key that explains the most prevails
@@ -97,14 +106,16 @@ class Matcher:
         return Difference(key, base, new, cells[1])
 
     def _alike(
-        self, cells: Iterable[StoredCell], ignored: Collection[str]
+        self, cells: Iterable[StoredCell], ignored: Collection[str], shared: Collection[str]
     ) -> dict[_Signature, list[StoredCell]]:
         alike = defaultdict(list)
         for cell in cells:
-            alike[self._signature(cell, ignored)].append(cell)
+            alike[self._signature(cell, ignored, shared)].append(cell)
         return alike
 
-    def _signature(self, cell: StoredCell, ignored: Collection[str]) -> _Signature:
+    def _signature(
+        self, cell: StoredCell, ignored: Collection[str], shared: Collection[str]
+    ) -> _Signature:
         if not cell.declared.keys and cell.record is None:
             return (cell.id,)  # nothing tells its keys from its results
         keys = (
@@ -112,7 +123,7 @@ class Matcher:
             for key, value in cell.keys.items()
             if key not in ignored
             and (key, value) not in cell.declared.defaults.items()
-            and (key in self._shared or (key in self._strict and key.split(".")[0] not in ignored))
+            and (key in shared or (key in self._strict and key.split(".")[0] not in ignored))
         )
         return (cell.task, *sorted(keys))
 

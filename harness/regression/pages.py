@@ -13,7 +13,7 @@ from harness.regression.matching import Matcher, rows_by_place
 from harness.regression.nights import history
 from harness.regression.nights.baseline import baseline_of
 from harness.regression.nights.night import Night
-from harness.regression.nights.restoring import stored_night
+from harness.regression.nights.restoring import series_name, stored_night
 from harness.regression.nights.series import nights_of
 from harness.regression.sides import WIDE, Side, allowed_change
 from harness.regression.values import states_an_error
@@ -54,7 +54,7 @@ def night_lead(sweep: StoredSweep, uri: str | None) -> Lead | None:
     folder = Folder(sweep.folder or "")
     if not (sweep.folder and sweep.manifest and (stored := folder.verdict())):
         return None
-    name, night = stored_night(folder)
+    name, night = series_name(folder), stored_night(folder, sweep)
     comparison = Comparison.from_json(stored)
     lead = Lead(f"A night: {night.verdict}", verdicts.in_words(comparison))
     try:
@@ -63,7 +63,7 @@ def night_lead(sweep: StoredSweep, uri: str | None) -> Lead | None:
         nights = _series_of(night, uri)
         night = next(each for each in nights if each.run_id == night.run_id)
         lead = _with_history(lead, sweep, night, history.listed(nights))
-        if base := baseline_of(stored, nights[: nights.index(night)], uri):
+        if base := baseline_of(night, nights, uri):
             comparison.base_name = base.title
             overlays = _overlays(comparison, base, sweep, (), with_unchanged=False)
             lead = replace(lead, overlays=overlays, missing=_missing(comparison, base, sweep))

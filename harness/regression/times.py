@@ -1,7 +1,6 @@
 """How a cell's time changed: by its repeated timings, or else by the one time of its sweep."""
 
 from dataclasses import dataclass
-from statistics import median
 
 from harness.regression.sides import Side
 from harness.results import timings
@@ -45,13 +44,20 @@ def pace(
     on_other_node = base.host and new.host and base.host != new.host
     if (on_other_node or hosts_differ) and not any_host:
         return OTHER_HOST
-    before, after = _seconds(base), _seconds(new)
+    before, after = (Side(cell.rows[0]).number("seconds") for cell in (base, new))
     if before is None or after is None:
         return "Times that a table lacks"
+    if not (base.timings or new.timings):
+        return _of_single_times(float(before), float(after))
+    changed = _of_single_times(float(before), min([float(after), *_cold_seconds(new)]))
+    return changed if changed and changed.is_slower else ONE_TIMING
+
+
+def _of_single_times(before: float, after: float) -> Pace | None:
     least, most = sorted((before, after))
     if most > _SINGLE_RATIO * least and most > least + _SINGLE_SECONDS:
         return Pace(before, after, "s")
-    return ONE_TIMING if base.timings or new.timings else None
+    return None
 
 
 def _of_timings(
@@ -69,9 +75,6 @@ def _of_timings(
     return Pace(timings.typical(base), timings.typical(new), unit)
 
 
-def _seconds(cell: StoredCell) -> float | None:
-    """Timings leave out the wait for a core, which the sweep's own time includes."""
-    if cell.cold_timings:
-        return median(each.cpu + each.idle for each in cell.cold_timings)
-    seconds = Side(cell.rows[0]).number("seconds")
-    return None if seconds is None else float(seconds)
+def _cold_seconds(cell: StoredCell) -> list[float]:
+    """They can clear a cell whose time in the sweep held imports, or a wait for a core."""
+    return [each.cpu + each.idle for each in cell.cold_timings]

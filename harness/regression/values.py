@@ -1,6 +1,8 @@
 """How each value of a row changed, by what its task declares."""
 
+import contextlib
 import decimal
+import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
@@ -10,6 +12,7 @@ from harness.regression.sides import ROUNDING, WIDE, Side, allowed_change
 from harness.results.sheet import NUMBER
 from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
 from harness.sweep.declaration import Declaration
+from harness.sweep.folder.files import ARTIFACTS
 from harness.sweep.labels import short
 
 _ESTIMATE_SLACK = 2
@@ -23,6 +26,10 @@ _SHARPER = 1000
 _LOGARITHMS_AGREE = Decimal("1e-9")
 _LONGEST_QUOTE = 80
 _FIGURE = re.compile(r"(-?\d+\.\d*(?:e[+-]?\d{1,9})?|-?\d+e[+-]?\d{1,9})", re.I | re.A)
+_PADDED = re.compile(r"0\d")
+"""A code such as 0011, which no number is written as."""
+_FILE = re.compile(rf'^{ARTIFACTS}/\w+/.+$|(?<="){ARTIFACTS}/\w+/[^"]+(?=")')
+"""The path of a cell's file: a whole field, or an item of a list."""
 
 Verdict = Literal["worse", "better", "noted", "uncompared"]
 
@@ -73,6 +80,10 @@ def as_declared(column: Column, change: Change) -> Change:
         return change
     how = "got worse" if isinstance(column, Real) and column.better else "changed"
     return change._replace(verdict="noted", detail=f"Rows whose {column.name} {how}")
+
+
+def files_in(field: str | None) -> list[str]:
+    return _FILE.findall(field) if field and ARTIFACTS in field else []
 
 
 def is_same_text(before: str, after: str) -> bool:
@@ -161,19 +172,36 @@ def _of_column(declared: Declaration, column: Column, base: Side, new: Side) -> 
     name = column.name
     before, after = base.row.get(name), new.row.get(name)
     if before is None:
-        detail = f"{name} had no value, and is now {_quoted(short(after))}"
-        is_news = after is not None and not isinstance(column, File)
-        return Change("better", "found", name, detail) if is_news else None
+        return None if after is None else _of_new_value(column, "had no value", after)
     if after is None:
         detail = f"{name} was {_quoted(short(before))}, and has no value{_cause(new)}"
         return Change("worse", "lost", name, detail)
-    if isinstance(column, File):
-        return None
     if isinstance(column, Text | Truth):
         return _of_text(column, before, after)
-    if not (NUMBER.fullmatch(before) and NUMBER.fullmatch(after)):
-        return None if is_same_text(before, after) else _of_text(column, before, after)
-    return _of_number(declared, column if isinstance(column, Real) else Real(name), base, new)
+    if isinstance(column, Real) and all(map(NUMBER.fullmatch, (before, after))):
+        return _of_number(declared, column, base, new)
+    if all(NUMBER.fullmatch(text) and not _PADDED.match(text) for text in (before, after)):
+        return _of_number(declared, Real(name), base, new)
+    is_same = is_same_text(_without_layout(before), _without_layout(after))
+    return None if is_same else _of_text(column, before, after)
+
+
+def _without_layout(text: str) -> str:
+    """Files are compared apart, and the order of a dictionary's keys means nothing."""
+    text = _FILE.sub("", text)
+    with contextlib.suppress(ValueError):
+        return json.dumps(json.loads(text), sort_keys=True) if "{" in text else text
+    return text
+
+
+def _of_new_value(column: Column, earlier: str, text: str) -> Change | None:
+    """Only an answer is better than none. A `diverged_at` is not."""
+    if isinstance(column, File) and files_in(text):
+        return None
+    detail = f"{column.name} {earlier}, and is now {_quoted(short(text))}"
+    if isinstance(column, Real) and (column.better or any(column.companions())):
+        return Change("better", "found", column.name, detail)
+    return Change("worse", "changed", column.name, detail)
 
 
 def _of_text(column: Column, before: str, after: str) -> Change | None:
@@ -229,7 +257,7 @@ def _of_infinity(column: Real, base: Side, new: Side) -> Change | None:
     if now.is_nan():
         return Change("worse", "lost", name, detail + _cause(new))
     if old.is_nan():
-        return Change("better", "found", name, detail)
+        return _of_new_value(column, "was nan", new.row[name])
     return Change(_direction(column, now - old), "moved", name, detail)
 
 
@@ -268,7 +296,9 @@ def _beyond_intervals(column: Real, base: Side, new: Side, rise: Decimal) -> Cha
     name = column.name
     ours, theirs = (side.ends(column) or (Decimal(side.row[name]),) * 2 for side in (base, new))
     slack = base.size(column) * (Decimal(column.tolerance) + 2 * ROUNDING)
-    if max(ours[0], theirs[0]) <= min(ours[1], theirs[1]) + slack:
+    do_meet = max(ours[0], theirs[0]) <= min(ours[1], theirs[1]) + slack
+    widths = ours[1] - ours[0] + theirs[1] - theirs[0]  # a value may have left its own interval
+    if do_meet and abs(rise) <= widths + slack:
         return None
     detail = f"{name} {short(base.row[name])} → {short(new.row[name])}, beyond its intervals"
     return Change(_direction(column, rise), "moved", name, detail)

@@ -48,16 +48,16 @@ class StoredCell:
     host: str | None = None
     record: Record | None = None
     timings: list[Timing] = field(default_factory=list)
+    header: frozenset[str] = frozenset()
+    """The columns of the table that it came from."""
+    replaced_keys: frozenset[str] = frozenset()
+    """The keys in whose columns its rows give results, as in the `degree` that it found."""
     file: Callable[[str], Path | None] = lambda _: None
     """Where the file is that a row names; None if it is gone."""
 
     @property
     def cold_timings(self) -> list[Timing]:
         return [timing for timing in self.timings if timing.is_cold]
-
-    def holds_files(self, column: str) -> bool:
-        texts = (row[column] for row in self.rows if column in row)
-        return next(texts, "").startswith(f"{ARTIFACTS}/{self.id}/")
 
     @property
     def failed(self) -> bool:
@@ -208,6 +208,7 @@ def _from_path(path: Path, source: str) -> StoredSweep:
     night = folder.verdict().get("night") if manifest else None
     title = f"night {night}" if night else source
     sweep = StoredSweep(source, [*columns], cells, manifest, sheet.is_resaved, folder.path, title)
+    header = frozenset(columns)
     for task, alike in sweep.by_task().items():
         for cell in alike:
             cell.record = records.get(cell.id)
@@ -216,8 +217,10 @@ def _from_path(path: Path, source: str) -> StoredSweep:
         declared = declarations.of(task, [name for name in columns if name in present], example)
         for cell in alike:
             cell.declared, cell.timings = declared, timings.get(cell.id, [])
-            cell.host = cell.rows[0].get("host", cell.record and cell.record.host) or None
-            cell.keys = _keys(cell)
+            cell.keys, cell.header = _keys(cell), header
+            if cell.record:
+                cell.host = cell.record.host or None
+                cell.replaced_keys = frozenset(cell.keys.keys() & cell.record.columns.keys())
             cell.file = functools.partial(_in_folder, folder.path)
         _name(sweep, task, alike)
         if problem := _check_values(declared, alike):
@@ -328,6 +331,12 @@ def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
     for child in sorted(found, key=lambda child: child.info.lifecycle_stage == "active"):
         if cell := sweep.cells.get(child.data.tags.get("carleman.cell", "")):
             cell.host = child.data.tags.get("host")
+            given = child.data.params.items()
+            cell.replaced_keys = frozenset(
+                key
+                for key, text in given
+                if cell.rows[0].get(key, text) != text and key in cell.keys
+            )
             cell.file = functools.partial(_in_run, client, child)
     night = run.data.tags.get("carleman.night")
     return replace(sweep, folder=None, title=f"night {night}" if night else f"the run {run_id[:8]}")

@@ -191,7 +191,7 @@ class _Sweep(_Collector):
         kept = f", {len(self.result.stored):,} of them finished" if self.result.stored else ""
         self.progress.note(f"{counted(len(self._planned), 'cell')}{kept}, in {self.folder.path}")
         self._compute_what_is_missing()
-        resume.settle(self.folder, self._ledger.known)
+        resume.settle(self.folder, self._ledger.at_the_end())
         self._await_store()
         draw(self.folder)
         self.finish()

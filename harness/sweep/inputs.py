@@ -23,11 +23,14 @@ _MOST_HASHED_BYTES = 256 * 10**6
 
 class Input(NamedTuple):
     digest: str | None
-    """A file's hash, or a package's version. None for a file that the cells write themselves."""
+    """A file's hash, or a package's version. None for a file that the cells also write, until the
+    sweep ends."""
     path: str = ""
     module: str = ""
     """The name under which the file was imported, if it was."""
     package: str = ""
+    kinds: str = ""
+    """For a folder that was listed, what was then read from it, such as `*.csv */`."""
     relative: str = ""
     """Its path from the working folder, if it lies within."""
     host: str = ""
@@ -41,6 +44,8 @@ class Input(NamedTuple):
         elif self.module:
             depth = self.module.count(".") + 1 + (Path(self.path).stem == "__init__")
             what = f"the plug-in {'/'.join(Path(self.path).parts[-depth:])}"
+        elif self.kinds:
+            what = f"the list of {self.kinds} in {self.relative or self.path}"
         else:
             what = f"the file {self.relative or self.path}"
         return f"{what} on {self.host}" if self.host else what
@@ -52,6 +57,8 @@ class Input(NamedTuple):
                 return release_of(metadata.distribution(self.package))
             places = (_origin(self.module), self.relative, self.path)
             for place in filter(None, places):
+                if self.kinds and Path(place).is_dir():
+                    return listing_digest(Path(place), self.kinds)
                 if Path(place).is_file():
                     return file_digest(Path(place))
         return None
@@ -73,15 +80,18 @@ class Ledger:
         for used in reported:
             used = _placed(used, host)
             earlier = self.known.get(used.name)
-            if used.digest is None:  # that it is written matters only if some cell read it
-                is_news = earlier is not None and earlier.digest is not None
-            else:
-                is_news = earlier is None
-            if is_news:
+            if earlier is None or (used.digest is None and earlier.digest is not None):
                 self.known[used.name] = self._unstored[used.name] = used
-            elif earlier and used.digest and earlier.digest not in (None, used.digest):
+            elif earlier.digest not in (None, used.digest):
                 changed.append(used.name)
         return changed
+
+    def at_the_end(self) -> dict[str, Input]:
+        """A file that the cells both read and write must stay as they left it."""
+        return {
+            name: used._replace(digest=used.digest or used.digest_here())
+            for name, used in self.known.items()
+        }
 
     def for_next_record(self) -> dict[str, Any]:
         unstored, self._unstored = self._unstored, {}
@@ -110,10 +120,11 @@ def changed_and_unseen(inputs: Mapping[str, Input]) -> tuple[list[str], list[str
         if used.digest is None:
             continue
         now = None if used.host else used.digest_here()
-        if now is None:
+        # Code may have a fallback for a module that is gone. A file may have been a temporary one.
+        if now is None and (used.host or not (used.module or used.package)):
             unseen.append(name)
         elif now != used.digest:
-            changed.append(f"{name} ({used.digest} → {now})" if used.package else name)
+            changed.append(f"{name} ({used.digest} → {now or 'none'})" if used.package else name)
     return changed, unseen
 
 
@@ -122,6 +133,17 @@ def file_digest(file: Path) -> str:
     if status.st_size > _MOST_HASHED_BYTES:
         return hashlib.sha256(f"{status.st_size} {status.st_mtime_ns}".encode()).hexdigest()
     return digest_of([file])
+
+
+def kind_of(name: str, is_folder: bool) -> str:
+    return "*/" if is_folder else "*" + "".join(Path(name).suffix.split())
+
+
+def listing_digest(folder: Path, kinds: str) -> str:
+    """Other kinds of entries, such as a sweep's own results, may come and go."""
+    entries = (each for each in folder.iterdir() if not each.name.startswith((".", "__pycache__")))
+    names = (each.name for each in entries if kind_of(each.name, each.is_dir()) in kinds.split())
+    return hashlib.sha256(repr(sorted(names)).encode()).hexdigest()
 
 
 def release_of(distribution: metadata.Distribution) -> str:
@@ -136,6 +158,8 @@ def release_of(distribution: metadata.Distribution) -> str:
 def _placed(used: Input, host: str) -> Input:
     if used.path and Path(used.path).is_relative_to(Path.cwd()):
         used = used._replace(relative=str(Path(used.path).relative_to(Path.cwd())))
+    if used.module and _origin(used.module) != used.path:  # the cell has a search path of its own
+        used = used._replace(module="")
     is_seen_here = host == provenance.host() or used.digest in (None, used.digest_here())
     return used if is_seen_here else used._replace(host=host)
 

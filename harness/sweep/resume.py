@@ -61,7 +61,9 @@ def settle(folder: Folder, used: dict[str, inputs.Input]) -> None:
     """Put the inputs into the manifest, with the repositories that the imported ones lie in."""
     manifest = folder.manifest() or {}
     last = manifest["invocations"][-1]
-    modules = (Path(each.path) for each in used.values() if each.module and not each.host)
+    modules = (
+        Path(each.path) for each in used.values() if each.path.endswith(".py") and not each.host
+    )
     known = last["repositories"]
     unknown = (path for path in modules if str(provenance.repository_of(path)) not in known)
     known |= provenance.repositories(unknown)

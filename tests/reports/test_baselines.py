@@ -1,6 +1,7 @@
 """A series of nights: what joins its baseline, how it is restored, and how a night runs again."""
 
 import html
+import json
 import re
 import shlex
 import shutil
@@ -31,12 +32,33 @@ def set_suite(desk, text):
 def test_what_the_baseline_lacks_joins_it_on_a_good_night_and_then_stays(night, tracked_desk):
     night(NO_TIMES)
     set_suite(tracked_desk, "- [task=gauge]\n- [task=gauge, dial=SECOND]")
-    assert night(NO_TIMES, code=1, LEVEL="2", SECOND="9")["joins"] is None
+    assert night(NO_TIMES, code=1, LEVEL="2", SECOND="9")["joined"] == []
     added = night(NO_TIMES, LEVEL="1.015", EXTRA="1")
     assert sum(added["uncompared"].values()) == 4
     assert "4 values or times could not be compared" in tracked_desk.output
     broken = night(NO_TIMES, code=1, LEVEL="1.03", SECOND="2", EXTRA="2")
     assert (kinds(broken), broken["uncompared"], broken["added"]) == (["moved"] * 4, {}, {})
+
+
+def test_a_task_may_gain_a_parameter(night, tracked_desk):
+    night(NO_TIMES)
+    (tracked_desk.plugins / "task/gauge.yaml").write_text("_target_: gauge.Wider")
+    with (tracked_desk.plugins / "gauge.py").open("a") as file:
+        file.write("class Wider(Gauge):\n    verbose: bool = False\n")
+    assert [night(NO_TIMES)["joined"] for _ in range(2)] == [[2], [2]]
+    assert kinds(night(NO_TIMES, code=1, LEVEL="2")) == ["moved"]
+
+
+def test_a_night_that_joined_the_baseline_cannot_be_lost_in_silence(night, tracked_desk):
+    night(NO_TIMES)
+    second = night(NO_TIMES, EXTRA="1")["run_id"]
+    with closing(sqlite3.connect(tracked_desk.path / "mlflow.db")) as database, database:
+        database.execute("DELETE FROM tags WHERE run_uuid = ?", (second,))
+    night(NO_TIMES, code=2, EXTRA="2")
+    assert "`carleman upload` of that folder restores it" in tracked_desk.output
+    shutil.rmtree(tracked_desk.out)
+    night(NO_TIMES, code=2, EXTRA="2")
+    assert "night 2 had joined it" in tracked_desk.output
 
 
 def test_a_renamed_experiment_or_a_lost_store_asks_before_it_pins(night, tracked_desk):
@@ -111,8 +133,9 @@ def test_the_reports_command_reproduces_each_kind(night, tracked_desk, fault, to
     answers.unlink()
     (desk.plugins / "suite/gauge.yaml").unlink()
     assert told in desk.finish(desk.start(*words, **fault), 1)
-    assert "No regression" in desk.finish(desk.start(*words))
+    assert "No regression" in desk.finish(desk.start(*words, "out=out"))
     assert len(desk.runs()[0]) == 2
+    assert json.loads((desk.out / "verdict.json").read_text())["night"] == 2
 
 
 def test_a_number_is_never_used_twice(night, tracked_desk):
@@ -149,16 +172,18 @@ def test_a_night_moves_no_file_of_the_users(night, tracked_desk, name):
 
 
 def test_one_host_name_on_another_processor_is_another_machine():
-    def cell(cpu, processor, is_cold=True):
+    def cell(cpu, processor, is_cold=True, seconds="0.2"):
         timings = [Timing(cpu, 0, 0.02, "runner", processor, is_cold)] * 5
-        return StoredCell("c", "task", [{"cell": "c", "seconds": "0.2"}], timings=timings)
+        return StoredCell("c", "task", [{"cell": "c", "seconds": seconds}], timings=timings)
 
     assert pace(cell(0.1, "A"), cell(0.17, "A"), False, False).is_slower
     assert pace(cell(0.1, "A"), cell(0.17, "B"), False, False) == OTHER_HOST
     assert pace(cell(0.1, "A"), cell(0.17, "B"), True, False) is None
     warm = cell(0.01, "", is_cold=False)
     assert "cold" in pace(warm, cell(0.17, "A"), False, False)
-    assert pace(warm, cell(2, "A"), False, False).is_slower
+    assert "cold" in pace(warm, cell(2, "A"), False, False)  # another cell had filled its cache
+    assert "cold" in pace(warm, cell(0.2, "A", seconds="3"), False, False)  # it waited for a core
+    assert pace(warm, cell(2, "A", seconds="2"), False, False).is_slower
 
 
 @pytest.mark.slow

@@ -99,6 +99,13 @@ def test_a_key_that_is_absent_has_its_default(swept, run, order, told):
         (Real("x"), {"x": "inf"}, {"x": 1}, "worse"),
         (Real("x"), {"x": 1}, {"x": "nan"}, "worse"),
         (Real("x"), {"x": 1}, {}, "worse"),
+        (Real("x"), {}, {"x": 17}, "worse"),
+        (Real("x"), {"x": "nan"}, {"x": 0.99}, "worse"),
+        (Real("x", better="less"), {"x": "nan"}, {"x": 0.99}, "better"),
+        (
+            Real("x", interval=("a", "b")),
+            *({"x": 1, "a": 0.9, "b": 1.1}, {"x": 50, "a": 0.9, "b": 1.1}, "worse"),
+        ),
         (Real("x", better="less"), {"x": "inf"}, {"x": 1}, "better"),
         (Real("x", tolerance=0.1), {"x": 1}, {"x": 1.05}, None),
         (Real("x", negligible=1e-14), {"x": 1e-16}, {"x": 4e-16}, None),

@@ -22,6 +22,16 @@ from harness.sweep.protocol import Artifact, Task
 def f(x):
     return eval(os.environ.get("F", "y"), {"y": np.tanh(x if x.ndim == 1 else x.sum(1)), "x": x})
 
+class Odd(Task):
+    degree: int = 50
+
+    def run(self):
+        n = int(os.environ["N"])
+        table = {"a": 1, "b": 2} if n == 1 else {"b": 2, "a": 1}
+        files = [Artifact("one", b"same"), Artifact("two", bytes(n))]
+        yield {"degree": n, "host": n, "code": "0" * n + "11", "late": "none", "table": table}
+        yield {"degree": n, "late": Artifact("late", bytes(n)), "files": files, "at": n - 1 or None}
+
 class Loose(Task):
     def run(self):
         row = {"err": 0.0003, "word": "fine", "list": [0.3, 2], "flag": True}
@@ -42,6 +52,7 @@ def swept(tmp_path_factory):
         "loose.py": PLUGIN,
         "function/own.yaml": "_target_: loose.f",
         "task/loose.yaml": "_target_: loose.Loose",
+        "task/odd.yaml": "_target_: loose.Odd",
         "suite/own.yaml": SUITE,
     }.items():
         (folder / name).parent.mkdir(exist_ok=True)
@@ -92,6 +103,18 @@ def test_all_that_a_task_does_not_declare_must_stay(swept, compared):
         "note": "file",
     }
     assert (found["values"], [*found["uncompared"].values()]) == (4, [1])
+
+
+def test_no_value_hides_behind_a_name_or_in_a_list(swept, compared):
+    found = compared(swept("task=odd", N="1"), swept("task=odd", N="2"))["regressions"]
+    assert {each["column"]: each["kind"] for each in found} == {
+        "degree": "moved",
+        "host": "moved",
+        "code": "changed",
+        "late": "file",
+        "files": "file",
+        "at": "changed",
+    }
 
 
 def test_a_file_that_is_gone_is_counted_in_the_verdict(swept, run, tmp_path):

@@ -80,6 +80,39 @@ def test_a_module_of_the_same_name_from_elsewhere_is_a_change(lab):
     assert "kit/core.py changed" in lab.sweep("task=reader", code=2, PYTHONPATH=paths)
 
 
+GATHERER = """
+import glob, pathlib, sqlite3, sys
+from harness.sweep.protocol import Task
+
+class Gatherer(Task):
+    def run(self):
+        sys.path.insert(0, "lib")
+        import profile
+
+        total = sum(int(pathlib.Path(name).read_text()) for name in glob.glob("*.txt"))
+        if not (cache := pathlib.Path("lib/cache.dat")).exists():
+            cache.write_text("1")
+        sqlite3.connect("file:lib/table.db?mode=ro", uri=True).close()
+        yield {"total": total + profile.X + int(cache.read_text())}
+"""
+
+
+def test_listings_caches_and_databases_count_and_a_cells_own_search_path_is_no_change(lab):
+    (lab.plugins / "gatherer.py").write_text(GATHERER)
+    (lab.plugins / "task/gatherer.yaml").write_text("_target_: gatherer.Gatherer")
+    (lab.path / "lib").mkdir()
+    (lab.path / "lib/profile.py").write_text("X = 1")
+    (lab.path / "lib/table.db").touch()
+    lab.sweep("task=gatherer")
+    (lab.path / "notes.md").touch()
+    lab.sweep("task=gatherer")
+    for name in ("more.txt", "lib/cache.dat", "lib/table.db", "lib/profile.py"):
+        (lab.path / name).write_text("22")
+    output = lab.sweep("task=gatherer", code=2)
+    named = ("the list of *.txt in .", "cache.dat", "table.db", "lib/profile.py")
+    assert [name for name in named if name not in output] == []
+
+
 def test_a_killed_sweep_knows_its_inputs(lab, wait_until):
     driver = lab.start_sweep("task=reader", "n=1,2", HANG="2")
     wait_until(lambda: lab.out.exists() and lab.stored())
@@ -121,7 +154,10 @@ def test_the_repositories_of_the_folder_and_of_an_imported_package_are_recorded(
 
 def test_computing_afresh_leaves_the_users_own_figures(desk):
     desk.sweep("degree=2")
-    (desk.out / "plots/mine.png").write_text("mine")
+    own = ("plots/mine.png", "artifacts/mine.bin", "cells/notes.txt")
+    for name in own:
+        (desk.out / name).write_text("mine")
     desk.sweep("task=powers", "--fresh")
     assert [file.name for file in desk.out.glob("superseded/*/plots/*")] == ["residual.png"]
-    assert (desk.out / "plots/mine.png").read_text() == "mine"
+    assert [(desk.out / name).read_text() for name in own] == ["mine"] * 3
+    assert len(desk.stored()) == len([*desk.out.glob("superseded/*/artifacts/*")]) == 1

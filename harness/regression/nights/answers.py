@@ -44,11 +44,7 @@ def read_answers(suite: Path, catalog: Catalog, settings: Settings) -> list[Answ
         return []
     try:
         written = yaml.load(file.read_bytes(), yaml.BaseLoader) or []  # numbers keep their digits
-        return [
-            Answer(cell.id, entry)
-            for entry in TypeAdapter(list[_Entry]).validate_python(written)
-            for cell in grid.expand(overrides.parse(entry.cells, catalog), catalog, settings)[0]
-        ]
+        return answers_of(written, catalog, settings)
     except ValidationError as error:
         first = error.errors()[0]
         where = [f"answer {n + 1}" if isinstance(n, int) else n for n in first["loc"][:2]]
@@ -59,13 +55,18 @@ def read_answers(suite: Path, catalog: Catalog, settings: Settings) -> list[Answ
         raise InputError(f"cannot read {file}: {one_line(error)}") from None
 
 
+def answers_of(entries: Any, catalog: Catalog, settings: Settings) -> list[Answer]:
+    """`entries` are as a file of answers lists them, or as `to_json` does."""
+    return [
+        Answer(cell.id, entry)
+        for entry in TypeAdapter(list[_Entry]).validate_python(entries)
+        for cell in grid.expand(overrides.parse(entry.cells, catalog), catalog, settings)[0]
+    ]
+
+
 def to_json(answers: Iterable[Answer]) -> list[dict[str, Any]]:
-    return [{"cell": each.cell, **each.entry.model_dump(mode="json")} for each in answers]
-
-
-def from_json(stored: Iterable[dict[str, Any]]) -> list[Answer]:
-    entries = (dict(each) for each in stored)
-    return [Answer(entry.pop("cell"), _Entry.model_validate(entry)) for entry in entries]
+    entries = {id(answer.entry): answer.entry for answer in answers}
+    return [entry.model_dump(mode="json") for entry in entries.values()]
 
 
 def check_columns(answers: list[Answer], sweep: StoredSweep, earlier: Collection[str]) -> None:

@@ -3,42 +3,43 @@
 A later night only fills gaps, so no value that the baseline has can drift.
 """
 
-import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from harness.regression.matching import rows_by_place
-from harness.regression.nights.night import Night, given
-from harness.regression.nights.restoring import stored_night
-from harness.regression.nights.series import Series
+from harness.regression.nights.night import Night
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep, open_sweep
-from harness.sweep.config.settings import DEFAULT_EXPERIMENT
 from harness.sweep.errors import InputError
-from harness.sweep.folder.files import VERDICT, Folder
-from harness.sweep.redaction import redact
 
 _NOT_KEPT = ("message", "run_id")
 
 
-def open_baseline(pinned: str, nights: Iterable[Night], uri: str) -> StoredSweep:
-    """`pinned` is a run id. Those of `nights` that joined it are added, in their order."""
-    baseline = open_sweep(pinned, uri)
-    for night in nights:
-        if night.joins and night.joins == baseline.manifest.get("id"):
-            baseline = filled(baseline, open_sweep(night.run_id, uri))
+def open_baseline(
+    pinned: StoredSweep, joined: Iterable[int], nights: Sequence[Night], uri: str
+) -> StoredSweep:
+    """`joined` are the numbers of the nights that joined it."""
+    baseline = pinned
+    run_ids = {each.number: each.run_id for each in nights if each.base_sweep == sweep_id(pinned)}
+    for number in sorted(joined):
+        if number not in run_ids:
+            raise InputError(f"night {number} had joined it, and the store lacks that night")
+        baseline = filled(baseline, open_sweep(run_ids[number], uri))
     return baseline
 
 
-def baseline_of(stored: dict[str, object], nights: Iterable[Night], uri: str) -> StoredSweep | None:
-    """That of an earlier night, from its `verdict.json` and the nights before it."""
-    if stored["base"] is None:
+def baseline_of(night: Night, nights: Sequence[Night], uri: str) -> StoredSweep | None:
+    """That with which an earlier night was compared."""
+    if night.base is None:
         return None
-    nights = list(nights)
     # After an upload to another store, the run ids are other ones.
-    moved = (night.run_id for night in nights if night.sweep == stored.get("base_sweep"))
-    return open_baseline(next(moved, str(stored["base"])), nights, uri)
+    moved = (each.run_id for each in nights if each.sweep == night.base_sweep)
+    pinned = open_sweep(next(moved, night.base), uri)
+    return open_baseline(pinned, {*night.joined} - {night.number}, nights, uri)
+
+
+def sweep_id(sweep: StoredSweep) -> str:
+    return sweep.manifest.get("id", "")
 
 
 def filled(baseline: StoredSweep, night: StoredSweep) -> StoredSweep:
@@ -78,51 +79,9 @@ def _filled_row(earlier: Row, later: Row | None) -> Row:
         return earlier
     if (earlier["status"], later["status"]) == ("unresolved", "ok"):
         return later
-    return {name: text for name, text in later.items() if name not in _NOT_KEPT} | earlier
-
-
-def refuse_a_second_start(series: Series, folders: Iterable[Folder]) -> None:
-    """For a series with no pin. If it had one, a night that pinned itself could hide a fault."""
-    otherwise = "--accept makes this night the baseline"
-    tracking = series.tracking
-    if any(night.had_a_baseline for night in series.nights()):
-        raise InputError(
-            f"'{series.name}' has earlier nights, but no baseline is pinned. `carleman upload` "
-            f"of the pinned night's folder restores it; {otherwise}"
-        )
-    for experiment, night in series.nights_elsewhere():
-        was_in = given(night.command, "tracking.experiment") or DEFAULT_EXPERIMENT
-        if night.had_a_baseline and was_in == tracking.experiment:
-            key = shlex.quote(f"tracking.experiment={experiment}")
-            raise InputError(
-                f"the earlier nights of '{series.name}' are now in the experiment '{experiment}'. "
-                f"{key} goes on with them; {otherwise}"
-            )
-    if lost := [(f, night) for f, night in nights_in(folders, series) if night.had_a_baseline]:
-        folder, night = max(lost, key=lambda each: (each[1].is_pinned, each[1].number))
-        raise InputError(
-            f"{folder.path} holds night {night.number} of '{series.name}', which the store has "
-            f"lost. `carleman upload` restores it, and each later night; {otherwise}"
-        )
-
-
-def folders_nearby(out: Path | None) -> list[Folder]:
-    """Those in which a command like this one may have left a night."""
-    verdicts = [*Path.cwd().glob(f"results/*/{VERDICT}")]
-    if out:
-        verdicts += [*out.glob(VERDICT), *out.glob(f"superseded/*/{VERDICT}")]
-    return [Folder(file.parent) for file in verdicts]
-
-
-def nights_in(folders: Iterable[Folder], series: Series) -> Iterator[tuple[Folder, Night]]:
-    """Those that were recorded in this series of this store."""
-    place = redact(series.tracking.uri), series.tracking.experiment
-    for folder in folders:
-        if (folder.runs().get("uri"), folder.experiment()) != place:
-            continue
-        try:
-            name, night = stored_night(folder)
-        except InputError:  # a damaged folder is no evidence
-            continue
-        if name == series.name:
-            yield folder, night
+    gained = {
+        name: text
+        for name, text in later.items()
+        if name not in _NOT_KEPT and earlier.get(name, "nan").lower() == "nan"
+    }
+    return earlier | gained

@@ -47,7 +47,8 @@ def series_for(
     is_alike = theirs == {*cells}
     if is_alike and not is_beside:  # it has moved
         return usual
-    if theirs.isdisjoint(cells) or (is_beside and not is_alike):
+    is_from_afar = latest.host != provenance.host() and theirs.isdisjoint(cells)
+    if is_from_afar or (is_beside and not is_alike):
         return own
     raise InputError(
         f"the nights of '{name}' ran {', '.join(latest.suite['files'])}, which may be this suite "

@@ -39,10 +39,12 @@ class Night:
     """Whether those were taken cold. The two kinds cannot be set side by side."""
     base: str | None = None
     """The run id of the pinned night with which it was compared."""
+    base_sweep: str | None = None
+    """That night's sweep id."""
+    joined: tuple[int, ...] = ()
+    """The nights that had filled gaps of that baseline, itself among them if it did."""
     is_pinned: bool = False
     """Whether it became the baseline, as it still may be."""
-    joins: str | None = None
-    """The sweep id of the pinned night whose gaps it fills."""
     suite: dict[str, Any] = field(default_factory=dict)
     """The `identity` and the `files` of its suite, if they were recorded."""
     is_deleted: bool = False
@@ -64,7 +66,8 @@ class Night:
             is_cold=tags.get("carleman.timings") == "cold",
             base=tags.get("carleman.baseline"),
             is_pinned="carleman.pinned" in tags or tags["carleman.verdict"] in _PINNING,
-            joins=tags.get("carleman.joins"),
+            base_sweep=tags.get("carleman.baseline_sweep"),
+            joined=tuple(json.loads(tags.get("carleman.joined", "[]"))),
             suite=json.loads(tags.get("carleman.suite", "{}")),
             is_deleted=run.info.lifecycle_stage != "active",
         )
@@ -95,7 +98,8 @@ class Night:
             "timings": "cold" if self.is_cold else None,
             "baseline": self.base,
             "pinned": "true" if self.is_pinned else None,
-            "joins": self.joins,
+            "baseline_sweep": self.base_sweep,
+            "joined": json.dumps(self.joined) if self.joined else None,
             "suite": json.dumps(self.suite) if self.suite else None,
         }
         tags = {f"carleman.{name}": value for name, value in own.items() if value}

@@ -10,7 +10,7 @@ from typing import Any
 from harness.regression import verdicts
 from harness.regression.comparison import Comparison
 from harness.regression.nights import answers as known
-from harness.regression.nights import baseline, history, judging, naming, restoring
+from harness.regression.nights import baseline, history, judging, losses, naming, restoring
 from harness.regression.nights.answers import Answer
 from harness.regression.nights.night import Night
 from harness.regression.nights.repeats import time_cells
@@ -72,17 +72,18 @@ class Nightly:
 
     def run_again(self, number: int) -> int:
         """Judge today's code as that night was judged, and record nothing."""
-        self._check_out()
         series = self._existing_series()
         nights = series.nights()
         if (night := next((n for n in reversed(nights) if n.number == number), None)) is None:
             raise InputError(f"'{series.name}' has no night {number}; --history lists its nights")
         stored = series.verdict_of(night)
-        base = baseline.baseline_of(stored, nights[: nights.index(night)], self.tracking.uri)
+        base = baseline.baseline_of(night, nights, self.tracking.uri)
         self.catalog.suites = stored.get("suites", {})
-        plan = plan_in(self.catalog, [*self.arguments, "tracking.enabled=false"])
-        answers = known.from_json(stored["answers"]) if "answers" in stored else None
-        answers = self._read_answers(plan) if answers is None else answers
+        plan = plan_in(self.catalog, [*self._without_out(), "tracking.enabled=false"])
+        if "answers" in stored:
+            answers = known.answers_of(stored["answers"], self.catalog, self.settings)
+        else:
+            answers = self._read_answers(plan)
         folder = self._compute(plan, None, base, answers)
         comparison, _ = judging.judge(open_sweep(folder.path), base, answers, self.options.any_host)
         comparison.new_name = f"night {number}, run again"
@@ -108,10 +109,14 @@ class Nightly:
             folder = Folder(self.settings.out)
             if folder.night() or (folder.manifest() and folder.verdict()):
                 return
+        tops = dict.fromkeys(name.partition("/")[0] for name in names)
         raise InputError(
-            f"{self.settings.out} holds {', '.join(names)}, but no night. "
+            f"{self.settings.out} holds {', '.join(tops)}, but no night. "
             "A night would move that aside, so choose another out"
         )
+
+    def _without_out(self) -> list[str]:
+        return [word for word in self.arguments if not word.lstrip("+").startswith("out=")]
 
     def _suite(self) -> dict[str, Any]:
         files = [file for _, file in suites.files(self.axes, self.catalog)]
@@ -153,17 +158,22 @@ class Nightly:
 
     def _open_baseline(self, series: Series) -> tuple[StoredSweep | None, int]:
         """With tonight's number."""
-        number = series.last_number() + 1
-        if (pinned := series.pinned()) is None:
-            folders = baseline.folders_nearby(self.settings.out)
-            if not self.options.accept:
-                baseline.refuse_a_second_start(series, folders)
-            lost = (night.number + 1 for _, night in baseline.nights_in(folders, series))
-            return None, max([number, *lost])
+        nights, pinned, accept = series.nights(), series.pinned(), self.options.accept
+        lost = losses.strays(series, nights, self.settings.out)
+        number = max([series.last_number(), *(stray.number for stray in lost)]) + 1
+        if pinned is None:
+            if not accept:
+                losses.refuse_a_second_start(series, nights, lost)
+            return None, number
+        if not accept:
+            numbers = {night.run_id: night.number for night in nights}
+            losses.refuse_a_stale_pin(series, numbers.get(pinned, number), lost)
         try:
-            return baseline.open_baseline(pinned, series.nights(), self.tracking.uri), number
+            first = open_sweep(pinned, self.tracking.uri)
+            joined = series.joined(baseline.sweep_id(first))
+            return baseline.open_baseline(first, joined, nights, self.tracking.uri), number
         except InputError as error:
-            if self.options.accept:
+            if accept:
                 return None, number
             raise InputError(f"the baseline is lost, and --accept pins another: {error}") from error
 
@@ -192,18 +202,21 @@ class Nightly:
         sweep = open_sweep(folder.path)
         comparison, is_faulty = judging.judge(sweep, base, answers, self.options.any_host)
         verdict = _verdict(comparison, is_faulty, self.options.accept)
-        joins = base is not None and verdict == "pass" and baseline.filled(base, sweep) is not base
         night = replace(
             Night.of_sweep(sweep, folder.runs()["parent"], number, verdict),
-            base=comparison.base,
             is_pinned=self.options.accept or verdict == "baseline",
-            joins=base.manifest.get("id") if base and joins else None,
             suite=self._suite(),
         )
+        if base:
+            pinned = baseline.sweep_id(base)
+            joined = sorted(series.joined(pinned))
+            if verdict == "pass" and baseline.filled(base, sweep) is not base:
+                joined.append(number)
+            night = replace(night, base=base.source, base_sweep=pinned, joined=tuple(joined))
         nights = history.listed([*series.nights(), night])
         comparison.new_name = f"night {number}"
         comparison.regressions = [judging.dated(each, nights) for each in comparison.regressions]
-        setup = self._setup(series, base, answers)
+        setup = self._setup(series, answers)
         unpinned = replace(night, is_pinned=False)
         if night.is_pinned and not is_faulty:
             unpinned = replace(unpinned, verdict="unpinned")
@@ -224,9 +237,7 @@ class Nightly:
             raise SweepError(f"the verdict stands, but its run lacks it: {error}") from error
         return night
 
-    def _setup(
-        self, series: Series, base: StoredSweep | None, answers: list[Answer]
-    ) -> dict[str, Any]:
+    def _setup(self, series: Series, answers: list[Answer]) -> dict[str, Any]:
         """What `verdict.json` keeps so that the night can be run again."""
         flags = ["--name", series.name]
         if self.options.repeats != USUAL_REPEATS:
@@ -235,11 +246,10 @@ class Nightly:
             flags.append("--any-host")
         for folder in self.catalog.config_dirs:
             flags += ["--config-dir", str(folder)]
-        kept = [word for word in self.arguments if not word.lstrip("+").startswith("out=")]
+        kept = map(redact, self._without_out())
         return {
             "name": series.name,
-            "command": shlex.join(["carleman", "nightly", *map(redact, kept), *flags]),
-            "base_sweep": base and base.manifest.get("id"),
+            "command": shlex.join(["carleman", "nightly", *kept, *flags]),
             "suites": suites.without_secrets(self.catalog.suites),
             "answers": known.to_json(answers),
         }
@@ -269,7 +279,7 @@ def _verdict(comparison: Comparison, is_faulty: bool, accept: bool) -> str:
 def _advice(night: Night, comparison: Comparison, is_faulty: bool) -> list[str]:
     if night.is_pinned:
         return [restoring.NOW_PINNED]
-    if night.joins:
+    if night.number in night.joined:
         return ["The cells, values and timings that the baseline lacked have now joined it."]
     if night.base is None:
         return ["No baseline is pinned; --accept pins one despite its faults."]
@@ -282,7 +292,8 @@ def _tell(night: Night, comparison: Comparison, folder: Folder, setup: dict[str,
     """Write the verdict, and print it."""
     title = verdicts.night_title(night.number, setup["name"], night.verdict)
     facts = {"verdict": night.verdict, "run_id": night.run_id, "night": night.number}
-    stored = verdicts.as_json(comparison, **facts, joins=night.joins, suite=night.suite, **setup)
+    lineage = {"suite": night.suite, "base_sweep": night.base_sweep, "joined": night.joined}
+    stored = verdicts.as_json(comparison, **facts, **lineage, **setup)
     for name, text in ((VERDICT_TEXT, verdicts.as_markdown(comparison, title)), (VERDICT, stored)):
         folder.write(name, f"{text}\n".encode(errors="backslashreplace"))
     print(f"\n{title}\n{verdicts.as_text(comparison)}")

@@ -7,7 +7,7 @@ from harness.regression.comparison import Comparison
 from harness.regression.nights.naming import usual_name
 from harness.regression.nights.night import Night, given
 from harness.regression.nights.series import Series
-from harness.results.stored import open_sweep
+from harness.results.stored import StoredSweep, open_sweep
 from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import REPORT, TIMINGS, VERDICT, VERDICT_TEXT, Folder
@@ -16,23 +16,30 @@ HISTORY_PLOT = "plots/timing_history.png"
 NOW_PINNED = "This night is now the baseline."
 
 
-def stored_night(folder: Folder) -> tuple[str, Night]:
-    """Its series' name, and the night. Its number is 0 in format 1, which had none."""
-    stored, sweep = folder.verdict(), open_sweep(folder.path)
+def series_name(folder: Folder) -> str:
+    """Format 1 did not store it, so there it is the usual one for the command."""
+    if name := folder.verdict().get("name"):
+        return name
+    commands = [each["command"] for each in (folder.manifest() or {}).get("invocations", ())]
+    suites, tasks = (given(" ".join(commands), key) or "" for key in ("suite", "task"))
+    return usual_name(suites.split(","), filter(None, tasks.split(",")))
+
+
+def stored_night(folder: Folder, sweep: StoredSweep) -> Night:
+    """Its number is 0 in format 1, which had none."""
+    stored = folder.verdict()
     try:
-        run_id, number = folder.runs().get("parent", stored["run_id"]), stored.get("night", 0)
-        night = replace(
-            Night.of_sweep(sweep, run_id, number, stored["verdict"]),
+        run_id = folder.runs().get("parent", stored["run_id"])
+        return replace(
+            Night.of_sweep(sweep, run_id, stored.get("night", 0), stored["verdict"]),
             base=stored["base"],
+            base_sweep=stored.get("base_sweep"),
+            joined=tuple(stored.get("joined", ())),
             is_pinned=NOW_PINNED in stored["notes"],
-            joins=stored.get("joins"),
             suite=stored.get("suite", {}),
         )
     except (KeyError, IndexError, TypeError):
         raise InputError(f"the night in {folder.path} is damaged") from None
-    suites, tasks = (given(night.command, key) or "" for key in ("suite", "task"))
-    name = stored.get("name") or usual_name(suites.split(","), filter(None, tasks.split(",")))
-    return name, night
 
 
 def announce(series: Series, night: Night, folder: Folder) -> None:
@@ -55,7 +62,7 @@ def restore(folder: Folder, tracking: Tracking) -> str:
 
     Nights may come in any order: the pin moves only to a later one.
     """
-    name, night = stored_night(folder)
+    name, night = series_name(folder), stored_night(folder, open_sweep(folder.path))
     series = Series(tracking, name)
     numbers = {each.run_id: each.number for each in series.nights()}
     number = night.number or numbers.get(night.run_id) or series.last_number() + 1

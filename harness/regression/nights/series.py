@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _LONGEST_NAME = 100
+_JOINED = "carleman.joined."
 
 
 def one_night_at_a_time(uri: str, wait: float) -> contextlib.AbstractContextManager[None]:
@@ -55,6 +56,10 @@ class Series:
     def pinned(self) -> str | None:
         """The run id of the baseline."""
         return self._experiment_tags().get(self._pin)
+
+    def joined(self, pinned_sweep: str) -> set[int]:
+        """The nights that joined a baseline. The list outlives any of them."""
+        return set(json.loads(self._experiment_tags().get(_JOINED + pinned_sweep, "[]")))
 
     def nights(self) -> list[Night]:
         with self._using(InputError):
@@ -91,6 +96,11 @@ class Series:
             self._tag(night.run_id, night.tags() | {"carleman.nightly": self._key})
             if is_latest:
                 self._client.set_experiment_tag(self._experiment(), self._counter, night.number)
+            if night.base_sweep and night.joined:
+                joined = json.dumps(sorted(self.joined(night.base_sweep).union(night.joined)))
+                self._client.set_experiment_tag(
+                    self._experiment(), _JOINED + night.base_sweep, joined
+                )
 
     def pin(self, run_id: str) -> None:
         with self._using(SweepError):

@@ -57,7 +57,7 @@ def _timing(cell: Cell, site: Site, watch: Watch, on_start: Callable[[], None]) 
     try:
         files = {part: site.find(part) for part in cell.task.walk() if isinstance(part, DataFile)}
         on_start()
-        timing = time_cold(lambda: list(cell.task.build(files.__getitem__).run()))
+        timing = time_cold(lambda: compute(cell, cell.task.build(files.__getitem__)))
     except Exception as error:
         return Outcome(failure=one_line(error))
     return Outcome({name: [value] for name, value in timing.items()})

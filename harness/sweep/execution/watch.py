@@ -16,13 +16,18 @@ from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from harness.sweep.fingerprint import package_folders
-from harness.sweep.inputs import Input, file_digest, release_of
+from harness.sweep.inputs import Input, file_digest, kind_of, listing_digest, release_of
 
-_EVENTS = frozenset(("open", "os.rename", "ctypes.dlopen", "sqlite3.connect"))
-_WRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
-_OF_THE_SYSTEM = ("/proc", "/sys", "/dev", "/run", "/usr/share/zoneinfo")
+_LISTINGS = ("os.listdir", "os.scandir")
+_EVENTS = frozenset(("open", "os.rename", "ctypes.dlopen", "sqlite3.connect", *_LISTINGS))
+_CHANGING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
+_OF_THE_SYSTEM = ("/proc", "/sys", "/run/secrets", "/usr/share/zoneinfo")
+_OF_INSTALLERS = re.compile(r"__editable__.*|_virtualenv\.py|_distutils_hack|.*-info")
+_CLOCKS_DIFFER = 1.0
+"""Seconds. A file from further in the future was not made by the cell."""
 _INSTALLED = re.compile(r"(.*/(?:site|dist)-packages)/([^/]+)")
 _TOP_LEVEL = re.compile(r"^[^/,]+", re.MULTILINE)
 
@@ -35,9 +40,13 @@ class Watch:
         self.is_on = True
         self._started = time.time()
         self._seen: set[str] = set()
+        self._written: set[str] = set()
+        self._listed: dict[str, set[str]] = {}
+        """By each folder that was listed, the kinds of entries that were then read from it."""
+        self._unreported_lists: set[str] = set()
         self._modules: set[str] = set()
         self._files: dict[str, str | None] = {}
-        """The digest of each file that has not been reported; None for one that was written."""
+        """The digest of each file that has not been reported; None if it is also written."""
         self._installed: dict[tuple[str, str], list[str]] = {}
         """Likewise the files of installed packages, by their folder and top-level name."""
         self._packages: set[str] = set()
@@ -67,19 +76,32 @@ class Watch:
         for path, digest in files.items():
             if os.path.exists(path):  # else it was a temporary one
                 used.append(Input(digest, path, modules.get(path, "")))
-        return used
+        return used + self._new_lists()
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        path = os.path.abspath(os.fsdecode(arguments[1 if event == "os.rename" else 0]))
-        is_written = event == "os.rename" or (event == "open" and arguments[2] & _WRITING)
+        given = os.fsdecode(arguments[1] if event == "os.rename" else arguments[0] or ".")
+        if event == "sqlite3.connect" and given.startswith("file:"):
+            given = unquote(urlsplit(given).path)
+        path = os.path.abspath(given)
+        if event in _LISTINGS:
+            caller = sys._getframe(2).f_code.co_filename
+            if "importlib" not in caller:  # which lists every folder on the search path
+                self._listed.setdefault(path, set())
+            return
+        flags = {"open": arguments[-1], "os.rename": os.O_WRONLY}.get(event, os.O_RDONLY)
         if "/__pycache__/" in path:
-            if not is_written:
+            if not flags & _CHANGING:
                 self._read(importlib.util.source_from_cache(path))
-        elif not is_written:
+            return
+        if flags & _CHANGING and not path.startswith(self._ignored):
+            self._write(path)
+        if not flags & os.O_WRONLY:
             self._read(path)
-        elif not path.startswith(self._ignored):
-            self._seen.add(path)
+
+    def _write(self, path: str) -> None:
+        if path in self._seen and path not in self._written:
             self._files[path] = None
+        self._written.add(path)
 
     def _read(self, path: str) -> None:
         if path in self._seen or path.startswith(self._own):
@@ -89,9 +111,32 @@ class Watch:
             self._installed.setdefault((installed[1], installed[2]), []).append(path)
         elif not path.startswith(self._ignored) and os.path.isfile(path):
             self._seen.add(path)  # first, since hashing opens it again
-            is_made_by_the_cell = self._started < os.path.getmtime(path) < time.time() + 1
-            is_output = is_made_by_the_cell and not path.endswith(".py")
+            is_fresh = self._started < os.path.getmtime(path) < time.time() + _CLOCKS_DIFFER
+            is_output = path in self._written or (is_fresh and not path.endswith(".py"))
             self._files[path] = None if is_output else file_digest(Path(path))
+            if not (is_output or path.endswith(".py")):
+                self._note_kind(Path(path))
+
+    def _note_kind(self, file: Path) -> None:
+        """In each folder above it that was listed. New folders in the working one are results."""
+        for entry in (file, *file.parents) if self._listed else ():
+            if entry != file and entry.parent == Path.cwd():
+                return
+            kinds = self._listed.get(str(entry.parent))
+            kind = kind_of(entry.name, is_folder=entry != file)
+            if kinds is not None and kind not in kinds:
+                kinds.add(kind)
+                self._unreported_lists.add(str(entry.parent))
+
+    def _new_lists(self) -> list[Input]:
+        lists = []
+        folders, self._unreported_lists = self._unreported_lists, set()
+        written_in = {os.path.dirname(path) for path in self._written} if folders else set()
+        for folder in filter(os.path.isdir, sorted(folders)):
+            kinds = " ".join(sorted(self._listed[folder]))
+            digest = None if folder in written_in else listing_digest(Path(folder), kinds)
+            lists.append(Input(digest, folder, kinds=kinds))
+        return lists
 
     def _new_modules(self) -> dict[str, str]:
         """Their names, by their files."""
@@ -108,7 +153,7 @@ class Watch:
         used = []
         installed, self._installed = self._installed, {}
         for (folder, top), paths in installed.items():
-            if top.startswith("_") or top.endswith("-info"):  # an installer's hooks and metadata
+            if _OF_INSTALLERS.fullmatch(top):
                 continue
             owners = _owners(folder).get(top, {})
             used += [

@@ -20,8 +20,10 @@ _ADDED = (REPORT, VERDICT, VERDICT_TEXT, TIMINGS)
 _DRAWINGS = ("reports", "plots")
 """The folders into which users also save files of their own."""
 CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, *_DRAWINGS, ARTIFACTS, "cells", MANIFEST)
+_CELL_ID = "c" + "[0-9a-f]" * 15
+_OF_CELLS = (f"{ARTIFACTS}/{_CELL_ID}", f"cells/{_CELL_ID}.json")
 _DRAWN = ".drawn"
-"""It lists what the harness wrote into those folders."""
+"""It lists what the harness wrote into `_DRAWINGS`."""
 _PARTIAL = ".partial"
 
 
@@ -54,7 +56,10 @@ class Folder:
         if (listing := self.path / _DRAWN).exists() and (self.path / MANIFEST).exists():
             listed = listing.read_text("utf-8").splitlines()
             drawn = dict.fromkeys(name for name in listed if _is_drawing(name))
-            names = [*drawn, *(name for name in names if name not in _DRAWINGS)]
+            stored = (self.path.glob(pattern) for pattern in _OF_CELLS)
+            of_cells = [str(each.relative_to(self.path)) for found in stored for each in found]
+            files = (name for name in names if name not in (*_DRAWINGS, ARTIFACTS, "cells"))
+            names = [*drawn, *of_cells, *files]
         return [name for name in names if (self.path / name).exists()]
 
     def start_list_of_drawings(self) -> None:
