@@ -137,10 +137,10 @@ def _overlays(
         if cell.id in changed:
             both = _overlay(pair, column, base.title, new.title)
             moves = _moves(pair, column, base.is_resaved, new.is_resaved)
-            panels.setdefault("Curves that changed", []).extend([*both, *moves])
+            panels.setdefault("Cells that changed", []).extend([*both, *moves])
         elif with_unchanged:
             both = _overlay(pair, column, base.title, new.title)
-            panels.setdefault("Curves that did not change", []).extend(both)
+            panels.setdefault("Cells that did not change", []).extend(both)
     return {heading: Chart(several) for heading, several in panels.items() if several}
 
 

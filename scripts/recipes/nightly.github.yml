@@ -47,7 +47,7 @@ jobs:
           echo "::error::The store is gone. Start the workflow by hand, with accept, to pin a new baseline."
           exit 1
 
-      # Each hosted runner is a new host, whose times are compared only with --any-host.
+      # Hosted runners differ in name and processor, and their times are compared only with --any-host.
       - name: Run the night
         id: night
         env:
@@ -56,11 +56,9 @@ jobs:
           scripts/carleman nightly --any-host ${ACCEPT:+"$ACCEPT"}
           "out=$RUNNER_TEMP/night" "tracking.uri=sqlite:///$HOME/carleman-store/mlflow.db"
 
-      - name: Show the verdict, and write the report
+      - name: Show the verdict
         if: ${{ !cancelled() && steps.night.outcome != 'skipped' }}
-        run: |
-          cat "$RUNNER_TEMP/night/verdict.md" >>"$GITHUB_STEP_SUMMARY"
-          scripts/carleman report "$RUNNER_TEMP/night" tracking.enabled=false
+        run: cat "$RUNNER_TEMP/night/verdict.md" >>"$GITHUB_STEP_SUMMARY"
 
       - name: Save the store
         if: ${{ !cancelled() && steps.night.outcome != 'skipped' }}

@@ -91,6 +91,22 @@ def test_refusals_name_their_cause(desk, cluster, free_port):
         assert cause in desk.sweep("task=trouble", *words, code=2, **environment)
 
 
+def test_a_night_runs_on_a_cluster_and_keeps_its_baseline_on_a_server(desk, cluster, server):
+    (desk.plugins / "function").mkdir(exist_ok=True)
+    (desk.plugins / "function/own.yaml").write_text("_target_: own.f")
+    (desk.plugins / "own.py").write_text("def f(x):\n    from late import g\n    return g.g(x)")
+    (desk.plugins / "late").mkdir()
+    (desk.path / "mine.yaml").write_text(f"- [function=own, degree=2]\n- {json.dumps(GRID)}")
+    words = ["suite=mine.yaml", "--config-dir=plugins", "--repeats=3", "out=out"]
+    words += [*existing(cluster), f"tracking.uri={server.uri}", "tracking.experiment=nights"]
+    for code, formula in enumerate(("x**3", "-(x**3)")):
+        (desk.plugins / "late/g.py").write_text(f"def g(x): return {formula}")
+        desk.finish(desk.start("nightly", *words), code)
+    verdict = json.loads((desk.out / "verdict.json").read_text())
+    assert [each["kind"] for each in verdict["regressions"]] == ["polynomial"]
+    assert (verdict["uncompared"], [*verdict["changes"]]) == ({}, ["the plug-in late/g.py"])
+
+
 def test_another_version_of_ray_is_refused(desk, cluster):
     (desk.path / "site").mkdir()
     (desk.path / "site/sitecustomize.py").write_text("import ray; ray.__version__ = '2.0.0'")
