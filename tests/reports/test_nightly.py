@@ -1,5 +1,6 @@
 """Nights, as real commands on a real store."""
 
+import re
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -39,7 +40,7 @@ def test_drift_and_a_step_are_caught_until_they_are_accepted(night, tracked_desk
     store = f"tracking.uri={desk.uri}"
     history = ("nightly", "--history", "--name", "gauge", store, "--plot", desk.path / "steps.pdf")
     output = run(*history)[1]
-    assert "stepped from 0.03" in output
+    assert re.search(r"stepped from 0\.0\d+ s to 0\.\d+ s on night 3 ", output)
     assert f"{ids[3]}  accepted  (pinned)" in output
     assert (desk.path / "steps.pdf").read_bytes().startswith(b"%PDF")
     assert [run("compare", ids[0], other, store)[0] for other in (ids[1], desk.out)] == [0, 1]

@@ -21,14 +21,18 @@ from harness.sweep.execution.processes import quick_imports
 
 _CALIBRATION = "harness.tasks.calibration.Calibration"
 _LOOK_EVERY = 0.002
-_HAS_THREAD_STATES = Path("/proc/self/task").is_dir()
+_LEAST_HELP = 0.002
+"""The CPU seconds from which other threads and processes count as helpers."""
 _tried: set[str] = set()
 """The modules that a timing has imported, and that this process has tried to import since."""
 
 
 class _Lap(NamedTuple):
-    wall: float
     cpu: float
+    asleep: float
+    """The time for which its first thread neither ran nor waited for a core."""
+    is_alone: bool
+    """Whether that thread did all the work."""
     calibration: float
     imported: list[str]
 
@@ -47,9 +51,10 @@ def time_cold(work: Callable[[], object]) -> dict[str, Any]:
                 with contextlib.suppress(Exception):  # one that the cell loads in its own way
                     importlib.import_module(name)
         lap, idle = _in_fork(work)
+    # With helpers, the first thread also sleeps while they work, or wait for a core.
     return {
         "cpu": lap.cpu,
-        "idle": idle if _HAS_THREAD_STATES else max(lap.wall - lap.cpu, 0.0),
+        "idle": lap.asleep if lap.is_alone else min(idle, lap.asleep),
         "calibration": lap.calibration,
         "processor": provenance.processor(),
         "is_cold": True,
@@ -79,16 +84,17 @@ def _in_fork(work: Callable[[], object]) -> tuple[_Lap, float]:
 def _run_lap(work: Callable[[], object], answer: "Connection[Any, Any]") -> NoReturn:
     try:
         known, first = set(sys.modules), _calibrate()
-        wall, cpu = time.perf_counter(), _cpu_seconds()
+        started = _clocks()
         work()
-        wall, cpu = time.perf_counter() - wall, _cpu_seconds() - cpu
+        wall, cpu, own, queued = (now - then for now, then in zip(_clocks(), started, strict=True))
         helpers = psutil.Process().children(recursive=True)  # such as joblib's, which linger
         for helper in helpers:
             with contextlib.suppress(psutil.Error):
                 cpu += sum(helper.cpu_times()[:4])
                 helper.kill()
         imported = [name for name in [*sys.modules] if name not in known]
-        answer.send(_Lap(wall, cpu, (first + _calibrate()) / 2, imported))
+        asleep, is_alone = max(wall - own - queued, 0.0), cpu - own < _LEAST_HELP
+        answer.send(_Lap(cpu, asleep, is_alone, (first + _calibrate()) / 2, imported))
     except BaseException as error:
         answer.send(one_line(error))
     finally:
@@ -100,10 +106,15 @@ def _calibrate() -> float:
     return row["cpu_seconds"]
 
 
-def _cpu_seconds() -> float:
-    """Of every thread, and of the processes that have ended."""
+def _clocks() -> tuple[float, float, float, float]:
+    """Wall time, all CPU time but live children's, this thread's, and its wait for a core."""
+    try:
+        queued = int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
+    except OSError:  # only Linux tells
+        queued = 0.0
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    cpu = time.process_time() + children.ru_utime + children.ru_stime
+    return time.perf_counter(), cpu, time.thread_time(), queued
 
 
 def _idle_seconds(process: psutil.Process, answer: "Connection[Any, Any]") -> float:
@@ -113,26 +124,25 @@ def _idle_seconds(process: psutil.Process, answer: "Connection[Any, Any]") -> fl
     threads that are still alive.
     """
     idle, previous = 0.0, time.perf_counter()
-    was_idle = False
     while not answer.poll(_LOOK_EVERY):
-        is_idle = not _wants_a_core(process.pid)
+        # Twice, since one look may miss both of two threads as one hands over to the other.
+        is_idle = not (_wants_a_core(process.pid) or _wants_a_core(process.pid))
         if is_idle and process.status() == psutil.STATUS_ZOMBIE:
             break
-        if is_idle:
-            is_idle = not any(_wants_a_core(each.pid) for each in process.children(recursive=True))
         now = time.perf_counter()
-        # A lone idle look may have fallen between two threads, one handing over to the other.
-        if is_idle and was_idle:
+        if is_idle:
             idle += now - previous
-        previous, was_idle = now, is_idle
+        previous = now
     return idle
 
 
 def _wants_a_core(pid: int) -> bool:
+    """Whether any thread of it, or of its descendants, is running or ready to."""
+    children: list[str] = []
     with contextlib.suppress(OSError):
         for thread in Path(f"/proc/{pid}/task").iterdir():
-            with contextlib.suppress(OSError):
-                status = (thread / "stat").read_bytes()
-                if status.rpartition(b") ")[2].startswith(b"R"):
+            with contextlib.suppress(OSError):  # it has just ended
+                if (thread / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R"):
                     return True
-    return False
+                children += (thread / "children").read_text().split()
+    return any(_wants_a_core(int(child)) for child in children)
