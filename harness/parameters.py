@@ -1,6 +1,7 @@
 """The base of every measure, function and learner: a frozen, validated set of parameters."""
 
 import inspect
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
@@ -89,3 +90,11 @@ class Parameters(BaseModel, metaclass=_WithSignature):
 def _positional_names(cls: type) -> list[str]:
     parameters = inspect.signature(cls).parameters.values()
     return [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+
+
+def signature_of(target: Callable[..., Any]) -> inspect.Signature:
+    """With its annotations evaluated, unless their types are imported for a type checker alone."""
+    try:
+        return inspect.signature(target, eval_str=True)
+    except NameError:
+        return inspect.signature(target)

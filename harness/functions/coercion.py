@@ -11,7 +11,7 @@ import numpy as np
 from harness import functions
 from harness.functions.base import Direction, Field, Function
 from harness.functions.custom import Expression, Vectorised
-from harness.parameters import ADDED, Floats
+from harness.parameters import ADDED, Floats, signature_of
 
 FunctionLike = Function | str | Callable[[Floats], Any]
 
@@ -63,7 +63,8 @@ def builder_of(
     a `Function`. Its other parameters are the keys. With the key `direction` it acts on ⟨u,x⟩;
     without, it gets the points as they are.
     """
-    signature = _signature(target)
+    is_compiled = isinstance(target, np.ufunc) or inspect.isbuiltin(target)
+    signature = _X_ALONE if is_compiled else signature_of(target)
     returned, parameters = signature.return_annotation, [*signature.parameters.values()]
     if (
         not parameters
@@ -87,12 +88,3 @@ def builder_of(
     stated = Signature(keys if has_own_direction else [*keys, _DIRECTION])
     build.__signature__, build.__doc__ = stated, target.__doc__  # type: ignore[attr-defined]
     return build
-
-
-def _signature(target: Callable[..., Any]) -> Signature:
-    if isinstance(target, np.ufunc) or inspect.isbuiltin(target):
-        return _X_ALONE
-    try:
-        return inspect.signature(target, eval_str=True)
-    except NameError:  # its types are imported for a type checker alone
-        return inspect.signature(target)

@@ -88,7 +88,6 @@ def _in_bulk(p: Polynomial) -> Floats:
     if not p.is_on_line:
         low, high = p.box()[0].T
         return rng.uniform(low, high, (_POINTS, low.size))
-    # An orthonormal basis knows the measure's mean and deviation. Any other spans its interval.
     (mean,), (deviation,) = p.basis.spread()
     along = mean + 2 * deviation * rng.uniform(-1, 1, _POINTS)
     if p.direction is None:

@@ -239,7 +239,9 @@ def _of_number(declared: Declaration, column: Real, base: Side, new: Side) -> Ch
         return logarithm
     # An error that its task declares as a value, such as a solver's gap, has a rule of its own.
     error = column.absolute_error or column.error
-    return of_error(column, base, new) if error in (None, *declared.subordinate) else None
+    if error is not None and error not in declared.subordinate:
+        return None
+    return of_error(column, base, new)
 
 
 def _direction(column: Real, rise: Decimal) -> Verdict:

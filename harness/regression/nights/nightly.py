@@ -119,11 +119,10 @@ class Nightly:
         return [word for word in self.arguments if not word.lstrip("+").startswith("out=")]
 
     def _suite(self) -> dict[str, Any]:
-        files = [file for _, file in suites.files(self.axes, self.catalog)]
-        return naming.describe_suite(files, self.tracking.uri)
+        return naming.describe_suite(suites.files(self.axes, self.catalog), self.tracking.uri)
 
     def _usual_name(self) -> str:
-        files = (file for _, file in suites.files(self.axes, self.catalog))
+        files = suites.files(self.axes, self.catalog)
         return naming.usual_name(files, map(str, self.axes.get("task", ())))
 
     def _series(self, plan: Plan | None) -> Series:
@@ -143,7 +142,7 @@ class Nightly:
     def _read_answers(self, plan: Plan) -> list[Answer]:
         answers = [
             answer
-            for _, file in suites.files(self.axes, self.catalog)
+            for file in suites.files(self.axes, self.catalog)
             for answer in known.read_answers(file, self.catalog, self.settings)
         ]
         planned = {cell.id for cell in plan.cells}
@@ -160,7 +159,7 @@ class Nightly:
         """With tonight's number."""
         nights, pinned, accept = series.nights(), series.pinned(), self.options.accept
         lost = losses.strays(series, nights, self.settings.out)
-        number = max([series.last_number(), *(stray.number for stray in lost)]) + 1
+        number = max([series.last_number(nights), *(stray.number for stray in lost)]) + 1
         if pinned is None:
             if not accept:
                 losses.refuse_a_second_start(series, nights, lost)

@@ -64,8 +64,9 @@ def restore(folder: Folder, tracking: Tracking) -> str:
     """
     name, night = series_name(folder), stored_night(folder, open_sweep(folder.path))
     series = Series(tracking, name)
-    numbers = {each.run_id: each.number for each in series.nights()}
-    number = night.number or numbers.get(night.run_id) or series.last_number() + 1
+    nights = series.nights()
+    numbers = {each.run_id: each.number for each in nights}
+    number = night.number or numbers.get(night.run_id) or series.last_number(nights) + 1
     night = replace(night, number=number)
     series.record(night, [folder.path / TIMINGS])
     if night.is_pinned and numbers.get(series.pinned() or "", 0) < night.number:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,10 +65,10 @@ class Series:
         with self._using(InputError):
             return nights_of(self._client, self._experiment(), self._key) if self._exists() else []
 
-    def last_number(self) -> int:
+    def last_number(self, nights: Iterable[Night]) -> int:
         """The counter outlives a night that is deleted for good."""
         counted = int(self._experiment_tags().get(self._counter, 0))
-        return max([counted, *(night.number for night in self.nights())])
+        return max([counted, *(night.number for night in nights)])
 
     def nights_elsewhere(self) -> Iterator[tuple[str, Night]]:
         """The nights of this name in the store's other experiments, each with its experiment."""

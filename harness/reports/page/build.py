@@ -13,7 +13,6 @@ from harness.reports.page import layout
 from harness.reports.page.degree_map import DegreeMap, degree_maps
 from harness.reports.page.gallery import Look, Picture, picture
 from harness.results.stored import StoredCell, StoredSweep
-from harness.sweep.columns import Truth
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.declaration import Declaration, declaration_of, draws_its_own
 from harness.sweep.errors import InputError, one_line
@@ -158,14 +157,13 @@ def _causes(cells: Sequence[StoredCell]) -> list[Cause]:
     kinds = ("failed", "broke a check", "undefined", "unresolved", "caveat")
     for cell in cells:
         messages = {}
-        checks = [each for each in cell.declared.columns.values() if isinstance(each, Truth)]
         for row in reversed(cell.rows):
             if row["status"] != "ok" or "message" in row:
                 kind = "caveat" if row["status"] == "ok" else row["status"]
                 where = f" (from {cell.step} {row[cell.step]})" if cell.step in row else ""
                 messages[kind] = row.get("message", "no cause is given") + where * (not cell.failed)
-            for check in checks if row["status"] == "ok" else ():
-                if check.good is not None and row.get(check.name) == as_text(not check.good):
+            for check in cell.declared.checks if row["status"] == "ok" else ():
+                if row.get(check.name) == as_text(not check.good):
                     messages["broke a check"] = f"{check.name} is {row[check.name]}"
         if cell.record and cell.record.violations:
             messages["broke a check"] = cell.record.violations[0]

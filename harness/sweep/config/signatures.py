@@ -1,7 +1,6 @@
 """The parameters of a `_target_`: a pydantic model, any other class, or a function."""
 
 import contextlib
-import inspect
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from harness.parameters import ADDED
+from harness.parameters import ADDED, signature_of
 from harness.sweep.cell import POSITIONAL, call
 from harness.sweep.errors import InputError, one_line
 
@@ -50,10 +49,7 @@ class Signature:
 
     @classmethod
     def _of_callable(cls, factory: Any, group: str, listed: set[str]) -> "Signature":
-        try:
-            parameters = inspect.signature(factory, eval_str=True).parameters.values()
-        except NameError:  # its types are imported for a type checker alone
-            parameters = inspect.signature(factory).parameters.values()
+        parameters = signature_of(factory).parameters.values()
         annotations, defaults = {}, {}
         for each in parameters:
             if each.kind is each.VAR_POSITIONAL:

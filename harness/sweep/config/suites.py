@@ -21,9 +21,9 @@ class Grid:
     origin: str = ""
 
 
-def files(axes: Axes, catalog: Catalog) -> list[tuple[str, Path]]:
-    """Each suite that `axes` names, with its file."""
-    return [(name, _file(name, catalog)) for name in _names(axes)]
+def files(axes: Axes, catalog: Catalog) -> list[Path]:
+    """The file of each suite that `axes` names."""
+    return [_file(name, catalog) for name in _names(axes)]
 
 
 def without_secrets(suites: dict[str, list[list[str]]]) -> dict[str, list[list[str]]]:

@@ -1,8 +1,9 @@
 """Opening an MLflow store: without telemetry, with short retries, and wherever it has moved."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
@@ -121,21 +122,21 @@ def search_runs(
     """The newest first."""
     from mlflow.entities import ViewType
 
-    token, view = None, ViewType.ALL if with_deleted else ViewType.ACTIVE_ONLY
-    while True:
-        page = client.search_runs(experiments, condition, view, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+    view = ViewType.ALL if with_deleted else ViewType.ACTIVE_ONLY
+    return _every_page(partial(client.search_runs, experiments, condition, view))
 
 
 def experiments(client: "MlflowClient") -> Iterator["Experiment"]:
     """Deleted ones too."""
     from mlflow.entities import ViewType
 
+    return _every_page(partial(client.search_experiments, ViewType.ALL))
+
+
+def _every_page(search: Callable[..., Any]) -> Iterator[Any]:
     token = None
     while True:
-        page = client.search_experiments(ViewType.ALL, page_token=token)
+        page = search(page_token=token)
         yield from page
         if not (token := page.token):
             return
