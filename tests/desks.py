@@ -15,9 +15,11 @@ import filelock
 import psutil
 import pytest
 
+from harness.sweep.config.uris import sqlite_uri
 from harness.sweep.execution.processes import Tethered
 from harness.sweep.tracking import sqlite_store, store
 
+csv.field_size_limit(10**6)
 PLUGINS = Path(__file__).parent / "sweep/plugins"
 
 
@@ -40,7 +42,7 @@ class Desk:
     def __init__(self, path):
         self.path, self.out, self.plugins = path, path / "out", path / "plugins"
         shutil.copytree(PLUGINS, self.plugins, ignore=shutil.ignore_patterns("__pycache__"))
-        self.uri = f"sqlite:///{path / 'mlflow.db'}"
+        self.uri = sqlite_uri(path / "mlflow.db")
         self.environment = {"TOY_DIARY": str(path / "diary")}
         self.started = []
 

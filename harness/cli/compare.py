@@ -14,7 +14,7 @@ import gc
 import shlex
 
 from harness.cli._options import add_words
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact_argument
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -74,4 +74,4 @@ def _command(arguments: argparse.Namespace) -> str:
     words += [word for key in arguments.ignore for word in ("--ignore", key)]
     if arguments.any_host:
         words.append("--any-host")
-    return shlex.join(["carleman", "compare", *map(redact, words)])
+    return shlex.join(["carleman", "compare", *map(redact_argument, words)])

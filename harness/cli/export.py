@@ -58,6 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from harness.polynomials.export import EXPORT_FORMAT
+    from harness.results.output import write_output
     from harness.results.stored import open_sweep
 
     wanted = dict(_pair(word) for word in arguments.keys)
@@ -79,10 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output is None:
         print(text)
     else:
-        try:
-            arguments.output.write_text(text + "\n", encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"cannot write {arguments.output}: {error.strerror}") from None
+        write_output(arguments.output, text)
     return 0
 
 

@@ -27,7 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
     from harness.sweep.driver import upload_folder
     from harness.sweep.errors import InputError, SweepError, counted, nearest
     from harness.sweep.folder.files import Folder
-    from harness.sweep.tracking import store
+    from harness.sweep.redaction import redact
+    from harness.sweep.tracking import trust
 
     catalog, keys = Catalog(), ("tracking.uri", "tracking.experiment")
     given = overrides.parse(arguments.overrides, catalog)
@@ -35,9 +36,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"unknown key '{key}'. {nearest(key, keys)}")
     folder = Folder(Path(arguments.out.removeprefix("out=")).expanduser().resolve())
     folder.records()  # refuses what is no results folder
-    earlier = {"tracking.uri": store.uri_of(folder), "tracking.experiment": folder.experiment()}
+    try:
+        uri = None if "tracking.uri" in given else trust.store_of(folder)
+    except InputError as error:
+        raise InputError(f"{arguments.out} is not uploaded, since {error}") from None
+    earlier = {"tracking.uri": uri, "tracking.experiment": folder.experiment()}
     axes = {key: [value] for key, value in earlier.items() if value} | given
     tracking = settings.split(axes, catalog)[0].tracking
+    if not (uri or "tracking.uri" in given) and (recorded := folder.runs().get("uri")):
+        print(redact(f"{recorded} no longer has its runs, so they go to {tracking.uri}."))
     result = upload_folder(folder, tracking)
     stored, total = len(result.stored), len(result.cells)
     if result.tracking_error:

@@ -22,7 +22,7 @@ from harness.results.stored import StoredCell, StoredSweep, existing_store
 from harness.sweep.columns import Real
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import Folder
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking import store
 
 _MOST_OVERLAYS = 500
@@ -82,7 +82,7 @@ def _again(stored: dict[str, Any], night: Night, name: str, uri: str | None) -> 
     replaced = ("out=", "tracking.uri=") if uri else ("out=",)
     words = [word for word in words if not word.startswith(replaced)]
     if uri:
-        words.append(f"tracking.uri={redact(uri)}")
+        words.append(f"tracking.uri={redact_uri(uri)}")
     return shlex.join(["carleman", "nightly", *words, "--again", str(night.number)])
 
 

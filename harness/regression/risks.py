@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from harness.regression.sides import ROUNDING, Side
 from harness.regression.values import Change, Verdict, as_declared, of_error
-from harness.results.sheet import NUMBER
 from harness.results.stored import StoredCell
-from harness.sweep.columns import Real
+from harness.sweep.columns import NUMBER, Real
 from harness.sweep.labels import short
 
 FALSE_ALARMS = 0.01

@@ -4,8 +4,8 @@ import decimal
 from dataclasses import dataclass
 from decimal import Decimal
 
-from harness.results.sheet import NUMBER, Row
-from harness.sweep.columns import Real
+from harness.results.sheet import Row
+from harness.sweep.columns import NUMBER, Real
 from harness.sweep.errors import InputError
 
 WIDE = decimal.Context(prec=40, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)

@@ -9,8 +9,7 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from harness.regression.sides import ROUNDING, WIDE, Side, allowed_change
-from harness.results.sheet import NUMBER
-from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
+from harness.sweep.columns import NUMBER, Column, File, Integer, Real, Text, Truth
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.files import ARTIFACTS
 from harness.sweep.labels import short

@@ -21,7 +21,7 @@ from harness.sweep.folder.files import TABLE, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.labels import headline, printable, short, telling_keys, without_numbers
 from harness.sweep.plan import Plan
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking.descriptions import view_page
 from harness.sweep.tracking.tracker import Tracker
 
@@ -149,7 +149,7 @@ def _print_ending(result: Result, plan: Plan) -> None:
 
 
 def how_to_open(result: Result, tracking: Tracking) -> str:
-    uri = redact(tracking.uri)
+    uri = redact_uri(tracking.uri)
     if uri.startswith("http"):
         return view_page(uri, str(result.experiment_id), str(result.parent_run_id))
     return shlex.join(["carleman", "ui", *_store_words(tracking)])
@@ -158,7 +158,7 @@ def how_to_open(result: Result, tracking: Tracking) -> str:
 def _store_words(tracking: Tracking) -> list[str]:
     words = []
     if not tracking.uri == store_uri(None) == store_uri(DEFAULT_STORE):
-        words.append(f"tracking.uri={redact(tracking.uri)}")
+        words.append(f"tracking.uri={redact_uri(tracking.uri)}")
     if tracking.experiment != DEFAULT_EXPERIMENT:
         words.append(f"tracking.experiment={tracking.experiment}")
     return words

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import TYPE_CHECKING
 
-from harness.results.sheet import NUMBER, Row
+from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep
-from harness.sweep.columns import Integer, Real
+from harness.sweep.columns import NUMBER, Integer, Real
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import headline, printable

@@ -12,7 +12,6 @@ from harness.tables.rows import WORKBOOKS, check_size, read_text, read_workbook,
 from harness.tables.shape import DELIMITERS
 
 MOST_BYTES = 1 << 30
-NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,18})?|inf|infinity|nan)", re.I | re.A)
 _STATUSES = ("ok", "unresolved", "undefined", "failed")
 _REQUIRED = ("cell", "task", "status")
 _MOST_ABOVE = 1000

@@ -11,17 +11,18 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.results.sheet import NUMBER, Row, Sheet, is_text, read_sheet
+from harness.results.sheet import Row, Sheet, is_text, read_sheet
 from harness.results.timings import Timing, read_timings
 from harness.sweep import inputs, provenance
 from harness.sweep.cell import label
-from harness.sweep.columns import Real
+from harness.sweep.columns import NUMBER, Real
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.declaration import Declaration
 from harness.sweep.errors import InputError
 from harness.sweep.folder.declared import Declarations, defaults_of
 from harness.sweep.folder.files import ARTIFACTS, MANIFEST, TABLE, TIMINGS, Folder
 from harness.sweep.folder.record import Record
-from harness.sweep.folder.table import FIRST_COLUMNS, as_text, text_rows
+from harness.sweep.folder.table import FIRST_COLUMNS, as_text, is_table_complete, text_rows
 from harness.sweep.labels import telling_keys
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
@@ -155,7 +156,7 @@ def open_sweep(source: str | Path, uri: str | None = None) -> StoredSweep:
 
 
 def existing_store(uri: str) -> "MlflowClient":
-    if (file := store.sqlite_file(uri)) and not file.exists():
+    if (file := sqlite_file(uri)) and not file.exists():
         raise InputError("there is no such store; name another with tracking.uri")
     return store.client(uri)
 
@@ -188,9 +189,9 @@ def _from_path(path: Path, source: str) -> StoredSweep:
         raise InputError(f"{path} is not a results folder: it has no {TABLE} and no {MANIFEST}")
     declarations = Declarations(manifest)
     records = {record.cell: record for record in folder.records()} if manifest else {}
-    sheet, written = Sheet([*FIRST_COLUMNS], [], False), float("-inf")
+    sheet = Sheet([*FIRST_COLUMNS], [], False)
     if table.is_file():
-        sheet, written = read_sheet(table, declarations.texts()), table.stat().st_mtime
+        sheet = read_sheet(table, declarations.texts())
     cells: dict[str, StoredCell] = {}
     for row in sheet.rows:
         if row["cell"] not in cells:
@@ -198,9 +199,10 @@ def _from_path(path: Path, source: str) -> StoredSweep:
         cells[row["cell"]].rows.append(row)
     columns = dict.fromkeys(sheet.columns)
     run_ids = folder.runs()["cells"] if records else {}
-    for record in records.values():
+    is_behind = bool(records) and not (table.is_file() and is_table_complete(manifest))
+    for record in records.values() if is_behind else ():
         known = cells.get(record.cell)
-        if record.finished > written and (known is None or known.failed):  # the driver was killed
+        if known is None or (known.failed and not record.failed):
             rows = text_rows(record, run_ids.get(record.cell))
             cells[record.cell] = StoredCell(record.cell, record.task, rows)
             columns |= dict.fromkeys([*record.keys, *record.columns])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.sweep.parts import Part
-from harness.sweep.redaction import HIDDEN, names_a_secret, redact
+from harness.sweep.redaction import masked_under
 
 TARGET, POSITIONAL = "_target_", "_args_"  # as in Hydra
 _PLAIN_FUNCTIONS = "harness.functions.coercion.builder_of"
@@ -163,24 +163,23 @@ def _canonical(value: Any) -> Any:
     return [_canonical(item) for item in value] if isinstance(value, list) else value
 
 
-def shown(value: Any) -> Any:
-    """A value as it may be stored: JSON's types alone, and no secrets."""
+def shown(keys: dict[str, Any]) -> dict[str, Any]:
+    """Keys as they may be stored: JSON's types alone, and no secrets."""
+    return {key: masked_under(key, _plain(value)) for key, value in keys.items()}
+
+
+def _plain(value: Any) -> Any:
     if value is None or isinstance(value, (int, float)):
         return value
-    if isinstance(value, str):
-        return redact(value) if "://" in value else str(value)
     if isinstance(value, Choice):
-        return shown({value.group: value.option, **value.values})
+        return _plain({value.group: value.option, **value.values})
     if isinstance(value, DataFile):
         return str(value.path)
     if isinstance(value, dict):
-        return {
-            str(key): HIDDEN if names_a_secret(key) and item else shown(item)
-            for key, item in value.items()
-        }
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [shown(item) for item in value]
-    return shown(str(value))
+        return [_plain(item) for item in value]
+    return str(value)
 
 
 def label(keys: dict[str, Any], names: Collection[str]) -> str:

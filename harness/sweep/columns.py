@@ -1,8 +1,12 @@
 """What a task says of the columns that it gives. Tables, MLflow, figures and `compare` read it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
+
+NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,18})?|inf|infinity|nan)", re.I | re.A)
+"""Decimal text."""
 
 
 @dataclass(frozen=True)

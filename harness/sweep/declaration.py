@@ -10,6 +10,7 @@ from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from harness.parameters import ADDED
+from harness.sweep.cell import shown
 from harness.sweep.columns import Column, File, Integer, Real, Text, Truth
 from harness.sweep.protocol import Plot, Task
 
@@ -111,7 +112,8 @@ class Declaration:
 
     def to_json(self) -> dict[str, Any]:
         columns = [{"type": _type_of(each), **_given(each)} for each in self.columns.values()]
-        return _given(self) | {"columns": columns, "plots": [*map(_given, self.plots)]}
+        stored = _given(self) | {"columns": columns, "plots": [*map(_given, self.plots)]}
+        return stored | ({"defaults": shown({**self.defaults})} if self.defaults else {})
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Declaration":

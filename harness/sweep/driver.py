@@ -13,14 +13,14 @@ from harness.sweep.cell import Cell, Choice, locate
 from harness.sweep.config.settings import Tracking
 from harness.sweep.declaration import declaration_of, table_of
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError, counted
-from harness.sweep.execution.processes import interrupt_on_signals
+from harness.sweep.execution.processes import forks_end_here, interrupt_on_signals
 from harness.sweep.execution.schedule import Schedule
 from harness.sweep.folder.files import MANIFEST, Folder
 from harness.sweep.folder.record import Outcome, Record
 from harness.sweep.folder.table_writer import TableWriter
 from harness.sweep.plan import Plan
 from harness.sweep.progress import Progress, TimeLeft
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import masked, redact
 from harness.sweep.tracking.tracker import Tracker
 
 _OVERHEAD_OF_A_CELL = 0.002
@@ -43,6 +43,13 @@ class Result:
     parent_run_id: str | None = None
     not_uploaded: int = 0
     tracking_error: str | None = None
+
+    def count(self, record: Record) -> None:
+        self.stored.add(record.cell)
+        if record.failed:
+            self.failed.add(record.cell)
+        if record.violations:
+            self.violated.add(record.cell)
 
     @property
     def exit_code(self) -> int:
@@ -121,25 +128,24 @@ class _Collector:
         self.folder, self.tracker, self.progress = folder, tracker, progress
         self.result, self.table = Result(folder.path, cells), TableWriter(folder)
         self._planned = set(cells)
+        self._of_folder = Result(folder.path, [])
+        """With the cells of earlier grids, since the parent run stands for them too."""
 
     def collect(self, record: Record) -> None:
         self.table.note(record)
         if self.tracker:
             self.tracker.add(record.cell)
+        self._of_folder.count(record)
         if record.cell in self._planned:
-            self.result.stored.add(record.cell)
-            if record.failed:
-                self.result.failed.add(record.cell)
-            if record.violations:
-                self.result.violated.add(record.cell)
+            self.result.count(record)
 
-    def write_table(self) -> None:
+    def write_table(self, is_last: bool = True) -> None:
         self.table.release_space()
         if self.tracker:
             self.tracker.write_runs()
             self.result.experiment_id = self.tracker.experiment_id
             self.result.parent_run_id = self.tracker.parent_id
-        self.table.write()
+        self.table.write(is_last)
 
     def finish(self) -> None:
         result, tracker = self.result, self.tracker
@@ -157,13 +163,15 @@ class _Collector:
         tracker.flush(show)
         self.write_table()
         result.not_uploaded = len(tracker.waiting)
-        counts = {"cells": len(result.cells), "failed": len(result.failed)}
-        counts["violated"] = len(result.violated)
-        state = "FAILED" if result.exit_code else "FINISHED"
-        if result.not_uploaded or len(result.stored) < len(result.cells):
+        cells, whole = len((self.folder.manifest() or {})["cells"]), self._of_folder
+        counts = {"cells": cells, "failed": len(whole.failed), "violated": len(whole.violated)}
+        is_cut_short = bool(result.not_uploaded) or len(result.stored) < len(result.cells)
+        if is_cut_short or len(whole.stored) < cells:
             state = "KILLED"
+        else:
+            state = "FAILED" if whole.exit_code else "FINISHED"
         cause = tracker.error
-        if not tracker.close(state, counts) or result.not_uploaded:
+        if not tracker.close(state, counts, is_cut_short) or result.not_uploaded:
             result.tracking_error = cause or tracker.error
 
 
@@ -193,7 +201,8 @@ class _Sweep(_Collector):
         self._compute_what_is_missing()
         resume.settle(self.folder, self._ledger.at_the_end())
         self._await_store()
-        draw(self.folder)
+        with forks_end_here():
+            draw(self.folder)
         self.finish()
 
     def _await_store(self) -> None:
@@ -247,7 +256,7 @@ class _Sweep(_Collector):
                 if self.tracker and self.tracker.error:
                     self.progress.note("The tracking store is failing; the sweep goes on.")
                 if self.table.is_due:
-                    self.write_table()
+                    self.write_table(is_last=False)
 
     def _enter_inputs(self, outcome: Outcome) -> None:
         for name in self._ledger.enter(outcome.inputs, outcome.host):
@@ -260,7 +269,7 @@ class _Sweep(_Collector):
         task = declaration_of(factory)
         if outcome.failure is None:
             rows = len(next(iter(outcome.columns.values()), [None]))
-            columns = {"status": ["ok"] * rows} | outcome.columns
+            columns = {"status": ["ok"] * rows} | masked(outcome.columns)
         else:
             tries = f" ({attempts} attempts)" if outcome.died and attempts > 1 else ""
             columns = {"status": ["failed"], "message": [redact(outcome.failure) + tries]}
@@ -271,7 +280,7 @@ class _Sweep(_Collector):
             named_by=list(cell.named_by),
             columns=columns,
             artifacts=list(outcome.artifacts),
-            violations=outcome.violations,
+            violations=masked(outcome.violations),
             traceback=redact(outcome.traceback),
             seconds=round(outcome.seconds, 6),
             finished=time.time(),

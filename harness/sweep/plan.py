@@ -10,8 +10,9 @@ from harness.sweep import provenance
 from harness.sweep.cell import Cell
 from harness.sweep.config import overrides, spelling
 from harness.sweep.config.catalog import Catalog
+from harness.sweep.execution.processes import forks_end_here
 from harness.sweep.fingerprint import Fingerprint
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact_argument
 
 if TYPE_CHECKING:
     from harness.sweep.config.settings import Settings
@@ -26,6 +27,7 @@ class Plan:
     fingerprint: Fingerprint
     command: str
     """The command that repeats this sweep, without its secrets."""
+    working_folder: Path
     commit: str
     repositories: dict[str, str]
     """The commit of the working folder's and of each config folder's, by its folder."""
@@ -62,7 +64,8 @@ def plan_in(
     on_settings(chosen, catalog.config_dirs, modules)
     from harness.sweep.config import grid
 
-    cells, notes = grid.expand(axes, catalog, chosen)
+    with forks_end_here():
+        cells, notes = grid.expand(axes, catalog, chosen)
     flags = [word for folder in catalog.config_dirs for word in ("--config-dir", str(folder))]
     return Plan(
         cells=cells,
@@ -70,7 +73,8 @@ def plan_in(
         notes=notes,
         config_dirs=catalog.config_dirs,
         fingerprint=Fingerprint.of(cells, catalog.config_dirs),
-        command=shlex.join(["carleman", "sweep", *flags, *map(redact, arguments)]),
+        command=shlex.join(["carleman", "sweep", *flags, *map(redact_argument, arguments)]),
+        working_folder=Path.cwd(),
         commit=provenance.commit(),
         repositories=provenance.repositories([Path.cwd(), *catalog.config_dirs]),
         omitted_defaults=catalog.omitted_defaults(),

@@ -1,29 +1,173 @@
-"""Keeps passwords and tokens out of everything that is saved or printed."""
+"""Keeps passwords and tokens out of everything that is saved or printed.
+
+A secret is recognised where it enters: by its key's name, by its place in a URI, or because it
+comes from the environment. From then on its value is masked wherever it turns up.
+"""
 
 import functools
 import os
 import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, unquote
+
+from harness.sweep.columns import NUMBER
 
 HIDDEN = "***"
-_SECRET_NAME = r"(?:password|passwd|pwd|token|secret|api_?key|access_?key|signature|credentials?)"
-_PATTERNS = (
-    re.compile(r"(://[^\s:/@]*:)\S+(?=@)"),  # scheme://user:PASSWORD@host
-    re.compile(r"(https?://)[^\s:/@]+(?=@)"),  # https://TOKEN@host
-    re.compile(rf"((?:{_SECRET_NAME}|[?&](?:sig|key|auth))=)[^\s&'\"]+", re.IGNORECASE),
+CREDENTIALS = (
+    *("MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN", "DATABRICKS_TOKEN"),
+    *("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD", "MYSQL_PWD"),
 )
-_VARIABLES = ("MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN", "PGPASSWORD", "RAY_AUTH_TOKEN")
+"""The variables that a client of a store may show to it."""
+
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)s?|pwd|token|secrets?|credentials?|(?<![a-z])auth(?:orization)?"
+    r"|(?:api|access|secret|private|account|auth|licen[cs]e|encryption|signing)[_-]?keys?)"
+)
+"""How the name of a secret ends."""
+_REFERENCE = r"\$\{(?:oc\.env:)?[\w.]+\}"
+"""It says where a secret is, and a command that is run again needs it."""
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_PLACES = [
+    re.compile(rf"({before})(?!{_REFERENCE})({secret})", re.IGNORECASE)
+    for before, secret in (
+        (r"://[^\s:/@]*:", r"\S+(?=@)"),  # scheme://user:PASSWORD@host
+        (r"https?://", r"[^\s:/@]+(?=@)"),  # https://TOKEN@host
+        (r"[?&](?:[\w-]*signature|sig|key)=", r"[^\s&'\"]+"),  # https://host?sig=SIGNATURE
+        (rf"{_NAME}=", rf"{_QUOTED}|[^\s&'\"]+"),  # password=PASSWORD
+        (
+            rf"[{{,]\s*['\"]?[\w-]*{_NAME}['\"]?\s*:\s*+",
+            rf"{_QUOTED}|\[[^]]*]|\{{[^}}]*}}|[^,}}\]]+",
+        ),
+    )
+]
+_NO_SECRETS = ("", "null", "none", "true", "false", "???", "[]", "{}", HIDDEN)
+_SHORTEST = 6
+"""A shorter secret is masked only under its name, since its letters occur in ordinary text."""
+_SHORTEST_WITHIN_A_WORD = 12
+_known: set[str] = set()
+
+
+def keep_secret(value: Any) -> None:
+    """From now on, mask this value, or each one within it."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            keep_secret(item)
+    elif isinstance(value, str | int) and len(str(value)) >= _SHORTEST and _is_secret(str(value)):
+        _known.add(str(value))
+
+
+def notice_environment() -> None:
+    keep_secret([os.environ.get(name) for name in (*CREDENTIALS, "RAY_AUTH_TOKEN")])
+
+
+def notice(key: object, value: Any) -> None:
+    """Keep secret what a key's value holds under a secret's name, or at its place in a text."""
+    if hasattr(value, "get_secret_value"):  # pydantic's `SecretStr`
+        keep_secret(value.get_secret_value())
+    elif names_a_secret(key):
+        keep_secret(value)
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            notice(name, item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            notice(key, item)
+    elif isinstance(value, str):
+        keep_secret(_secrets_at_places(value))
+
+
+def known_within(text: str) -> list[str]:
+    """The secrets that a `repr` holds."""
+    return sorted(secret for secret in _known if any(each in text for each in _spellings(secret)))
 
 
 def redact(text: str) -> str:
-    for pattern in _PATTERNS:
-        text = pattern.sub(rf"\g<1>{HIDDEN}", text)
-    for variable in _VARIABLES:
-        # Replacing a very short secret would garble ordinary words, and so reveal it.
-        if len(secret := os.environ.get(variable, "")) >= 6:
-            text = text.replace(secret, HIDDEN)
-    return text
+    """For a message."""
+    notice_environment()
+    return _without_values(redact_uri(text))
+
+
+def redact_uri(uri: str) -> str:
+    """By place alone, so that it stays the same address whatever else is secret."""
+    for place in _PLACES:
+        uri = place.sub(_hidden, uri)
+    return uri
+
+
+def redact_argument(argument: str) -> str:
+    """For one `key=value` of a command, whose value may hold any character."""
+    key, _, text = argument.partition("=")
+    if names_a_secret(key.strip()) and _is_secret(text):
+        return f"{key}={HIDDEN}"
+    return redact(argument)
+
+
+def masked(value: Any) -> Any:
+    """For plain data, such as results. The digits within a number are no secret's."""
+    if not _known:
+        return value
+    if isinstance(value, list):
+        return [item if type(item) is float else masked(item) for item in value]
+    if isinstance(value, dict):
+        return {key: masked(item) for key, item in value.items()}
+    if isinstance(value, str) and (value in _known or not NUMBER.fullmatch(value)):
+        return _without_values(value)
+    return value
+
+
+def masked_under(key: object, value: Any) -> Any:
+    """For the plain value of a key or a setting, which its name or its form may mark as secret."""
+    if names_a_secret(key) and _is_secret(str(value)):
+        return HIDDEN
+    if isinstance(value, dict):
+        return {name: masked_under(name, item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [masked_under(key, item) for item in value]
+    if isinstance(value, str) and _secrets_at_places(value):
+        return masked(redact_uri(value))
+    return masked(value)
 
 
 @functools.cache
 def names_a_secret(key: object) -> bool:
-    return re.search(f"{_SECRET_NAME}$", str(key), re.IGNORECASE) is not None
+    """Also for a part of one, as `credentials.0` is."""
+    return re.search(rf"{_NAME}(\.|$)", str(key), re.IGNORECASE) is not None
+
+
+def _is_secret(text: str) -> bool:
+    return text.strip().lower() not in _NO_SECRETS and not re.fullmatch(
+        _REFERENCE, text.strip("'\"")
+    )
+
+
+def _hidden(found: re.Match[str]) -> str:
+    return found[1] + HIDDEN if _is_secret(found[2]) else found[0]
+
+
+@functools.lru_cache(1024)
+def _secrets_at_places(text: str) -> list[str]:
+    return [found[2].strip(" '\"") for place in _PLACES for found in place.finditer(text)]
+
+
+def _without_values(text: str) -> str:
+    return _pattern(len(_known)).sub(HIDDEN, text) if _known else text
+
+
+@functools.lru_cache(1)
+def _pattern(count: int) -> re.Pattern[str]:
+    """It finds the known secrets, of which there are `count`."""
+    spellings = {each for secret in _known for each in _spellings(secret)}
+    choices = [
+        re.escape(each)
+        if len(each) >= _SHORTEST_WITHIN_A_WORD
+        else rf"(?<!\w){re.escape(each)}(?!\w)"
+        for each in sorted(spellings, key=len, reverse=True)
+    ]
+    return re.compile("|".join(choices))
+
+
+def _spellings(secret: str) -> Iterable[str]:
+    """As it is, as Python shows it, and as a URI holds it or means it."""
+    in_uri = quote(secret, safe="", errors="replace")
+    return {secret, repr(secret)[1:-1], in_uri, unquote(secret)}

@@ -113,7 +113,7 @@ def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
     manifest["invocations"].append(
         {
             "command": plan.command,
-            "folder": str(Path.cwd()),
+            "folder": str(plan.working_folder),
             "started": now.isoformat(timespec="seconds"),
             "commit": plan.commit,
             "repositories": plan.repositories,

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 import shutil
 from decimal import Decimal
@@ -58,10 +57,12 @@ def test_without_its_table_a_folder_is_read_from_its_records(base, edited, run):
     assert "laplace relu" in run("report", folder, "--format", "latex")[1]
 
 
-def test_a_table_that_a_kill_left_behind_is_completed_from_the_records(base, edited):
+def test_rows_stay_deleted_only_from_a_table_that_is_known_to_have_been_complete(base, edited):
     folder = edited({"measure": "laplace"}, None)
     assert "laplace" not in set(load_results(folder)["measure"])
-    os.utime(folder / "results.csv", (0, 0))
+    manifest = json.loads((folder / "sweep.json").read_text())
+    del manifest["table_of"]
+    (folder / "sweep.json").write_text(json.dumps(manifest))
     assert len(load_results(folder)) == len(load_results(base))
 
 

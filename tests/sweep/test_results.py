@@ -10,7 +10,6 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,7 +21,6 @@ from harness.sweep.folder.files import Folder
 from harness.sweep.folder.table import write_table
 from harness.sweep.labels import short
 from harness.sweep.protocol import Plot
-from harness.sweep.redaction import redact
 
 RELEASED = Folder(Path(__file__).parent / "format-1")
 
@@ -100,17 +98,3 @@ def test_plots_keep_values_below_the_floats_and_mark_unresolved_ones():
     assert [y for y in hollow.get_ydata() if not math.isnan(y)] == [-600]
     assert "unresolved" in figure.legends[0].get_texts()[-1].get_text()
     assert short("7.5412345678e-1111") == "7.54123e-1111"
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("postgresql://ann:p@ss/w@db:5432/x", "postgresql://ann:***@db:5432/x"),
-        ("https://abc123@host/path", "https://***@host/path"),
-        ("db?sslmode=require&password=hunter2&a=1", "db?sslmode=require&password=***&a=1"),
-        ("measure.api_key=abc", "measure.api_key=***"),
-        ("http://127.0.0.1:5000", "http://127.0.0.1:5000"),
-    ],
-)
-def test_redaction(text, expected):
-    assert redact(text) == expected

@@ -14,7 +14,7 @@ import pytest
 
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import Folder
-from harness.sweep.tracking import store
+from harness.sweep.tracking import store, trust
 
 TRACKED = "tracking.enabled=true"
 
@@ -149,7 +149,7 @@ def test_a_store_works_wherever_it_is_moved_or_copied(tmp_path, empty_store, mov
         assert client.get_run(run).info.artifact_uri.startswith(new.as_uri())
         assert [file.path for file in client.list_artifacts(run)] == ["test_tracking.py"]
     assert not (old / "mlruns" / second).exists()
-    assert store.uri_of(Folder(new / "results/a")) == f"sqlite:///{new / 'mlflow.db'}"
+    assert trust.store_of(Folder(new / "results/a")) == f"sqlite:///{new / 'mlflow.db'}"
 
 
 def test_an_experiment_from_the_ui_gets_a_place_for_files_and_a_chosen_one_stays(tracked_desk):

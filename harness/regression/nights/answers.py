@@ -13,8 +13,9 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from harness.regression.comparison import Finding, place
 from harness.regression.sides import WIDE, Side
-from harness.results.sheet import NUMBER, Row
+from harness.results.sheet import Row
 from harness.results.stored import StoredSweep
+from harness.sweep.columns import NUMBER
 from harness.sweep.config import grid, overrides
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.settings import Settings

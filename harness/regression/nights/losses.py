@@ -11,7 +11,7 @@ from harness.regression.nights.series import Series
 from harness.sweep.config.settings import DEFAULT_EXPERIMENT
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import VERDICT, Folder
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact_uri
 
 _OTHERWISE = "--accept makes this night the baseline"
 
@@ -32,7 +32,7 @@ def strays(series: Series, nights: Sequence[Night], out: Path | None) -> list[St
     if out:
         verdicts += [*out.glob(VERDICT), *out.glob(f"superseded/*/{VERDICT}")]
     known = {night.run_id for night in nights}
-    place = redact(series.tracking.uri), series.tracking.experiment
+    place = redact_uri(series.tracking.uri), series.tracking.experiment
     found = []
     for folder in (Folder(file.parent) for file in verdicts):
         runs = folder.runs()

@@ -11,8 +11,8 @@ from harness.results.stored import open_sweep
 from harness.sweep import provenance
 from harness.sweep.config.catalog import PACKAGED
 from harness.sweep.config.settings import Tracking
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError
-from harness.sweep.tracking import store
 
 
 def usual_name(suites: Iterable[Path | str], tasks: Iterable[str]) -> str:
@@ -64,6 +64,6 @@ def _place(file: Path, uri: str) -> str:
     if top and (remote := provenance.git(top, "remote", "get-url", "origin")):
         owner_and_name = re.split("[/:]", remote.rstrip("/").removesuffix(".git"))[-2:]
         return f"{'/'.join(owner_and_name)} {file.relative_to(top)}"
-    if (database := store.sqlite_file(uri)) and file.is_relative_to(database.parent):
+    if (database := sqlite_file(uri)) and file.is_relative_to(database.parent):
         return f"beside the store {file.relative_to(database.parent)}"
     return str(file)

@@ -20,12 +20,12 @@ from harness.results.timings import write_timings
 from harness.sweep.clusters import Job
 from harness.sweep.config import overrides, settings, suites
 from harness.sweep.config.catalog import Catalog
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.driver import run_sweep
 from harness.sweep.errors import InputError, SweepError, one_line
 from harness.sweep.folder.files import TIMINGS, VERDICT, VERDICT_TEXT, Folder
 from harness.sweep.plan import Plan, plan_in
-from harness.sweep.redaction import redact
-from harness.sweep.tracking import store
+from harness.sweep.redaction import redact, redact_argument
 from harness.sweep.tracking.tracker import Tracker
 
 USUAL_REPEATS = 5
@@ -132,7 +132,7 @@ class Nightly:
         return naming.series_for(self.tracking, self._usual_name(), self._suite(), cells)
 
     def _existing_series(self) -> Series:
-        file = store.sqlite_file(self.tracking.uri)
+        file = sqlite_file(self.tracking.uri)
         series = self._series(None) if file is None or file.exists() else None
         if series is None or not history.listed(series.nights()):
             name = self.options.name or self._usual_name()
@@ -245,7 +245,7 @@ class Nightly:
             flags.append("--any-host")
         for folder in self.catalog.config_dirs:
             flags += ["--config-dir", str(folder)]
-        kept = map(redact, self._without_out())
+        kept = map(redact_argument, self._without_out())
         return {
             "name": series.name,
             "command": shlex.join(["carleman", "nightly", *kept, *flags]),

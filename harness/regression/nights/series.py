@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from harness.regression.nights.night import SECONDS, Night
 from harness.sweep.config.settings import Tracking
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError, SweepError
 from harness.sweep.folder.files import VERDICT
 from harness.sweep.folder.locks import held
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking import descriptions, store
 from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
 
@@ -26,12 +27,12 @@ _JOINED = "carleman.joined."
 
 
 def one_night_at_a_time(uri: str, wait: float) -> contextlib.AbstractContextManager[None]:
-    if file := store.sqlite_file(uri):
+    if file := sqlite_file(uri):
         path = file.with_name(f"{file.name}.nightly.lock")
     else:
-        digest = hashlib.sha256(redact(uri).rstrip("/").encode()).hexdigest()[:16]
+        digest = hashlib.sha256(redact_uri(uri).rstrip("/").encode()).hexdigest()[:16]
         path = Path.home() / ".cache" / "carleman" / f"nightly-{digest}.lock"
-    busy = f"another night is running on {redact(uri)}; --wait SECONDS waits for it"
+    busy = f"another night is running on {redact_uri(uri)}; --wait SECONDS waits for it"
     return held(path, wait, busy, f"cannot write {path}")
 
 
@@ -89,13 +90,13 @@ class Series:
 
         time = round(1000 * night.started.timestamp())  # fixed, so that a repeat adds nothing
         metrics = [Metric(SECONDS + c, s, time, night.number) for c, s in night.seconds.items()]
-        is_latest = night.number > int(self._experiment_tags().get(self._counter, 0))
         with self._using(SweepError):
             self._log(night.run_id, files)
             self._client.log_batch(night.run_id, metrics)
             self._tag(night.run_id, night.tags() | {"carleman.nightly": self._key})
-            if is_latest:
-                self._client.set_experiment_tag(self._experiment(), self._counter, night.number)
+            if night.number > self.last_number(()):
+                with store.if_permitted():
+                    self._client.set_experiment_tag(self._experiment(), self._counter, night.number)
             if night.base_sweep and night.joined:
                 joined = json.dumps(sorted(self.joined(night.base_sweep).union(night.joined)))
                 self._client.set_experiment_tag(
@@ -119,13 +120,13 @@ class Series:
         `cell_runs` has what went wrong in each cell at fault, by the id of the cell's run.
         """
         verdict = night.verdict.upper() if night.is_bad else night.verdict
-        tags = night.tags() | {
-            "mlflow.runName": f"night {night.number}: {verdict} ({self.name[:_LONGEST_NAME]})",
-            descriptions.REASON: reason,
-            DESCRIPTION: markdown,
-        }
+        tags = night.tags() | {descriptions.REASON: reason}
+        name = f"night {night.number}: {verdict} ({self.name[:_LONGEST_NAME]})"
         with self._using(SweepError):
             self._log(night.run_id, files)
+            # Once they are there, its name and its description are the user's to edit.
+            if descriptions.REASON not in self._client.get_run(night.run_id).data.tags:
+                tags |= {"mlflow.runName": name, DESCRIPTION: markdown}
             self._tag(night.run_id, tags)
             for run_id, fault in cell_runs.items():
                 self._tag(run_id, {descriptions.REASON: fault})

@@ -18,7 +18,7 @@ from harness.sweep.declaration import Declaration, declaration_of, draws_its_own
 from harness.sweep.errors import InputError, one_line
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import without_numbers
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact, redact_argument
 
 MOST_CELLS = 20_000
 _MOST_MAPS, _MOST_ENTRIES = 12, 20_000
@@ -108,9 +108,11 @@ def _commands(sweep: StoredSweep) -> list[str]:
     here = here.relative_to(start) if here.is_relative_to(start) else here
     again = f"{here}-again"
     commands: list[list[str]] = []
-    for command in dict.fromkeys(redact(each["command"]) for each in sweep.invocations):
+    for command in dict.fromkeys(each["command"] for each in sweep.invocations):
         words = [word for word in shlex.split(command) if not word.startswith("out=")]
-        commands.append([*words, f"out={again}"] + ["--fresh"] * (not commands))
+        commands.append(
+            [*map(redact_argument, words), f"out={again}"] + ["--fresh"] * (not commands)
+        )
     return [*map(shlex.join, [*commands, ["carleman", "compare", str(here), again]])]
 
 

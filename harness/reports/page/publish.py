@@ -19,8 +19,9 @@ from harness.sweep.config.settings import store_uri
 from harness.sweep.errors import InputError, nearest
 from harness.sweep.folder.files import REPORT, Folder
 from harness.sweep.folder.table import as_text
+from harness.sweep.labels import printable
 from harness.sweep.redaction import redact
-from harness.sweep.tracking import store
+from harness.sweep.tracking import store, trust
 
 _LONGEST_NAME = 100
 
@@ -60,10 +61,12 @@ def publish(
     sweep, cells, given, is_tracked = _open(request, catalog)
     folder = Folder(sweep.folder or request.out)
     runs = folder.runs() if sweep.manifest else {}
-    uri = None
+    uri, refusal = None, None
     if is_tracked and "parent" in runs:
-        # The folder holds no password, but MLFLOW_TRACKING_URI may hold this store's.
-        uri = store_uri(given) if given else store.uri_of(folder) or store_uri(None)
+        try:
+            uri = store_uri(given or trust.store_of(folder))
+        except InputError as error:
+            refusal = f"Not logged to the run {runs['parent']}, since {error}"
     parts = build.sections(sweep, cells, catalog, look)
     conditions = [word for word in request.arguments if not word.startswith("tracking.")]
     page = build.render(sweep, parts, conditions, runs.get("parent"), lead_of(sweep, uri))
@@ -85,6 +88,8 @@ def publish(
     lines += [f"{part.task}: {note}" for part in parts for note in part.notes]
     if uri and not request.output:
         lines.append(_log(folder.path / name, runs["parent"], uri))
+    if refusal:
+        lines.append(printable(refusal))
     return "\n".join(lines)
 
 

@@ -25,6 +25,9 @@ class Needs(Protocol):
     @property
     def fingerprint(self) -> Fingerprint: ...
 
+    @property
+    def working_folder(self) -> Path: ...
+
 
 class Cluster(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -95,7 +98,8 @@ class Local(Cluster):
     @contextlib.contextmanager
     def start(self, plan: Needs) -> Iterator[Workers]:
         with self._launched(plan) as workers:
-            workers.connect(Site(tuple(plan.config_dirs)), self.limits, embedded.refusal)
+            site = Site(tuple(plan.config_dirs), working_folder=plan.working_folder)
+            workers.connect(site, self.limits, embedded.refusal)
             yield workers
 
     def _launch(self, config_dirs: Sequence[Path], modules: Sequence[str]) -> Any:
@@ -112,7 +116,9 @@ class Existing(Cluster):
         joining.reachable(self.address)
 
     def start(self, plan: Needs) -> AbstractContextManager[Workers]:
-        return joining.joined(self.address, self.limits, self.wait, plan.fingerprint)
+        return joining.joined(
+            self.address, self.limits, self.wait, plan.fingerprint, plan.working_folder
+        )
 
 
 class Job(Existing):

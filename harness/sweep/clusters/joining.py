@@ -6,6 +6,7 @@ import os
 import socket
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,7 +23,9 @@ SHIPPED = "CARLEMAN_SHIPPED"
 
 
 @contextlib.contextmanager
-def joined(address: str, limits: Limits, wait: float, files: Fingerprint) -> Iterator[RayWorkers]:
+def joined(
+    address: str, limits: Limits, wait: float, files: Fingerprint, working_folder: Path
+) -> Iterator[RayWorkers]:
     address = reachable(address)
 
     def head_answers() -> bool:
@@ -39,6 +42,7 @@ def joined(address: str, limits: Limits, wait: float, files: Fingerprint) -> Ite
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="carleman-"))
             packages, site = shipping.pack(files, Path(folder))
             options["runtime_env"] = {"py_modules": packages}
+        site = replace(site, working_folder=working_folder)
         workers = stack.enter_context(RayWorkers({}, **options))
         workers.connect(site, limits, functools.partial(refusal, address), wait, head_answers)
         yield workers

@@ -112,9 +112,9 @@ class Catalog:
     def omitted_defaults(self) -> dict[str, dict[str, Any]]:
         """By option in use, the values for which its keys are left out of a cell."""
         return {
-            option.name: {
-                name: shown(signature.defaults[name]) for name in sorted(signature.optional)
-            }
+            option.name: shown(
+                {name: signature.defaults[name] for name in sorted(signature.optional)}
+            )
             for option in self._options.values()
             if (signature := vars(option).get("signature")) and signature.optional
             if option.group != "task"

@@ -7,8 +7,6 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel
 
 from harness.sweep.cell import TARGET, Choice, DataFile, Whole
@@ -16,6 +14,7 @@ from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
 from harness.sweep.config.overrides import Axes, Text, Unreadable
 from harness.sweep.config.signatures import base_names, classes_in
 from harness.sweep.errors import InputError, nearest
+from harness.sweep.redaction import notice
 
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 _JSON = (str, int, float, type(None), list, dict)
@@ -164,6 +163,7 @@ class Resolver:
         signature, what = option.signature, f"{draft.group} '{draft.option}'"
         stored, arguments, plain = {}, {}, set(signature.annotations)
         for name, value in draft.values.items():
+            notice(name, value)
             if isinstance(value, str) and value == REQUIRED:
                 raise InputError(f"{what} needs {at}{name}=...")
             if (is_file := name in signature.files) or type(value) not in _SCALARS:
@@ -183,6 +183,7 @@ class Resolver:
             if (value := canonical[name]) is stored.get(name) and type(value) in _SCALARS:
                 continue
             value = _plain(value)
+            notice(name, value)
             if isinstance(stored.get(name), bool) and not isinstance(value, bool):
                 raise InputError(f"{at}{name}={str(stored[name]).lower()}: expected a number")
             if isinstance(value, Path):
@@ -218,30 +219,6 @@ class Resolver:
             raise InputError(value.cause)
         plain = str(value) if isinstance(value, Text) else value
         return plain, plain
-
-
-def interpolated(draft: Choice) -> Choice:
-    """The draft with each `${key}` replaced, as OmegaConf does it."""
-
-    def tree(value: Any) -> Any:
-        if isinstance(value, Choice):
-            return {name: tree(item) for name, item in value.values.items()}
-        if isinstance(value, list):
-            return [tree(item) for item in value]
-        return value.replace("${", r"\${") if isinstance(value, Text) else value
-
-    def filled(value: Any, resolved: Any) -> Any:
-        if isinstance(value, Choice):
-            values = {name: filled(item, resolved[name]) for name, item in value.values.items()}
-            return Choice(value.group, value.option, value.target, values)
-        if isinstance(value, list):
-            return [filled(*pair) for pair in zip(value, resolved, strict=True)]
-        return resolved
-
-    try:
-        return filled(draft, OmegaConf.to_container(OmegaConf.create(tree(draft)), resolve=True))
-    except OmegaConfBaseException as error:
-        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
 
 
 def _keep(kept: dict[Any, Any], key: Any, value: Any) -> Any:

@@ -5,14 +5,16 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from harness.sweep.cell import Cell, Choice, identity, shown
 from harness.sweep.config import spelling
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option
-from harness.sweep.config.choices import Resolver, interpolated
+from harness.sweep.config.choices import Resolver
+from harness.sweep.config.interpolation import interpolated
 from harness.sweep.config.overrides import MOST_CELLS, SETTING_KEYS, Axes, Matched
 from harness.sweep.config.settings import Settings
+from harness.sweep.config.signatures import words_in
 from harness.sweep.config.suites import Grid, grids
 from harness.sweep.errors import InputError, one_line
 from harness.sweep.protocol import Task
@@ -121,7 +123,7 @@ class _Expansion:
     def _point(self, option: Option, given: dict[str, Any]) -> tuple[Choice, Task]:
         draft = self.resolver.draft(option, {}, given, "")
         if self.resolver.interpolates and "${" in repr(draft):
-            draft = interpolated(draft)
+            draft = interpolated(draft, self.catalog)
         axis = option.factory.axis
         if _needs_list(option, draft.values.get(axis)):
             draft.values[axis] = [draft.values[axis]]
@@ -206,14 +208,7 @@ def _axis_takes_list(task: type[Task]) -> bool:
 
 def _is_word(task: Option, value: Any) -> bool:
     """Whether `value` stands for a whole axis, as in `samples=auto`. It merges with no other."""
-    return isinstance(value, str) and value in _words(task.annotations[task.factory.axis])
-
-
-def _words(annotation: Any) -> list[Any]:
-    if (origin := get_origin(annotation)) is Literal:
-        return [*get_args(annotation)]
-    inner = () if origin in (list, tuple) else get_args(annotation)
-    return [word for each in inner for word in _words(each)]
+    return isinstance(value, str) and value in words_in(task.annotations[task.factory.axis])
 
 
 def _takes_list(annotation: Any) -> bool:

@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError, nearest
+from harness.sweep.redaction import notice, notice_environment
 
 MOST_CELLS = 1_000_000
 SETTING_KEYS = ("cluster", "out", "timeout", "tracking")
@@ -42,10 +43,12 @@ class Matched(str):
 
 def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
     """The values of each key, in the order of the arguments."""
+    notice_environment()
     axes: Axes = {}
     for argument in arguments:
         key, equals, text = argument.partition("=")
         key = key.strip().lstrip("+")
+        notice(key, text.strip().strip("'\""))
         if key.startswith("~"):
             raise InputError(f"{argument}: a key cannot be deleted; leave it out, or give it null")
         if not equals or not re.fullmatch(r"\w+(\.\w+)*", key):

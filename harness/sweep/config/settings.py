@@ -8,6 +8,7 @@ import pydantic
 from pydantic import BaseModel, ConfigDict
 
 from harness.sweep.clusters import Cluster
+from harness.sweep.config import uris
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.overrides import SETTING_KEYS, Axes, Unreadable
 from harness.sweep.config.signatures import construct
@@ -75,11 +76,7 @@ def split(axes: Axes, catalog: Catalog) -> tuple[Settings, Axes]:
 
 def store_uri(given: str | None) -> str:
     """The tracking store's URI, with a SQLite file's path made absolute."""
-    uri = str(given or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_STORE)
-    if uri.startswith("sqlite:///"):
-        path, mark, query = uri.removeprefix("sqlite:///").partition("?")
-        return f"sqlite:///{Path(path).expanduser().resolve()}{mark}{query}"
-    return uri
+    return uris.absolute(str(given or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_STORE))
 
 
 def _take(given: dict[str, Any], prefix: str, names: dict[str, Any]) -> dict[str, Any]:

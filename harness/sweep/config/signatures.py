@@ -5,13 +5,14 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from harness.parameters import ADDED, signature_of
 from harness.sweep.cell import POSITIONAL, call
 from harness.sweep.errors import InputError, one_line
+from harness.sweep.redaction import masked_under, redact
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,8 @@ def construct(factory: Any, arguments: dict[str, Any], at: str, what: str) -> An
         name = str(error["loc"][0])
         if error["type"].startswith("missing") and name not in arguments:
             raise InputError(f"{what} needs {at}{name}=...") from None
-        value = str(arguments.get(name, error["input"]))
+        value = str(masked_under(name, arguments.get(name, error["input"])))
+        value = redact(value)  # before it is cut, after which a secret would not be recognised
         value = value if len(value) < 80 else value[:77] + "..."
         raise InputError(f"{at}{name}={value}: {cause[0].lower()}{cause[1:]}") from None
     except Exception as error:  # a plug-in's constructor may raise anything
@@ -133,6 +135,14 @@ def base_names(kind: type) -> list[str]:
         for base in kind.__mro__
         if base.__module__.partition(".")[0] not in sys.stdlib_module_names
     ]
+
+
+def words_in(annotation: Any) -> list[Any]:
+    """The values that an annotation lists, as `Literal["auto"] | int` does."""
+    if (origin := get_origin(annotation)) is Literal:
+        return [*get_args(annotation)]
+    inner = () if origin in (list, tuple) else get_args(annotation)
+    return [word for each in inner for word in words_in(each)]
 
 
 def classes_in(annotation: Any) -> list[type]:

@@ -10,7 +10,7 @@ import yaml
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.overrides import Axes, parse
 from harness.sweep.errors import InputError, one_line
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact_argument
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def files(axes: Axes, catalog: Catalog) -> list[Path]:
 
 
 def without_secrets(suites: dict[str, list[list[str]]]) -> dict[str, list[list[str]]]:
-    return {name: [[*map(redact, grid)] for grid in each] for name, each in suites.items()}
+    return {name: [[*map(redact_argument, grid)] for grid in each] for name, each in suites.items()}
 
 
 def _names(axes: Axes) -> list[str]:

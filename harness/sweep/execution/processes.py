@@ -6,10 +6,13 @@ import os
 import signal
 import subprocess
 import sys
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
+
+import psutil
 
 PYTHON = (sys.executable, "-P")  # -P: a `harness.py` in the working folder must not shadow us
 
@@ -34,6 +37,17 @@ class Tethered:
         self.process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, process_group=self._leader.pid, **options
         )
+
+    def family(self) -> list[psutil.Process]:
+        """The command and what it has started: its descendants, and its group's orphans."""
+        members = set()
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getpgid(pid) == self._leader.pid != pid:
+                    members.add(psutil.Process(pid))
+        with contextlib.suppress(psutil.Error):
+            members.update(psutil.Process(self.process.pid).children(recursive=True))
+        return [*members]
 
     def kill(self) -> None:
         if self._leader.returncode is None:  # until it is reaped, its id names no other group
@@ -72,7 +86,34 @@ def owner() -> "Connection[Any, Any]":
     """In a `Helper`, the connection to the process that started it."""
     descriptor = int(sys.argv[1])
     os.set_inheritable(descriptor, False)
-    return Connection(descriptor)
+    connection = Connection(descriptor)
+    os.register_at_fork(after_in_child=connection.close)
+    return connection
+
+
+@contextlib.contextmanager
+def forks_end_here() -> Iterator[None]:
+    """For a plug-in's code. A fork of its own ends as in a script, and does not go on as us."""
+    pid, code = os.getpid(), 0
+    try:
+        yield
+    except BaseException as error:
+        if os.getpid() != pid:
+            code = _exit_code(error)
+        raise
+    finally:
+        if os.getpid() != pid:
+            try:
+                sys.stdout.flush()
+            finally:
+                os._exit(code)
+
+
+def _exit_code(error: BaseException) -> int:
+    if isinstance(error, SystemExit) and isinstance(error.code, int | None):
+        return error.code or 0
+    traceback.print_exception(error)
+    return 1
 
 
 def end_group() -> None:

@@ -22,6 +22,8 @@ class Site:
 
     config_dirs: tuple[Path, ...] = ()
     package: str | None = None
+    working_folder: Path | None = None
+    """The command's. Cells run in it on every node that has it."""
 
     def plugin_folders(self) -> tuple[Path, ...]:
         return (self._package_folder() / "plugins",) if self.package else self.config_dirs

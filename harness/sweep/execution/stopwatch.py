@@ -17,7 +17,7 @@ import psutil
 from harness.sweep import provenance
 from harness.sweep.cell import locate
 from harness.sweep.errors import one_line
-from harness.sweep.execution.processes import quick_imports
+from harness.sweep.execution.processes import forks_end_here, quick_imports
 
 _CALIBRATION = "harness.tasks.calibration.Calibration"
 _LOOK_EVERY = 0.002
@@ -46,7 +46,7 @@ def time_cold(work: Callable[[], object]) -> dict[str, Any]:
     lap, idle = _in_fork(work)
     if modules := [name for name in lap.imported if name not in _tried]:
         _tried.update(modules)
-        with quick_imports():
+        with quick_imports(), forks_end_here():
             for name in modules:
                 with contextlib.suppress(Exception):  # one that the cell loads in its own way
                     importlib.import_module(name)
@@ -85,7 +85,8 @@ def _run_lap(work: Callable[[], object], answer: "Connection[Any, Any]") -> NoRe
     try:
         known, first = set(sys.modules), _calibrate()
         started = _clocks()
-        work()
+        with forks_end_here():
+            work()
         wall, cpu, own, queued = (now - then for now, then in zip(_clocks(), started, strict=True))
         helpers = psutil.Process().children(recursive=True)  # such as joblib's, which linger
         for helper in helpers:

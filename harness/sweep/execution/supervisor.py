@@ -3,22 +3,24 @@
 import atexit
 import contextlib
 import functools
+import os
 import signal
 import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import psutil
 
 from harness.sweep import provenance
 from harness.sweep.cell import Cell
-from harness.sweep.execution import resources
+from harness.sweep.execution.memory import MemoryGuard
 from harness.sweep.execution.processes import Helper
 from harness.sweep.execution.site import Limits, Site
 from harness.sweep.folder.record import Outcome
 
+IMPORTS = "imports"
+"""The subject of the runner's answer to a list of modules."""
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -29,7 +31,6 @@ _THREAD_VARIABLES = (
 _LOOK_EVERY = 0.05
 _IMPORT_SECONDS = 300.0
 _BATCH_SECONDS = 1.0
-_NEARLY_FULL = 0.07
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,8 @@ class Supervisor:
             self.start().connection.send([*modules])
 
     def await_imports(self) -> None:
-        with contextlib.suppress(OSError, EOFError, psutil.Error):
-            self.start().connection.send(None)
-            self._await(self.start(), _IMPORT_SECONDS)
+        with contextlib.suppress(OSError, EOFError):
+            self._await(self.start(), IMPORTS, _IMPORT_SECONDS)
 
     def start(self) -> Helper:
         if self._runner is not None and self._runner.process.poll() is not None:
@@ -70,9 +70,11 @@ class Supervisor:
         if self._runner is None:
             threads = dict.fromkeys(_THREAD_VARIABLES, str(self.limits.cpus))
             # A fixed hash seed makes the order of a set the same on every node.
-            self._runner = Helper(
-                "harness.sweep.execution.runner", threads | {"PYTHONHASHSEED": "0"}
-            )
+            environment = threads | {"PYTHONHASHSEED": "0"}
+            folder = self.site.working_folder
+            is_here = folder is not None and os.access(folder, os.X_OK) and folder.is_dir()
+            module = "harness.sweep.execution.runner"
+            self._runner = Helper(module, environment, cwd=folder if is_here else None)
             self._runner.connection.send(self.site)
         return self._runner
 
@@ -86,45 +88,40 @@ class Supervisor:
         runner, started = self.start(), time.monotonic()
         try:
             runner.connection.send(cell)
-            outcome = self._await(runner, max(cell.timeout or 0, _IMPORT_SECONDS))
+            outcome = self._await(runner, cell.id, max(cell.timeout or 0, _IMPORT_SECONDS))
             if outcome is None:
                 started = time.monotonic()
-                outcome = self._await(runner, cell.timeout)
-        except (EOFError, OSError, psutil.Error):
+                outcome = self._await(runner, cell.id, cell.timeout)
+            assert outcome is not None
+        except (EOFError, OSError):
             outcome = Outcome(failure=_cause_of_death(runner.process), died=True)
             self.stop()
         except BaseException:
-            self.stop()  # else its answer would be taken for the next cell's
+            self.stop()  # else it would go on with this cell
             raise
         outcome.seconds = outcome.seconds or time.monotonic() - started
         return outcome
 
-    def _await(self, runner: Helper, seconds: float | None) -> Any:
-        started = time.monotonic()
-        while not runner.connection.poll(_LOOK_EVERY):
-            if runner.process.poll() is not None and not runner.connection.poll():
+    def _await(self, runner: Helper, subject: str, seconds: float | None) -> Outcome | None:
+        """The runner's next answer on that subject, or a failure once it is past a limit."""
+        started, guard = time.monotonic(), MemoryGuard(runner, self.limits)
+        while True:
+            if runner.connection.poll(_LOOK_EVERY):
+                answered, outcome = runner.connection.recv()
+                if answered == subject:
+                    return outcome
+            elif runner.process.poll() is not None and not runner.connection.poll():
                 raise EOFError
             if seconds is not None and time.monotonic() - started > seconds:
                 failure: str | None = timed_out(seconds)
             else:
-                failure = self._memory_failure(runner.process.pid)
+                failure = guard.failure()
             if failure:
+                for process in runner.family():  # some may have left its group
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
                 self.stop()
                 return Outcome(failure=failure)
-        return runner.connection.recv()
-
-    def _memory_failure(self, pid: int) -> str | None:
-        held = psutil.Process(pid).memory_info().rss
-        if self.limits.memory is not None and held > self.limits.memory:
-            limit = f"{self.limits.memory / 1e9:.3g} GB"
-            return f"out of memory: the cell took more than cluster.memory_per_cell, {limit}"
-        # Act before Ray does, at 95%: it would pick its victim without seeing who is at fault.
-        node = resources.memory()
-        if node.available < _NEARLY_FULL * node.total:
-            share = node.total * self.limits.cpus / resources.usable_cpus()
-            if held > share / 2:
-                return "out of memory: the node was nearly full, and this cell held a large part"
-        return None
 
 
 def run_on_node(cells: list[Cell], site: Site, limits: Limits) -> Report:

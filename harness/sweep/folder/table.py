@@ -51,6 +51,11 @@ def write_table(folder: Folder, records: Iterable[Record], header: Iterable[str]
             writer.writerows(zip(*columns, strict=True))
 
 
+def is_table_complete(manifest: dict[str, Any]) -> bool:
+    """Whether the last command wrote the table after its last cell, as a killed one did not."""
+    return manifest.get("table_of") == len(manifest["invocations"])
+
+
 def estimated_size(record: Record) -> int:
     """A generous guess at the bytes of a record's rows in the table, from its last row."""
     last = [*record.keys.values(), *(column[-1] for column in record.columns.values())]

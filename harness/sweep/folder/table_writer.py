@@ -3,9 +3,9 @@
 import sys
 import time
 
-from harness.sweep.folder.files import Folder, Reserve
+from harness.sweep.folder.files import MANIFEST, Folder, Reserve
 from harness.sweep.folder.record import Record
-from harness.sweep.folder.table import estimated_size, write_table
+from harness.sweep.folder.table import estimated_size, is_table_complete, write_table
 
 _TABLE_EVERY = 30.0
 
@@ -32,11 +32,15 @@ class TableWriter:
         """Whether to write the table again: it may take 2% of the driver's time."""
         return time.monotonic() > self._next_table
 
-    def write(self) -> None:
+    def write(self, is_last: bool) -> None:
+        """`is_last` says that this command will store no further cell."""
         started = time.monotonic()
-        order = (self.folder.manifest() or {})["cells"]
+        manifest = self.folder.manifest() or {}
+        order = manifest["cells"]
         shapes = dict.fromkeys(self._shapes[cell] for cell in order if cell in self._shapes)
         keys = sorted({key for keys, _ in shapes for key in keys})
         columns = [column for _, columns in shapes for column in columns]
         write_table(self.folder, self.folder.records(), [*keys, *columns])
+        if is_last and not is_table_complete(manifest):
+            self.folder.write_json(MANIFEST, manifest | {"table_of": len(manifest["invocations"])})
         self._next_table = time.monotonic() + max(_TABLE_EVERY, 50 * (time.monotonic() - started))

@@ -19,7 +19,7 @@ from harness.sweep.errors import one_line
 from harness.sweep.execution.site import Site
 from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, Request
 from harness.sweep.plan import Plan
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import keep_secret, redact
 from harness.sweep.tracking import store
 
 
@@ -27,6 +27,7 @@ def drive(run: Callable[[Plan, bool], Result]) -> int:
     """Run the sweep that `submit` sent."""
     sent = importlib.resources.files(PACKAGE).joinpath(FILE).read_bytes()
     request = Request.from_json(gzip.decompress(sent))
+    keep_secret(request.secrets)
     sys.path.extend(map(str, Site(package=os.environ[SHIPPED]).plugin_folders()))
     settings, job = request.plan.settings, request.plan.settings.cluster
     assert isinstance(job, Job)

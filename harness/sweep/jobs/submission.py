@@ -15,12 +15,13 @@ from typing import Any
 
 from harness.sweep.clusters import Job, ray_private, shipping
 from harness.sweep.clusters.joining import SHIPPED, quieten_ray, refusal, require_listener
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError, SweepError, one_line
 from harness.sweep.folder.files import CONTENTS, Folder
 from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, Request
 from harness.sweep.plan import Plan
-from harness.sweep.redaction import redact
-from harness.sweep.tracking import store
+from harness.sweep.redaction import known_within, redact, redact_uri
+from harness.sweep.tracking import store, trust
 
 _POLL_SECONDS, _SILENCE_SECONDS = 0.5, 60.0
 MOST_BYTES = 100 * 10**6  # the Jobs API refuses a package of 100 MiB
@@ -36,19 +37,21 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
         raise InputError("cluster=job takes the dashboard's address, such as http://head:8265")
     require_listener(address, 443 if address.startswith("https") else 80)
     jobs = _connect(address)
+    if plan.settings.tracking.enabled:
+        trust.remember(plan.settings.tracking.uri)
     out = plan.settings.out or Folder.new(Path.cwd() / "results").path
-    request = Request(plan, fresh, out, _key(out))
+    request = Request(plan, fresh, out, _key(out), known_within(repr(plan.cells)))
     cells = hashlib.sha256("".join(cell.id for cell in plan.cells).encode()).hexdigest()
     metadata = {"carleman.out": request.key, "carleman.cells": cells}
     job = _running(jobs, metadata, out)
     if job is None:
         job = _send(jobs, request, metadata, entry_module)
-        print(f"Submitted job {job} to {redact(address)}, with out={out}", file=sys.stderr)
+        print(f"Submitted job {job} to {redact_uri(address)}, with out={out}", file=sys.stderr)
     else:
         print(f"Job {job} is running this sweep already.", file=sys.stderr)
     if cluster.detach:
         print(f"The same command with out={out}, without cluster.detach, follows it and fetches")
-        print(f"the results. To stop it: ray job stop --address {redact(address)} {job}")
+        print(f"the results. To stop it: ray job stop --address {redact_uri(address)} {job}")
         return 0
     code, log = _follow(jobs, job)
     if code in (0, 1) and KEPT in log and not _fetch(log, plan, out):
@@ -63,12 +66,12 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
 
 def _require_reachable_store(plan: Plan) -> None:
     tracking = plan.settings.tracking
-    if tracking.enabled and (store.sqlite_file(tracking.uri) or "://" not in tracking.uri):
+    if tracking.enabled and (sqlite_file(tracking.uri) or "://" not in tracking.uri):
         raise InputError(
             "cluster=job needs a tracking server that the cluster can reach: give "
             "tracking.uri=http://HOST:PORT, or tracking.enabled=false"
         )
-    if tracking.enabled and redact(tracking.uri) != tracking.uri:
+    if tracking.enabled and redact_uri(tracking.uri) != tracking.uri:
         raise InputError(
             "Ray saves a job's settings, so tracking.uri must hold no password. Set "
             "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, both "
@@ -124,7 +127,7 @@ def _running(jobs: Any, metadata: dict[str, str], out: Path) -> str | None:
 def _send(jobs: Any, request: Request, metadata: dict[str, str], entry_module: str) -> str:
     settings = request.plan.settings
     if not settings.tracking.enabled:  # an unused URI may still hold a password
-        tracking = settings.tracking.model_copy(update={"uri": redact(settings.tracking.uri)})
+        tracking = settings.tracking.model_copy(update={"uri": redact_uri(settings.tracking.uri)})
         settings = settings.model_copy(update={"tracking": tracking})
     request = replace(request, plan=replace(request.plan, settings=settings))
     with tempfile.TemporaryDirectory(prefix="carleman-") as scratch:

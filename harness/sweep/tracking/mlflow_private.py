@@ -5,7 +5,12 @@ import sqlite3
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
+
+from harness.sweep.config.uris import sqlite_uri
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 
 def import_without_pandas() -> None:
@@ -22,9 +27,28 @@ def create_tables(file: Path) -> None:
     from mlflow.store.db.utils import _initialize_tables
     from sqlalchemy import NullPool, create_engine, event
 
-    engine = create_engine(f"sqlite:///{file}", poolclass=NullPool)
+    engine = create_engine(sqlite_uri(file), poolclass=NullPool)
     event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA synchronous=OFF"))
     _initialize_tables(engine)
+
+
+def schema_age(database: "Connection") -> Literal["none", "current", "older", "unknown"]:
+    """Of a SQL store's tables. A client tells only after it has migrated them."""
+    from alembic.script import ScriptDirectory
+    from mlflow.store import db_migrations
+    from sqlalchemy import inspect, text
+
+    tables = inspect(database).get_table_names()
+    stamps = []
+    if "alembic_version" in tables:
+        stamps = [*database.scalars(text("SELECT version_num FROM alembic_version"))]
+    if not stamps:
+        return "older" if {"experiments", "runs"} & {*tables} else "none"
+    migrations = ScriptDirectory(Path(db_migrations.__file__).parent)
+    if stamps == migrations.get_heads():
+        return "current"
+    known = {migration.revision for migration in migrations.walk_revisions()}
+    return "older" if known.issuperset(stamps) else "unknown"
 
 
 def artifact_repository(artifact_uri: str, tracking_uri: str) -> Any:
@@ -60,6 +84,23 @@ def holds_run(file: Path, run_id: str) -> bool:
     with contextlib.suppress(sqlite3.Error), _opened(file) as database:
         return bool(database.execute("SELECT 1 FROM runs WHERE run_uuid = ?", (run_id,)).fetchall())
     return False
+
+
+def keeps_files_on_a_server(file: Path) -> bool:
+    """Whether any run or experiment does. A client would have to list them all."""
+    places = (
+        "SELECT artifact_uri AS uri FROM runs UNION ALL SELECT artifact_location FROM experiments"
+    )
+    remote = f"SELECT 1 FROM ({places}) WHERE uri LIKE '%://%' AND uri NOT LIKE 'file:///%' LIMIT 1"
+    with contextlib.suppress(sqlite3.Error), _opened(file) as database:
+        return bool(database.execute(remote).fetchall())
+    return False
+
+
+def read_schema(file: Path) -> None:
+    """It raises at once for a file that a client would retry for minutes."""
+    with _opened(file) as database:
+        database.execute("SELECT count(*) FROM sqlite_master").fetchall()
 
 
 def add_points(file: Path, run_id: str, time: int, points: list[tuple[str, float, int]]) -> None:

@@ -6,11 +6,14 @@ stop anywhere and start again.
 
 import datetime
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
 
 from harness.sweep import provenance
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.declared import Declarations, defaults_of
 from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, TABLE, Folder
@@ -20,6 +23,8 @@ from harness.sweep.labels import escaped
 from harness.sweep.tracking import descriptions, mlflow_private, store
 from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
 from harness.sweep.tracking.metrics import metric_points
+
+_PARENT = "mlflow.parentRunId"
 
 
 class _Child(NamedTuple):
@@ -34,12 +39,12 @@ class _Child(NamedTuple):
 class Runs:
     def __init__(self, uri: str, experiment: str, folder: Folder) -> None:
         """Find or create the folder's parent run."""
-        self._folder, self._file = folder, store.sqlite_file(uri)
+        self._folder, self._file = folder, sqlite_file(uri)
         self._manifest = folder.manifest() or {}
         self._night = folder.night()
         self._mark = descriptions.night_mark(self._night)
         self._client = store.client(uri)
-        self.experiment_id = store.experiment_id(self._client, uri, experiment)
+        self.experiment_id = store.experiment_id(self._client, uri, self._name_today(experiment))
         self._children: dict[str, _Child] = {}
         self._named: dict[str, descriptions.Named] = {}
         self._declarations = Declarations(self._manifest)
@@ -48,6 +53,7 @@ class Runs:
             for run in self._search(f"tags.carleman.sweep = '{old}' and status = 'RUNNING'"):
                 self._client.set_terminated(run.info.run_id, "KILLED")
         self.parent_id = self._open_parent()
+        self._find_children()
 
     def upload(self, record: Record) -> str:
         """Make the cell's one run match its record, and return the run's id."""
@@ -117,7 +123,9 @@ class Runs:
         cells = [cell for cell in cells if cell in self._named]
         names = descriptions.distinct_names([self._named[cell] for cell in cells], self._mark)
         for cell, name in zip(cells, names, strict=True):
-            if (child := self._children[cell]).name != name:
+            child = self._children[cell]
+            is_ours = descriptions.is_name_of(self._named[cell], child.name, self._mark)
+            if is_ours and child.name != name:
                 self._client.set_tag(child.run_id, "mlflow.runName", name)
                 self._children[cell] = child._replace(name=name)
         logged = set[str]().union(*(child.metrics for child in self._children.values()))
@@ -132,13 +140,13 @@ class Runs:
             key = descriptions.VIEW + self.parent_id
             self._client.set_experiment_tag(self.experiment_id, key, view)
 
-    def close(self, state: str, counts: dict[str, int]) -> None:
-        """End the parent, with the folder's files unless the sweep was cut short."""
+    def close(self, state: str, counts: dict[str, int], is_cut_short: bool) -> None:
+        """End the parent, with the folder's files unless this command was cut short."""
         for cell, child in self._children.items():
             if child.state == "RUNNING":
                 self._client.set_terminated(child.run_id, "KILLED")
                 self._children[cell] = child._replace(state="KILLED")
-        if state != "KILLED":
+        if not is_cut_short:
             self._arrange()
             plots = sorted((self._folder.path / "plots").glob("[!.]*"))
             for file in (self._folder.path / name for name in (TABLE, MANIFEST, CONFIG)):
@@ -150,6 +158,18 @@ class Runs:
             self._client.log_metric(self.parent_id, name, value, step=step)
         self._client.set_terminated(self.parent_id, state)
 
+    def _name_today(self, experiment: str) -> str:
+        """An experiment may have been renamed since the folder's runs went into it.
+
+        Nights are the exception, since their series goes by the name.
+        """
+        runs = self._folder.runs()
+        if runs.get("experiment") == experiment and not self._night:
+            with suppress(MlflowException):  # this store does not have the run
+                number = self._client.get_run(runs["parent"]).info.experiment_id
+                return self._client.get_experiment(number).name
+        return experiment
+
     def _open_parent(self) -> str:
         last = self._manifest["invocations"][-1]
         tags = self._provenance(last) | {
@@ -157,8 +177,7 @@ class Runs:
             "carleman.command": last["command"][:LONGEST_TAG],
             "carleman.out": str(self._folder.path),
         }
-        ours = f"tags.carleman.sweep = '{self._manifest['id']}' and tags.carleman.kind = 'sweep'"
-        parents = sorted(self._search(ours), key=lambda run: run.info.start_time)
+        parents = self._parents()
         if not parents:
             words = last["command"].removeprefix("carleman sweep").split()
             settings = ("out=", "tracking.", "cluster", "timeout=", "--", "/")
@@ -175,27 +194,51 @@ class Runs:
             self._discard(twin.info.run_id)
         self._client.update_run(parent, "RUNNING")
         self._client.log_batch(parent, tags=[RunTag(key, value) for key, value in tags.items()])
-        twins = []
-        for run in self._search(f"tags.mlflow.parentRunId = '{parent}'"):
-            tag = run.data.tags.get
-            child = _Child(
-                *(run.info.run_id, run.info.status),
-                *(tag("carleman.attempt"), tag("carleman.status")),
-                *(run.info.run_name, frozenset(run.data.metrics)),
-            )
-            if (cell := tag("carleman.cell")) and self._children.setdefault(cell, child) != child:
-                twins.append(child.run_id)
-        for run_id in twins:
-            self._discard(run_id)
         return parent
+
+    def _parents(self) -> list[Run]:
+        """The oldest first. If all are deleted, one is restored, so that its id stays good."""
+        found = self._search(self._of_kind("sweep"), with_deleted=True)
+        parents = sorted(found, key=lambda run: run.info.start_time)
+        if active := [run for run in parents if run.info.lifecycle_stage == "active"]:
+            return active
+        recorded = self._folder.runs().get("parent")
+        for run in sorted(parents, key=lambda run: run.info.run_id != recorded):
+            with store.if_permitted():
+                self._client.restore_run(run.info.run_id)
+                return [run]
+        return []
+
+    def _find_children(self) -> None:
+        """Those of a parent that is gone for good are adopted, and twins are discarded."""
+        found = self._search(self._of_kind("cell"))
+        for run in sorted(found, key=lambda run: run.data.tags.get(_PARENT) != self.parent_id):
+            tags, info = run.data.tags, run.info
+            if tags["carleman.cell"] in self._children:
+                self._discard(info.run_id)
+                continue
+            if tags.get(_PARENT) != self.parent_id:
+                self._client.set_tag(info.run_id, _PARENT, self.parent_id)
+            self._children[tags["carleman.cell"]] = _Child(
+                info.run_id,
+                info.status,
+                tags.get("carleman.attempt"),
+                tags.get("carleman.status"),
+                info.run_name,
+                frozenset(run.data.metrics),
+            )
 
     def _start(self) -> int:
         """When the sweep began, which may be long before it is uploaded."""
         started = datetime.datetime.fromisoformat(self._manifest["invocations"][0]["started"])
         return round(1000 * started.timestamp())
 
-    def _search(self, condition: str) -> Iterator[Run]:
-        return store.search_runs(self._client, [self.experiment_id], condition)
+    def _search(self, condition: str, with_deleted: bool = False) -> Iterator[Run]:
+        return store.search_runs(self._client, [self.experiment_id], condition, with_deleted)
+
+    def _of_kind(self, kind: str) -> str:
+        """The condition that finds this sweep's parent runs, or its cells'."""
+        return f"tags.carleman.sweep = '{self._manifest['id']}' and tags.carleman.kind = '{kind}'"
 
     def _discard(self, run_id: str) -> None:
         self._client.set_terminated(run_id, "KILLED")
@@ -224,7 +267,7 @@ class Runs:
             self._provenance(self._manifest["invocations"][record.invocation])
             | of_night
             | {
-                "mlflow.parentRunId": self.parent_id,
+                _PARENT: self.parent_id,
                 "host": record.host,
                 "carleman.kind": "cell",
                 "carleman.cell": record.cell,

@@ -2,12 +2,14 @@
 
 import contextlib
 import re
+import shlex
 import sqlite3
 from pathlib import Path
 from urllib.parse import unquote
 
 import filelock
 
+from harness.sweep.config.uris import sqlite_uri
 from harness.sweep.errors import InputError
 from harness.sweep.tracking import mlflow_private
 
@@ -20,9 +22,25 @@ def artifact_root(file: Path) -> str:
     return (file.absolute().parent / "mlruns").as_uri()
 
 
-def prepare(file: Path) -> None:
-    """Create the store if it is missing, and point its runs at their files if it has moved."""
-    create_once(file)
+def require_readable(file: Path) -> None:
+    try:
+        mlflow_private.read_schema(file)
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise _damaged(file, error) from None
+        raise InputError(f"cannot open {file}: {error}") from None
+
+
+def _damaged(file: Path, error: sqlite3.Error) -> InputError:
+    upload = shlex.join(["carleman", "upload", "OUT", f"tracking.uri={sqlite_uri(file)}"])
+    return InputError(
+        f"{file} is damaged: {error}. Restore it from a backup, or move it away and fill a new one "
+        f"with `{upload}`"
+    )
+
+
+def follow_move(file: Path) -> None:
+    """Point the store's runs at their files, if it has moved."""
 
     def new_place(uri: str) -> str | None:
         if not (match := _OF_A_RUN.fullmatch(uri)):
@@ -34,14 +52,9 @@ def prepare(file: Path) -> None:
 
     try:
         mlflow_private.move_runs(file, artifact_root(file), new_place)
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise InputError(
-                f"{file} is damaged: {error}. Restore it from a backup, or move it away and "
-                "fill a new one with `carleman upload OUT`"
-            ) from None
-        if error.sqlite_errorcode == sqlite3.SQLITE_CANTOPEN:  # MLflow would retry for minutes
-            raise InputError(f"cannot open {file}: {error}") from None
+    except sqlite3.Error as error:  # a store that may only be read is still of use
+        if error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT:
+            raise _damaged(file, error) from None
 
 
 def keep_files_beside(file: Path, experiment: str, location: str) -> None:
@@ -54,11 +67,11 @@ def keep_files_beside(file: Path, experiment: str, location: str) -> None:
         mlflow_private.move_experiment(file, experiment, artifact_root(file))
 
 
-def moved_with(folder: Path, file: Path, run_id: str) -> Path:
-    """The store of a results folder: one that was moved along with it, or else `file`."""
+def holder_of(run_id: str, file: Path, folder: Path) -> Path | None:
+    """The store that holds a run: one that was moved along with its `folder`, or else `file`."""
     tails = [Path(*file.parts[start:]) for start in range(len(file.parts) - 1, 0, -1)]
-    near = (parent / tail for parent in (folder, *folder.parents) for tail in tails)
-    return next((each for each in near if mlflow_private.holds_run(each, run_id)), file)
+    near = [parent / tail for parent in (folder, *folder.parents) for tail in tails]
+    return next((each for each in [*near, file] if mlflow_private.holds_run(each, run_id)), None)
 
 
 def create_once(file: Path) -> None:

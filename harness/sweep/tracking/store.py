@@ -1,17 +1,16 @@
 """Opening an MLflow store: without telemetry, with short retries, and wherever it has moved."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
 
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError, one_line
-from harness.sweep.folder.files import Folder
-from harness.sweep.redaction import HIDDEN
-from harness.sweep.tracking import mlflow_private, sqlite_store
+from harness.sweep.tracking import mlflow_private, sqlite_store, trust
 from harness.sweep.tracking.retries import Retrying
 
 if TYPE_CHECKING:
@@ -51,18 +50,20 @@ def import_mlflow() -> None:
 
 
 def client(uri: str) -> "MlflowClient":
-    """A client of the store at `uri`, which retries. A SQLite file is created if it is missing."""
+    """A client, which retries, of a store that the user named. A missing SQLite file is created."""
     import_mlflow()
     from mlflow import MlflowClient
 
     if "://" not in uri and not uri.startswith(("databricks", "file:")):
         raise InputError("expected sqlite:///FILE, http(s)://HOST:PORT or a database's URI")
     if file := sqlite_file(uri):
-        sqlite_store.prepare(file)
-    elif not uri.startswith(("http", "databricks", "file:")):
-        import sqlalchemy
-
-        sqlalchemy.create_engine(uri).connect().close()  # MLflow would retry for minutes
+        sqlite_store.create_once(file)
+        sqlite_store.require_readable(file)
+    if not uri.startswith(("http", "databricks", "file:")):
+        _require_this_schema(uri)
+    if file:
+        sqlite_store.follow_move(file)
+    trust.remember(uri)
     return cast("MlflowClient", Retrying(MlflowClient(uri)))
 
 
@@ -71,20 +72,24 @@ def files_of(client: "MlflowClient", run: "Run") -> Any:
     return Retrying(mlflow_private.artifact_repository(run.info.artifact_uri, client.tracking_uri))
 
 
-def uri_of(folder: Folder) -> str | None:
-    """The store that holds a folder's runs, even if both have moved since.
+def _require_this_schema(uri: str) -> None:
+    """A client would migrate another version's tables for good, and without a word."""
+    from sqlalchemy import NullPool, create_engine
 
-    None if it has no runs, or if the URI held a password, which was not saved.
-    """
-    runs = folder.runs()
-    if file := sqlite_file(uri := runs.get("uri", "")):
-        return f"sqlite:///{sqlite_store.moved_with(folder.path.resolve(), file, runs['parent'])}"
-    return uri if uri and HIDDEN not in uri else None
-
-
-def sqlite_file(uri: str) -> Path | None:
-    is_sqlite = uri.startswith("sqlite:///")
-    return Path(uri.removeprefix("sqlite:///").partition("?")[0]) if is_sqlite else None
+    # MLflow would also retry a database that is down for minutes.
+    with create_engine(uri, poolclass=NullPool).connect() as database:
+        age = mlflow_private.schema_age(database)
+    if age == "older":
+        raise InputError(
+            "its tables are those of an older MLflow, which could not open them after an upgrade. "
+            "Name another store with tracking.uri, or back this one up and run "
+            f"`mlflow db upgrade {shlex.quote(uri)}`"
+        )
+    if age == "unknown":
+        raise InputError(
+            "its tables are those of a newer MLflow, or of another program. Upgrade MLflow, or "
+            "name another store with tracking.uri"
+        )
 
 
 def experiment_id(mlflow: "MlflowClient", uri: str, name: str) -> str:

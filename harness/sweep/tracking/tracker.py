@@ -14,7 +14,7 @@ from harness.sweep.config.settings import Tracking
 from harness.sweep.errors import InputError
 from harness.sweep.execution.processes import Helper
 from harness.sweep.folder.files import RUNS, Folder
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking import store
 
 _SILENCE_SECONDS = 90.0
@@ -39,7 +39,7 @@ class Tracker:
 
     def open(self, tracking: Tracking, folder: Folder) -> None:
         """Begin to find or create the parent run."""
-        self._uri, self._folder = tracking.uri, folder
+        self._uri, self._experiment, self._folder = tracking.uri, tracking.experiment, folder
         self._outbox.put(("open", tracking.uri, tracking.experiment, folder.path))
 
     def await_opening(self) -> None:
@@ -48,7 +48,7 @@ class Tracker:
         patience = _SERVER_START_SECONDS if is_server else _SILENCE_SECONDS
         if not (self._await("ready", _SILENCE_SECONDS) and self._await("opened", patience)):
             raise InputError(
-                f"cannot use the tracking store {redact(self._uri)} ({self.error}). With "
+                f"cannot use the tracking store {redact_uri(self._uri)} ({self.error}). With "
                 "tracking.enabled=false a sweep runs without it, for `carleman upload` later"
             )
 
@@ -61,24 +61,25 @@ class Tracker:
         if self.parent_id is not None:
             earlier = self._folder.runs()
             kept = earlier["cells"] if earlier.get("parent") == self.parent_id else {}
-            runs = {"uri": redact(self._uri), "experiment_id": self.experiment_id}
+            runs = {"uri": redact_uri(self._uri), "experiment": self._experiment}
+            runs |= {"experiment_id": str(self.experiment_id), "parent": self.parent_id}
             cells = kept | self.run_ids.copy()
-            self._folder.write_json(RUNS, runs | {"parent": self.parent_id, "cells": cells})
+            self._folder.write_json(RUNS, runs | {"cells": cells})
 
     def flush(self, on_progress: Callable[[], None]) -> None:
         """Wait until every cell is uploaded, or the uploader has given up."""
         self._outbox.put(("flush",))
         self._await("flushed", _SILENCE_SECONDS, on_progress)
 
-    def close(self, state: str, counts: dict[str, int]) -> bool:
+    def close(self, state: str, counts: dict[str, int], is_cut_short: bool) -> bool:
         """End the parent run, and say whether that worked."""
-        self._outbox.put(("close", state, counts))
-        return self._await("closed", self._uploader.grace if state == "KILLED" else 600)
+        self._outbox.put(("close", state, counts, is_cut_short))
+        return self._await("closed", self._uploader.grace if is_cut_short else 600)
 
     def stop(self) -> None:
         """End the uploader. It marks a parent run that is still open as KILLED."""
         if self.parent_id is not None:
-            self._outbox.put(("close", "KILLED", {}))
+            self._outbox.put(("close", "KILLED", {}, True))
             self._uploader.finish()
         self._outbox.put(None)
         self._uploader.kill()

@@ -2,8 +2,9 @@
 
 It runs apart from the driver, so a slow or dead store holds up no worker. The driver sends
 `("open", uri, experiment, out)`, then `("cell", id)` for each cell, `("flush",)` and
-`("close", state, counts)`. The answers are `("ready",)`, `("opened", experiment, parent)`,
-`("run", cell, id)`, `("flushed",)`, `("closed",)` and `("error", cause)`.
+`("close", state, counts, is_cut_short)`. The answers are `("ready",)`,
+`("opened", experiment, parent)`, `("run", cell, id)`, `("flushed",)`, `("closed",)` and
+`("error", cause)`.
 """
 
 import contextlib
@@ -78,11 +79,11 @@ class _Uploader:
                 self._close(*message)
                 return
 
-    def _close(self, state: str, counts: dict[str, int]) -> None:
-        if self._tried(lambda: self._open().close(state, counts)):
+    def _close(self, state: str, counts: dict[str, int], is_cut_short: bool) -> None:
+        if self._tried(lambda: self._open().close(state, counts, is_cut_short)):
             self._send("closed")
-        elif state != "KILLED":  # the store may have refused the files alone
-            self._tried(lambda: self._open().close("KILLED", {}))
+        elif not is_cut_short:  # the store may have refused the files alone
+            self._tried(lambda: self._open().close("KILLED", {}, True))
 
     def _open(self) -> "Runs":
         if self._runs is None:
@@ -114,7 +115,7 @@ class _Uploader:
                 self._inbox.put(message := self._driver.recv())
                 if message[0] != "cell":
                     self._urgent.set()
-        self._inbox.put(("close", "KILLED", {}))
+        self._inbox.put(("close", "KILLED", {}, True))
         self._urgent.set()
 
     def _send(self, *message: Any) -> None:

@@ -12,9 +12,10 @@ from importlib.metadata import entry_points
 from typing import IO
 
 from harness.sweep.config.settings import Tracking
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError, SweepError, nearest, one_line
 from harness.sweep.execution.processes import PYTHON, Tethered, interrupt_on_signals
-from harness.sweep.redaction import redact
+from harness.sweep.redaction import redact_uri
 from harness.sweep.tracking import sqlite_store, store
 from harness.sweep.tracking.descriptions import NIGHTS, VIEW, view_page
 
@@ -36,10 +37,10 @@ def viewing(
 ) -> Iterator[tuple[str, Callable[[], None]]]:
     """The address of the page of runs, and a function that waits until the user stops the UI."""
     interrupt_on_signals()
-    if (file := store.sqlite_file(tracking.uri)) and not file.exists():
+    if (file := sqlite_file(tracking.uri)) and not file.exists():
         raise InputError(f"there is no store at {file}; run a sweep here, or give tracking.uri=...")
     if tracking.uri.startswith("http"):  # a server is its own UI
-        yield _page(redact(tracking.uri), tracking, exact_experiment), lambda: None
+        yield _page(redact_uri(tracking.uri), tracking, exact_experiment), lambda: None
         return
     port = _free_port(port)
     address = f"http://{_HOST}:{port}"

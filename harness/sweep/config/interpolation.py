@@ -1,0 +1,62 @@
+"""`${key}` and `${oc.env:NAME}` within a cell's values."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from harness.sweep.cell import Choice
+from harness.sweep.columns import NUMBER
+from harness.sweep.config.catalog import Catalog
+from harness.sweep.config.overrides import Text
+from harness.sweep.config.signatures import classes_in, words_in
+from harness.sweep.errors import InputError
+from harness.sweep.redaction import keep_secret, names_a_secret
+
+_VARIABLE = re.compile(r"\$\{\s*oc\.env:\s*['\"]?(\w+)")
+_OF_ANY_SHELL = ("USER", "LOGNAME", "HOSTNAME", "PWD")
+
+
+def interpolated(draft: Choice, catalog: Catalog) -> Choice:
+    """The draft with each `${...}` replaced, as OmegaConf does it."""
+
+    def tree(value: Any) -> Any:
+        if isinstance(value, Choice):
+            return {name: tree(item) for name, item in value.values.items()}
+        if isinstance(value, list):
+            return [tree(item) for item in value]
+        return value.replace("${", r"\${") if isinstance(value, Text) else value
+
+    def filled(value: Any, resolved: Any, annotation: Any) -> Any:
+        if isinstance(value, Choice):
+            annotations = catalog.option(value.group, value.option).annotations
+            values = {
+                name: filled(item, resolved[name], annotations[name])
+                for name, item in value.values.items()
+            }
+            return Choice(value.group, value.option, value.target, values)
+        if isinstance(value, list):
+            return [filled(*pair, annotation) for pair in zip(value, resolved, strict=True)]
+        for variable in _VARIABLE.findall(str(value)):
+            _keep_if_secret(variable, annotation)
+        return resolved
+
+    try:
+        resolved = OmegaConf.to_container(OmegaConf.create(tree(draft)), resolve=True)
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    return filled(draft, resolved, None)
+
+
+def _keep_if_secret(variable: str, annotation: Any) -> None:
+    """Text from the environment is, unless it names a file or is a word that the key lists."""
+    text = os.environ.get(variable, "")
+    if variable in _OF_ANY_SHELL:
+        return
+    is_file = Path in classes_in(annotation) or (text.startswith("/") and os.access(text, os.F_OK))
+    is_plain = is_file or NUMBER.fullmatch(text) or text in words_in(annotation)
+    if names_a_secret(variable) or not is_plain:
+        keep_secret(text)

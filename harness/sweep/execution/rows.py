@@ -1,0 +1,120 @@
+"""From the rows that a task gives to plain values by column, checked against what it declares."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from sys import float_info
+from typing import Any
+
+from harness.numerics.status import Status
+from harness.sweep.cell import Cell
+from harness.sweep.columns import NUMBER, Column, Integer, Real
+from harness.sweep.declaration import declaration_of
+from harness.sweep.folder.record import Outcome
+from harness.sweep.protocol import Artifact, Row, Task
+
+STATUSES = tuple(status.value for status in Status if status != "failed")
+MOST_DIGITS = 100_000
+"""Of a whole number. Python's `csv` reads no field of more than 131,072 characters."""
+_TOO_LARGE = 10**MOST_DIGITS
+_RESERVED = {"cell", "task", "seconds", "run_id"}
+
+
+def compute(cell: Cell, task: Task) -> Outcome:
+    """Run a task. A row that breaks the protocol raises, and so fails the cell."""
+    outcome = Outcome()
+    declared = declaration_of(type(task)).columns
+    rows = list(task.run())
+    if not rows:
+        raise ValueError("the task gave no rows")
+    for index, row in enumerate(rows):
+        for name, value in _checked(row, declared, cell, outcome.artifacts).items():
+            if name not in outcome.columns:
+                if name in _RESERVED or not isinstance(name, str):
+                    raise ValueError(f"a task cannot have a column named {name!r}")
+                outcome.columns[name] = ["ok" if name == "status" else None] * len(rows)
+            outcome.columns[name][index] = value
+        if violation := task.violation(row):
+            outcome.violations.append(str(violation))
+    return outcome
+
+
+def _checked(
+    row: Row, declared: Mapping[str, Column], cell: Cell, artifacts: dict[str, bytes]
+) -> dict[str, Any]:
+    """A row of plain values. A NaN is left empty, and its row is then not `ok`."""
+    if not isinstance(row, Mapping):
+        raise TypeError(f"run() must give rows, each a dict of columns; it gave {row!r:.60}")
+    status = row.get("status", "ok")
+    if status not in STATUSES:
+        raise ValueError(f"a row's status is {status!r}, not one of {STATUSES}")
+    plain, nans = {}, []
+    for name, given in row.items():
+        column = declared.get(name)
+        value = _plain(given, cell, artifacts)
+        if isinstance(column, Real) and value is not None:
+            value = _number(given, value, column)
+        if value != value:
+            nans.append(name)
+            value = None
+        plain[name] = value
+    if nans and status == "ok":
+        causes = [f"the task gave NaN for {', '.join(nans)}", plain.get("message")]
+        plain["status"] = Status.UNRESOLVED.value
+        plain["message"] = "; ".join(str(cause) for cause in causes if cause)
+    return plain
+
+
+def _number(given: Any, value: Any, column: Real) -> int | float | str | None:
+    """The plain `value` of what was `given`, if it is a number of the column's kind."""
+    if isinstance(given, Fraction):
+        value = str(Decimal(given.numerator) / given.denominator)
+    if isinstance(value, str):
+        value = value.strip()
+        if not value:
+            return None
+        if value.lstrip("+-").lower() == "nan":
+            return float("nan")
+    is_number = type(value) in (int, float) or (type(value) is str and NUMBER.fullmatch(value))
+    if not is_number:
+        raise TypeError(f"the column '{column.name}' takes a real number, not {given!r:.60}")
+    if isinstance(column, Integer) and _has_a_fraction(value):
+        raise TypeError(f"the column '{column.name}' takes a whole number, not {given!r:.60}")
+    return value
+
+
+def _has_a_fraction(number: int | float | str) -> bool:
+    exact = Decimal(number)
+    return exact.is_finite() and exact != exact.to_integral_value()
+
+
+def _plain(value: Any, cell: Cell, artifacts: dict[str, bytes]) -> Any:
+    """In JSON's types. An artifact is added to `artifacts`, and gives its path."""
+    if value is None or type(value) in (float, str, bool):
+        return value
+    if isinstance(value, int):
+        return _whole(int(value))
+    if isinstance(value, Artifact):
+        if Path(value.name).name != value.name or value.name in ("", ".."):
+            raise ValueError(f"an artifact needs a plain file name, not {value.name!r}")
+        path = f"artifacts/{cell.id}/{value.name}"
+        if artifacts.setdefault(path, bytes(value.content)) != value.content:
+            raise ValueError(f"two different artifacts are named {value.name!r}")
+        return path
+    if hasattr(value, "tolist") and type(value.tolist()) is not type(value):  # numpy's types
+        return _plain(value.tolist(), cell, artifacts)
+    if isinstance(value, list | tuple):
+        return [_plain(item, cell, artifacts) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(item, cell, artifacts) for key, item in value.items()}
+    return str(value)  # a Decimal or another wide number keeps its digits
+
+
+def _whole(number: int) -> int | str:
+    """Beyond the range of floats it is decimal text, as any other such number."""
+    if abs(number) <= float_info.max:
+        return number
+    if abs(number) >= _TOO_LARGE:
+        raise ValueError(f"a whole number has over {MOST_DIGITS:,} digits; give it as decimal text")
+    return str(Decimal(number))  # `str` refuses an int of more than 4,300 digits
