@@ -1,6 +1,9 @@
 """Settings for every test: Ray and MLflow talk to this machine alone, and BLAS uses one thread."""
 
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +16,8 @@ os.environ.update(
     OPENBLAS_NUM_THREADS="1",
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="off",
-    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    # Only on the private network of tests/sweep/test_hosts.py may Ray leave loopback.
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1" if "HOSTS_ROOT" in os.environ else "0",
     MLFLOW_DISABLE_TELEMETRY="true",
     DO_NOT_TRACK="true",
 )
@@ -25,6 +29,25 @@ for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
 providers._get_local_constants = lambda: providers._local_constants
 
 pytest_plugins = ["desks"]
+
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """A test that is marked `hosts(N)` runs itself again, on a private network of N hosts."""
+    marker = pyfuncitem.get_closest_marker("hosts")
+    if marker is None or "HOSTS_ROOT" in os.environ:
+        return None
+    hosts = SHARED / "scripts/hosts"
+    if not (hosts.exists() and os.geteuid() == 0 and shutil.which("ip")):
+        pytest.skip("needs ../shared/scripts/hosts, root and iproute2")
+    test = f"{pyfuncitem.path}::{pyfuncitem.name}"
+    command = [hosts, str(*marker.args), sys.executable, "-m", "pytest", test, "-qsm", "slow"]
+    environment = {name: text for name, text in os.environ.items() if "PYTEST" not in name}
+    subprocess.run(command, env=environment, check=True)
+    return True
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,7 +65,6 @@ def private_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference tables and real data beside the checkout."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    if not (folder / "reference").is_dir():
+    if not (SHARED / "reference").is_dir():
         pytest.skip("needs the reference tables and data in ../shared, which is absent")
-    return folder
+    return SHARED

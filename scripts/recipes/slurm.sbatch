@@ -19,7 +19,7 @@ RAY_AUTH_TOKEN="$(python -c 'import secrets; print(secrets.token_hex(32))')"
 RAY_TMPDIR="$(mktemp -d /tmp/ray-XXXXXX)"  # short, since it holds sockets
 export RAY_AUTH_TOKEN RAY_TMPDIR
 
-# This script runs on the first node, which becomes the head. Slurm ends the steps with the job.
+# This script runs on the first node, which becomes the head.
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 step=(srun --nodes=1 --ntasks=1 --cpus-per-task="$SLURM_CPUS_PER_TASK")
 start=(python -P -m harness.sweep.clusters.node)  # `ray start`, on any ports that are free
@@ -40,5 +40,18 @@ for node in "${nodes[@]:1}"; do
     --num-cpus="$SLURM_CPUS_PER_TASK" &
 done
 
-# `exec` lets Slurm's warning reach the driver, which then stores what it has and exits 130.
-exec carleman sweep cluster=existing cluster.address="$head" cluster.wait=300 "$@"
+# Slurm's warning goes on to the driver, which then stores what it has and exits 130.
+carleman sweep cluster=existing cluster.address="$head" cluster.wait=300 "$@" &
+driver=$! code=0
+trap 'kill -TERM "$driver"' TERM
+while kill -0 "$driver" 2>/dev/null; do wait "$driver" || true; done
+wait "$driver" || code=$?
+
+# End the nodes, which Slurm would otherwise kill with an error.
+trap - TERM
+for _ in {1..20}; do
+  [ -n "$(jobs -pr)" ] || break
+  scancel --quiet --signal=USR1 "$SLURM_JOB_ID" || true
+  sleep 0.5
+done
+exit "$code"

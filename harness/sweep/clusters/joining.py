@@ -12,12 +12,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harness.sweep.clusters import ray_private, shipping
+from harness.sweep.clusters.head import ANSWER_SECONDS, Head
 from harness.sweep.clusters.ray_workers import RayWorkers
-from harness.sweep.errors import InputError
+from harness.sweep.errors import ConnectionLostError, InputError
 from harness.sweep.execution.site import Limits, Site
 from harness.sweep.fingerprint import Fingerprint
 
-_ANSWER_SECONDS = 5
 SHIPPED = "CARLEMAN_SHIPPED"
 """Set inside a job, whose submitter has sent the code and data already."""
 
@@ -27,12 +27,6 @@ def joined(
     address: str, limits: Limits, wait: float, files: Fingerprint, working_folder: Path
 ) -> Iterator[RayWorkers]:
     address = reachable(address)
-
-    def head_answers() -> bool:
-        with contextlib.suppress(InputError):
-            return bool(require_listener(address, 0))
-        return False
-
     with contextlib.ExitStack() as stack:
         options: dict[str, Any] = {"address": address}
         if name := os.environ.get(SHIPPED):
@@ -44,7 +38,9 @@ def joined(
             options["runtime_env"] = {"py_modules": packages}
         site = replace(site, working_folder=working_folder)
         workers = stack.enter_context(RayWorkers({}, **options))
-        workers.connect(site, limits, functools.partial(refusal, address), wait, head_answers)
+        workers.connect(
+            site, limits, functools.partial(refusal, address), wait, Head(address, wait)
+        )
         yield workers
 
 
@@ -75,14 +71,16 @@ def require_listener(address: str, default_port: int) -> str:
     if not host:
         raise InputError(f"cluster.address={address} is not of the form host:port")
     try:
-        socket.create_connection((host, port), _ANSWER_SECONDS).close()
+        socket.create_connection((host, port), ANSWER_SECONDS).close()
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"nothing listens at cluster.address={address} ({cause})") from None
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def refusal(address: str, text: str) -> InputError:
+def refusal(address: str, text: str) -> Exception:
+    if "Starting Ray client server failed" in text:  # it does now and then, on a busy head
+        return ConnectionLostError(f"the head did not start a server for {address}")
     if "authenticat" in text.lower() or "Unauthorized" in text or "Forbidden" in text:
         return InputError(
             f"the cluster at {address} refused this machine's token, or there is none. Put the "
@@ -92,10 +90,7 @@ def refusal(address: str, text: str) -> InputError:
     if "mismatch" in text.lower():
         detail = text.partition(": ")[2]
         return InputError(f"Ray and Python must match the cluster's at {address}. {detail}")
-    return InputError(
-        f"cannot join the cluster at {address} ({text}). From a machine that is not one of its "
-        "nodes, use cluster=job or an address that starts with ray://"
-    )
+    return InputError(f"cannot join the cluster at {address} ({text})")
 
 
 def _find_cluster() -> str:
@@ -113,7 +108,7 @@ def _require_grpc(address: str, endpoint: str) -> None:
     with grpc.insecure_channel(endpoint, [("grpc.enable_http_proxy", 0)]) as channel:
         ready = grpc.channel_ready_future(channel)
         try:
-            ready.result(_ANSWER_SECONDS)
+            ready.result(ANSWER_SECONDS)
         except grpc.FutureTimeoutError:
             ready.cancel()
             raise InputError(

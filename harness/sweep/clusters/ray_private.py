@@ -3,7 +3,10 @@
 import contextlib
 import socket
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
+
+from harness.sweep.errors import InputError
 
 _IDLE = '/bin/sh -c "exec sleep 2147483647" agent'  # the raylet insists on some command
 _DASHBOARD_PORTS = ("metrics-agent-port", "metrics_export_port", "dashboard_agent_listen_port")
@@ -66,6 +69,15 @@ def raylet_flags(flags: Mapping[str, object]) -> Iterator[None]:
         yield
 
 
+def without_draining() -> contextlib.AbstractContextManager[Any]:
+    """A node that starts in this context leaves SIGTERM's handler alone."""
+    from unittest import mock
+
+    from ray._private import utils
+
+    return mock.patch.object(utils, "set_sigterm_handler")
+
+
 def command_line(words: list[str]) -> None:
     """The `ray` command within this process, where the contexts above can reach it."""
     from ray.scripts.scripts import cli
@@ -83,6 +95,47 @@ def running_head() -> str:
     from ray._private.services import canonicalize_bootstrap_address
 
     return str(canonicalize_bootstrap_address("auto"))
+
+
+def own_node(address: str) -> dict[str, str]:
+    """The argument of `ray.init` that names this machine's node.
+
+    On a machine that is none, Ray would fail only after a minute, or over some other matter.
+    """
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
+
+    for node in GcsClient(address=address).get_all_node_info().values():
+        if node.state == node.ALIVE and Path(node.raylet_socket_name).exists():
+            with contextlib.suppress(OSError):  # the address is another machine's
+                family = socket.AF_INET6 if ":" in node.node_manager_address else socket.AF_INET
+                socket.create_server((node.node_manager_address, 0), family=family).close()
+                return {"_node_ip_address": node.node_manager_address}
+    raise InputError(
+        f"this machine is no node of the cluster at {address}. From here, use "
+        "cluster.address=ray://HOST:10001, or cluster=job with the dashboard's address"
+    )
+
+
+# Notes lie in the head's key-value store, which workers and ray:// clients can both reach.
+
+
+def write_note(key: str, text: str) -> None:
+    from ray.experimental import internal_kv
+
+    internal_kv._internal_kv_put(key, text)
+
+
+def read_notes(prefix: str) -> list[str]:
+    from ray.experimental import internal_kv
+
+    notes = map(internal_kv._internal_kv_get, internal_kv._internal_kv_list(prefix))
+    return [note.decode() for note in notes]
+
+
+def remove_notes(prefix: str) -> None:
+    from ray.experimental import internal_kv
+
+    internal_kv._internal_kv_del(prefix, del_by_prefix=True)
 
 
 def jobs_client(address: str) -> Any:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
+from harness.sweep.clusters.head import PATIENCE_SECONDS, Head
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError
 from harness.sweep.execution.processes import Helper
 from harness.sweep.execution.site import Limits, Site
@@ -16,7 +17,9 @@ from harness.sweep.execution.workers import Batch
 _START_SECONDS = 600.0
 """A start takes a second of CPU; the rest is for a machine under heavy load, or a long upload."""
 _LEAST_WAIT_AFTER_LOSS = 60.0
-_SILENCE_SECONDS, _ASK_HEAD_AFTER = 120.0, 5.0
+_ASK_HEAD_AFTER = 5.0
+_SILENCE_AFTER_A_CUT = 15.0
+"""TCP may take minutes to notice that a route is back, so a new connection is then quicker."""
 
 
 class RayWorkers:
@@ -28,6 +31,8 @@ class RayWorkers:
         self._numbers = itertools.count()
         self._in_flight: dict[int, Batch] = {}
         self._last_fit: float | None = None
+        self._broken: ConnectionLostError | None = None
+        self._last_cut = 0.0
         self.slots = 1
 
     def __enter__(self) -> Self:
@@ -43,22 +48,23 @@ class RayWorkers:
         limits: Limits,
         refusal: Callable[[str], Exception],
         wait: float = 0.0,
-        head_answers: Callable[[], bool] = lambda: True,
+        head: Head | None = None,
     ) -> None:
         """Wait for Ray. `wait` is how long an autoscaler may take to add a node that fits."""
-        self._limits, self._wait, self._head_answers = limits, wait, head_answers
+        self._limits, self._wait, self._head = limits, wait, head
         deadline = time.monotonic() + _START_SECONDS
+        last_answer = time.monotonic()
         try:
             while not self._driver.connection.poll(_ASK_HEAD_AFTER):
-                if not head_answers():
-                    raise SweepError("the cluster's head was lost")
+                if head and head.is_within_reach(time.monotonic() - last_answer):
+                    last_answer = time.monotonic()
                 if time.monotonic() > deadline:
                     raise refusal(f"it took more than {_START_SECONDS:.0f} s")
             kind, content = self._driver.connection.recv()
         except (EOFError, OSError):
             raise refusal("its process ended") from None
         if kind == "error":
-            raise refusal(str(content))
+            raise content if isinstance(content, InputError) else refusal(content)
         self._started = self._last_heard = time.monotonic()
         self._count_slots(content)
         self._send((site, limits))
@@ -76,23 +82,40 @@ class RayWorkers:
         self._send((number, batch))
 
     def collect(self) -> list[tuple[Batch, Report | str]]:
-        ended: list[tuple[Batch, Report | str]] = []
         try:
-            while not ended and self._driver.connection.poll(0.5):
+            if not self._broken and (ended := self._receive()):
+                return ended
+        except ConnectionLostError as error:
+            self._broken = error
+        if self._broken or time.monotonic() - self._last_heard > _ASK_HEAD_AFTER:
+            self._check_link()
+        return []
+
+    def _receive(self) -> list[tuple[Batch, Report | str]]:
+        try:
+            while self._driver.connection.poll(0.5):
                 kind, *message = self._driver.connection.recv()
-                self._last_heard = time.monotonic()
                 if kind == "error":
                     raise message[0]
-                if kind == "nodes":
-                    self._count_slots(message[0])
-                else:
-                    ended.append((self._in_flight.pop(message[0]), message[1]))
+                self._last_heard = time.monotonic()
+                if kind == "ended":
+                    return [(self._in_flight.pop(message[0]), message[1])]
+                self._count_slots(message[0])
         except (EOFError, OSError):
             raise ConnectionLostError("the link to Ray ended") from None
-        silence = time.monotonic() - self._last_heard
-        if silence > _SILENCE_SECONDS or (silence > _ASK_HEAD_AFTER and not self._head_answers()):
+        return []
+
+    def _check_link(self) -> None:
+        """A link that is of no more use raises, but only once a new one could be made."""
+        if self._head and not self._head.is_within_reach(time.monotonic() - self._last_heard):
+            self._last_cut = time.monotonic()
+        elif self._broken:
+            raise self._broken
+        elif self._last_cut > self._last_heard:
+            if time.monotonic() - self._last_cut > _SILENCE_AFTER_A_CUT:
+                raise ConnectionLostError("the link to Ray did not outlast the cut")
+        elif time.monotonic() - self._last_heard > PATIENCE_SECONDS:
             raise ConnectionLostError("the cluster's head was lost")
-        return ended
 
     def _send(self, message: Any) -> None:
         with contextlib.suppress(OSError):  # `collect` then finds the connection closed

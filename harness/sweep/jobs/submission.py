@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.sweep.clusters import Job, ray_private, shipping
+from harness.sweep.clusters.head import PATIENCE_SECONDS
 from harness.sweep.clusters.joining import SHIPPED, quieten_ray, refusal, require_listener
 from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError, SweepError, one_line
@@ -23,7 +24,7 @@ from harness.sweep.plan import Plan
 from harness.sweep.redaction import known_within, redact, redact_uri
 from harness.sweep.tracking import store, trust
 
-_POLL_SECONDS, _SILENCE_SECONDS = 0.5, 60.0
+_POLL_SECONDS = 0.5
 MOST_BYTES = 100 * 10**6  # the Jobs API refuses a package of 100 MiB
 
 
@@ -53,7 +54,7 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
         print(f"The same command with out={out}, without cluster.detach, follows it and fetches")
         print(f"the results. To stop it: ray job stop --address {redact_uri(address)} {job}")
         return 0
-    code, log = _follow(jobs, job)
+    code, log = _follow(jobs, job, cluster.wait or PATIENCE_SECONDS)
     if code in (0, 1) and KEPT in log and not _fetch(log, plan, out):
         place = log.partition(KEPT)[2].partition("\n")[0]
         print(
@@ -149,7 +150,7 @@ def _send(jobs: Any, request: Request, metadata: dict[str, str], entry_module: s
     return str(job)
 
 
-def _follow(jobs: Any, job: str) -> tuple[int, str]:
+def _follow(jobs: Any, job: str, patience: float) -> tuple[int, str]:
     """The exit code and the log."""
     printed, last_answer = 0, time.monotonic()
     jobs.patience = 20.0
@@ -158,7 +159,7 @@ def _follow(jobs: Any, job: str) -> tuple[int, str]:
             try:
                 info, log = jobs.get_job_info(job), jobs.get_job_logs(job)
             except (OSError, RuntimeError) as error:
-                if time.monotonic() - last_answer > _SILENCE_SECONDS:
+                if time.monotonic() - last_answer > patience:
                     raise SweepError(
                         f"lost touch with the cluster ({one_line(error, 200)}). Job {job} may "
                         "still be running; the same command follows it again"
