@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt
 from harness.approximation import ResidualCurve, residual_curve
 from harness.approximation.arguments import MAX_DEGREE, Precision
 from harness.approximation.fits import Result
-from harness.approximation.l2 import choose_route
+from harness.approximation.l2 import route_cost
 from harness.approximation.norms.problem import Problem
 from harness.approximation.norms.solve import pose
 from harness.approximation.worst_cases import check_class
@@ -86,8 +86,7 @@ class CurveTask(Task):
         arguments = self.measure, self.function, self.highest, self.precision, self.seed
         if self.function.is_class:
             return check_class(*arguments), False
-        route = choose_route(*arguments)
-        return route.seconds, route.is_random
+        return route_cost(*arguments)
 
     def ignores(self) -> Collection[str]:
         is_named = isinstance(self.function.direction, str)

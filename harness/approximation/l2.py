@@ -15,9 +15,10 @@ from harness.approximation.outcome import Outcome, Route
 from harness.approximation.routes import route_function
 from harness.functions import Function
 from harness.functions.coercion import FunctionLike, as_function
-from harness.measures import Measure
+from harness.measures import Gaussian, Measure
 from harness.numerics.arrays import as_finite
 from harness.numerics.errors import OutOfReachError, UndefinedError
+from harness.numerics.memo import by_identity
 from harness.quadrature.moments import highest_defined_degree
 
 
@@ -63,6 +64,28 @@ def choose_route(
     function, count = function.counted()
     route = route_function(measure.loaded(), function, degree, deepen, seed)
     return route.then(lambda outcome: replace(outcome, evaluations=count()))
+
+
+def route_cost(
+    measure: Measure, function: Function, degree: int, precision: Precision, seed: int
+) -> tuple[float, bool]:
+    """The `seconds` and `is_random` of `choose_route`, which refuses the same input.
+
+    Under a law on the line neither depends on the law, so the cells of a grid share them.
+    """
+    is_a_law = not measure.needs_file and measure.dimension == 1 and measure.is_product
+    if is_a_law and not (function.label_column or measure.coordinate_names()):
+        return _cost_on_line(function, _checked_degree(measure, degree, precision), precision, seed)
+    route = choose_route(measure, function, degree, precision, seed)
+    return route.seconds, route.is_random
+
+
+@by_identity
+def _cost_on_line(
+    function: Function, degree: int, precision: Precision, seed: int
+) -> tuple[float, bool]:
+    route = choose_route(Gaussian(), function, degree, precision, seed)
+    return route.seconds, route.is_random
 
 
 def _checked_degree(measure: Measure, degree: int, precision: str) -> int:

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.sweep.parts import Part
-from harness.sweep.redaction import masked_under
+from harness.sweep.redaction import masked_under, names_a_secret
 
 TARGET, POSITIONAL = "_target_", "_args_"  # as in Hydra
 _PLAIN_FUNCTIONS = "harness.functions.coercion.builder_of"
 _CANONICAL = {str, int, bool, type(None)}
+_NO_TEXT = {int, float, bool, type(None)}
 _as_json = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
 
@@ -165,7 +166,12 @@ def _canonical(value: Any) -> Any:
 
 def shown(keys: dict[str, Any]) -> dict[str, Any]:
     """Keys as they may be stored: JSON's types alone, and no secrets."""
-    return {key: masked_under(key, _plain(value)) for key, value in keys.items()}
+    return {
+        key: value
+        if type(value) in _NO_TEXT and not names_a_secret(key)
+        else masked_under(key, _plain(value))
+        for key, value in keys.items()
+    }
 
 
 def _plain(value: Any) -> Any:

@@ -12,6 +12,7 @@ from harness.sweep.cell import TARGET, factory_of, shown
 from harness.sweep.config.hydra_private import compose, loader_of
 from harness.sweep.config.outline import Outline, outline
 from harness.sweep.errors import InputError, nearest, one_line
+from harness.sweep.redaction import notice
 
 if TYPE_CHECKING:
     from harness.sweep.config.signatures import Signature
@@ -105,6 +106,7 @@ class Catalog:
         if (option := self._options.get((group, name))) is None:
             defaults = {TARGET: name} if group == TARGET else self._read(group, name)
             target = str(defaults.pop(TARGET))
+            notice(None, defaults)
             defaults = {key: _marked(value) for key, value in defaults.items()}
             option = self._options[group, name] = Option(group, name, target, defaults)
         return option

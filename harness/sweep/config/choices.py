@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from harness.numerics.memo import by_identity
 from harness.sweep.cell import TARGET, Choice, DataFile, Whole
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
 from harness.sweep.config.overrides import Axes, Text, Unreadable
@@ -28,6 +29,7 @@ class Resolver:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._validated: dict[str, tuple[Choice, Any]] = {}
+        self._validated_part = by_identity(self._validate_part)
         self._data_path = functools.cache(_data_path)
         self._data_file = functools.cache(_data_file)
         self._groups_of = functools.cache(self._find_groups)
@@ -161,12 +163,16 @@ class Resolver:
         """The choice with canonical values, and its instance."""
         option = self.catalog.option(draft.group, draft.option)
         signature, what = option.signature, f"{draft.group} '{draft.option}'"
-        stored, arguments, plain = {}, {}, set(signature.annotations)
+        stored: dict[str, Any] = {}
+        arguments, plain = {}, set(signature.annotations)
         for name, value in draft.values.items():
-            notice(name, value)
             if isinstance(value, str) and value == REQUIRED:
                 raise InputError(f"{what} needs {at}{name}=...")
-            if (is_file := name in signature.files) or type(value) not in _SCALARS:
+            is_file = name in signature.files
+            if type(value) is Choice:
+                stored[name], arguments[name] = self._validated_part(value, at + name)
+                plain.remove(name)
+            elif is_file or type(value) not in _SCALARS:
                 stored[name], arguments[name] = self._argument(value, at + name, is_file)
                 if _holds_parts(stored[name]):
                     plain.remove(name)
@@ -199,6 +205,12 @@ class Resolver:
         ordered = {name: stored[name] for name in signature.annotations if name in stored}
         return Choice(draft.group, draft.option, draft.target, ordered), instance
 
+    def _validate_part(self, draft: Choice, key: str) -> tuple[Choice, Any]:
+        """Equal drafts give one instance, with all that it has cached."""
+        text = f"{draft.group}/{draft.option}{draft.values}"
+        kept = self._validated.get(text)
+        return kept or _keep(self._validated, text, self.validated(draft, f"{key}."))
+
     def _hashed(self, value: Any, key: str) -> Any:
         if isinstance(value, list):
             return [self._hashed(item, f"{key}.{i}") for i, item in enumerate(value)]
@@ -209,9 +221,7 @@ class Resolver:
             pairs = [self._argument(item, f"{key}.{i}", is_file) for i, item in enumerate(value)]
             return [stored for stored, _ in pairs], [argument for _, argument in pairs]
         if isinstance(value, Choice):
-            text = f"{value.group}/{value.option}{value.values}"
-            kept = self._validated.get(text)
-            return kept or _keep(self._validated, text, self.validated(value, f"{key}."))
+            return self._validated_part(value, key)
         if is_file and value is not None:
             path = self._data_path(str(value), key)
             return path, path

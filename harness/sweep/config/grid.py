@@ -3,10 +3,11 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args, get_origin
 
+from harness.numerics.memo import by_identity
 from harness.sweep.cell import Cell, Choice, identity, shown
 from harness.sweep.config import spelling
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option
@@ -65,6 +66,7 @@ class _Expansion:
         self.used: set[str] = set()
         self.known: set[str] = set()
         self.points = 0
+        self._telling = by_identity(self._telling_within)
         self._interned = functools.cache(lambda *names: names)
 
     def add(self, grid: Grid) -> None:
@@ -152,7 +154,7 @@ class _Expansion:
                 choice = replace(choice, values=choice.values | {task.axis: merged})
                 task = choice.build()
                 read = choice.flat({*task.ignores()})
-        names = {*group.given, task.axis, *self._telling(choice)}
+        names = {*group.given, task.axis, *self._telling_within(choice, "")}
         named_by = self._interned(*[key for key in read if key in names and read[key] is not None])
         cell_id, keys = identity(choice.option, read), shown(read)
         try:
@@ -166,19 +168,26 @@ class _Expansion:
         cost = min(cost, 1e9) if cost > 1e-6 else 1e-6
         return Cell(cell_id, choice, keys, named_by, cost, group.timeout)
 
-    def _telling(self, choice: Choice, at: str = "") -> Iterator[str]:
+    def _telling_within(self, choice: Choice, at: str) -> list[str]:
         """A task's options, and their parameters that differ from the default.
 
         So a parameter given inside braces, as in `measure={name:cos,omega:2}`, names the cell too.
         """
+        keys = []
         defaults = self.catalog.option(choice.group, choice.option).defaults if at else {}
         for name, value in choice.values.items():
-            if is_choice := isinstance(value, Choice):
-                yield from self._telling(value, f"{at}{name}.")
+            if isinstance(value, Choice):
+                keys += self._telling(value, f"{at}{name}.")
+                if not at:
+                    keys.append(name)
                 value = value.option
-            default = defaults.get(name, value)
-            if (default != value and not isinstance(default, dict)) or (is_choice and not at):
-                yield at + name
+            if (
+                name in defaults
+                and defaults[name] != value
+                and not isinstance(defaults[name], dict)
+            ):
+                keys.append(at + name)
+        return keys
 
     def account_for(self, unused: Iterable[str], known: set[str]) -> None:
         """Refuse each unused key, unless it is one that only other tasks read."""

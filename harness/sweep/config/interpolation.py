@@ -14,7 +14,7 @@ from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.overrides import Text
 from harness.sweep.config.signatures import classes_in, words_in
 from harness.sweep.errors import InputError
-from harness.sweep.redaction import keep_secret, names_a_secret
+from harness.sweep.redaction import keep_secret, names_a_secret, notice
 
 _VARIABLE = re.compile(r"\$\{\s*oc\.env:\s*['\"]?(\w+)")
 _OF_ANY_SHELL = ("USER", "LOGNAME", "HOSTNAME", "PWD")
@@ -37,6 +37,7 @@ def interpolated(draft: Choice, catalog: Catalog) -> Choice:
                 name: filled(item, resolved[name], annotations[name])
                 for name, item in value.values.items()
             }
+            notice(None, values)
             return Choice(value.group, value.option, value.target, values)
         if isinstance(value, list):
             return [filled(*pair, annotation) for pair in zip(value, resolved, strict=True)]

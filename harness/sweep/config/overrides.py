@@ -48,7 +48,7 @@ def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
     for argument in arguments:
         key, equals, text = argument.partition("=")
         key = key.strip().lstrip("+")
-        notice(key, text.strip().strip("'\""))
+        notice(key, text.strip().strip("'\""))  # as typed, for a message that it cannot be read
         if key.startswith("~"):
             raise InputError(f"{argument}: a key cannot be deleted; leave it out, or give it null")
         if not equals or not re.fullmatch(r"\w+(\.\w+)*", key):
@@ -59,6 +59,7 @@ def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
             axes[key] = [Text(mark)]  # a lone comma is no sweep, and a lone tab no blank
         else:
             axes[key] = _values(key, text.strip(), catalog)
+        notice(key, axes[key])
         if not axes[key]:
             raise InputError(f"{argument} gives no value, so the grid is empty")
     return axes

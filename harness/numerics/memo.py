@@ -1,0 +1,24 @@
+"""A cache for functions of an object that many calls share, and that need not have a hash."""
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_MOST_KEPT = 4096
+
+
+def by_identity(function: _Function) -> _Function:
+    """Like `functools.cache`, but the first argument counts by its identity. It must not change."""
+    kept: dict[Hashable, tuple[Any, Any]] = {}
+
+    @functools.wraps(function)
+    def cached(first: Any, *others: Hashable) -> Any:
+        key = id(first), others
+        if key not in kept:
+            if len(kept) == _MOST_KEPT:
+                kept.clear()
+            kept[key] = first, function(first, *others)  # held, so that its id stays its own
+        return kept[key][1]
+
+    return cast(_Function, cached)
