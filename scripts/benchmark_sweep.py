@@ -1,6 +1,6 @@
 """The sweep's speed with its default settings, as ratios in one run. Use an idle Linux machine.
 
-Usage: python scripts/benchmark_sweep.py [start] [plan] [parallel] [tracked] [scaling] [driver]
+Usage: python scripts/benchmark_sweep.py [start] [plan] [parallel] [tracked] [scaling]
 
 `start` and `plan` also run the `carleman` that CARLEMAN_PEER names, such as an earlier release's.
 CPU times are of every process that a command starts, and mean something on a busy machine too.
@@ -156,40 +156,8 @@ def scaling() -> None:
     print(f"  driver's CPU for one more batched cell: {(many.own_cpu - few.own_cpu) / 9:.2f} ms")
 
 
-def driver() -> None:
-    """The CPU time of the driver and of Ray's, for a cell that travels alone."""
-    Path("plugins/task").mkdir(parents=True)
-    Path("plugins/task/nap.yaml").write_text("_target_: nap.Nap\nseed: 0\n")
-    Path("plugins/nap.py").write_text(NAP)
-    grid = ("task=nap", "seed=range(900)", "cluster.cpus=8", "--config-dir", "plugins")
-    sweep = launch("sweep", *grid, UNTRACKED, "out=naps")
-    marks = []
-    for least in (100, 800):
-        while (stored := len(list(Path("naps/cells").glob("c*")))) < least:
-            time.sleep(0.2)
-        marks.append((stored, sum(sum(p.cpu_times()[:2]) for p in (sweep, *sweep.children()))))
-    sweep.wait()
-    (few, early), (many, late) = marks
-    print(
-        f"driver's CPU for a lone cell of 129 rows: {1000 * (late - early) / (many - few):.1f} ms"
-    )
-
-
-NAP = """
-import time
-from harness.sweep.protocol import Artifact, Task
-
-class Nap(Task):
-    seed: int
-
-    def run(self):
-        time.sleep(0.2)
-        file = Artifact("file", bytes(8000))
-        return [{"file": file} | {f"c{i}": k / 7 for i in range(8)} for k in range(129)]
-"""
-
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (start, plan, parallel, tracked, scaling, driver)}
+    benchmarks = {each.__name__: each for each in (start, plan, parallel, tracked, scaling)}
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

@@ -238,7 +238,7 @@ def _in_folder(folder: Path, name: str) -> Path | None:
 def _in_run(client: "MlflowClient", run: "Run", name: str) -> Path | None:
     if not _ARTIFACT.fullmatch(name):
         return None
-    files, wanted = store.files_of(client, run), Path(name).name
+    files, wanted = store.files_of(client, run.info.artifact_uri), Path(name).name
     try:
         if wanted not in {file.path for file in files.list_artifacts()}:
             return None

@@ -135,7 +135,7 @@ def test_a_store_works_wherever_it_is_moved_or_copied(tmp_path, empty_store, mov
         uri = f"sqlite:///{project / 'mlflow.db'}"
         client = store.client(uri)
         run = client.create_run(store.experiment_id(client, uri, "x"), tags={"carleman.sweep": ""})
-        store.files_of(client, run).log_artifact(__file__)
+        store.files_of(client, run.info.artifact_uri).log_artifact(__file__)
         return client, run.info.run_id
 
     old.mkdir()

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness.sweep.cell import brief, label
@@ -193,7 +193,7 @@ def saved_view(
         order = f"tags.`{REASON}`"
         columns.insert(0, order)
     state = {
-        "searchFilter": f"tags.mlflow.parentRunId='{parent}'",
+        "searchFilter": cells_of(parent),
         "orderByKey": order,
         "orderByAsc": not (is_ranked and main and main.better == "more"),
         "selectedColumns": columns,
@@ -201,6 +201,23 @@ def saved_view(
         "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS),
     }
     return _view(name, state)
+
+
+def cells_of(parent: str) -> str:
+    """The UI's filter for a sweep's cells."""
+    return f"tags.mlflow.parentRunId='{parent}'"
+
+
+def views_of_sweeps(tags: Mapping[str, str]) -> list[str]:
+    """The keys of an experiment's tags that `saved_view` filled, the newest first.
+
+    The UI compresses a view that a user saves, so none of theirs is among them.
+    """
+    times = {}
+    for key, text in tags.items():
+        if key.startswith(VIEW) and cells_of(key.removeprefix(VIEW)) in text:
+            times[key] = json.loads(text)["createdAt"]
+    return sorted(times, key=times.__getitem__, reverse=True)
 
 
 def nights_view() -> str:

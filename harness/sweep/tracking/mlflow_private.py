@@ -1,4 +1,7 @@
-"""Every use of MLflow that its documentation does not promise. Each function gives its reason."""
+"""Every use of MLflow that its documentation does not promise, but for `tables`.
+
+Each function gives its reason.
+"""
 
 import contextlib
 import sqlite3
@@ -101,21 +104,6 @@ def read_schema(file: Path) -> None:
     """It raises at once for a file that a client would retry for minutes."""
     with _opened(file) as database:
         database.execute("SELECT count(*) FROM sqlite_master").fetchall()
-
-
-def add_points(file: Path, run_id: str, time: int, points: list[tuple[str, float, int]]) -> None:
-    """The client builds an object for each point, which would be most of an upload's time.
-
-    It must still log each curve's last point, as it alone keeps the table of latest values.
-    """
-    with _opened(file) as database, database:
-        if database.execute("PRAGMA journal_mode").fetchone() == ("wal",):
-            database.execute("PRAGMA synchronous=NORMAL")
-        database.executemany(
-            "INSERT OR IGNORE INTO metrics (key, value, step, timestamp, run_uuid, is_nan) "
-            "VALUES (?, ?, ?, ?, ?, 0)",
-            [(*point, time, run_id) for point in points],
-        )
 
 
 def _opened(file: Path) -> "contextlib.closing[sqlite3.Connection]":

@@ -7,24 +7,26 @@ stop anywhere and start again.
 import datetime
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from harness.sweep import provenance
-from harness.sweep.config.uris import sqlite_file
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.declared import Declarations, defaults_of
 from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, TABLE, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import escaped
-from harness.sweep.tracking import descriptions, mlflow_private, store
+from harness.sweep.tracking import descriptions, store
 from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
 from harness.sweep.tracking.metrics import metric_points
+from harness.sweep.tracking.tables import Tables, WholeRun
 
 _PARENT = "mlflow.parentRunId"
+_MOST_VIEWS = 100
 
 
 class _Child(NamedTuple):
@@ -39,12 +41,15 @@ class _Child(NamedTuple):
 class Runs:
     def __init__(self, uri: str, experiment: str, folder: Folder) -> None:
         """Find or create the folder's parent run."""
-        self._folder, self._file = folder, sqlite_file(uri)
+        self._folder = folder
         self._manifest = folder.manifest() or {}
         self._night = folder.night()
         self._mark = descriptions.night_mark(self._night)
         self._client = store.client(uri)
         self.experiment_id = store.experiment_id(self._client, uri, self._name_today(experiment))
+        self._tables = Tables.of(uri, self.experiment_id)
+        if self._tables is None:
+            self._drop_old_views()
         self._children: dict[str, _Child] = {}
         self._named: dict[str, descriptions.Named] = {}
         self._declarations = Declarations(self._manifest)
@@ -67,40 +72,55 @@ class Runs:
             child = None
         tags, end = self._cell_tags(record), round(record.finished * 1000)
         tags[DESCRIPTION] = descriptions.description(record, declared)[:LONGEST_TAG]
-        name = child.name if child else self._mark + self._named[record.cell].name
+        keys = {"task": record.task, **record.keys}
+        points = metric_points(record, declared)
+        run = WholeRun(
+            name=child.name if child else self._mark + self._named[record.cell].name,
+            state=state,
+            start=end - round(record.seconds * 1000),
+            end=end,
+            tags=tags,
+            parameters={tag_key(key): as_text(value)[:LONGEST_TAG] for key, value in keys.items()},
+            points=[(tag_key(key), value, step) for key, value, step in points],
+        )
+        if child is None and self._tables:
+            run_id = self._tables.add(run, partial(self._log_files, record))
+        else:
+            run_id = self._log(run, record, child)
+        metrics = frozenset(name for name, *_ in run.points)
+        self._children[record.cell] = _Child(run_id, state, attempt, "", run.name, metrics)
+        return run_id
+
+    def _log(self, run: WholeRun, record: Record, child: _Child | None) -> str:
+        """Through the client, into a new run or the `child`. Return the run's id."""
         if child is None:
-            start = end - round(record.seconds * 1000)
-            run = self._client.create_run(self.experiment_id, start, tags, name)
-            tags = {}
+            stored = self._client.create_run(self.experiment_id, run.start, run.tags, run.name)
         else:
             self._client.update_run(child.run_id, "RUNNING")
-            run = self._client.get_run(child.run_id)
-        run_id = run.info.run_id
-        self._children[record.cell] = child = _Child(run_id, "RUNNING", attempt, "", name)
-        points = [
-            (tag_key(key), value, step) for key, value, step in metric_points(record, declared)
-        ]
-        if self._file:
-            latest = {point[0]: point for point in sorted(points, key=lambda p: (p[2], p[1]))}
-            earlier = [point for point in points if point is not latest[point[0]]]
-            if earlier:
-                mlflow_private.add_points(self._file, run_id, end, earlier)
-            points = [point for point in points if point is latest[point[0]]]
-        keys = {"task": record.task, **record.keys}
+            stored = self._client.get_run(child.run_id)
+        run_id = stored.info.run_id
         self._client.log_batch(
             run_id,
             # With a fixed time, a point that is logged twice is stored once.
-            [Metric(name, value, end, step) for name, value, step in points],
-            [] if run.data.params else _parameters(keys),  # they cannot be logged anew
-            [RunTag(key, value) for key, value in tags.items()],
+            [Metric(name, value, run.end, step) for name, value, step in run.points],
+            # Parameters cannot be logged anew.
+            [] if stored.data.params else [Param(*pair) for pair in run.parameters.items()],
+            [RunTag(*pair) for pair in run.tags.items()] if child else [],
         )
-        for name in record.artifacts:
-            store.files_of(self._client, run).log_artifact(str(self._folder.path / name))
-        self._client.set_terminated(run_id, state, end)
-        self._children[record.cell] = child._replace(
-            state=state, metrics=frozenset(name for name, *_ in points)
-        )
+        self._log_files(record, stored.info.artifact_uri)
+        self._client.set_terminated(run_id, run.state, run.end)
         return run_id
+
+    def _log_files(self, record: Record, artifact_uri: str) -> None:
+        for name in record.artifacts:
+            store.files_of(self._client, artifact_uri).log_artifact(str(self._folder.path / name))
+
+    def _drop_old_views(self) -> None:
+        """A server reads all of an experiment's views for each run that it creates."""
+        with store.if_permitted():
+            tags = self._client.get_experiment(self.experiment_id).tags
+            for key in descriptions.views_of_sweeps(tags)[_MOST_VIEWS:]:
+                self._client.delete_experiment_tag(self.experiment_id, key)
 
     def _note(self, record: Record) -> Declaration:
         """Keep what names a cell, and give its task's declaration."""
@@ -278,7 +298,3 @@ class Runs:
                 ],
             }
         )
-
-
-def _parameters(keys: dict[str, Any]) -> list[Param]:
-    return [Param(tag_key(key), as_text(value)[:LONGEST_TAG]) for key, value in keys.items()]

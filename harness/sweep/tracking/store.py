@@ -59,7 +59,7 @@ def client(uri: str) -> "MlflowClient":
     if file := sqlite_file(uri):
         sqlite_store.create_once(file)
         sqlite_store.require_readable(file)
-    if not uri.startswith(("http", "databricks", "file:")):
+    if is_sql(uri):
         _require_this_schema(uri)
     if file:
         sqlite_store.follow_move(file)
@@ -67,9 +67,13 @@ def client(uri: str) -> "MlflowClient":
     return cast("MlflowClient", Retrying(MlflowClient(uri)))
 
 
-def files_of(client: "MlflowClient", run: "Run") -> Any:
+def files_of(client: "MlflowClient", artifact_uri: str) -> Any:
     """A run's artifact repository, which retries. It is quicker than the client's own methods."""
-    return Retrying(mlflow_private.artifact_repository(run.info.artifact_uri, client.tracking_uri))
+    return Retrying(mlflow_private.artifact_repository(artifact_uri, client.tracking_uri))
+
+
+def is_sql(uri: str) -> bool:
+    return not uri.startswith(("http", "databricks", "file:"))
 
 
 def _require_this_schema(uri: str) -> None:
