@@ -6,6 +6,9 @@ One sweep runs on two raylets and an MLflow server, all on loopback. A cell's pr
 node, the driver, its uploader, the server or the head gets SIGKILL, and what died is started again,
 the driver by the same command. Cells give seeded curves and files. Each waits for a turn, so that
 the sweep outlasts the kills on a machine of any speed, and stores a cell between any two of them.
+
+On the three hosts that `network.py` describes, the faults are the network's: a node's link or the
+head's is cut for a while, or a host loses its power. One driver, behind ray://, must outlast all.
 """
 
 import contextlib
@@ -18,20 +21,24 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import network
 import psutil
+from network import QUIET, await_
 
 from harness.sweep.clusters import embedded, ray_private
 from harness.sweep.execution.processes import Tethered
 from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
-QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 # Of each hundred kills. The rarer victims take the longer to start again.
 SHARES = {"cell": 64, "worker": 23, "node": 4, "driver": 4, "head": 2, "uploader": 2, "server": 1}
+NETWORK_FAULTS = ("a node's link", "a node's link", "the head's link", "a host")
+UNTIL_DEAD, LONGEST_CUT = 70, 40
+"""Seconds. Ray calls a silent node dead after 61."""
 TASK = """
 import contextlib, os, pathlib, random, time
 from harness.sweep.protocol import Artifact, Task
@@ -51,15 +58,6 @@ class Turn(Task):
         file = Artifact("file", chance.randbytes(1000))
         return [{"step": step, "value": chance.random(), "file": file} for step in range(9)]
 """
-
-
-def await_(condition: Callable[[], Any]) -> Any:
-    deadline = time.monotonic() + 600
-    while not (found := condition()):
-        if time.monotonic() > deadline:
-            raise SystemExit("the sweep is stuck")
-        time.sleep(0.2)
-    return found
 
 
 def free_port() -> int:
@@ -96,9 +94,7 @@ class Lab:
         self.server = Tethered(command, env=os.environ | store.SERVER, **QUIET)
 
     def server_is_up(self) -> bool:
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-            return True
-        return False
+        return network.listens("127.0.0.1", self.port)
 
     def start_cluster(self) -> None:
         from ray.cluster_utils import Cluster
@@ -230,20 +226,70 @@ def disturb(grid: list[str], kills: int, seed: int) -> list[str]:
         lab.server.kill()
 
 
-def main(kills: int = 200, seed: int = 0) -> None:
-    grid = ["--config-dir", "plugins", "task=turn", f"seed=range({4 * kills + 50})"]
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
+def disturb_network(grid: list[str], faults: int, seed: int) -> list[str]:
+    def go_on_for(seconds: float) -> None:
+        for _ in range(round(seconds)):
+            Path("turn").touch()
+            time.sleep(1)
+
+    def is_further(before: int) -> bool:
+        if driver.poll() is not None:
+            raise SystemExit(f"the driver ended early, with {driver.returncode}")
+        go_on_for(1)
+        return stored() > before + 2
+
+    chance = random.Random(seed)
+    victims = [NETWORK_FAULTS[number % len(NETWORK_FAULTS)] for number in range(faults)]
+    chance.shuffle(victims)
+    Path("hold").touch()
+    network.start_head(cpus=0)
+    network.start_mlflow()
+    for host in (2, 3):
+        network.start_node(host, cpus=1)
+    command = [CARLEMAN, "sweep", *grid, "out=disturbed", f"tracking.uri={network.MLFLOW}"]
+    command += ["cluster=existing", f"cluster.address={network.CLIENT}", "cluster.retries=100"]
+    driver = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    for victim in victims:
+        await_(partial(is_further, stored()))
+        host = 1 if victim == "the head's link" else chance.choice((2, 3))
+        if victim == "a host":
+            network.power_off(host)
+            go_on_for(UNTIL_DEAD)
+            network.mend(host)
+            network.start_node(host, cpus=1)
+        else:
+            network.cut(host)
+            go_on_for(chance.uniform(1, LONGEST_CUT))
+            network.mend(host)
+        print(f"{victim} failed, at {stored()} cells", flush=True)
+    Path("hold").unlink()
+    code = driver.wait()
+    print(f"{len(victims)} faults:", dict(Counter(victims)))
+    return [f"the driver exited with {code}"] if code else problems(network.MLFLOW)
+
+
+def main(kills: int | None = None, seed: int = 0) -> None:
+    is_network = network.is_provided()
+    kills = kills or (12 if is_network else 200)
+    cells = (UNTIL_DEAD if is_network else 4) * kills + 50
+    grid = ["--config-dir", "plugins", "task=turn", f"seed=range({cells})"]
+    disk = os.environ.get("SHARED_DISK", "/tmp")
+    with tempfile.TemporaryDirectory(dir=disk, ignore_cleanup_errors=True) as scratch:
         os.chdir(scratch)
-        os.environ.update(embedded.PRIVATE | embedded.PATIENT | embedded.NO_METRICS)
-        os.environ.update(RAY_TMPDIR=scratch, LAB=scratch)
+        os.environ.update(LAB=scratch)
         Path("plugins/task").mkdir(parents=True)
         Path("plugins/turn.py").write_text(TASK)
         Path("plugins/task/turn.yaml").write_text("_target_: turn.Turn\nseed: 0")
         calm = [CARLEMAN, "sweep", *grid, "cluster=inline", "tracking.enabled=false", "out=calm"]
         subprocess.run(calm, check=True, **QUIET)
-        # As private as the embedded Ray.
-        with ray_private.without_services(), ray_private.without_agents(but_for_runtime_envs=True):
-            found = disturb(grid, kills, seed)
+        if is_network:
+            found = disturb_network(grid, kills, seed)
+        else:  # as private as the embedded Ray
+            os.environ.update(embedded.PRIVATE | embedded.PATIENT | embedded.NO_METRICS)
+            os.environ.update(RAY_TMPDIR=scratch)
+            agents = ray_private.without_agents(but_for_runtime_envs=True)
+            with ray_private.without_services(), agents:
+                found = disturb(grid, kills, seed)
     if found:
         raise SystemExit("\n".join(found))
     print("Nothing was lost or doubled, and every value equals the calm run's.")

@@ -65,7 +65,6 @@ def work(seed):
     return {"value": seed**2}
 """,
 }
-# At its best: actors are reused, and it writes no logs of trials and no progress.
 TUNE = """
 import sys
 import ray
@@ -80,13 +79,13 @@ class Spin(tune.Trainable):
     def reset_config(self, config):
         return True
 
-cells, folder = int(sys.argv[1]), sys.argv[2]
-with ray_private.without_services(), ray_private.without_agents():
+cells, folder, is_tuned = int(sys.argv[1]), sys.argv[2], sys.argv[3] == "True"
+with ray_private.without_services(), ray_private.without_agents(but_for_runtime_envs=True):
     ray.init(address="local", num_cpus=2, num_gpus=0, resources={"TPU": 0}, include_dashboard=False)
     results = tune.Tuner(
         Spin,
         param_space={"seed": tune.grid_search(range(cells))},
-        tune_config=tune.TuneConfig(reuse_actors=True),
+        tune_config=tune.TuneConfig(reuse_actors=is_tuned),
         run_config=tune.RunConfig(
             storage_path=folder,
             verbose=0,
@@ -112,7 +111,7 @@ def seconds_of(command: list[str], **environment: str) -> float:
 
 
 def tell(title: str, seconds: float, cell_seconds: tuple[float, ...] = (0.1, 10)) -> None:
-    cores = " and ".join(f"{each / seconds:,.0f} cores at {each:g} s" for each in cell_seconds)
+    cores = " and ".join(f"{each / seconds:,.1f} cores at {each:g} s" for each in cell_seconds)
     print(
         f"{title}: {1000 * seconds:.1f} ms a cell, {1 / seconds:,.0f} a second; {cores}", flush=True
     )
@@ -187,15 +186,19 @@ def views() -> None:
 
 
 def tune() -> None:
-    """Whole commands on two cores, untracked, for cells that take 10 ms of CPU."""
-    peers = embedded.PRIVATE | embedded.NO_METRICS | {"PYTHONPATH": str(Path("plugins").resolve())}
-    peers |= {"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_GLOBAL_CHECKPOINT_S": "86400"}
-    for cells in (500, 2000):
+    """Whole commands on two cores, untracked, for cells that take 10 ms of CPU.
+
+    At its best, Tune reuses its actors, and stores no trial's results and no checkpoints.
+    """
+    private = embedded.PRIVATE | embedded.NO_METRICS | {"PYTHONPATH": f"{Path.cwd()}/plugins"}
+    tuned = {"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_GLOBAL_CHECKPOINT_S": "86400"}
+    for cells, is_tuned in ((100, False), (2000, True), (10_000, True)):
         ours = seconds_of(sweep("spin", f"seed=range({cells})", "cluster.cpus=2", UNTRACKED))
         with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
-            command = [sys.executable, "-c", TUNE, str(cells), folder]
-            theirs = seconds_of(command, **peers, RAY_TMPDIR=folder)
-        print(f"{cells:,} cells: {ours:.1f} s, Ray Tune {theirs:.1f} s, {theirs / ours:.1f} times")
+            command = [sys.executable, "-c", TUNE, str(cells), folder, str(is_tuned)]
+            theirs = seconds_of(command, **private, **tuned if is_tuned else {}, RAY_TMPDIR=folder)
+        peer = f"Ray Tune {'at its best' if is_tuned else 'as it comes'} {theirs:.1f} s"
+        print(f"{cells:,} cells: {ours:.1f} s, {peer}, {theirs / ours:.1f} times", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What people read of a run in MLflow: its name, its description, and the view that lists it."""
 
+import functools
 import json
 import re
 import time
@@ -41,6 +42,7 @@ class Named(NamedTuple):
     """With the defaults of those that it leaves out."""
 
 
+@functools.lru_cache(1024)
 def tag_key(name: str) -> str:
     """MLflow admits few characters in the key of a tag, a parameter or a metric."""
     return re.sub(r"[^\w.\- ]", "_", name)[:250]

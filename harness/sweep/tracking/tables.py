@@ -15,12 +15,15 @@ from mlflow.utils.uri import append_to_uri_path
 from mlflow.utils.validation import _validate_batch_log_data
 from sqlalchemy import create_engine, select
 
+from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError
 from harness.sweep.tracking import store
 
 Point = tuple[str, float, int]
 """A metric's name, value and step."""
 
+_LOCK_SECONDS = 60
+"""For which to wait while another sweep writes to a SQLite store."""
 _POINT = "key value timestamp step is_nan run_uuid"
 _KNOWN_COLUMNS: dict[Any, str] = {
     models.SqlRun: "run_uuid name source_type source_name entry_point_name user_id status "
@@ -45,7 +48,9 @@ class WholeRun(NamedTuple):
 
 class Tables:
     def __init__(self, uri: str, experiment_id: str) -> None:
-        self._engine, self._experiment_id = create_engine(uri), int(experiment_id)
+        waiting = {"timeout": _LOCK_SECONDS} if sqlite_file(uri) else {}
+        self._engine = create_engine(uri, connect_args=waiting, pool_pre_ping=True)
+        self._experiment_id = int(experiment_id)
 
     @classmethod
     def of(cls, uri: str, experiment_id: str) -> Self | None:
