@@ -51,7 +51,8 @@ Row = Mapping[str, Any]
 A value is text, a number, a bool, None (empty), an `Artifact`, or a list of plain values; numpy's
 scalars will do. Give a number that may lie outside a float's range as decimal text. `status` is
 `ok` (the default), `unresolved` or `undefined`, and `message` says why. A column named like a key,
-such as `degree`, replaces the key's value in that row.
+such as `degree`, replaces the key's value in that row. A NaN is left empty, and makes an `ok` row
+`unresolved`.
 """
 
 

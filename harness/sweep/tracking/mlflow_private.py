@@ -1,4 +1,4 @@
-"""Every use of MLflow that its documentation does not promise, but for `tables`.
+"""Every use of MLflow that its documentation does not promise, but for `tables_private`.
 
 Each function gives its reason.
 """
