@@ -163,16 +163,20 @@ class _Collector:
         tracker.flush(show)
         self.write_table()
         result.not_uploaded = len(tracker.waiting)
+        is_cut_short = bool(result.not_uploaded) or len(result.stored) < len(result.cells)
+        state, counts = self._summary()
+        cause = tracker.error
+        is_closed = tracker.close("KILLED" if is_cut_short else state, counts, is_cut_short)
+        if result.not_uploaded or not is_closed:
+            result.tracking_error = cause or tracker.error
+
+    def _summary(self) -> tuple[str, dict[str, int]]:
+        """The parent run's status and counts."""
         cells, whole = len((self.folder.manifest() or {})["cells"]), self._of_folder
         counts = {"cells": cells, "failed": len(whole.failed), "violated": len(whole.violated)}
-        is_cut_short = bool(result.not_uploaded) or len(result.stored) < len(result.cells)
-        if is_cut_short or len(whole.stored) < cells:
-            state = "KILLED"
-        else:
-            state = "FAILED" if whole.exit_code else "FINISHED"
-        cause = tracker.error
-        if not tracker.close(state, counts, is_cut_short) or result.not_uploaded:
-            result.tracking_error = cause or tracker.error
+        if len(whole.stored) < cells:
+            return "KILLED", counts
+        return "FAILED" if whole.failed or whole.violated else "FINISHED", counts
 
 
 class _Sweep(_Collector):

@@ -136,9 +136,8 @@ def names_a_secret(key: object) -> bool:
 
 
 def _is_secret(text: str) -> bool:
-    return text.strip().lower() not in _NO_SECRETS and not re.fullmatch(
-        _REFERENCE, text.strip("'\"")
-    )
+    is_reference = re.fullmatch(_REFERENCE, text.strip("'\""))
+    return not is_reference and text.strip().lower() not in _NO_SECRETS
 
 
 def _hidden(found: re.Match[str]) -> str:

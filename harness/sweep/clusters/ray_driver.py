@@ -111,9 +111,11 @@ class _RayDriver:
     def _leave(self) -> None:
         import ray
 
-        if self._flights:
-            self._flights.remove_notes()
-        ray.shutdown()
+        try:
+            if self._flights:
+                self._flights.remove_notes()
+        finally:
+            ray.shutdown()
 
     def _speak(self) -> None:
         with contextlib.suppress(OSError):
