@@ -78,6 +78,16 @@ def test_a_renamed_experiment_or_a_lost_store_asks_before_it_pins(night, tracked
     assert (accepted["verdict"], accepted["night"]) == ("baseline", 2)
 
 
+def test_upload_restores_a_deleted_night_and_keeps_the_name_it_was_given(night, tracked_desk, run):
+    night(NO_TIMES)
+    client, ((pinned,), _) = store.client(tracked_desk.uri), tracked_desk.runs()
+    client.update_run(pinned.info.run_id, name="the release")
+    client.delete_run(pinned.info.run_id)
+    assert "It is the baseline" in run("upload", tracked_desk.out)[1]
+    (restored,), _ = tracked_desk.runs()
+    assert (restored.info.run_id, restored.info.run_name) == (pinned.info.run_id, "the release")
+
+
 def test_upload_restores_nights_whole_and_in_any_order(night, tracked_desk, empty_store, run):
     desk = tracked_desk
     night(NO_TIMES, LEVEL="5")
