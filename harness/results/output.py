@@ -7,6 +7,9 @@ from pathlib import Path
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import CONTENTS, REPORT, Folder
 
+_STREAMS = ("/dev/std", "/dev/fd/", "/proc/")
+_SQLITE = b"SQLite format 3\0"
+
 
 def write_output(output: str | Path, text: str) -> Path:
     """Write a file of the user's choice, unless it is one of a sweep's own."""
@@ -16,8 +19,12 @@ def write_output(output: str | Path, text: str) -> Path:
         raise InputError(f"--output {output} would replace part of the results; name another file")
     content = f"{text}\n".encode(errors="backslashreplace")
     try:
-        if _is_shared(file):
-            file.write_bytes(content)
+        if _is_a_database(file):
+            raise ValueError("it is a database; name another file")
+        if file.is_symlink() or (file.exists() and not file.is_file()):
+            # A stream such as /dev/stdout may be a file that the shell appends to.
+            with file.open("ab" if str(file).startswith(_STREAMS) else "wb") as stream:
+                stream.write(content)
         else:
             with Folder(file.parent).replacing(file.name, "wb") as draft:
                 if file.exists():
@@ -28,8 +35,8 @@ def write_output(output: str | Path, text: str) -> Path:
     return file
 
 
-def _is_shared(file: Path) -> bool:
-    """Whether it is a link, a device or a pipe, which a new file would not stand in for."""
-    if file.is_symlink():
-        return True
-    return file.exists() and (not file.is_file() or file.stat().st_nlink > 1)
+def _is_a_database(file: Path) -> bool:
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        return False
+    with file.open("rb") as content:
+        return content.read(len(_SQLITE)) == _SQLITE

@@ -111,6 +111,8 @@ class Cell:
     """The piece to compute, if other workers may share its loops."""
     is_timed: bool = False
     """It gives one cold timing in place of its rows."""
+    secrets: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """Those among its values, for other processes to mask."""
 
     @property
     def name(self) -> str:

@@ -14,6 +14,7 @@ from harness.sweep.config.settings import Tracking
 from harness.sweep.declaration import declaration_of, table_of
 from harness.sweep.errors import ConnectionLostError, InputError, SweepError, counted
 from harness.sweep.execution.processes import forks_end_here, interrupt_on_signals
+from harness.sweep.execution.rows import STATUSES
 from harness.sweep.execution.schedule import Schedule
 from harness.sweep.folder.files import MANIFEST, Folder
 from harness.sweep.folder.record import Outcome, Record
@@ -273,7 +274,10 @@ class _Sweep(_Collector):
         task = declaration_of(factory)
         if outcome.failure is None:
             rows = len(next(iter(outcome.columns.values()), [None]))
-            columns = {"status": ["ok"] * rows} | masked(outcome.columns)
+            # What other files and commands refer to stays as it is.
+            declared = {*task.columns, *task.metrics, *task.scalars, *task.keys, task.step or ""}
+            ours = {"status", "message", *STATUSES, *declared, *outcome.artifacts}
+            columns = {"status": ["ok"] * rows} | masked(outcome.columns, spared=ours)
         else:
             tries = f" ({attempts} attempts)" if outcome.died and attempts > 1 else ""
             columns = {"status": ["failed"], "message": [redact(outcome.failure) + tries]}
@@ -294,6 +298,6 @@ class _Sweep(_Collector):
             step=task.step,
             metrics=list(task.metrics),
             scalars=list(task.scalars),
-            table=table_of(factory, outcome.columns),
+            table=table_of(factory, columns if outcome.failure is None else ()),
             inputs={} if outcome.failure else self._ledger.for_next_record(),
         )

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from harness.sweep.redaction import masked
+
 
 class InputError(ValueError):
     """Bad input, found before anything is computed: exit code 2."""
@@ -27,7 +29,8 @@ def nearest(name: str, valid: Iterable[str]) -> str:
 
 def one_line(error: BaseException, limit: int = 600) -> str:
     """An exception's type and message, on one line."""
-    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    whole = masked(f"{type(error).__name__}: {error}")  # a secret that is cut is not recognised
+    text = " ".join(whole.split()).removesuffix(":")
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

@@ -5,9 +5,10 @@ comes from the environment. From then on its value is masked wherever it turns u
 """
 
 import functools
+import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -28,12 +29,14 @@ _NAME = (
 _REFERENCE = r"\$\{(?:oc\.env:)?[\w.]+\}"
 """It says where a secret is, and a command that is run again needs it."""
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_NO_PORT = r"(?!(?:(?<=http)|(?<=https))://[^\s:/@]*:\d+[/?#])"
 _PLACES = [
     re.compile(rf"({before})(?!{_REFERENCE})({secret})", re.IGNORECASE)
     for before, secret in (
-        (r"://[^\s:/@]*:", r"\S+(?=@)"),  # scheme://user:PASSWORD@host
+        (rf"{_NO_PORT}://[^\s:/@]*:", r"\S+(?=@)"),  # scheme://user:PASSWORD@host
         (r"https?://", r"[^\s:/@]+(?=@)"),  # https://TOKEN@host
         (r"[?&](?:[\w-]*signature|sig|key)=", r"[^\s&'\"]+"),  # https://host?sig=SIGNATURE
+        (r"authorization: *(?:bearer|basic|token) +", r"[^\s'\",\]]+"),  # a header
         (rf"{_NAME}=", rf"{_QUOTED}|[^\s&'\"]+"),  # password=PASSWORD
         (
             rf"[{{,]\s*['\"]?[\w-]*{_NAME}['\"]?\s*:\s*+",
@@ -41,11 +44,14 @@ _PLACES = [
         ),
     )
 ]
-_NO_SECRETS = ("", "null", "none", "true", "false", "???", "[]", "{}", HIDDEN)
+_NO_SECRETS = ("", "null", "none", "true", "false", "0", "1", "???", "[]", "{}", HIDDEN)
+_SETTINGS = ("tracking.", "cluster.")
+"""Settings that are read back. A password that equals its experiment's name must not change it."""
 _SHORTEST = 6
 """A shorter secret is masked only under its name, since its letters occur in ordinary text."""
 _SHORTEST_WITHIN_A_WORD = 12
 _known: set[str] = set()
+_declared: set[str] = set()
 
 
 def keep_secret(value: Any) -> None:
@@ -57,15 +63,19 @@ def keep_secret(value: Any) -> None:
         _known.add(str(value))
 
 
+def declare_secret(name: str) -> None:
+    """From now on, take this for the name of a secret."""
+    _declared.add(name)
+    names_a_secret.cache_clear()
+
+
 def notice_environment() -> None:
     keep_secret([os.environ.get(name) for name in (*CREDENTIALS, "RAY_AUTH_TOKEN")])
 
 
 def notice(key: object, value: Any) -> None:
     """Keep secret what a key's value holds under a secret's name, or at its place in a text."""
-    if hasattr(value, "get_secret_value"):  # pydantic's `SecretStr`
-        keep_secret(value.get_secret_value())
-    elif names_a_secret(key):
+    if names_a_secret(key):
         keep_secret(value)
     elif isinstance(value, dict):
         for name, item in value.items():
@@ -77,9 +87,10 @@ def notice(key: object, value: Any) -> None:
         keep_secret(_secrets_at_places(value))
 
 
-def known_within(text: str) -> list[str]:
-    """The secrets that a `repr` holds."""
-    return sorted(secret for secret in _known if any(each in text for each in _spellings(secret)))
+def known_within(value: object) -> tuple[str, ...]:
+    """The secrets that its `repr` holds."""
+    text = repr(value) if _known else ""
+    return tuple(secret for secret in _known if any(each in text for each in _spellings(secret)))
 
 
 def redact(text: str) -> str:
@@ -100,20 +111,31 @@ def redact_argument(argument: str) -> str:
     key, _, text = argument.partition("=")
     if names_a_secret(key.strip()) and _is_secret(text):
         return f"{key}={HIDDEN}"
-    return redact(argument)
+    return redact_uri(argument) if key.startswith(_SETTINGS) else redact(argument)
 
 
-def masked(value: Any) -> Any:
+def masked(value: Any, spared: Collection[str] = ()) -> Any:
     """For plain data, such as results. The digits within a number are no secret's."""
     if not _known:
         return value
     if isinstance(value, list):
-        return [item if type(item) is float else masked(item) for item in value]
+        return [item if type(item) is float else masked(item, spared) for item in value]
     if isinstance(value, dict):
-        return {key: masked(item) for key, item in value.items()}
-    if isinstance(value, str) and (value in _known or not NUMBER.fullmatch(value)):
-        return _without_values(value)
-    return value
+        return masked_names({key: masked(item, spared) for key, item in value.items()}, spared)
+    if not isinstance(value, str) or value in spared:
+        return value
+    return _without_values(value) if value in _known or not NUMBER.fullmatch(value) else value
+
+
+def masked_names(values: dict[str, Any], spared: Collection[str] = ()) -> dict[str, Any]:
+    """Names that would become equal get further stars, so that no value is lost."""
+    renamed: dict[str, Any] = {}
+    for name, value in values.items():
+        shown = masked(name, spared)
+        while shown in renamed:
+            shown += "*"
+        renamed[shown] = value
+    return renamed
 
 
 def masked_under(key: object, value: Any) -> Any:
@@ -121,7 +143,7 @@ def masked_under(key: object, value: Any) -> Any:
     if names_a_secret(key) and _is_secret(str(value)):
         return HIDDEN
     if isinstance(value, dict):
-        return {name: masked_under(name, item) for name, item in value.items()}
+        return masked_names({name: masked_under(name, item) for name, item in value.items()})
     if isinstance(value, list):
         return [masked_under(key, item) for item in value]
     if isinstance(value, str) and _secrets_at_places(value):
@@ -132,7 +154,8 @@ def masked_under(key: object, value: Any) -> Any:
 @functools.cache
 def names_a_secret(key: object) -> bool:
     """Also for a part of one, as `credentials.0` is."""
-    return re.search(rf"{_NAME}(\.|$)", str(key), re.IGNORECASE) is not None
+    parts = str(key).split(".")
+    return any(part in _declared or re.search(f"{_NAME}$", part, re.IGNORECASE) for part in parts)
 
 
 def _is_secret(text: str) -> bool:
@@ -166,7 +189,14 @@ def _pattern(count: int) -> re.Pattern[str]:
     return re.compile("|".join(choices))
 
 
-def _spellings(secret: str) -> Iterable[str]:
-    """As it is, as Python shows it, and as a URI holds it or means it."""
-    in_uri = quote(secret, safe="", errors="replace")
-    return {secret, repr(secret)[1:-1], in_uri, unquote(secret)}
+@functools.cache
+def _spellings(secret: str) -> set[str]:
+    """As it is, as Python and JSON show it, and as a URI holds it or means it."""
+    encoded = secret.encode(errors="replace")
+    quoted = (
+        repr(secret),
+        repr(encoded)[1:],
+        json.dumps(secret),
+        json.dumps(secret, ensure_ascii=False),
+    )
+    return {secret, quote(encoded, safe=""), unquote(secret), *(each[1:-1] for each in quoted)}

@@ -9,12 +9,13 @@ from typing import Any
 import yaml
 
 from harness.sweep import inputs, provenance
-from harness.sweep.cell import locate, shown
+from harness.sweep.cell import locate
 from harness.sweep.declaration import declaration_of
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, VERDICT, Folder
 from harness.sweep.folder.locks import held
 from harness.sweep.plan import Plan
+from harness.sweep.redaction import redact_uri
 
 _SETTING_ASIDE = ".setting-aside"
 _MOST_NAMED = 5
@@ -143,17 +144,21 @@ def _set_aside(folder: Folder, now: datetime.datetime) -> list[str]:
     return ids
 
 
+def _without_password(settings: dict[str, Any]) -> dict[str, Any]:
+    addresses = settings.keys() & {"uri", "address"}
+    return settings | {key: redact_uri(settings[key]) for key in addresses}
+
+
 def _write_config(folder: Folder, plan: Plan) -> None:
     settings = plan.settings
+    cluster = {"name": settings.cluster_name, **settings.cluster.model_dump(mode="json")}
     config = {
         "format": FORMAT,
         "command": plan.command,
         "out": str(folder.path),
         "timeout": settings.timeout,
-        "cluster": shown(
-            {"name": settings.cluster_name, **settings.cluster.model_dump(mode="json")}
-        ),
-        "tracking": shown(settings.tracking.model_dump()),
+        "cluster": _without_password(cluster),
+        "tracking": _without_password(settings.tracking.model_dump()),
         "cells": [{"cell": cell.id, "task": cell.task.option, **cell.keys} for cell in plan.cells],
     }
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)

@@ -238,6 +238,6 @@ def test_a_jobs_request_is_json_and_gives_the_same_plan_back(plan, tmp_path):
     (tmp_path / "é.txt").write_text("1")
     words = ["task=powers", "shape=stack", "shape.layers=[{name:traced,path:é.txt},disc]"]
     planned = plan(*words, "cluster=job", "cluster.address=head", "cluster.memory_per_cell=1GB")
-    request = Request(planned, True, tmp_path, "key", ["sesame"])
+    request = Request(planned, True, tmp_path, "key")
     assert json.loads(request.to_json())
     assert Request.from_json(request.to_json()) == request

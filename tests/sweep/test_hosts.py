@@ -87,6 +87,21 @@ def test_the_work_of_a_host_that_is_cut_off_is_done_elsewhere(desk, network, wai
     assert max(record.attempts for record in Folder(desk.out).records()) <= 2
 
 
+@pytest.mark.hosts(2)
+@pytest.mark.parametrize("host", [1, 2])
+def test_an_answer_that_a_short_cut_lost_is_not_waited_for(desk, network, wait_until, host):
+    network.start_head(cpus=1)
+    network.start_node(2, cpus=1)
+    driver = desk.start_sweep("task=trouble", "seed=range(8)", "nap=4", *joined(network.CLIENT))
+    wait_until(desk.stored)
+    network.cut(host)
+    time.sleep(45)
+    network.mend(host)
+    driver.wait(200)  # Ray by itself would notice 300 s after the cut
+    print(desk.finish(driver))
+    assert [int(row["value"]) for row in desk.rows()] == [seed**2 for seed in range(8)]
+
+
 @pytest.mark.hosts(1)
 @pytest.mark.parametrize("seconds", [20, 100])
 def test_a_driver_goes_on_when_its_route_is_back(desk, network, wait_until, seconds):

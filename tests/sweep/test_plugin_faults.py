@@ -60,6 +60,13 @@ class Wild(Task):
         held = b"x" * 150_000_000
         helper(os.fork, lambda: helper(os.fork, lambda: time.sleep(1)))
 
+    def leaves(self):
+        hog = "import time; time.sleep(0.5); held = b'x' * 500_000_000; time.sleep(20)"
+        subprocess.Popen([sys.executable, "-c", hog])
+
+    def sleeps(self):
+        time.sleep(2)
+
     def huge(self):
         return 10**5000
 """
@@ -95,6 +102,11 @@ def test_memory_counts_subprocesses_and_shared_pages_once(desk):
     desk.finish(desk.start("compare", "out", "out"))
 
 
+def test_a_cell_does_not_fail_for_what_an_earlier_one_left_running(desk):
+    desk.sweep("task=wild", "act=leaves,sleeps", "cluster.memory_per_cell=400MB")
+    assert [row["status"] for row in desk.rows()] == ["ok", "ok"]
+
+
 def columns_of(**row):
     class Given(Task):
         columns = (Real("value"), Integer("count"))
@@ -117,6 +129,11 @@ def test_a_row_with_nan_is_not_ok(nan):
     assert columns_of(value=nan, status="undefined") == {"value": None, "status": "undefined"}
 
 
+@pytest.mark.parametrize("nan", [math.nan, np.longdouble("nan"), Decimal("NaN")])
+def test_nor_is_one_with_nan_in_an_undeclared_column(nan):
+    assert columns_of(other=nan)["status"] == "unresolved"
+
+
 @pytest.mark.parametrize("value", ["high", "1,5", 1 + 2j, np.complex128(1), True, [1.0], b"1"])
 def test_what_is_no_real_number_fails_its_cell(value):
     with pytest.raises(TypeError, match="the column 'value' takes a real number"):
@@ -126,6 +143,9 @@ def test_what_is_no_real_number_fails_its_cell(value):
 def test_an_integer_has_no_fraction_and_a_limit():
     with pytest.raises(TypeError, match=r"takes a whole number, not 2\.5"):
         columns_of(count=2.5)
+    with pytest.raises(TypeError, match="takes a whole number"):
+        columns_of(count=Fraction(10**40 + 1, 2))
+    assert columns_of(count=Fraction(10**40 + 1)) == {"count": 10**40 + 1}
     with pytest.raises(ValueError, match="over 100,000 digits"):
         columns_of(count=10**100_000)
 

@@ -18,6 +18,7 @@ from harness.sweep.redaction import keep_secret, masked, redact, redact_argument
 from harness.sweep.tracking import trust
 
 LOGIN = """
+import json
 from typing import Literal
 from pydantic import SecretStr
 from harness.parameters import Added
@@ -36,17 +37,27 @@ class Login(Task):
     def run(self):
         said = f"{self.client} {self.secret_key} {self.note} {self.pin.get_secret_value()}"
         if self.fails:
-            raise ConnectionError(said)
-        yield {"echo": said}
+            raise ConnectionError(f"{said} {json.dumps(self.note)} {self.note.encode()}")
+        yield {"echo": said, self.note: {self.note: 1}, "length": len(self.pin)}
 
     def violation(self, row):
         return row["echo"]
+"""
+NAMED = """
+from harness.sweep.protocol import Artifact, Task
+
+class Named(Task):
+    word: str
+
+    def run(self):
+        yield {"status": self.word, "file": Artifact(f"{self.word}.txt", b"content")}
 """
 
 
 @pytest.fixture(autouse=True)
 def no_known_secrets(monkeypatch):
     monkeypatch.setattr(redaction, "_known", set())
+    monkeypatch.setattr(redaction, "_declared", set())
     redaction._pattern.cache_clear()
     yield
     redaction._pattern.cache_clear()
@@ -57,9 +68,9 @@ def test_secrets_are_in_no_file_run_or_message_and_harmless_keys_stay(tracked_de
     (desk.plugins / "login.py").write_text(LOGIN)
     (desk.plugins / "task/login.yaml").write_text("_target_: login.Login")
     secret = ["client={user:ann,password:s3cret-1,more:[{api_key:'s3cret 2,}'}]}"]
-    secret += ["secret_key=s3cret-3", "pin=s3cret-4"]
+    secret += ["secret_key=s3cret-3", "pin=s3cret-4,s3cret-longer"]
     harmless = ["note=at ${oc.env:LAB_LOGIN}", "style=${oc.env:STYLE}", "signature=ab"]
-    environment = {"LAB_LOGIN": "s3cret-5", "STYLE": "slanted"}
+    environment = {"LAB_LOGIN": 's3cret-"é"\n' * 100, "STYLE": "slanted"}
     words = ["task=login", *secret, *harmless, "tracking.enabled=true"]
     output = desk.sweep(*words, "fails=false,true", code=1, **environment)
     output += desk.sweep(*words, "fails=s3cret-3", code=2, **environment)
@@ -68,6 +79,7 @@ def test_secrets_are_in_no_file_run_or_message_and_harmless_keys_stay(tracked_de
     files = (file for file in desk.path.rglob("*") if file.is_file())
     leaks = [file for file in files if b"s3cret" in file.read_bytes()]
     assert [file for file in leaks if not file.is_relative_to(desk.plugins)] == []
+    assert [row["length"] for row in desk.rows()] == ["8", "", "13", ""]
     row = desk.rows()[0]
     assert (row["signature"], row["style"], row["note"]) == ("ab", "slanted", "at ***")
     assert json.loads(row["client"])["user"] == "ann"
@@ -85,11 +97,13 @@ def test_secrets_are_in_no_file_run_or_message_and_harmless_keys_stay(tracked_de
         ("measure.api_key=a b&c", "measure.api_key=***"),
         ("client={user:ann, accessToken: ab}", "client={user:ann, accessToken: ***}"),
         ("client={credentials:{a:1,b:2},n:3}", "client={credentials:***,n:3}"),
+        ("h=['Authorization: Bearer abc']", "h=['Authorization: Bearer ***']"),
         ("password=${oc.env:NAME,fallback}", "password=***"),
         *[
             (harmless, harmless)
             for harmless in (
                 *("uri=http://127.0.0.1:5000", "signature=ab", "max_tokens=5", "author=ann"),
+                *("page=https://example.org:8080/a?to=ann@example.org", "client={use_auth:1}"),
                 *("password=${oc.env:NAME}", "client={token:${oc.env:NAME}}", "token=null"),
             )
         ],
@@ -109,6 +123,18 @@ def test_a_known_secret_is_masked_however_python_shows_it(ending):
 def test_a_secret_of_digits_changes_no_number():
     keep_secret(123456)
     assert masked(["0.123456", 123456, "pin 123456"]) == ["0.123456", 123456, "pin ***"]
+
+
+def test_masking_leaves_what_is_read_back_as_it_is(tracked_desk):
+    desk = tracked_desk
+    (desk.plugins / "named.py").write_text(NAMED)
+    (desk.plugins / "task/named.yaml").write_text("_target_: named.Named")
+    environment = {"WORD": "unresolved", "MLFLOW_TRACKING_PASSWORD": "benchmark"}
+    desk.sweep("task=named", "word=${oc.env:WORD}", "tracking.experiment=benchmark", **environment)
+    (row,) = desk.rows()
+    assert (row["word"], row["status"]) == ("***", "unresolved")
+    assert (desk.out / row["file"]).read_text() == "content"
+    assert Folder(desk.out).experiment() == "benchmark"
 
 
 @contextlib.contextmanager
@@ -136,8 +162,12 @@ def test_a_server_that_only_a_folder_names_hears_nothing(tracked_desk):
     with listening() as (uri, heard):
         with contextlib.closing(sqlite3.connect(desk.path / "mlflow.db")) as store, store:
             store.execute("UPDATE runs SET artifact_uri = ?", (f"{uri}/api/2.0/mlflow-artifacts",))
-        with pytest.raises(InputError, match="a server that you have not named"):
-            trust.store_of(folder)
+        run_id = folder.runs()["parent"]
+        for process in (
+            desk.start("compare", run_id, run_id, **token),
+            desk.start("upload", "out", **token),
+        ):
+            assert "keeps files on a server that you have not named" in desk.finish(process, 2)
         folder.write_json("runs.json", folder.runs() | {"uri": uri})
         assert f"add tracking.uri={uri}" in desk.finish(desk.start("report", "out", **token))
         assert f"add tracking.uri={uri}" in desk.finish(desk.start("upload", "out", **token), 2)

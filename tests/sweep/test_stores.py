@@ -78,7 +78,7 @@ def test_the_parent_stands_for_the_folder_and_edits_in_the_ui_stay(tracked_desk)
     desk.sweep("task=trouble", "act=raise,behave", TRACKED, code=1)
     (parent,), children = desk.runs()
     (renamed,) = (run.info.run_id for run in children if run.info.status == "FINISHED")
-    client.update_run(renamed, name="my best run")
+    client.update_run(renamed, name=f"best · {client.get_run(renamed).info.run_name}")
     client.rename_experiment(parent.info.experiment_id, "renamed")
     client.delete_run(parent.info.run_id)
 
@@ -86,13 +86,22 @@ def test_the_parent_stands_for_the_folder_and_edits_in_the_ui_stay(tracked_desk)
     (again,), children = desk.runs(experiment="renamed")
     assert (again.info.run_id, again.info.status) == (parent.info.run_id, "FAILED")
     assert (again.data.metrics["cells"], again.data.metrics["failed"], len(children)) == (3, 1, 3)
-    assert client.get_run(renamed).info.run_name == "my best run"
+    assert client.get_run(renamed).info.run_name.startswith("best · ")
 
     change(desk.path / "mlflow.db", f"DELETE FROM runs WHERE run_uuid = '{parent.info.run_id}'")
     desk.finish(desk.start("upload", "out", "tracking.experiment=renamed"))
     (new,), adopted = desk.runs(experiment="renamed")
     assert {run.info.run_id for run in adopted} == {run.info.run_id for run in children}
     assert {run.data.tags["mlflow.parentRunId"] for run in adopted} == {new.info.run_id}
+
+
+def test_a_cell_that_failed_in_a_copy_of_the_folder_keeps_their_parent_failed(tracked_desk):
+    desk = tracked_desk
+    desk.sweep("task=trouble", TRACKED)
+    shutil.copytree(desk.out, desk.path / "copy")
+    desk.sweep("task=trouble", "act=raise", TRACKED, "out=copy", code=1)
+    desk.finish(desk.start("upload", "out"))
+    assert [run.info.status for run in desk.runs()[0]] == ["FAILED"]
 
 
 @pytest.mark.parametrize("name", ["My%20Project", "what? #1"])
@@ -135,6 +144,16 @@ def test_output_goes_through_a_link_or_a_pipe_and_keeps_a_files_mode(tmp_path):
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         write_output(pipe, "three")
         assert reader.read() == "three\n"
+
+
+def test_output_spares_a_store_and_what_a_stream_holds(tracked_desk):
+    with pytest.raises(InputError, match="it is a database"):
+        write_output(tracked_desk.path / "mlflow.db", "text")
+    with (tracked_desk.path / "log").open("a+") as log:
+        print("earlier", file=log, flush=True)
+        write_output(f"/dev/fd/{log.fileno()}", "later")
+        log.seek(0)
+        assert log.read() == "earlier\nlater\n"
 
 
 def test_output_does_not_reach_a_sweeps_table_through_a_link(tmp_path):

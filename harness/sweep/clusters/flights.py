@@ -1,13 +1,16 @@
-"""Batches as Ray tasks, none of which may wait on a node that is dead.
+"""Batches as Ray tasks, none of which may wait for an answer that will not come.
 
-Ray calls a silent node dead after a minute, but its tasks go on waiting for five more. Nor does it
-tell where a task runs, so each worker leaves a note at the head when it starts one.
+After a link has been cut, a task waits for five minutes: whether Ray calls the node dead, or the
+link comes back without the answer. Nor does Ray tell where a task runs, so a worker keeps a note at
+the head for as long as it runs one.
 """
 
 import functools
 import secrets
 import threading
-from collections.abc import Callable, Collection
+import time
+from collections import defaultdict
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +22,8 @@ from harness.sweep.execution.workers import Batch
 
 Ending = Report | str | SweepError
 """A batch's report, the cause of its loss, or why the sweep cannot go on."""
+_UNSEEN_SECONDS = 20.0
+"""A batch that no worker has run for so long is sent again. That costs little if it was queued."""
 
 
 @dataclass
@@ -26,6 +31,8 @@ class _Flight:
     batch: Batch
     task: Any = None
     """The latest of its Ray tasks."""
+    last_known: float = 0.0
+    """When it was last launched, or seen to run."""
 
 
 class Flights:
@@ -54,20 +61,26 @@ class Flights:
             flight = self._flights[number] = _Flight(batch)
             self._launch(number, flight)
 
-    def recover(self, dead: Collection[str]) -> None:
-        """After a node has died. `dead` are the ids of all that have."""
+    def look_after(self, dead: Set[str]) -> None:
+        """To be called every few seconds, with the ids of the nodes that have died."""
         import ray
 
-        notes = map(str.split, ray_private.read_notes(self._topic) if self._topic else ())
-        nodes = {int(number): node for number, node in notes}
+        if not (self._topic and self._flights):
+            return
+        nodes: dict[int, set[str]] = defaultdict(set)
+        for note in ray_private.read_notes(self._topic):
+            noted, node, _ = note.split()
+            nodes[int(noted)].add(node)
         with self._lock:
             for number, flight in [*self._flights.items()]:
-                if number not in nodes:  # not begun, but perhaps queued on that node
+                if nodes[number] - dead:
+                    flight.last_known = time.monotonic()
+                elif nodes[number]:
+                    self._end(number, "crash: the cell's node stopped answering")
+                elif time.monotonic() - flight.last_known > _UNSEEN_SECONDS:
                     earlier = flight.task
                     self._launch(number, flight)
                     ray.cancel(earlier)
-                elif nodes[number] in dead:
-                    self._end(number, "crash: the cell's node stopped answering")
 
     def remove_notes(self) -> None:
         if self._topic:
@@ -78,7 +91,7 @@ class Flights:
             task = self._run_with_note.remote(self._topic, number, flight.batch, *self._place)
         else:
             task = self._run.remote(flight.batch, *self._place)
-        flight.task = task
+        flight.task, flight.last_known = task, time.monotonic()
         task.future().add_done_callback(functools.partial(self._landed, number, task))
 
     def _landed(self, number: int, task: Any, future: Any) -> None:
@@ -97,8 +110,8 @@ def _run_with_note(topic: str, number: int, batch: Batch, site: Site, limits: Li
     import ray
 
     here = ray.get_runtime_context()
-    ray_private.write_note(topic + here.get_worker_id(), f"{number} {here.get_node_id()}")
-    return run_on_node(batch, site, limits)
+    with ray_private.noted(topic, f"{number} {here.get_node_id()} {here.get_worker_id()}"):
+        return run_on_node(batch, site, limits)
 
 
 def _ending(future: Any) -> Ending:

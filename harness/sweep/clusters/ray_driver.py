@@ -93,16 +93,13 @@ class _RayDriver:
     def _count_nodes(self) -> None:
         import ray
 
-        known_dead: set[str] = set()
         while True:
             with contextlib.suppress(Exception):  # the owner takes silence for a lost head
                 nodes = ray.nodes()
                 alive = {node["NodeID"]: node["Resources"] for node in nodes if node["Alive"]}
                 self._send("nodes", [*alive.values()])
-                dead = {node["NodeID"] for node in nodes} - alive.keys()
-                if self._flights and dead - known_dead:
-                    self._flights.recover(dead)
-                known_dead = dead
+                if self._flights:
+                    self._flights.look_after({node["NodeID"] for node in nodes} - alive.keys())
             time.sleep(_COUNT_NODES_EVERY)
 
     def _send(self, *message: Any) -> None:

@@ -119,23 +119,28 @@ def own_node(address: str) -> dict[str, str]:
 # Notes lie in the head's key-value store, which workers and ray:// clients can both reach.
 
 
-def write_note(key: str, text: str) -> None:
+@contextlib.contextmanager
+def noted(topic: str, note: str) -> Iterator[None]:
+    """The note is all in its key, so that one request reads all of a topic's."""
     from ray.experimental import internal_kv
 
-    internal_kv._internal_kv_put(key, text)
+    internal_kv._internal_kv_put(topic + note, "")
+    try:
+        yield
+    finally:
+        internal_kv._internal_kv_del(topic + note)
 
 
-def read_notes(prefix: str) -> list[str]:
+def read_notes(topic: str) -> list[str]:
     from ray.experimental import internal_kv
 
-    notes = map(internal_kv._internal_kv_get, internal_kv._internal_kv_list(prefix))
-    return [note.decode() for note in notes]
+    return [key.decode().removeprefix(topic) for key in internal_kv._internal_kv_list(topic)]
 
 
-def remove_notes(prefix: str) -> None:
+def remove_notes(topic: str) -> None:
     from ray.experimental import internal_kv
 
-    internal_kv._internal_kv_del(prefix, del_by_prefix=True)
+    internal_kv._internal_kv_del(topic, del_by_prefix=True)
 
 
 def jobs_client(address: str) -> Any:

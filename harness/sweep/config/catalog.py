@@ -12,7 +12,7 @@ from harness.sweep.cell import TARGET, factory_of, shown
 from harness.sweep.config.hydra_private import compose, loader_of
 from harness.sweep.config.outline import Outline, outline
 from harness.sweep.errors import InputError, nearest, one_line
-from harness.sweep.redaction import notice
+from harness.sweep.redaction import declare_secret, notice
 
 if TYPE_CHECKING:
     from harness.sweep.config.signatures import Signature
@@ -47,7 +47,10 @@ class Option:
     def signature(self) -> "Signature":
         from harness.sweep.config.signatures import Signature
 
-        return Signature.of(self.factory, self.group, self.defaults)
+        signature = Signature.of(self.factory, self.group, self.defaults)
+        for name in signature.secrets:
+            declare_secret(name)
+        return signature
 
     @functools.cached_property
     def interpolates(self) -> bool:

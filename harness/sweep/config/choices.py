@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from harness.numerics.memo import by_identity
 from harness.sweep.cell import TARGET, Choice, DataFile, Whole
@@ -15,7 +15,7 @@ from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
 from harness.sweep.config.overrides import Axes, Text, Unreadable
 from harness.sweep.config.signatures import base_names, classes_in
 from harness.sweep.errors import InputError, nearest
-from harness.sweep.redaction import notice
+from harness.sweep.redaction import keep_secret, notice
 
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 _JSON = (str, int, float, type(None), list, dict)
@@ -37,7 +37,8 @@ class Resolver:
 
     def start_grid(self, axes: Axes) -> None:
         """The points that follow take their values from these."""
-        self.interpolates = "${" in repr(axes)
+        self.typed = repr(axes)
+        self.interpolates = "${" in self.typed
         """Whether any of those values, or any default that was used so far, holds a `${key}`."""
         self.used: set[str] = set()
         self.known: set[str] = set()
@@ -276,6 +277,9 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(_plain, value))
+    if isinstance(value, SecretStr):
+        keep_secret(value.get_secret_value())
+        return value.get_secret_value()
     if isinstance(value, enum.Enum):
         return value.value
     return value.tolist() if hasattr(value, "tolist") else value

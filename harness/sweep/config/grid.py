@@ -19,6 +19,7 @@ from harness.sweep.config.signatures import words_in
 from harness.sweep.config.suites import Grid, grids
 from harness.sweep.errors import InputError, one_line
 from harness.sweep.protocol import Task
+from harness.sweep.redaction import known_within
 
 
 @dataclass(slots=True)
@@ -125,7 +126,7 @@ class _Expansion:
     def _point(self, option: Option, given: dict[str, Any]) -> tuple[Choice, Task]:
         draft = self.resolver.draft(option, {}, given, "")
         if self.resolver.interpolates and "${" in repr(draft):
-            draft = interpolated(draft, self.catalog)
+            draft = interpolated(draft, self.catalog, self.resolver.typed)
         axis = option.factory.axis
         if _needs_list(option, draft.values.get(axis)):
             draft.values[axis] = [draft.values[axis]]
@@ -166,7 +167,9 @@ class _Expansion:
             name = Cell(cell_id, choice, keys, named_by).name
             raise InputError(f"{group.origin}{name}: {cause}") from error
         cost = min(cost, 1e9) if cost > 1e-6 else 1e-6
-        return Cell(cell_id, choice, keys, named_by, cost, group.timeout)
+        return Cell(
+            cell_id, choice, keys, named_by, cost, group.timeout, secrets=known_within(read)
+        )
 
     def _telling_within(self, choice: Choice, at: str) -> list[str]:
         """A task's options, and their parameters that differ from the default.

@@ -20,8 +20,8 @@ _VARIABLE = re.compile(r"\$\{\s*oc\.env:\s*['\"]?(\w+)")
 _OF_ANY_SHELL = ("USER", "LOGNAME", "HOSTNAME", "PWD")
 
 
-def interpolated(draft: Choice, catalog: Catalog) -> Choice:
-    """The draft with each `${...}` replaced, as OmegaConf does it."""
+def interpolated(draft: Choice, catalog: Catalog, typed: str) -> Choice:
+    """The draft with each `${...}` replaced, as OmegaConf does it. `typed` is its grid's `repr`."""
 
     def tree(value: Any) -> Any:
         if isinstance(value, Choice):
@@ -42,7 +42,7 @@ def interpolated(draft: Choice, catalog: Catalog) -> Choice:
         if isinstance(value, list):
             return [filled(*pair, annotation) for pair in zip(value, resolved, strict=True)]
         for variable in _VARIABLE.findall(str(value)):
-            _keep_if_secret(variable, annotation)
+            _keep_if_secret(variable, annotation, typed)
         return resolved
 
     try:
@@ -52,12 +52,12 @@ def interpolated(draft: Choice, catalog: Catalog) -> Choice:
     return filled(draft, resolved, None)
 
 
-def _keep_if_secret(variable: str, annotation: Any) -> None:
-    """Text from the environment is, unless it names a file or is a word that the key lists."""
+def _keep_if_secret(variable: str, annotation: Any, typed: str) -> None:
+    """Text from the environment is, unless it names a file, or the key or the grid lists it."""
     text = os.environ.get(variable, "")
     if variable in _OF_ANY_SHELL:
         return
     is_file = Path in classes_in(annotation) or (text.startswith("/") and os.access(text, os.F_OK))
-    is_plain = is_file or NUMBER.fullmatch(text) or text in words_in(annotation)
-    if names_a_secret(variable) or not is_plain:
+    is_listed = text in words_in(annotation) or repr(text) in typed
+    if names_a_secret(variable) or not (is_file or is_listed or NUMBER.fullmatch(text)):
         keep_secret(text)

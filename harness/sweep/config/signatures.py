@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, create_model
 
 from harness.parameters import ADDED, signature_of
 from harness.sweep.cell import POSITIONAL, call
@@ -86,6 +86,10 @@ class Signature:
             if kind is Any or {int, float} <= {*classes_in(kind)}
         )
         return cls(annotations, defaults, optional, implied, _files(annotations), checker, shares)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [name for name, kind in self.annotations.items() if SecretStr in classes_in(kind)]
 
     def construct(
         self, factory: Any, arguments: dict[str, Any], at: str, what: str

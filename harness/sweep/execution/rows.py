@@ -1,5 +1,6 @@
 """From the rows that a task gives to plain values by column, checked against what it declares."""
 
+import math
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -13,11 +14,13 @@ from harness.sweep.columns import NUMBER, Column, Integer, Real
 from harness.sweep.declaration import declaration_of
 from harness.sweep.folder.record import Outcome
 from harness.sweep.protocol import Artifact, Row, Task
+from harness.sweep.redaction import masked
 
 STATUSES = tuple(status.value for status in Status if status != "failed")
 MOST_DIGITS = 100_000
 """Of a whole number. Python's `csv` reads no field of more than 131,072 characters."""
 _TOO_LARGE = 10**MOST_DIGITS
+_MOST_SHOWN = 60
 _RESERVED = {"cell", "task", "seconds", "run_id"}
 
 
@@ -45,7 +48,7 @@ def _checked(
 ) -> dict[str, Any]:
     """A row of plain values. A NaN is left empty, and its row is then not `ok`."""
     if not isinstance(row, Mapping):
-        raise TypeError(f"run() must give rows, each a dict of columns; it gave {row!r:.60}")
+        raise TypeError(f"run() must give rows, each a dict of columns; it gave {_start_of(row)}")
     status = row.get("status", "ok")
     if status not in STATUSES:
         raise ValueError(f"a row's status is {status!r}, not one of {STATUSES}")
@@ -68,19 +71,20 @@ def _checked(
 
 def _number(given: Any, value: Any, column: Real) -> int | float | str | None:
     """The plain `value` of what was `given`, if it is a number of the column's kind."""
-    if isinstance(given, Fraction):
+    is_a_fraction = isinstance(given, Fraction) and given.denominator > 1
+    if is_a_fraction:
         value = str(Decimal(given.numerator) / given.denominator)
     if isinstance(value, str):
         value = value.strip()
         if not value:
             return None
-        if value.lstrip("+-").lower() == "nan":
-            return float("nan")
+        if _is_nan(value):
+            return math.nan
     is_number = type(value) in (int, float) or (type(value) is str and NUMBER.fullmatch(value))
     if not is_number:
-        raise TypeError(f"the column '{column.name}' takes a real number, not {given!r:.60}")
-    if isinstance(column, Integer) and _has_a_fraction(value):
-        raise TypeError(f"the column '{column.name}' takes a whole number, not {given!r:.60}")
+        raise TypeError(f"the column '{column.name}' takes a real number, not {_start_of(given)}")
+    if isinstance(column, Integer) and (is_a_fraction or _has_a_fraction(value)):
+        raise TypeError(f"the column '{column.name}' takes a whole number, not {_start_of(given)}")
     return value
 
 
@@ -93,7 +97,7 @@ def _plain(value: Any, cell: Cell, artifacts: dict[str, bytes]) -> Any:
     """In JSON's types. An artifact is added to `artifacts`, and gives its path."""
     if value is None or type(value) in (float, str, bool):
         return value
-    if isinstance(value, int):
+    if isinstance(value, int | Fraction) and value.denominator == 1:
         return _whole(int(value))
     if isinstance(value, Artifact):
         if Path(value.name).name != value.name or value.name in ("", ".."):
@@ -108,7 +112,16 @@ def _plain(value: Any, cell: Cell, artifacts: dict[str, bytes]) -> Any:
         return [_plain(item, cell, artifacts) for item in value]
     if isinstance(value, dict):
         return {str(key): _plain(item, cell, artifacts) for key, item in value.items()}
-    return str(value)  # a Decimal or another wide number keeps its digits
+    text = str(value)  # a Decimal or another wide number keeps its digits
+    return math.nan if _is_nan(text) and not isinstance(value, str) else text
+
+
+def _is_nan(text: str) -> bool:
+    return text.lstrip("+-").lower() == "nan"
+
+
+def _start_of(value: object) -> str:
+    return masked(repr(value))[:_MOST_SHOWN]
 
 
 def _whole(number: int) -> int | str:

@@ -26,6 +26,7 @@ from harness.sweep.execution.supervisor import IMPORTS
 from harness.sweep.execution.watch import Watch
 from harness.sweep.folder.record import Outcome
 from harness.sweep.protocol import Task
+from harness.sweep.redaction import keep_secret, notice_environment
 
 
 class _Runner:
@@ -42,6 +43,7 @@ class _Runner:
         while True:
             message = self._supervisor.recv()
             if isinstance(message, Cell):
+                keep_secret(message.secrets)
                 attempt = self._timing if message.is_timed else self._attempt
                 self._answer(message.id, attempt(message))
             else:
@@ -102,6 +104,7 @@ class _Runner:
 
 if __name__ == "__main__":
     faulthandler.enable()
+    notice_environment()
     with contextlib.suppress(OSError):  # when memory runs out, Linux should pick this process
         Path("/proc/self/oom_score_adj").write_text("1000")
     with contextlib.suppress(EOFError, ConnectionError):

@@ -45,6 +45,8 @@ class Supervisor:
     def __init__(self, site: Site, limits: Limits) -> None:
         self.site, self.limits = site, limits
         self._runner: Helper | None = None
+        self._has_served = False
+        """Whether that runner has finished a cell."""
 
     def run(self, cells: list[Cell]) -> Report:
         """Run cells until one second has passed, so that a wrong cost holds nothing back long."""
@@ -76,6 +78,7 @@ class Supervisor:
             module = "harness.sweep.execution.runner"
             self._runner = Helper(module, environment, cwd=folder if is_here else None)
             self._runner.connection.send(self.site)
+            self._has_served = False
         return self._runner
 
     def stop(self) -> None:
@@ -93,6 +96,7 @@ class Supervisor:
                 started = time.monotonic()
                 outcome = self._await(runner, cell.id, cell.timeout)
             assert outcome is not None
+            self._has_served = True
         except (EOFError, OSError):
             outcome = Outcome(failure=_cause_of_death(runner.process), died=True)
             self.stop()
@@ -113,15 +117,19 @@ class Supervisor:
             elif runner.process.poll() is not None and not runner.connection.poll():
                 raise EOFError
             if seconds is not None and time.monotonic() - started > seconds:
-                failure: str | None = timed_out(seconds)
-            else:
-                failure = guard.failure()
-            if failure:
-                for process in runner.family():  # some may have left its group
-                    with contextlib.suppress(psutil.Error):
-                        process.kill()
-                self.stop()
-                return Outcome(failure=failure)
+                self._end(runner)
+                return Outcome(failure=timed_out(seconds))
+            if failure := guard.failure():
+                # A process that an earlier cell left behind may be at fault, so it may try again.
+                is_in_doubt = self._has_served and len(runner.family()) > 1
+                self._end(runner)
+                return Outcome(failure=failure, died=is_in_doubt)
+
+    def _end(self, runner: Helper) -> None:
+        for process in runner.family():  # some may have left its group
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        self.stop()
 
 
 def run_on_node(cells: list[Cell], site: Site, limits: Limits) -> Report:

@@ -27,7 +27,7 @@ def drive(run: Callable[[Plan, bool], Result]) -> int:
     """Run the sweep that `submit` sent."""
     sent = importlib.resources.files(PACKAGE).joinpath(FILE).read_bytes()
     request = Request.from_json(gzip.decompress(sent))
-    keep_secret(request.secrets)
+    keep_secret([cell.secrets for cell in request.plan.cells])
     sys.path.extend(map(str, Site(package=os.environ[SHIPPED]).plugin_folders()))
     settings, job = request.plan.settings, request.plan.settings.cluster
     assert isinstance(job, Job)

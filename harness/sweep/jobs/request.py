@@ -24,8 +24,6 @@ class Request:
     out: Path
     key: str
     """Names this `out` of this machine. The head shares its disk if it finds the key in `out`."""
-    secrets: list[str]
-    """Those that the cells hold in any case, for the head to mask."""
 
     def to_json(self) -> bytes:
         return json.dumps(_encoded(self)).encode()

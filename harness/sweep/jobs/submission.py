@@ -21,7 +21,7 @@ from harness.sweep.errors import InputError, SweepError, one_line
 from harness.sweep.folder.files import CONTENTS, Folder
 from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, Request
 from harness.sweep.plan import Plan
-from harness.sweep.redaction import known_within, redact, redact_uri
+from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking import store, trust
 
 _POLL_SECONDS = 0.5
@@ -41,7 +41,7 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
     if plan.settings.tracking.enabled:
         trust.remember(plan.settings.tracking.uri)
     out = plan.settings.out or Folder.new(Path.cwd() / "results").path
-    request = Request(plan, fresh, out, _key(out), known_within(repr(plan.cells)))
+    request = Request(plan, fresh, out, _key(out))
     cells = hashlib.sha256("".join(cell.id for cell in plan.cells).encode()).hexdigest()
     metadata = {"carleman.out": request.key, "carleman.cells": cells}
     job = _running(jobs, metadata, out)

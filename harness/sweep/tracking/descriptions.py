@@ -28,7 +28,6 @@ REASON = "carleman.reason"
 LONGEST_TAG = 6000
 _WIDTHS = ((30, 30), (30, 3), (30, 1), (5, 1), (3, 1))
 """The letters that are kept of an option's name and of a key's, in the order they are tried."""
-_LONGEST_START = 40
 _MOST_COLUMNS = 12
 _COLUMN_PIXELS = 200
 """Enough for a float with its exponent, which a narrower column would hide."""
@@ -74,16 +73,7 @@ def distinct_names(cells: Sequence[Named], mark: str = "") -> list[str]:
     else:
         digits = len(str(len(cells)))
         starts = [f"#{number:0{digits}}" for number in range(1, len(cells) + 1)]
-    return [
-        f"{mark}{start[:_LONGEST_START]} · {name}"
-        for start, name in zip(starts, names, strict=True)
-    ]
-
-
-def is_name_of(cell: Named, name: str, mark: str) -> bool:
-    """Whether `distinct_names` could have given it. Any other is the user's choice."""
-    pattern = rf"({re.escape(mark)})?(.{{0,{_LONGEST_START}}} · )?{re.escape(cell.name)}"
-    return re.fullmatch(pattern, name, re.DOTALL) is not None
+    return [f"{mark}{start[:40]} · {name}" for start, name in zip(starts, names, strict=True)]
 
 
 def _splits(cells: Sequence[dict[str, Any]]) -> list[list[tuple[str, Any]]]:

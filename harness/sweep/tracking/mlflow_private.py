@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import urlsplit
 
 from harness.sweep.config.uris import sqlite_uri
 
@@ -54,6 +55,13 @@ def schema_age(database: "Connection") -> Literal["none", "current", "older", "u
     return "older" if known.issuperset(stamps) else "unknown"
 
 
+def validated(metrics: list[Any], parameters: list[Any], tags: list[Any]) -> tuple[Any, Any, Any]:
+    """What a store would take of these, for rows that do not pass through its own checks."""
+    from mlflow.utils.validation import _validate_batch_log_data
+
+    return _validate_batch_log_data(metrics, parameters, tags)
+
+
 def artifact_repository(artifact_uri: str, tracking_uri: str) -> Any:
     """The client's `log_artifact` reads the whole run back first, a fifth of an upload's time."""
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
@@ -89,15 +97,15 @@ def holds_run(file: Path, run_id: str) -> bool:
     return False
 
 
-def keeps_files_on_a_server(file: Path) -> bool:
-    """Whether any run or experiment does. A client would have to list them all."""
-    places = (
-        "SELECT artifact_uri AS uri FROM runs UNION ALL SELECT artifact_location FROM experiments"
-    )
-    remote = f"SELECT 1 FROM ({places}) WHERE uri LIKE '%://%' AND uri NOT LIKE 'file:///%' LIMIT 1"
+def servers_of_files(file: Path) -> set[str]:
+    """Those on which any run or experiment keeps files. A client would list them all."""
+    places = ("artifact_uri FROM runs", "artifact_location FROM experiments")
+    every = " UNION ALL ".join(f"SELECT {place}" for place in places)
+    query = f"SELECT * FROM ({every}) WHERE ltrim(artifact_uri) LIKE 'http%'"
     with contextlib.suppress(sqlite3.Error), _opened(file) as database:
-        return bool(database.execute(remote).fetchall())
-    return False
+        addresses = [urlsplit(uri) for (uri,) in database.execute(query)]
+        return {f"{address.scheme}://{address.netloc}" for address in addresses}
+    return set()
 
 
 def read_schema(file: Path) -> None:

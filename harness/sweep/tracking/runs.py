@@ -26,6 +26,7 @@ from harness.sweep.tracking.metrics import metric_points
 from harness.sweep.tracking.tables_private import Tables, WholeRun
 
 _PARENT = "mlflow.parentRunId"
+_OUR_NAME = "carleman.name"
 _MOST_VIEWS = 100
 
 
@@ -35,7 +36,9 @@ class _Child(NamedTuple):
     attempt: str | None
     status: str | None
     name: str
-    metrics: frozenset[str] = frozenset()
+    our_name: str | None
+    """The one that `_arrange` gave it. The user may have chosen another since."""
+    metrics: frozenset[str]
 
 
 class Runs:
@@ -88,7 +91,10 @@ class Runs:
         else:
             run_id = self._log(run, record, child)
         metrics = frozenset(name for name, *_ in run.points)
-        self._children[record.cell] = _Child(run_id, state, attempt, "", run.name, metrics)
+        our_name = child.our_name if child else None
+        self._children[record.cell] = _Child(
+            run_id, state, attempt, "", run.name, our_name, metrics
+        )
         return run_id
 
     def _log(self, run: WholeRun, record: Record, child: _Child | None) -> str:
@@ -144,10 +150,11 @@ class Runs:
         names = descriptions.distinct_names([self._named[cell] for cell in cells], self._mark)
         for cell, name in zip(cells, names, strict=True):
             child = self._children[cell]
-            is_ours = descriptions.is_name_of(self._named[cell], child.name, self._mark)
+            is_ours = child.name in (self._mark + self._named[cell].name, child.our_name)
             if is_ours and child.name != name:
-                self._client.set_tag(child.run_id, "mlflow.runName", name)
-                self._children[cell] = child._replace(name=name)
+                tags = [RunTag(_OUR_NAME, name), RunTag("mlflow.runName", name)]
+                self._client.log_batch(child.run_id, tags=tags)
+                self._children[cell] = child._replace(name=name, our_name=name)
         logged = set[str]().union(*(child.metrics for child in self._children.values()))
         view = descriptions.saved_view(
             self.parent_id,
@@ -176,6 +183,9 @@ class Runs:
         for name, value in counts.items():
             step = len(self._manifest["invocations"]) - 1
             self._client.log_metric(self.parent_id, name, value, step=step)
+        # A copy of the folder shares the parent, and may have added a cell that failed.
+        if state == "FINISHED" and any(each.state == "FAILED" for each in self._children.values()):
+            state = "FAILED"
         self._client.set_terminated(self.parent_id, state)
 
     def _name_today(self, experiment: str) -> str:
@@ -184,7 +194,8 @@ class Runs:
         Nights are the exception, since their series goes by the name.
         """
         runs = self._folder.runs()
-        if runs.get("experiment") == experiment and not self._night:
+        recorded = runs.get("experiment") or self._folder.experiment()
+        if recorded == experiment and "parent" in runs and not self._night:
             with suppress(MlflowException):  # this store does not have the run
                 number = self._client.get_run(runs["parent"]).info.experiment_id
                 return self._client.get_experiment(number).name
@@ -245,6 +256,7 @@ class Runs:
                 tags.get("carleman.attempt"),
                 tags.get("carleman.status"),
                 info.run_name,
+                tags.get(_OUR_NAME),
                 frozenset(run.data.metrics),
             )
 

@@ -62,8 +62,10 @@ def client(uri: str) -> "MlflowClient":
     if is_sql(uri):
         _require_this_schema(uri)
     if file:
+        trust.require_named_servers(file)
         sqlite_store.follow_move(file)
-    trust.remember(uri)
+    else:
+        trust.remember(uri)
     return cast("MlflowClient", Retrying(MlflowClient(uri)))
 
 

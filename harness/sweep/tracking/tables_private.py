@@ -12,12 +12,11 @@ from typing import Any, NamedTuple, Self
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.store.tracking.dbmodels import models
 from mlflow.utils.uri import append_to_uri_path
-from mlflow.utils.validation import _validate_batch_log_data
 from sqlalchemy import create_engine, select
 
 from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError
-from harness.sweep.tracking import store
+from harness.sweep.tracking import mlflow_private, store
 
 Point = tuple[str, float, int]
 """A metric's name, value and step."""
@@ -99,7 +98,7 @@ def _rows(run: WholeRun) -> dict[Any, list[dict[str, Any]]]:
         for key, value, step in sorted(points, key=lambda point: (point[0], point[2], point[1]))
     ]
     latest = [*{row["key"]: row for row in history}.values()]
-    _, parameters, tags = _validate_batch_log_data(
+    _, parameters, tags = mlflow_private.validated(
         [Metric(row["key"], row["value"], run.end, row["step"]) for row in latest],
         [Param(*pair) for pair in run.parameters.items()],
         [RunTag(*pair) for pair in (run.tags | {"mlflow.runName": run.name}).items()],

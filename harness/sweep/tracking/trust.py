@@ -17,16 +17,27 @@ from harness.sweep.folder.files import Folder
 from harness.sweep.redaction import CREDENTIALS, HIDDEN, redact_uri
 from harness.sweep.tracking import mlflow_private, sqlite_store
 
+_NOT_NAMED = "that you have not named, or named with other credentials"
 _SCRYPT_COSTS = {"n": 2**14, "r": 8, "p": 1}  # those of scrypt's paper, for a login
 
 
 def remember(uri: str) -> None:
-    """Note that this user has named the store. Without a home folder, they must name it again."""
-    if _leaves_this_machine(uri):
-        with contextlib.suppress(OSError, RuntimeError):
-            receipt = _receipt(uri)
-            receipt.parent.mkdir(0o700, parents=True, exist_ok=True)
-            receipt.touch()
+    """Note that this user has named a server. Without a home folder, they must name it again."""
+    with contextlib.suppress(OSError, RuntimeError):
+        receipt = _receipt(uri)
+        receipt.parent.mkdir(0o700, parents=True, exist_ok=True)
+        receipt.touch()
+
+
+def require_named_servers(file: Path) -> None:
+    """A SQLite store may come with a folder, and keep its runs' files on any server."""
+    for server in mlflow_private.servers_of_files(file):
+        if not _is_remembered(server):
+            command = shlex.join(["carleman", "ui", f"tracking.uri={server}"])
+            raise InputError(
+                f"it keeps files on a server {_NOT_NAMED}; if you trust it, name it once with "
+                f"`{command}`"
+            )
 
 
 def store_of(folder: Folder) -> str | None:
@@ -40,26 +51,16 @@ def store_of(folder: Folder) -> str | None:
     uri = str(runs["uri"])
     if file := sqlite_file(uri):
         found = sqlite_store.holder_of(runs["parent"], file, folder.path.resolve())
-        if found is None:
-            return None
-        uri = sqlite_uri(found)
+        return sqlite_uri(found) if found else None
     usual = os.environ.get("MLFLOW_TRACKING_URI", "")
     if uri.rstrip("/") == redact_uri(usual).rstrip("/"):
         return usual
     word = shlex.quote(f"tracking.uri={uri}")
     if HIDDEN in uri:
         raise InputError(f"the password of its store was not saved; add {word}, with the password")
-    if _leaves_this_machine(uri) and not _is_remembered(uri):
-        raise InputError(
-            "its runs are on a server that you have not named, or named with other credentials; "
-            f"if you trust it, add {word}"
-        )
+    if not _is_remembered(uri):
+        raise InputError(f"its runs are on a server {_NOT_NAMED}; if you trust it, add {word}")
     return uri
-
-
-def _leaves_this_machine(uri: str) -> bool:
-    file = sqlite_file(uri)
-    return file is None or mlflow_private.keeps_files_on_a_server(file)
 
 
 def _is_remembered(uri: str) -> bool:
