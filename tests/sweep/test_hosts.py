@@ -87,6 +87,17 @@ def test_the_work_of_a_host_that_is_cut_off_is_done_elsewhere(desk, network, wai
     assert max(record.attempts for record in Folder(desk.out).records()) <= 2
 
 
+@pytest.mark.hosts(1)
+@pytest.mark.parametrize("way", ["CLIENT", "RAY"])
+def test_long_cells_run_once_though_one_waits_long_for_its_turn(desk, network, monkeypatch, way):
+    diary = Path(os.environ["SHARED_DISK"], "diary")
+    monkeypatch.setenv("TOY_DIARY", str(diary))
+    network.start_head(cpus=1)
+    network.start_node(0, cpus=0)
+    desk.sweep("task=trouble", "seed=1,2", "nap=30", *joined(getattr(network, way)))
+    assert sorted(line.split()[1] for line in diary.read_text().splitlines()) == ["1", "2"]
+
+
 @pytest.mark.hosts(2)
 @pytest.mark.parametrize("host", [1, 2])
 def test_an_answer_that_a_short_cut_lost_is_not_waited_for(desk, network, wait_until, host):

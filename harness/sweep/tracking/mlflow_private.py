@@ -1,12 +1,9 @@
-"""Every use of MLflow that its documentation does not promise, but for `tables_private`.
-
-Each function gives its reason.
-"""
+"""Every use of MLflow that its documentation does not promise. Each function gives its reason."""
 
 import contextlib
 import sqlite3
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
@@ -14,7 +11,7 @@ from urllib.parse import urlsplit
 from harness.sweep.config.uris import sqlite_uri
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
+    from sqlalchemy import Connection, Table
 
 
 def import_without_pandas() -> None:
@@ -53,6 +50,13 @@ def schema_age(database: "Connection") -> Literal["none", "current", "older", "u
         return "current"
     known = {migration.revision for migration in migrations.walk_revisions()}
     return "older" if known.issuperset(stamps) else "unknown"
+
+
+def tables() -> "Mapping[str, Table]":
+    """A SQL store's, by name, for the module `tables`."""
+    from mlflow.store.tracking.dbmodels.models import SqlRun
+
+    return SqlRun.metadata.tables
 
 
 def validated(metrics: list[Any], parameters: list[Any], tags: list[Any]) -> tuple[Any, Any, Any]:

@@ -23,7 +23,7 @@ from harness.sweep.labels import escaped
 from harness.sweep.tracking import descriptions, store
 from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
 from harness.sweep.tracking.metrics import metric_points
-from harness.sweep.tracking.tables_private import Tables, WholeRun
+from harness.sweep.tracking.tables import Tables, WholeRun
 
 _PARENT = "mlflow.parentRunId"
 _OUR_NAME = "carleman.name"

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from mlflow.entities import Metric, Param, RunTag
-from mlflow.store.tracking.dbmodels import models
 from mlflow.utils.uri import append_to_uri_path
 from sqlalchemy import create_engine, select
 
@@ -24,13 +23,13 @@ Point = tuple[str, float, int]
 _LOCK_SECONDS = 60
 """For which to wait while another sweep writes to a SQLite store."""
 _POINT = "key value timestamp step is_nan run_uuid"
-_KNOWN_COLUMNS: dict[Any, str] = {
-    models.SqlRun: "run_uuid name source_type source_name entry_point_name user_id status "
+_KNOWN_COLUMNS = {
+    "runs": "run_uuid name source_type source_name entry_point_name user_id status "
     "start_time end_time deleted_time source_version lifecycle_stage artifact_uri experiment_id",
-    models.SqlTag: "key value run_uuid",
-    models.SqlParam: "key value run_uuid",
-    models.SqlMetric: _POINT,
-    models.SqlLatestMetric: _POINT,
+    "tags": "key value run_uuid",
+    "params": "key value run_uuid",
+    "metrics": _POINT,
+    "latest_metrics": _POINT,
 }
 
 
@@ -49,14 +48,16 @@ class Tables:
     def __init__(self, uri: str, experiment_id: str) -> None:
         waiting = {"timeout": _LOCK_SECONDS} if sqlite_file(uri) else {}
         self._engine = create_engine(uri, connect_args=waiting, pool_pre_ping=True)
+        self._tables = mlflow_private.tables()
         self._experiment_id = int(experiment_id)
 
     @classmethod
     def of(cls, uri: str, experiment_id: str) -> Self | None:
         """None for a server, and for an MLflow whose tables have other columns than we know."""
+        tables = mlflow_private.tables()
         are_known = all(
-            {*model.__table__.columns.keys()} == {*names.split()}
-            for model, names in _KNOWN_COLUMNS.items()
+            name in tables and {*tables[name].columns.keys()} == {*columns.split()}
+            for name, columns in _KNOWN_COLUMNS.items()
         )
         return cls(uri, experiment_id) if are_known and store.is_sql(uri) else None
 
@@ -65,20 +66,20 @@ class Tables:
         run_id = uuid.uuid4().hex
         artifact_uri = append_to_uri_path(self._artifact_location(), run_id, "artifacts")
         rows = _rows(run)
-        rows[models.SqlRun][0] |= {
+        rows["runs"][0] |= {
             "artifact_uri": artifact_uri,
             "experiment_id": self._experiment_id,
         }
         log_files(artifact_uri)
         with self._engine.begin() as database:
-            for model, of_model in rows.items():
-                if of_model:
-                    owned = [row | {"run_uuid": run_id} for row in of_model]
-                    database.execute(model.__table__.insert(), owned)
+            for name, of_table in rows.items():
+                if of_table:
+                    owned = [row | {"run_uuid": run_id} for row in of_table]
+                    database.execute(self._tables[name].insert(), owned)
         return run_id
 
     def _artifact_location(self) -> str:
-        columns = models.SqlExperiment.__table__.columns
+        columns = self._tables["experiments"].columns
         query = select(columns.artifact_location).where(
             columns.experiment_id == self._experiment_id, columns.lifecycle_stage == "active"
         )
@@ -89,7 +90,7 @@ class Tables:
         return location
 
 
-def _rows(run: WholeRun) -> dict[Any, list[dict[str, Any]]]:
+def _rows(run: WholeRun) -> dict[str, list[dict[str, Any]]]:
     """By table, in an order in which they can be inserted."""
     # The store has no −∞, and keeps a point that is given twice once.
     points = {(key, max(value, -sys.float_info.max), step) for key, value, step in run.points}
@@ -107,9 +108,9 @@ def _rows(run: WholeRun) -> dict[Any, list[dict[str, Any]]]:
     itself |= {"user_id": "unknown", "source_type": "UNKNOWN", "lifecycle_stage": "active"}
     itself |= dict.fromkeys(("source_name", "entry_point_name", "source_version"), "")
     return {
-        models.SqlRun: [itself],
-        models.SqlTag: [{"key": tag.key, "value": tag.value} for tag in tags],
-        models.SqlParam: [{"key": each.key, "value": each.value} for each in parameters],
-        models.SqlMetric: history,
-        models.SqlLatestMetric: latest,
+        "runs": [itself],
+        "tags": [{"key": tag.key, "value": tag.value} for tag in tags],
+        "params": [{"key": each.key, "value": each.value} for each in parameters],
+        "metrics": history,
+        "latest_metrics": latest,
     }
