@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -111,7 +112,7 @@ def seconds_of(command: list[str], **environment: str) -> float:
 
 
 def tell(title: str, seconds: float, cell_seconds: tuple[float, ...] = (0.1, 10)) -> None:
-    cores = " and ".join(f"{each / seconds:,.1f} cores at {each:g} s" for each in cell_seconds)
+    cores = " and ".join(f"{each / seconds:,.0f} cores at {each:g} s" for each in cell_seconds)
     print(
         f"{title}: {1000 * seconds:.1f} ms a cell, {1 / seconds:,.0f} a second; {cores}", flush=True
     )
@@ -177,12 +178,14 @@ def uploader() -> None:
 
 
 def views() -> None:
-    with stores() as each:
-        for title, (uri, cells) in each.items():
-            none, many = (upload_seconds(cells + 1, uri, count) for count in (0, 1000))
-            print(
-                f"1,000 views in {title}: {many:.1f} s against {none:.1f}, {many / none:.2f} times"
-            )
+    """Each upload goes into a new store, since one that holds more runs is slower too."""
+    seconds = defaultdict(list)
+    for count in (0, 1000):
+        with stores() as each:
+            for title, (uri, cells) in each.items():
+                seconds[title].append(upload_seconds(cells + 1, uri, count))
+    for title, (none, many) in seconds.items():
+        print(f"1,000 views in {title}: {many:.1f} s against {none:.1f}, {many / none:.2f} times")
 
 
 def tune() -> None:
