@@ -15,7 +15,6 @@ import contextlib
 import csv
 import os
 import random
-import socket
 import subprocess
 import sys
 import tempfile
@@ -27,10 +26,9 @@ from typing import Any
 
 import network
 import psutil
-from network import QUIET, await_
+from network import QUIET, await_, free_port
 
 from harness.sweep.clusters import embedded, ray_private
-from harness.sweep.execution.processes import Tethered
 from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
@@ -60,11 +58,6 @@ class Turn(Task):
 """
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
 def descendants(pid: int, module: str) -> list[psutil.Process]:
     found = []
     with contextlib.suppress(psutil.Error):
@@ -88,10 +81,7 @@ class Lab:
         self.start_driver()
 
     def start_server(self) -> None:
-        command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
-        command += ["--host", "127.0.0.1", "--port", str(self.port)]
-        command += ["--backend-store-uri", "sqlite:///server.db"]
-        self.server = Tethered(command, env=os.environ | store.SERVER, **QUIET)
+        self.server = network.mlflow_on_loopback(self.port, "sqlite:///server.db")
 
     def server_is_up(self) -> bool:
         return network.listens("127.0.0.1", self.port)

@@ -10,7 +10,6 @@ so that few cores can play many.
 import contextlib
 import os
 import secrets
-import socket
 import subprocess
 import sys
 import tempfile
@@ -20,11 +19,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
-from network import QUIET, await_, listens
+from network import QUIET, await_, free_port, listens, mlflow_on_loopback
 
 from harness.sweep.clusters import embedded
 from harness.sweep.config.uris import sqlite_uri
-from harness.sweep.execution.processes import Tethered
 from harness.sweep.tracking import descriptions, store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
@@ -141,13 +139,10 @@ def driver() -> None:
 @contextlib.contextmanager
 def stores() -> Iterator[dict[str, tuple[str, int]]]:
     """Each with the number of cells that it takes some seconds to upload."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     file, served = (sqlite_uri(Path(tempfile.mkdtemp(dir=Path.cwd()), "mlflow.db")) for _ in "ab")
     store.client(served)
-    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", "127.0.0.1"]
-    command += ["--port", str(port), "--backend-store-uri", served]
-    server = Tethered(command, env=os.environ | store.SERVER, **QUIET)
+    server = mlflow_on_loopback(port, served)
     try:
         await_(lambda: listens("127.0.0.1", port))
         yield {"SQLite": (file, 2000), "a server": (f"http://127.0.0.1:{port}", 200)}

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.sweep.clusters import embedded
+from harness.sweep.execution.processes import Tethered
 from harness.sweep.tracking import store
 
 BIN = Path(sys.executable).parent
@@ -62,6 +63,18 @@ def listens(host: str, port: int) -> bool:
     with contextlib.suppress(OSError), socket.create_connection((host, port), 1):
         return True
     return False
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def mlflow_on_loopback(port: int, uri: str) -> Tethered:
+    """A server for the store at `uri`. Unlike those below, it needs no private network."""
+    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", "127.0.0.1"]
+    command += ["--port", str(port), "--backend-store-uri", uri]
+    return Tethered(command, env=os.environ | store.SERVER, **QUIET)
 
 
 def start_on(host: int, *command: str, **environment: str) -> "subprocess.Popen[bytes]":

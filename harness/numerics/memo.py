@@ -1,4 +1,4 @@
-"""A cache for functions of an object that many calls share, and that need not have a hash."""
+"""Bounded caches, for objects that many calls share and that need not have a hash."""
 
 import functools
 from collections.abc import Callable, Hashable
@@ -6,6 +6,14 @@ from typing import Any, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MOST_KEPT = 4096
+
+
+def keep(kept: dict[Any, Any], key: Hashable, value: Any) -> Any:
+    """Put a value into a cache, which starts afresh when it is full, and return it."""
+    if len(kept) == _MOST_KEPT:
+        kept.clear()
+    kept[key] = value
+    return value
 
 
 def by_identity(function: _Function) -> _Function:
@@ -16,9 +24,7 @@ def by_identity(function: _Function) -> _Function:
     def cached(first: Any, *others: Hashable) -> Any:
         key = id(first), others
         if key not in kept:
-            if len(kept) == _MOST_KEPT:
-                kept.clear()
-            kept[key] = first, function(first, *others)  # held, so that its id stays its own
+            keep(kept, key, (first, function(first, *others)))  # held, so that its id stays its own
         return kept[key][1]
 
     return cast(_Function, cached)

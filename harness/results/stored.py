@@ -327,7 +327,7 @@ def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
         for name in names & {TABLE, MANIFEST, TIMINGS}:
             client.download_artifacts(run_id, name, folder)
         sweep = _from_path(Path(folder), run_id)
-    children = f"tags.mlflow.parentRunId = '{run_id}'"
+    children = store.cells_of(run_id)
     found = store.search_runs(client, [run.info.experiment_id], children, with_deleted=True)
     # A deleted run may be a discarded attempt, so it serves only where its cell has no other.
     for child in sorted(found, key=lambda child: child.info.lifecycle_stage == "active"):

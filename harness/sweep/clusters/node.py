@@ -7,7 +7,6 @@ dashboard, and so nothing that asks cloud metadata addresses, and no server for 
 SIGTERM ends it, and so does SIGUSR1, which Slurm does not log as an error.
 """
 
-import contextlib
 import os
 import signal
 import socket
@@ -16,6 +15,7 @@ import sys
 import psutil
 
 from harness.sweep.clusters import embedded, ray_private
+from harness.sweep.execution.processes import kill_all
 
 
 def main(flags: list[str]) -> None:
@@ -37,9 +37,7 @@ def _end_on_signals() -> None:
     """At once, and as a success. Ray would drain the node for half a minute, and then exit 1."""
 
     def end(*_: object) -> None:
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        kill_all(psutil.Process().children(recursive=True))
         os._exit(0)
 
     signal.signal(signal.SIGTERM, end)

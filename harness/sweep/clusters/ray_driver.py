@@ -22,7 +22,7 @@ from harness.sweep.clusters import ray_private
 from harness.sweep.clusters.flights import Ending, Flights
 from harness.sweep.errors import InputError, SweepError, one_line
 from harness.sweep.execution import resources
-from harness.sweep.execution.processes import end_group, owner, quick_imports
+from harness.sweep.execution.processes import end_group, kill_all, owner, quick_imports
 
 _COUNT_NODES_EVERY = 2.0
 # A socket's path has at most 107 bytes, and Ray adds up to 64 to its folder's.
@@ -125,9 +125,7 @@ class _RayDriver:
             with contextlib.suppress(EOFError, OSError):
                 while True:
                     self._inbox.put(self._owner.recv())
-            for process in psutil.Process().children(recursive=True):
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
+            kill_all(psutil.Process().children(recursive=True))
             shutil.rmtree(self._folder, ignore_errors=True)
             if self._has_joined:
                 self._leave()

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, SecretStr
 
-from harness.numerics.memo import by_identity
+from harness.numerics.memo import by_identity, keep
 from harness.sweep.cell import TARGET, Choice, DataFile, Whole
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
 from harness.sweep.config.overrides import Axes, Text, Unreadable
@@ -19,8 +19,6 @@ from harness.sweep.redaction import keep_secret, notice
 
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 _JSON = (str, int, float, type(None), list, dict)
-_MOST_KEPT = 4096
-"""Validated nested choices, which the points of a grid share."""
 
 
 class Resolver:
@@ -106,7 +104,7 @@ class Resolver:
         # The grid holds its values for as long as these are kept, so their ids tell them apart.
         place = (group, key, value, *[id(given.get(inner)) for inner in self._keys_under(key)])
         if (draft := self._drafts.get(place)) is None:
-            draft = _keep(self._drafts, place, self._nested(group, value, given, key))
+            draft = keep(self._drafts, place, self._nested(group, value, given, key))
         return draft
 
     def _nested(self, group: str, value: Any, given: dict[str, Any], key: str) -> Any:
@@ -210,7 +208,7 @@ class Resolver:
         """Equal drafts give one instance, with all that it has cached."""
         text = f"{draft.group}/{draft.option}{draft.values}"
         kept = self._validated.get(text)
-        return kept or _keep(self._validated, text, self.validated(draft, f"{key}."))
+        return kept or keep(self._validated, text, self.validated(draft, f"{key}."))
 
     def _hashed(self, value: Any, key: str) -> Any:
         if isinstance(value, list):
@@ -230,13 +228,6 @@ class Resolver:
             raise InputError(value.cause)
         plain = str(value) if isinstance(value, Text) else value
         return plain, plain
-
-
-def _keep(kept: dict[Any, Any], key: Any, value: Any) -> Any:
-    if len(kept) == _MOST_KEPT:
-        kept.clear()
-    kept[key] = value
-    return value
 
 
 def _data_path(text: str, key: str) -> Path:

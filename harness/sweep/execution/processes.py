@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
@@ -114,6 +114,13 @@ def _exit_code(error: BaseException) -> int:
         return error.code or 0
     traceback.print_exception(error)
     return 1
+
+
+def kill_all(processes: Iterable[psutil.Process]) -> None:
+    """Some may have ended already."""
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
 
 
 def end_group() -> None:

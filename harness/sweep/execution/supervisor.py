@@ -10,12 +10,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import psutil
-
 from harness.sweep import provenance
 from harness.sweep.cell import Cell
 from harness.sweep.execution.memory import MemoryGuard
-from harness.sweep.execution.processes import Helper
+from harness.sweep.execution.processes import Helper, kill_all
 from harness.sweep.execution.site import Limits, Site
 from harness.sweep.folder.record import Outcome
 
@@ -126,9 +124,7 @@ class Supervisor:
                 return Outcome(failure=failure, died=is_in_doubt)
 
     def _end(self, runner: Helper) -> None:
-        for process in runner.family():  # some may have left its group
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        kill_all(runner.family())  # some may have left its group
         self.stop()
 
 

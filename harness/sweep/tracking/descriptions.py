@@ -15,6 +15,7 @@ from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import escaped, headline, short
 from harness.sweep.tracking.metrics import final_columns
+from harness.sweep.tracking.store import cells_of
 
 VISIBLE = 22
 """The characters of a run's name that the table shows."""
@@ -193,11 +194,6 @@ def saved_view(
         "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS),
     }
     return _view(name, state)
-
-
-def cells_of(parent: str) -> str:
-    """The UI's filter for a sweep's cells."""
-    return f"tags.mlflow.parentRunId='{parent}'"
 
 
 def views_of_sweeps(tags: Mapping[str, str]) -> list[str]:

@@ -117,13 +117,18 @@ def experiment_id(mlflow: "MlflowClient", uri: str, name: str) -> str:
     return experiment.experiment_id
 
 
+def cells_of(parent: str) -> str:
+    """The filter that finds a sweep's cells, in the UI or in a search."""
+    return f"tags.mlflow.parentRunId='{parent}'"
+
+
 def runs_page(server: str, experiment: str, parent: str | None = None) -> str:
     """The UI's table of an experiment's runs, or of one sweep's cells. Its home page shows none."""
     page = f"{server.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning"
     if parent is None:
         return page
     # In any order but by date, the UI lists the cells, and does not fold them under their parent.
-    only = f"tags.mlflow.parentRunId='{parent}'"
+    only = cells_of(parent)
     return f"{page}&orderByKey=tags.%60mlflow.runName%60&orderByAsc=true&searchFilter={quote(only)}"
 
 

@@ -1,6 +1,6 @@
 """A whole run written into a SQL store's own tables, which MLflow's documentation does not promise.
 
-The client takes ten times as long, in three transactions, and for each run it reads every view
+The client takes longer, in three transactions, and for each run it reads every view
 that the experiment has saved. A test holds the two ways to the same rows.
 """
 
