@@ -5,24 +5,17 @@ from harness.approximation.fits import Fit, Sandwich
 from harness.approximation.l2 import residual_curves
 from harness.approximation.residual import best_polynomial, residual_curve, sandwich
 from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.polynomials.released import LinePolynomial as Polynomial
-from harness.polynomials.released import MultivariatePolynomial
-from harness.polynomials.storage import load_polynomial, save_polynomial
 from harness.quadrature.mesh import discretise
 
 __all__ = [
     "Fit",
-    "MultivariatePolynomial",
     "OutOfReachError",
-    "Polynomial",
     "ResidualCurve",
     "Sandwich",
     "UndefinedError",
     "best_polynomial",
     "discretise",
-    "load_polynomial",
     "residual_curve",
     "residual_curves",
     "sandwich",
-    "save_polynomial",
 ]

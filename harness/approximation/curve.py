@@ -1,6 +1,5 @@
 """A residual curve: for each degree a value with its error, or the reason why it has none."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -24,16 +23,6 @@ if TYPE_CHECKING:
 
 _OVERFIT = 2.0
 """The held-out error has parted from the residual once it is this many times as large."""
-
-
-class _Omitted:
-    """A default that means what None did, and can be told from a None that was passed."""
-
-    def __repr__(self) -> str:
-        return "None"
-
-
-_OMITTED: Any = _Omitted()
 
 
 class ResidualCurve:
@@ -212,17 +201,15 @@ class ResidualCurve:
             return None
         return self._defined - 1 if self._best.is_complete else self._best.degree
 
-    def polynomial(self, degree: int | None = _OMITTED) -> Any:
+    def polynomial(self, degree: int = -1) -> Any:
         """The best `Polynomial` of a degree, by default the curve's highest."""
         if degree is None:
-            warnings.warn(
-                f"the degree is None, as `degree_needed` gives when its target is not met: this is "
-                f"the polynomial of degree {self.degree}, whose residual is "
-                f"{self.result(self.degree).in_brief()}",
-                RuntimeWarning,
-                stacklevel=2,
+            raise ValueError(
+                "the degree is None, as `degree_needed` gives when its target is not met: degree "
+                f"{self.degree} gives {self.result(self.degree).in_brief()}"
             )
-        degree = self.degree if degree is None or degree is _OMITTED else degree
+        if degree == -1:
+            degree = self.degree
         if not 0 <= degree <= self.degree:
             raise ValueError(f"the curve has degrees 0 to {self.degree}, not {degree}")
         if degree >= self._defined:

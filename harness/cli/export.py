@@ -57,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.polynomials.export import EXPORT_FORMAT
+    from harness.polynomials.export import EXPORT_FORMAT, EXPORT_VERSION
     from harness.results.output import write_output
     from harness.results.stored import open_sweep
 
@@ -75,7 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
         )
         for column in _polynomial_columns(row)
     }
-    report = reports.get("polynomial") or {"format": EXPORT_FORMAT, "version": 2, **reports}
+    report = reports.get("polynomial") or {
+        "format": EXPORT_FORMAT,
+        "version": EXPORT_VERSION,
+        **reports,
+    }
     text = json.dumps(report, indent=2, default=lambda array: array.tolist())
     if arguments.output is None:
         print(text)
@@ -88,7 +92,12 @@ def _report(
     file: Path, cell: "StoredCell", row: Row, arguments: argparse.Namespace
 ) -> dict[str, Any]:
     from harness.polynomials import load_polynomial
-    from harness.polynomials.export import EXPORT_FORMAT, ExportWarning
+    from harness.polynomials.export import (
+        EXPORT_FORMAT,
+        EXPORT_VERSION,
+        RELATIVE_VERSION,
+        ExportWarning,
+    )
 
     if not file.is_file():
         raise InputError(f"the cell's polynomial, {file}, is missing")
@@ -106,10 +115,9 @@ def _report(
     for note in exported.warnings:
         print(f"carleman: {note}", file=sys.stderr)
     fields = {key: value for key, value in vars(exported).items() if key != "is_faithful"}
-    is_version_1 = polynomial.is_on_line and basis != "scaled" and arguments.convention == "numpy"
     report = {
         "format": EXPORT_FORMAT,
-        "version": 3 if exported.relative else 1 if is_version_1 else 2,
+        "version": RELATIVE_VERSION if exported.relative else EXPORT_VERSION,
         **{name: row.get(name, "") for name in ("cell", "measure", "function")},
         "residual": row.get("residual", str(polynomial.residual or "")),
         "status": row["status"] if exported.is_faithful else "unresolved",

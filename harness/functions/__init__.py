@@ -10,7 +10,7 @@ from harness.functions.analytic import (
     SmoothedInterval,
     SmoothedSign,
 )
-from harness.functions.base import Field, Function, Term
+from harness.functions.base import Function
 from harness.functions.classes import (
     Bandlimited,
     Bulk,
@@ -22,6 +22,7 @@ from harness.functions.classes import (
     SmoothedHalfspaces,
 )
 from harness.functions.custom import Column, Expression, Vectorised
+from harness.functions.fields import Field, Term
 from harness.functions.labels import Labels, RandomLabels
 from harness.functions.planted import CLWE, Intersection, Network, Parity
 from harness.functions.smoothed import Smoothed

@@ -12,9 +12,7 @@ from harness.formulas import Node, Piecewise, enclose
 from harness.formulas.guides import Guide, guides
 from harness.formulas.structure import in_x
 from harness.formulas.ties import decide_ties
-from harness.functions.fields import Field as Field
-from harness.functions.fields import OfPoints, kinks_of, ridge_values
-from harness.functions.fields import Term as Term
+from harness.functions.fields import Field, OfPoints, Term, kinks_of, ridge_values
 from harness.functions.labels import Labels
 from harness.functions.spectra import (
     Spectrum,

@@ -10,7 +10,8 @@ import pydantic
 from pydantic import PositiveFloat
 
 from harness.functions.analytic import Cos, SmoothedSign
-from harness.functions.base import Field, Function
+from harness.functions.base import Function
+from harness.functions.fields import Field
 from harness.functions.members import Kink, Sawtooth, Sin, SmoothedStep
 from harness.functions.spectra import Spectrum
 from harness.parameters import Floats

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from harness import functions
-from harness.functions.base import Direction, Field, Function
+from harness.functions.base import Direction, Function
 from harness.functions.custom import Expression, Vectorised
+from harness.functions.fields import Field
 from harness.parameters import ADDED, Floats, signature_of
 
 FunctionLike = Function | str | Callable[[Floats], Any]

@@ -11,8 +11,9 @@ from pydantic import field_validator
 
 from harness import formulas
 from harness.formulas import structure, syntax
-from harness.functions.base import Field, Function
+from harness.functions.base import Function
 from harness.functions.factors import field_of
+from harness.functions.fields import Field
 from harness.functions.formula import Formula
 from harness.numerics.search import spikes
 from harness.parameters import Floats

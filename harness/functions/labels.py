@@ -9,7 +9,7 @@ import numpy as np
 from harness.parameters import Floats
 
 if TYPE_CHECKING:
-    from harness.functions.base import Field
+    from harness.functions.fields import Field
 
 
 @dataclass(frozen=True)

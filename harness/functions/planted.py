@@ -14,9 +14,9 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAn
 from harness.formulas import Node, Piecewise, parse, substitute
 from harness.functions.activations import Sigmoid, Sign
 from harness.functions.analytic import Cos, SmoothedSign
-from harness.functions.base import Direction, Field, Function, Term
+from harness.functions.base import Direction, Function
 from harness.functions.custom import Expression
-from harness.functions.fields import kinks_of
+from harness.functions.fields import Field, Term, kinks_of
 from harness.functions.labels import Labels, RandomLabels
 from harness.functions.margins import with_margin
 from harness.functions.spectra import Spectrum

@@ -77,7 +77,3 @@ class Component:
     def moved(self, loc: float, scale: float, share: float = 1.0) -> "Component":
         parts = tuple(part.moved(loc, scale) for part in self.parts)
         return Component(parts, self.share * share, self.normalised)
-
-
-Spread = DensityPart
-"""The earlier name, which plug-ins may import."""

@@ -19,6 +19,9 @@ from harness.polynomials.product_basis import ProductBasis
 from harness.polynomials.rounding import USUAL_SCALE_BITS, rounding_in_doubles, scale_bits
 
 EXPORT_FORMAT = "carleman-coefficients"
+EXPORT_VERSION = 2
+RELATIVE_VERSION = 3
+"""In it the errors are shares of |f|."""
 MAX_EXPORTED_DEGREE = 1024
 MAX_EXPORTED_ENTRIES = 2**22
 """Terms times variables, in several variables."""

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import hypot, isfinite
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from flint import arb_poly
 from numpy.typing import ArrayLike
 
 from harness.functions import Function
@@ -71,12 +69,6 @@ class Polynomial:
     """Of a fit to a sample, the root mean square of its leave-one-out errors, if that is known."""
     is_relative: bool = False
     """Whether it was fitted for |f - p|/|f|, so that `residual` and its export are relative."""
-
-    # The recurrence of a polynomial of one variable.
-    shift, unit, alphas, betas, bits = (
-        property(attrgetter(f"basis.{name}"))
-        for name in ("shift", "unit", "alphas", "betas", "bits")
-    )
 
     @staticmethod
     def from_balls(
@@ -196,10 +188,6 @@ class Polynomial:
         if self.is_on_line:
             return self.basis.combination(self.coefficients, points)[()]
         return self.basis.combination(np.asarray(self.coefficients), np.atleast_2d(points))
-
-    def in_powers_of_y(self) -> arb_poly:
-        """At flint's working precision, with the stored entries read as exact."""
-        return self.line_basis.in_powers(self.coefficients)
 
     def export(
         self,

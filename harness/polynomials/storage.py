@@ -34,20 +34,13 @@ def is_storable(polynomial: Polynomial) -> bool:
 
 
 def polynomial_json(polynomial: Polynomial, **further: Any) -> str:
-    """Of version 1 wherever a reader of version 1 would evaluate and truncate it rightly."""
     content = _plain(polynomial)
     content |= {"kind": _KINDS[type(polynomial.basis)], **_plain(content.pop("basis"))}
     content |= _plain(content.pop("origin"))
     if (axes := content.get("axes")) and all(axis is axes[0] for axis in axes):
         content |= _plain(content.pop("axes")[0])
     content["function"] = _describe(content.pop("target"))
-    is_version_1 = (
-        polynomial.is_nested
-        and polynomial.basis.is_orthonormal
-        and "axes" not in content
-        and (polynomial.is_on_line or polynomial.direction is None)
-    )
-    header = {"format": FORMAT, "version": 1 if is_version_1 else VERSION}
+    header = {"format": FORMAT, "version": VERSION}
     return json.dumps(header | content | further, default=_plain)
 
 

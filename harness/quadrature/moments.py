@@ -1,6 +1,5 @@
 """Moments by quadrature: the one fallback for a measure that has no closed forms."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil, inf
 
@@ -11,9 +10,6 @@ from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.quadrature.mesh import discretise
-
-Discretiser = Callable[[Measure, int, bool], tuple[Floats, Floats]]
-"""Like `discretise`: from (measure, degree, fine) to nodes and the logarithms of their weights."""
 
 _BLOCK_ENTRIES = 2**17
 _SAFETY = 4
@@ -26,7 +22,7 @@ def highest_defined_degree(measure: Measure, degree: int) -> int:
     return degree if limit == inf else min(degree, ceil(limit / 2) - 1)
 
 
-def integrated_moments(line: Measure, count: int, rule: Discretiser = discretise) -> list[arb]:
+def integrated_moments(line: Measure, count: int) -> list[arb]:
     """E X^k for k < count. Each ball's radius is an estimate from two rules, and not a proof.
 
     >>> from harness.measures import Density
@@ -34,7 +30,7 @@ def integrated_moments(line: Measure, count: int, rule: Discretiser = discretise
     3.0
     """
     fine, coarse = (
-        MomentRule(*rule(line, count // 2, fine), count // 2).moments(count)
+        MomentRule(*discretise(line, count // 2, fine), count // 2).moments(count)
         for fine in (True, False)
     )
     return [a + (a - b) * arb(0, _SAFETY) for a, b in zip(fine, coarse, strict=True)]

@@ -14,8 +14,6 @@ from numpy.typing import ArrayLike
 from harness.figures import Axis, Curve, Panel, Size, Style
 from harness.measures import Empirical, Measure, as_measure
 from harness.parameters import Floats
-from harness.quadrature.mesh import discretise
-from harness.quadrature.moments import Discretiser
 from harness.sos import checker, splitting
 from harness.sos.bracket import Bracket
 from harness.sos.laws import MomentMatrix, law_of_measure, law_of_points
@@ -126,7 +124,6 @@ def certify(
     tolerance: float = 1e-7,
     max_iterations: int = 2000,
     threshold: float | None = None,
-    quadrature: Discretiser | None = None,
 ) -> Certificate:
     """The least B for which B·‖u‖^degree - E⟨u,X⟩^degree is a sum of squares in u.
 
@@ -134,8 +131,7 @@ def certify(
     frozen scipy law given in its place. `centered` subtracts its mean; `whiten` does so too, and
     then makes its covariance the identity. `solver` is "auto", or cvxpy's "scs" or "clarabel". It
     stops at a `gap` of `tolerance`, after `max_iterations`, or once B is known to lie on one side
-    of `threshold`, which is then the side of `upper`. `verify` runs the exact check. `quadrature`
-    replaces `discretise` for moments that have no closed form.
+    of `threshold`, which is then the side of `upper`. `verify` runs the exact check.
 
     Raises `ValueError` for bad input, and `OverflowError` if B is outside the range of a float.
 
@@ -156,7 +152,7 @@ def certify(
     if degree >= measure.moment_limit:
         raise ValueError(missing_moments(measure, degree))
     if rows is None:
-        law = law_of_measure(measure, int(degree), bool(centered), whiten, quadrature or discretise)
+        law = law_of_measure(measure, int(degree), bool(centered), whiten)
     else:
         law = law_of_points(rows, int(degree), bool(centered), whiten)
 
@@ -230,7 +226,7 @@ def _assemble(law: MomentMatrix, bracket: Bracket, tolerance: float) -> Certific
         notes.append("the proof is of the computed moments, which come from quadrature")
     upper, lower = ldexp(upper, law.exponent), ldexp(lower, law.exponent)
     arrays = law.arrays | {
-        "version": checker.version_of(law.arrays),
+        "version": checker.VERSION,
         "degree": basis.degree,
         "exponents": basis.exponents,
         "L": np.ldexp(factor, law.exponent // 2),

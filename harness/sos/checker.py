@@ -23,6 +23,7 @@ import numpy as np
 from flint import fmpq, fmpz
 
 MAX_BYTES = 2**31
+VERSION = 2
 MAX_DEGREE = 128
 MAX_MONOMIALS = 4096
 MAX_WHITENING_ERROR = 1e-4
@@ -46,8 +47,8 @@ def verify(file: str | PathLike[str] | IO[bytes]) -> str:
     """
     arrays = _read(file)
     version, degree = (int(_array(arrays, key, "i")) for key in ("version", "degree"))
-    _require(version in (1, 2), f"it has version {version}, and this release reads 1 and 2")
-    _require(version == version_of(arrays), "version 2 is for points with a map W, and only those")
+    _require(1 <= version <= VERSION, f"it has version {version}; the latest known is {VERSION}")
+    _require(version > 1 or not {"X", "W"} <= arrays.keys(), "a map W of points needs version 2")
     _require(degree in range(2, MAX_DEGREE + 1, 2), f"degree must be even, from 2 to {MAX_DEGREE}")
     exponents = _array(arrays, "exponents", "i", None, None)
     rows, dimension = _monomials(exponents, degree // 2), exponents.shape[1]
@@ -81,11 +82,6 @@ def verify(file: str | PathLike[str] | IO[bytes]) -> str:
         f"Then {bound!r}*|u|^{degree} - E<u,X>^{degree} is a sum of squares in u, and\n"
         f"{lower!r} <= max over unit u of E<u,X>^{degree} <= {bound!r}."
     )
-
-
-def version_of(arrays: Arrays) -> int:
-    """A reader of version 1 would overlook the map that is applied to the points."""
-    return 2 if "X" in arrays and "W" in arrays else 1
 
 
 def _require(condition: object, failure: str) -> None:

@@ -12,7 +12,8 @@ from scipy.linalg import blas
 from harness.measures import Measure, joint
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
-from harness.quadrature.moments import Discretiser, MomentRule
+from harness.quadrature.mesh import discretise
+from harness.quadrature.moments import MomentRule
 from harness.sos.basis import Basis, monomials
 from harness.sos.whitening import whiten_covariance, whiten_points
 
@@ -64,16 +65,14 @@ def law_of_points(points: Floats, degree: int, centered: bool, whiten: bool) -> 
     return MomentMatrix(basis, np.ldexp(matrix, -shift), exponent, arrays, points=points)
 
 
-def law_of_measure(
-    measure: Measure, degree: int, centered: bool, whiten: bool, rule: Discretiser
-) -> MomentMatrix:
+def law_of_measure(measure: Measure, degree: int, centered: bool, whiten: bool) -> MomentMatrix:
     """Without closed forms, all is done by two rules, whose errors cancel as centring does."""
     computed, dimension, centered = False, measure.dimension, centered or whiten
 
     def integrate(line: Measure, count: int, fine: bool = True) -> list[arb]:
         nonlocal computed
         computed = True
-        return MomentRule(*rule(line, count // 2, fine), count // 2).moments(count)
+        return MomentRule(*discretise(line, count // 2, fine), count // 2).moments(count)
 
     def moments(order: int, matrix: Floats | None, integrate: joint.Integrator) -> Any:
         """Of one coordinate up to that order, or else of each monomial of that degree."""

@@ -284,11 +284,11 @@ def test_a_curve_has_a_polynomial_of_its_own_at_each_degree():
     assert (curve.degree_needed(0.125), curve.polynomial(0)(1.0)) == (2, pytest.approx(0.5))
 
 
-def test_the_polynomial_of_a_missed_target_comes_with_a_warning(recwarn):
+def test_a_missed_target_has_no_polynomial():
     curve = residual_curve(stats.norm(), "relu", 6)
-    assert (curve.polynomial().degree, len(recwarn)) == (6, 0)
-    with pytest.warns(RuntimeWarning, match="target is not met"):
-        assert curve.polynomial(curve.degree_needed(1e-9)).degree == 6
+    assert curve.polynomial().degree == 6
+    with pytest.raises(ValueError, match="target is not met"):
+        curve.polynomial(curve.degree_needed(1e-9))
 
 
 def test_results_show_themselves():

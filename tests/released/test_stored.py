@@ -1,9 +1,9 @@
-"""What commit 342e534 stored opens whole, and today's code reproduces it.
+"""What commits 342e534 and b1fc0ae stored opens whole, and today's code reproduces it.
 
-`project.tar.xz` is a project folder in which that commit ran `carleman nightly suite=released.yaml
+Each archive is a project folder in which its commit ran `carleman nightly suite=released.yaml
 out=night`: the suite and its data, the results folder, and the MLflow store with the pinned night.
 `export.json` is one of its exports, and `values.json` has its polynomials' values at a few points.
-It was written in another folder, so its store is a moved one too.
+They were written in another folder, so their stores are moved ones too.
 """
 
 import csv
@@ -23,10 +23,10 @@ from harness.sos import verify
 pytestmark = pytest.mark.xdist_group("released")
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
+@pytest.fixture(scope="module", params=["342e534", "b1fc0ae"])
+def project(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).with_name("project.tar.xz")) as archive:
+    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as archive:
         archive.extractall(folder, filter="data")
     return folder
 
@@ -67,26 +67,30 @@ def test_the_folder_gets_a_report(project, tmp_path):
 
 def test_certificates_verify(project):
     files = sorted(project.glob("night/artifacts/*/*.npz"))
-    assert len(files) == 3
+    assert len(files) == sum(row["task"] == "certificate" for row in table(project / "night"))
     for file in files:
         verify(file)
 
 
 def test_each_kind_of_polynomial_keeps_its_values(project):
     kinds = set()
-    for cell, expected in json.loads((project / "values.json").read_text()).items():
-        file = project / "night/artifacts" / cell / "polynomial.json"
+    for name, expected in json.loads((project / "values.json").read_text()).items():
+        file = project / "night/artifacts" / name
+        if file.is_dir():
+            file /= "polynomial.json"
         stored = json.loads(file.read_text())
         kinds.add((stored["kind"], stored.get("bits", 53) > 53))
         x = np.array(expected["x"])
         assert load_polynomial(file)(x) == pytest.approx(expected["top"], 1e-11, 1e-13)
-        assert load_polynomial(file, 1)(x) == pytest.approx(expected["linear"], 1e-11, 1e-13)
+        if "linear" in expected:
+            assert load_polynomial(file, 1)(x) == pytest.approx(expected["linear"], 1e-11, 1e-13)
     assert kinds == {("line", False), ("line", True), ("product", False), ("arnoldi", False)}
 
 
 def test_an_export_keeps_its_fields(project):
     released = json.loads((project / "export.json").read_text())
     words = ["--cell", released["cell"], "--degree", "6", "--interval", "-4", "4"]
+    words += ["--basis", released["basis"]]
     current = json.loads(carleman(project, "export", "night", *words))
     assert released.keys() <= current.keys()
     assert current["coefficients"] == pytest.approx(released["coefficients"], 1e-12, 1e-14)

@@ -91,7 +91,7 @@ def test_a_radius_counts_against_both_sides(law):
         ("degree", lambda _: 6),
         ("degree", lambda _: 5),
         ("degree", lambda _: 10**18),
-        ("version", lambda _: 2),
+        ("version", lambda _: 3),
     ],
 )
 def test_a_changed_key_is_refused(solved, key, change):

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from harness import measures as m
-from harness.approximation import discretise
 from harness.sos import certify, check_size, verify
 
 SPARSE_CUBE = np.array(list(itertools.product([-1, 0, 0, 0, 0, 0, 1], repeat=3)))
@@ -136,7 +135,6 @@ def test_computed_moments_say_so(measure, centered, value):
     found = certify(measure, 4, centered=centered)
     assert_brackets(found, value)
     assert "computed moments" in found.message
-    assert certify(measure, 4, centered=centered, quadrature=discretise).upper == found.upper
 
 
 @pytest.mark.parametrize("solver", ["auto", "scs", "clarabel"])

@@ -71,7 +71,7 @@ def test_version_2_is_checked_to_the_last_bit():
         ({"W": [[0.125, 0.0], [-0.125, 0.5]], "lower": 0.0, "bound": 99.0}, "does not whiten"),
         ({"W": [[0.25, 0.0]]}, "shape"),
         ({"centered": False}, "centered"),
-        ({"version": 1}, "version 2 is for"),
+        ({"version": 1}, "needs version 2"),
     ]:
         with pytest.raises(InvalidCertificate, match=cause):
             check(proof | change)

@@ -1,4 +1,7 @@
-"""Plug-ins as the manual of commit 342e534 had them written."""
+"""Plug-ins as the manuals of commits 342e534 and b1fc0ae had them written."""
+
+import json
+from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -6,7 +9,15 @@ from pydantic import PositiveFloat
 from harness.approximation import discretise
 from harness.functions import Function
 from harness.learning.base import Learner
-from harness.measures import Continuous, Measure
+from harness.measures import (
+    Component,
+    Continuous,
+    DensityPart,
+    Empirical,
+    Laplace,
+    LinearImage,
+    Measure,
+)
 from harness.sweep.protocol import Task
 
 
@@ -58,3 +69,53 @@ class Kurtosis(Task):
         weights = np.exp(log_weights)
         centred = x - weights @ x
         return (weights @ centred**4) / (weights @ centred**2) ** 2
+
+
+class Triangle(Measure):
+    """A law on the line from `decompose` and `draw` alone: the density 2z on [0, 1]."""
+
+    def decompose(self):
+        return [Component((DensityPart(log_density=np.log, ends=(0.0, 1.0), centre=0.5),))]
+
+    def draw(self, rng, count):
+        return np.sqrt(rng.random(count))
+
+
+class Walk(Measure):
+    """The first dim positions of a random walk with Laplace steps."""
+
+    is_product = property(lambda self: False)
+
+    def sample(self, count, rng=None):
+        return self.loc + self.scale * Laplace(dim=self.dim).sample(count, rng).cumsum(axis=1)
+
+    def linear_image(self):
+        steps = Laplace(dim=self.dim, unit_variance=True)
+        matrix = self.scale * np.sqrt(2) * np.tri(self.dim)
+        return LinearImage(steps, matrix, np.full(self.dim, self.loc))
+
+
+class Pairs(Measure):
+    """A file of a kind of its own: JSON with the lists x and y."""
+
+    path: Path
+
+    needs_file = property(lambda self: True)
+
+    def labels(self, name):
+        return np.array(json.loads(self.path.read_text())[name], dtype=float)
+
+    def loaded(self, label=None):
+        return Empirical(self.labels("x"), loc=self.loc, scale=self.scale)
+
+
+class Variance(Task):
+    """The variance of a law on the line, from the moments that it states of Z."""
+
+    measure: Measure
+
+    table = scalars = ("variance",)
+
+    def run(self):
+        _, mean, square = map(float, self.measure.moments(3))
+        yield {"variance": self.measure.scale**2 * (square - mean**2)}

@@ -1,0 +1,2 @@
+_target_: released_plugins.Variance
+measure: gaussian
