@@ -57,7 +57,7 @@ def _describe(catalog: "Catalog", group: str, name: str) -> list[str]:
             f"{key}={'(required)' if defaults[key] == REQUIRED else brief('', defaults[key])}"
             if key in defaults
             else key
-            for key in dict.fromkeys([*defaults, *option.outline.parameters])
+            for key in dict.fromkeys([*defaults, *option.annotations])
         )
     except InputError as error:  # one broken plug-in must not hide the rest
         return [f"Broken: {error}"]

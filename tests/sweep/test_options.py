@@ -5,8 +5,7 @@ import pytest
 from omegaconf import OmegaConf
 
 from harness.sweep.config import hydra_private
-from harness.sweep.config.catalog import PACKAGED, Catalog
-from harness.sweep.config.outline import outline
+from harness.sweep.config.catalog import PACKAGED
 from harness.sweep.errors import InputError
 from harness.sweep.plan import make_plan
 
@@ -105,16 +104,6 @@ def test_any_key_that_takes_a_file_takes_any_name(cells, tmp_path, monkeypatch, 
     for text in (f"{name},b.csv", f"choice({name},b.csv)"):
         grid = cells(f"table_file={text}")
         assert [cell.task.build().table_file.name for cell in grid] == [name, "b.csv"]
-
-
-def test_the_source_of_each_packaged_option_says_what_importing_it_does():
-    catalog = Catalog()
-    for file in PACKAGED.glob("*/*.yaml"):
-        if "_target_" in file.read_text(encoding="utf-8"):
-            option = catalog.option(file.parent.name, file.stem)
-            if read := outline(option.target):
-                assert set(read.parameters) == set(option.annotations), file
-                assert option.description == option.factory.__doc__.strip().split("\n")[0]
 
 
 def test_hydras_private_names_compose_as_its_public_api_does():

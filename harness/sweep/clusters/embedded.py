@@ -18,16 +18,17 @@ PATIENT = {  # on a busy machine, a slow process is not a dead one
 }
 NO_METRICS = {"RAY_enable_metrics_collection": "0"}  # there is no agent to take them
 _ON_ONE_MACHINE = {"RAY_health_check_timeout_ms": "60000"}  # where no node is ever cut off
-_LEAN = {
-    "RAY_worker_niceness": "0",  # else workers run behind the uploader and any other program
-    "RAY_preload_python_modules": "harness.sweep.execution.lean",
+_WORKERS = {
+    "RAY_worker_niceness": "0",  # else they run behind the uploader and any other program
+    "RAY_enable_worker_prestart": "0",  # else Ray starts one for each CPU, even for a single cell
+    "RAY_prestart_worker_first_driver": "0",
 }
 
 
 def launch(cpus: int) -> RayWorkers:
     # Looking for TPUs can ask the cloud providers' metadata addresses.
     nothing_else = {"num_gpus": 0, "resources": {"TPU": 0}, "include_dashboard": False}
-    environment = PRIVATE | PATIENT | NO_METRICS | _ON_ONE_MACHINE | _LEAN
+    environment = PRIVATE | PATIENT | NO_METRICS | _ON_ONE_MACHINE | _WORKERS
     return RayWorkers(environment, address="local", num_cpus=cpus, **nothing_else)
 
 

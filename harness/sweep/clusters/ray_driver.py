@@ -27,8 +27,6 @@ from harness.sweep.execution.processes import end_group, kill_all, owner, quick_
 _COUNT_NODES_EVERY = 2.0
 # A socket's path has at most 107 bytes, and Ray adds up to 64 to its folder's.
 _LONGEST_TEMPORARY_FOLDER = 24
-_FIRST_WORKERS = 4
-"""Started before the grid is known. Ray would start one for each CPU, even for a single cell."""
 _LEAST_OBJECT_STORE, _MOST_OBJECT_STORE = 10**8, 2 * 10**9
 
 
@@ -69,12 +67,8 @@ class _RayDriver:
 
         self._is_local = options["address"] == "local"
         if self._is_local:
-            from harness.sweep.execution import lean  # noqa: F401
-
             self._stack.enter_context(ray_private.without_services())
             self._stack.enter_context(ray_private.without_agents())
-            first = {"num_prestart_python_workers": min(options["num_cpus"], _FIRST_WORKERS)}
-            self._stack.enter_context(ray_private.raylet_flags(first))
             free = resources.memory().available
             objects = min(max(free // 10, _LEAST_OBJECT_STORE), _MOST_OBJECT_STORE)
             options |= ray_private.sizes(self._folder, max(free - objects, objects))

@@ -36,23 +36,18 @@ def without_agents(but_for_runtime_envs: bool = False) -> Iterator[None]:
     15 s, which no setting changes. It waits only for ports that it was not told, so it is told one
     that is held here, for the length of the context, with nothing listening.
     """
-    from unittest import mock
-
-    from ray._private import utils
-
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         port = held.getsockname()[1]
         flags = {"dashboard_agent_command": _IDLE, **dict.fromkeys(_DASHBOARD_PORTS, port)}
         if not but_for_runtime_envs:
             flags |= {"runtime_env_agent_command": _IDLE, "runtime_env_agent_port": port}
-        # That function imports all that the agents would.
-        with raylet_flags(flags), mock.patch.object(utils, "get_dashboard_dependency_error"):
+        with _raylet_flags(flags):
             yield
 
 
 @contextlib.contextmanager
-def raylet_flags(flags: Mapping[str, object]) -> Iterator[None]:
+def _raylet_flags(flags: Mapping[str, object]) -> Iterator[None]:
     """Ray has no parameter for most of the raylet's flags."""
     from unittest import mock
 

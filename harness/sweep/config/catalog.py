@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from harness.sweep.cell import TARGET, factory_of, shown
 from harness.sweep.config.hydra_private import compose, loader_of
-from harness.sweep.config.outline import Outline, outline
 from harness.sweep.errors import InputError, nearest, one_line
 from harness.sweep.redaction import declare_secret, notice
 
@@ -61,14 +60,9 @@ class Option:
         """The type of each parameter."""
         return self.signature.annotations
 
-    @functools.cached_property
-    def outline(self) -> Outline:
-        """Its docstring and its parameters' names. A packaged option is not imported for them."""
-        return outline(self.target) or Outline(self.factory.__doc__ or "", (*self.annotations,))
-
     @property
     def description(self) -> str:
-        return self.outline.docstring.strip().partition("\n")[0]
+        return (self.factory.__doc__ or "").strip().partition("\n")[0]
 
 
 class Catalog:

@@ -1,4 +1,4 @@
-"""Refuses a misspelt key or option at once, before anything slow is imported."""
+"""Refuses a misspelt key or option before any cell is built."""
 
 import contextlib
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def _check_keys(axes: Axes, catalog: Catalog, tasks: list[Option]) -> None:
         name = rest.partition(".")[0]
         options = _chosen(root, axes, catalog, tasks) if name else []
         if options and not any(name in each.defaults for each in options):
-            siblings = {f"{root}.{each}" for one in options for each in one.outline.parameters}
+            siblings = {f"{root}.{each}" for one in options for each in one.annotations}
             if f"{root}.{name}" not in siblings:
                 raise unknown_parameter(key, siblings)
         if root not in valid and not is_of_some_task(key, catalog):
@@ -36,7 +36,7 @@ def _check_keys(axes: Axes, catalog: Catalog, tasks: list[Option]) -> None:
                 f"{group}.{each}"
                 for group in valid
                 for option in _chosen(group, axes, catalog, tasks)
-                for each in option.outline.parameters
+                for each in option.annotations
             }
             raise unknown_key(key, catalog, nested)
 
@@ -68,4 +68,4 @@ def _chosen(group: str, axes: Axes, catalog: Catalog, tasks: list[Option]) -> li
 def _task_keys(catalog: Catalog) -> Iterator[str]:
     for name in catalog.options("task"):
         with contextlib.suppress(InputError):  # a broken plug-in is named when it is used
-            yield from catalog.option("task", name).outline.parameters
+            yield from catalog.option("task", name).annotations

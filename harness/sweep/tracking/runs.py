@@ -23,7 +23,7 @@ from harness.sweep.labels import escaped
 from harness.sweep.tracking import descriptions, store
 from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
 from harness.sweep.tracking.metrics import metric_points
-from harness.sweep.tracking.tables import Tables, WholeRun
+from harness.sweep.tracking.mlflow_private import Tables, WholeRun
 
 _PARENT = "mlflow.parentRunId"
 _OUR_NAME = "carleman.name"
@@ -50,7 +50,7 @@ class Runs:
         self._mark = descriptions.night_mark(self._night)
         self._client = store.client(uri)
         self.experiment_id = store.experiment_id(self._client, uri, self._name_today(experiment))
-        self._tables = Tables.of(uri, self.experiment_id)
+        self._tables = Tables.of(uri, self.experiment_id) if store.is_sql(uri) else None
         if self._tables is None:
             self._drop_old_views()
         self._children: dict[str, _Child] = {}

@@ -39,7 +39,7 @@ class _Uploader:
 
     def serve(self) -> None:
         with quick_imports():
-            mlflow_private.import_without_pandas()
+            mlflow_private.import_sql_store()
         sqlite_store.sync_less_often()
         kind, *message = self._inbox.get()
         if kind != "open":
