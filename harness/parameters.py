@@ -20,6 +20,7 @@ Mask = NDArray[np.bool_]
 
 ADDED = "added in a later release"
 _Type = TypeVar("_Type")
+_Role = TypeVar("_Role", bound="Parameters")
 Added = Annotated[_Type, ADDED]
 """Marks a parameter that joins a released class, as in `norm: Added[str] = "l2"`.
 
@@ -90,6 +91,19 @@ class Parameters(BaseModel, metaclass=_WithSignature):
 def _positional_names(cls: type) -> list[str]:
     parameters = inspect.signature(cls).parameters.values()
     return [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+
+
+def in_role(given: Parameters, role: type[_Role]) -> _Role:
+    """A plug-in may define a role's methods without deriving from it. It gets the other ones."""
+    if isinstance(given, role):
+        return given
+    values = {name: getattr(given, name) for name in type(given).model_fields}
+    return _derived(type(given), role)(**values)
+
+
+@lru_cache(maxsize=256)
+def _derived(cls: type, role: type) -> Any:
+    return type(cls.__name__, (cls, role), {"__module__": cls.__module__})
 
 
 def signature_of(target: Callable[..., Any]) -> inspect.Signature:

@@ -7,7 +7,7 @@ import pydantic
 from pydantic import NonNegativeInt, PositiveInt
 
 from harness.figures import Chart
-from harness.measures import Measure
+from harness.measures import GivenMeasure, Measure, Source
 from harness.numerics.errors import OutOfReachError
 from harness.numerics.status import Status
 from harness.parameters import Added, Floats
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Certificate(Task):
     """The least B for which B·‖u‖^degree - E⟨u,X⟩^degree is a sum of squares, with its proof."""
 
-    measure: Measure
+    measure: GivenMeasure
     degree: int
     samples: Annotated[tuple[PositiveInt, ...], pydantic.Field(min_length=1)] | None
     centered: bool
@@ -78,7 +78,7 @@ class Certificate(Task):
         if self.samples:
             check_size(self.measure.dimension, self.degree, self.solver, max(self.samples))
         else:
-            check_problem(self.measure, self.degree, self.solver)
+            check_problem(self.measure.canonical(), self.degree, self.solver)
         return list(filter(None, [self.measure.describe()]))
 
     def cost(self) -> float:
@@ -95,7 +95,7 @@ class Certificate(Task):
         )
 
     def run(self) -> Iterator[Row]:
-        measure = self.measure.loaded()
+        measure = self.measure.canonical()
         for count in sorted(set(self.samples)) if self.samples else (None,):
             yield {"samples": count, "dimension": measure.dimension, **self._row(measure, count)}
 
@@ -137,8 +137,8 @@ class Certificate(Task):
     def _scores(self, scores: Floats, are_rows: bool) -> bytes:
         """`index` counts the points from 0, and `file_row` is where a spreadsheet shows each."""
         columns: dict[str, Iterable[float]] = {"index": range(len(scores))}
-        if are_rows and (row_numbers := getattr(self.measure, "row_numbers", None)):
-            columns["file_row"] = row_numbers()
+        if are_rows and (row_numbers := Source(self.measure).row_numbers()):
+            columns["file_row"] = row_numbers
         columns["score"] = scores.tolist()
         rows = [columns, *zip(*columns.values(), strict=True)]
         return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()

@@ -15,7 +15,7 @@ from harness.approximation.norms.problem import Problem
 from harness.approximation.norms.solve import pose
 from harness.approximation.worst_cases import check_class
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import GivenMeasure, Source
 from harness.polynomials import Polynomial
 from harness.polynomials.storage import is_storable, polynomial_json
 from harness.sweep.protocol import Artifact, Integer, Real, Row, Task, Text
@@ -36,7 +36,7 @@ _DEGREES = pydantic.TypeAdapter(list[Annotated[int, pydantic.Field(ge=0, le=MAX_
 
 
 class CurveTask(Task):
-    measure: Measure
+    measure: GivenMeasure
     function: Function
     degree: int | tuple[int, ...]
     """The highest of a whole curve, or a list if each degree is a problem of its own."""
@@ -96,7 +96,7 @@ class CurveTask(Task):
         return () if reads_seed or self.function.direction == "random" else ("seed",)
 
     def check(self) -> list[str]:
-        notes = [self.measure.describe(self.function.label_column)]
+        notes = [Source(self.measure, self.function.label_column).describe()]
         if (seconds := self._seconds_and_randomness[0]) > _LONG_SECONDS:
             notes.append(
                 f"a cell of degree {self.highest} may take over a minute (roughly "

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import pydantic
 
-from harness.measures import Measure
+from harness.measures import GivenMeasure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Plot, Real, Row, Task, Text, Truth
 from harness.theory import diagnose
@@ -19,7 +19,7 @@ _computed = partial(Real, tolerance=1e-6)
 class Diagnosis(Task):
     """A measure's moments, Carleman sums, tail class and tail constants."""
 
-    measure: Measure
+    measure: GivenMeasure
     degree: Annotated[int, pydantic.Field(ge=0, le=MAX_ORDER)]
 
     axis = step = "degree"

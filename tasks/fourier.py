@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt
 
 from harness.figures import Axis, Chart, Curve, Panel
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import GivenMeasure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Real, Row, Task, Text, Truth
 from harness.theory import residual_transform
@@ -39,7 +39,7 @@ _ACCURACY = 1e-6
 class Fourier(Task):
     """The Fourier transform of the residual times the measure, under its envelopes."""
 
-    measure: Measure
+    measure: GivenMeasure
     function: Function
     degree: Annotated[int, pydantic.Field(ge=0, le=MAX_FOURIER_DEGREE)]
     frequencies: Annotated[int, pydantic.Field(ge=2, le=MAX_FREQUENCIES)]

@@ -17,7 +17,7 @@ from harness.learning import BaseLearner, experiment
 from harness.learning.base import Degree
 from harness.learning.learners.estimators import as_learner
 from harness.learning.problem import NoiseKind
-from harness.measures import Measure
+from harness.measures import GivenMeasure
 from harness.parameters import Added
 from harness.polynomials import Polynomial
 from harness.polynomials.storage import polynomial_json
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class Learning(Task):
     """A learner's risk on fresh data, against the number of samples that it is given."""
 
-    measure: Measure
+    measure: GivenMeasure
     function: Function
     learner: BaseLearner
     degree: Degree

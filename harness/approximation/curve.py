@@ -11,7 +11,7 @@ import numpy as np
 from harness.approximation.estimates import ERROR_FLOOR, TARGET_ERROR, Estimates
 from harness.approximation.fits import NORM_NAMES, Fit, Result
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.measures import Measure
+from harness.measures import Source
 from harness.numerics.status import Status
 from harness.parameters import Floats
 
@@ -39,7 +39,7 @@ class ResidualCurve:
 
     norm = "l2"
     _fits: Sequence[Fit] = ()
-    _origin: tuple[Measure, str | None] | None = None
+    _origin: Source | None = None
 
     def __init__(self, outcome: Outcome, degree: int, undefined: str = "") -> None:
         """`outcome` covers the degrees that have an answer; `undefined` is why the rest do not."""
@@ -82,9 +82,9 @@ class ResidualCurve:
         curve.norm, curve._fits, curve.messages = fits[0].norm, fits, [fit.message for fit in fits]
         return curve
 
-    def under(self, measure: Measure, label: str | None) -> Self:
+    def under(self, source: Source) -> Self:
         """Tell the polynomials their measure, and the column of its file that was fitted."""
-        self._origin = measure, label
+        self._origin = source
         return self
 
     @cached_property
@@ -189,8 +189,7 @@ class ResidualCurve:
         best = replace(best, is_complete=bool(is_complete))
         if self._origin is None:
             return best
-        measure, label = self._origin
-        return best.best_under(measure, float(self.residuals[best.degree]), self.errors, label)
+        return best.best_under(self._origin, float(self.residuals[best.degree]), self.errors)
 
     @property
     def polynomial_degree(self) -> int | None:

@@ -27,7 +27,16 @@ from harness.approximation.reductions import Problem
 from harness.functions import Field, Function, Vectorised
 from harness.functions.factors import ridge_terms
 from harness.functions.fields import sum_of_terms
-from harness.measures import Empirical, Gaussian, Marginals, Measure, PointMasses
+from harness.measures import (
+    Empirical,
+    Gaussian,
+    Law,
+    Marginals,
+    Measure,
+    PointMasses,
+    as_law,
+    law_of_forms,
+)
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -45,14 +54,14 @@ def on_line(problem: Problem) -> Route | None:
     if not field.ridge:
         return None
     function, u = field.ridge
-    if (reduction := measure.on_subspace(u[None])) is None or not reduction.is_exact:
+    if (reduction := law_of_forms(measure, u[None])) is None or not reduction.is_exact:
         return None
 
     def projected(outcome: Outcome) -> Outcome:
         outcome.estimates.methods[:] = [f"projection, {m}" for m in outcome.estimates.methods]
         return outcome
 
-    route = _route_line(reduction.measure, function, degree, problem.deepen).then(projected)
+    route = _route_line(as_law(reduction.measure), function, degree, problem.deepen).then(projected)
     route = route.with_polynomial(lambda p: replace(p, direction=u.tolist()))
     return route.after(partial(problem.probe.confirm_ridge, function, u))
 
@@ -69,7 +78,7 @@ def _profile(field: Field) -> Function:
     return Vectorised(function=lambda x: field.evaluate(x[:, None]))
 
 
-def _route_line(line: Measure, function: Function, degree: int, deepen: bool) -> Route:
+def _route_line(line: Law, function: Function, degree: int, deepen: bool) -> Route:
     def run() -> Outcome:
         return solve_on_line(line, [with_ties_decided(line, function)], degree, deepen)[0]
 
@@ -105,7 +114,7 @@ def on_labels(measure: Measure, labels: Floats, degree: int, deepen: bool) -> Ro
         # Moving or scaling x changes no residual, and leaving it out keeps the points exact.
         groups = Groups.of(points, labels)
         means = [GroupMeans(groups=groups)]
-        [outcome] = solve_on_line(Empirical(points=points), means, degree, deepen, groups.spread)
+        [outcome] = solve_on_line(as_law(Empirical(points)), means, degree, deepen, groups.spread)
         holdout = groups.holdout(groups.line_blocks(degree), degree)
         return replace(outcome, holdout=holdout, note=groups.note)
 
@@ -216,7 +225,7 @@ def by_radius(problem: Problem) -> Route | None:
             raise UndefinedError(f"as a function of the squared radius, {error}") from None
 
     profile = field.radial
-    line = _route_line(radial.squared_radius, profile, degree // 2, problem.deepen)
+    line = _route_line(as_law(radial.squared_radius), profile, degree // 2, problem.deepen)
     return (
         replace(line, run=run)
         .then(in_x)
@@ -230,7 +239,7 @@ def by_harmonics(problem: Problem) -> Route | None:
     radial = None if problem.marginals else measure.radial()
     if not (radial and radial.variance and (span := problem.span) and span[0].terms):
         return None
-    variance, centres = radial.variance, span[1] @ radial.centre
+    variance, centres = as_law(radial.variance), span[1] @ radial.centre
     marginals = Marginals.of([Gaussian(loc=centre) for centre in centres.tolist()])
     terms, basis = span[0].terms, span[1]
     factorisation = products.Factorisation.of(marginals, terms)

@@ -20,7 +20,7 @@ from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem
 from harness.functions import Field
 from harness.functions.fields import OfPoints
-from harness.measures import Marginals, Measure
+from harness.measures import Law, Marginals, Measure, has_density
 from harness.measures.base import Chart
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -33,7 +33,7 @@ _MAX_SAMPLED_ENTRIES = 2**23
 """Points times the dimension in which they are drawn, where only their projection is used."""
 
 
-def atom_counts(marginals: Marginals | None) -> list[int] | None:
+def atom_counts(marginals: Marginals[Law] | None) -> list[int] | None:
     """For each coordinate, if all are independent and take finitely many values."""
     if marginals is None or not all(atoms := [atoms_of(law) for law in marginals.laws]):
         return None
@@ -72,7 +72,7 @@ def by_quadrature(problem: Problem) -> Route | None:
         seconds = 1e-6 * prod(counts)
     elif axes <= 3 and degree <= quadrature.MAX_DEGREES[max(dimension, 2)]:
         seconds = len(charts) * (0.5 if axes < 3 else 10 + degree)
-    elif measure.has_density and grid.count_points(charts[0].degrees) <= grid.MAX_POINTS:
+    elif has_density(measure) and grid.count_points(charts[0].degrees) <= grid.MAX_POINTS:
         seconds, goal = 5.0, inf
     else:
         return None

@@ -10,7 +10,7 @@ from pydantic import SerializeAsAny
 from harness.formulas import Node
 from harness.formulas.ties import decide_ties, has_jumps, near_ties
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Law
 from harness.measures.parts import Atoms, Part
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
@@ -19,7 +19,7 @@ from harness.quadrature.axis import placed_atoms
 from harness.quadrature.window import lattice_reach
 
 
-def with_ties_decided(line: Measure, function: Function) -> Function:
+def with_ties_decided(line: Law, function: Function) -> Function:
     """f, with its exact value at each atom on a jump. It may raise a `TieError`.
 
     >>> from harness.functions import Expression
@@ -30,9 +30,8 @@ def with_ties_decided(line: Measure, function: Function) -> Function:
     if (tree := function.formula_tree()) is None or not has_jumps(tree):
         return function
     decided: dict[float, float] = {}
-    for component in line.decompose():
-        for part in component.moved(line.loc, line.scale).parts:
-            decided |= _wrong_values(part, function, tree)
+    for part in line.parts():
+        decided |= _wrong_values(part, function, tree)
     if not decided:
         return function
     points, values = np.array(sorted(decided.items())).T

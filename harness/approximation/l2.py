@@ -15,7 +15,7 @@ from harness.approximation.outcome import Outcome, Route
 from harness.approximation.routes import route_function
 from harness.functions import Function
 from harness.functions.coercion import FunctionLike, as_function
-from harness.measures import Gaussian, Measure
+from harness.measures import Gaussian, Measure, Source, as_law
 from harness.numerics.arrays import as_finite
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.memo import by_identity
@@ -39,7 +39,7 @@ def residual_curves(
     defined = _checked_degree(measure, degree, precision)
     if measure.dimension != 1:
         raise ValueError(f"the measure must be on the line, not in {measure.dimension} dimensions")
-    line = measure.loaded()
+    line = as_law(measure)
     return _curves(
         lambda: solve_on_line(line, functions, defined, precision == "auto"),
         measure,
@@ -54,15 +54,16 @@ def choose_route(
     """How `residual_curve` will go about it. Bad or oversized input raises a `ValueError`."""
     degree, deepen = _checked_degree(measure, degree, precision), precision == "auto"
     if not (callable(function) or isinstance(function, str)):
-        masses = (measure := measure.loaded()).standard().point_masses()
+        masses = (measure := measure.canonical()).standard().point_masses()
         if masses and masses.are_rows:
             return on_labels(measure, as_finite(function, "labels"), degree, deepen)
     function = as_function(cast(FunctionLike, function))
     if (name := function.label_column) is not None:
-        labels = measure.labels(name)
-        return on_labels(measure.loaded(name), labels, degree, deepen)
+        source = Source(measure, name)
+        labels = source.labels()
+        return on_labels(source.measure, labels, degree, deepen)
     function, count = function.counted()
-    route = route_function(measure.loaded(), function, degree, deepen, seed)
+    route = route_function(Source(measure), function, degree, deepen, seed)
     return route.then(lambda outcome: replace(outcome, evaluations=count()))
 
 
@@ -94,13 +95,13 @@ def _checked_degree(measure: Measure, degree: int, precision: str) -> int:
         raise TypeError(f"measure must be an instance such as measures.Gaussian(), not {measure!r}")
     check_degree(degree)
     check_precision(precision)
-    return highest_defined_degree(measure, int(degree))
+    return int(degree) if measure.needs_file else highest_defined_degree(measure, int(degree))
 
 
 def _curves(
     solve: Callable[[], list[Outcome]], measure: Measure, degree: int, count: int
 ) -> list[ResidualCurve]:
-    defined = highest_defined_degree(measure, degree)
+    defined = _checked_degree(measure, degree, "auto")
     reason = (
         f"degree {defined + 1} needs the moment of order {2 * defined + 2}, which is infinite "
         f"here; use degree {defined} or less"

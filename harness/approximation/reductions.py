@@ -12,9 +12,18 @@ from scipy import linalg
 from harness.approximation.checking.probe import Probe
 from harness.functions import Field, Function
 from harness.functions.fields import OfPoints, Term, inner_products
-from harness.measures import Gaussian, LinearImage, Marginals, Measure
-from harness.measures.multivariate.linear import along, principal_rows
-from harness.measures.multivariate.product import product_of
+from harness.measures import (
+    Gaussian,
+    Law,
+    LinearImage,
+    Marginals,
+    Measure,
+    as_law,
+    law_of_forms,
+    marginal_laws,
+)
+from harness.measures.multivariate.images import along, principal_rows
+from harness.measures.multivariate.independent import product_of
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
 from harness.polynomials import Polynomial, ProductBasis
@@ -41,14 +50,15 @@ class Problem:
     def reduced(self, measure: Measure, field: Field, move: OfPoints, **facts: Any) -> "Problem":
         """The problem in the variables move(x), which have the law `measure`."""
         probe = self.probe.through(move)
+        measure = measure.canonical()
         return replace(self, measure=measure, field=field, probe=probe, is_part=True, **facts)
 
     def confirm(self) -> None:
         self.probe.confirm("a change of variables", self.field.evaluate)
 
     @cached_property
-    def marginals(self) -> Marginals | None:
-        return self.measure.marginals()
+    def marginals(self) -> Marginals[Law] | None:
+        return marginal_laws(self.measure)
 
     @cached_property
     def span(self) -> tuple[Field, Floats] | None:
@@ -152,7 +162,7 @@ def gaussian_deviation(measure: Measure) -> float | None:
     """σ, if the measure is a Gaussian with the covariance σ²·I."""
     if (radial := measure.radial()) is None or radial.variance is None:
         return None
-    low, high = radial.variance.support_on_line().ends
+    low, high = as_law(radial.variance).support_on_line().ends
     return low**0.5 if low == high else None
 
 
@@ -165,7 +175,7 @@ def to_subspace(problem: Problem) -> Reduced | None:
     radial, deviation = problem.measure.radial(), gaussian_deviation(problem.measure)
     if radial and deviation and (len(basis) < dimension or (own.terms and not field.terms)):
         measure = Gaussian(scale=deviation, dim=len(basis)).moved(basis @ radial.centre)
-    elif len(basis) < dimension and (law := problem.measure.on_subspace(basis)) and law.is_exact:
+    elif len(basis) < dimension and (law := law_of_forms(problem.measure, basis)) and law.is_exact:
         measure = law.measure
     else:
         return None
@@ -178,7 +188,7 @@ def to_projection(problem: Problem) -> Problem | None:
     if not (span := problem.span) or len(span[1]) == problem.measure.dimension:
         return None
     field, basis = span
-    if reduction := problem.measure.on_subspace(basis):
+    if reduction := law_of_forms(problem.measure, basis):
         return problem.reduced(reduction.measure, field, _in_forms(basis), is_projected=True)
     law = _Sampled(base=problem.measure, basis=basis, dim=len(basis))
     drawn = problem.measure.dimension

@@ -15,7 +15,7 @@ from harness.approximation.norms.solve import best_fit, best_sandwich, never_ris
 from harness.approximation.worst_cases import worst_curve
 from harness.functions.classes import FunctionClass
 from harness.functions.coercion import as_function
-from harness.measures import as_measure
+from harness.measures import Source, as_measure
 
 
 def residual_curve(
@@ -58,7 +58,7 @@ def residual_curve(
         if function.is_class:
             return worst_curve(measure, cast(FunctionClass, function), degree, precision, seed)
         label = function.label_column
-    return l2_curve(measure, function, degree, precision, seed).under(measure, label)
+    return l2_curve(measure, function, degree, precision, seed).under(Source(measure, label))
 
 
 def best_polynomial(

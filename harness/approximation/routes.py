@@ -20,7 +20,7 @@ from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome, Route
 from harness.approximation.reductions import Problem, Reduced
 from harness.functions import Field, Function
-from harness.measures import Measure
+from harness.measures import Measure, Source
 from harness.numerics.errors import OutOfReachError, RefutedError, UndefinedError
 from harness.polynomials.basis import count_polynomials, describe_basis
 
@@ -32,12 +32,14 @@ Otherwise it is checked when it is asked for."""
 
 
 def route_function(
-    measure: Measure, function: Function, degree: int, deepen: bool, seed: int
+    source: Source, function: Function, degree: int, deepen: bool, seed: int
 ) -> Route:
+    measure = source.measure
+
     def posed(measure: Measure, field: Field) -> Problem:
         return Problem(measure, field, degree, deepen, seed, Probe(Sample(measure, field)))
 
-    problem = posed(measure, function.field_under(measure, seed))
+    problem = posed(measure, function.field_under(source, seed))
     sample = problem.probe.sample
     if measure.dimension == 1 and (route := engines.on_line(problem)):
         return route.then(partial(with_checked_polynomial, problem.probe))

@@ -16,7 +16,7 @@ from harness.approximation.maximum import Maximum, Scan, Solver
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
 from harness.functions.classes import Bulk, Continuum, Family, FunctionClass
-from harness.measures import Measure
+from harness.measures import Measure, law_of_forms
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
 from harness.parameters import Floats
@@ -30,10 +30,10 @@ _FIRST_MEMBERS = 24
 
 def line_for(measure: Measure, function: Function, seed: int) -> Measure:
     """The law on the line under which the function of ⟨u,x⟩ has the same residuals."""
-    measure = measure.loaded()
+    measure = measure.canonical()
     if measure.dimension == 1:
         return measure
-    reduction = measure.on_subspace(function.unit_vector(measure.dimension, seed)[None])
+    reduction = law_of_forms(measure, function.unit_vector(measure.dimension, seed)[None])
     if reduction and reduction.is_exact:
         return reduction.measure
     raise ValueError(
@@ -93,7 +93,7 @@ def worst_curve(
 
 def _scope(measure: Measure, function: FunctionClass) -> str:
     """Where the value, and its error, are those of fewer members than the class has."""
-    is_on_line = measure.loaded().dimension == 1
+    is_on_line = measure.dimension == 1
     if function.is_continuum and is_on_line:
         return ""
     members = "members" if function.is_continuum else "some kinks and sawtooths"

@@ -221,6 +221,7 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
 
 def _target(cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str]) -> Any:
     """What the polynomial approximates, where its file does not say: labels, or a plug-in."""
+    from harness.measures import Source
     from harness.polynomials.targets import profile_along
     from harness.sweep.config.catalog import Catalog
 
@@ -234,8 +235,9 @@ def _target(cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str]
         if (label := function.label_column) is None:
             named = function.with_names(polynomial.names)
             return profile_along(named, polynomial.direction, cell.keys.get("seed", 0))
-        data = build("measure")
-        return data.loaded(label).point_masses().points[:, 0], data.labels(label)
+        source = Source(build("measure"), label)
+        rows = source.measure.point_masses()
+        return rows and (rows.points[:, 0], source.labels())
     except ValueError as error:
         cause = str(error).rstrip(".")
         hint = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from flint import acb, arb, fmpq_poly
@@ -20,12 +20,10 @@ from harness.functions.spectra import (
     piecewise_derivative_bound,
     piecewise_spectrum,
 )
+from harness.measures import Measure, Source
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import rational
 from harness.parameters import Floats, Parameters
-
-if TYPE_CHECKING:
-    from harness.measures import Measure
 
 
 def _nonzero(vector: tuple[float, ...]) -> tuple[float, ...]:
@@ -77,7 +75,7 @@ class Function(Parameters):
         """This function, and a reading of how many points its Python callable has had, if any."""
         return self, lambda: None
 
-    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+    def labels(self, measure: Measure, seed: int = 0) -> Labels:
         """How a learning problem labels its points. By default the label is f(x)."""
         return Labels()
 
@@ -196,9 +194,9 @@ class Function(Parameters):
         """This function on R^dimension."""
         return self.along(self.unit_vector(dimension, seed))
 
-    def field_under(self, measure: "Measure", seed: int = 0) -> Field:
+    def field_under(self, source: Source, seed: int = 0) -> Field:
         """This function on a measure's coordinates, whose names a formula may use."""
-        return self.with_names(measure.coordinate_names()).field(measure.dimension, seed)
+        return self.with_names(source.names()).field(source.measure.dimension, seed)
 
     def along(self, u: Floats) -> Field:
         """x ↦ f(⟨u,x⟩), for a unit vector u."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
@@ -15,11 +15,9 @@ from harness.functions.base import Function
 from harness.functions.factors import field_of
 from harness.functions.fields import Field
 from harness.functions.formula import Formula
+from harness.measures import LinearImage, Source
 from harness.numerics.search import spikes
 from harness.parameters import Floats
-
-if TYPE_CHECKING:
-    from harness.measures import LinearImage, Measure
 
 
 class Expression(Formula):
@@ -49,8 +47,8 @@ class Expression(Formula):
             return self
         return self.model_copy(update={"formula": syntax.with_names(self.formula, names)})
 
-    def field_under(self, measure: "Measure", seed: int = 0) -> Field:
-        named = self.with_names(measure.coordinate_names())
+    def field_under(self, source: Source, seed: int = 0) -> Field:
+        measure, named = source.measure, self.with_names(source.names())
         variables, dimension = named.tree.variables, measure.dimension
         is_in_coordinates = min(variables, default=0) > 0 and max(variables) <= dimension
         if is_in_coordinates and not measure.is_product and (image := measure.linear_image()):
@@ -75,7 +73,7 @@ class Expression(Formula):
         return field_of(self.tree, dimension)
 
 
-def _composed(image: "LinearImage") -> tuple[Floats, Floats]:
+def _composed(image: LinearImage) -> tuple[Floats, Floats]:
     """The matrix and the offset, from a base that is no such image itself."""
     matrix, offset = image.matrix, image.offset
     while not image.base.is_product and (inner := image.base.linear_image()):

@@ -7,30 +7,28 @@ out the points between would leave almost no negative one in high dimension, so 
 from collections.abc import Callable
 from functools import partial
 from math import inf, sqrt
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from harness.measures import Measure, as_law, has_density
 from harness.parameters import Floats
-
-if TYPE_CHECKING:
-    from harness.measures import Measure
 
 # On the sphere ⟨w,x⟩ is of order 1/√d. Far below the margin, the one halfspace Σ⟨w_i,x⟩ > -margin/2
 # would be perfect, so the forms are first stretched to a deviation of this many margins.
 _DEVIATION_IN_MARGINS = 2.0
 
 
-def with_margin(measure: "Measure", forms: Floats, margin: float) -> Callable[[Floats], Floats]:
+def with_margin(measure: Measure, forms: Floats, margin: float) -> Callable[[Floats], Floats]:
     """A map from the measure's points to points outside the margin, for orthonormal forms."""
     radial = measure.radial()
-    is_centred = radial is not None and not np.any(radial.centre)
-    radius = sqrt(radial.squared_radius.support_on_line().ends[1]) if radial and is_centred else inf
+    radius = inf
+    if radial and not np.any(radial.centre):
+        radius = sqrt(as_law(radial.squared_radius).support_on_line().ends[1])
     if margin >= radius:
         raise ValueError(f"no point has the margin {margin:g} in a ball of radius {radius:g}")
     if radius < inf:
         return partial(_within_ball, forms, margin, radius)
-    return partial(_pushed if radial or measure.has_density else _reflected, forms, margin)
+    return partial(_pushed if radial or has_density(measure) else _reflected, forms, margin)
 
 
 def _within_ball(forms: Floats, margin: float, radius: float, points: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import exp, pi
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 import pydantic
@@ -20,10 +20,8 @@ from harness.functions.fields import Field, Term, kinks_of
 from harness.functions.labels import Labels, RandomLabels
 from harness.functions.margins import with_margin
 from harness.functions.spectra import Spectrum
+from harness.measures import Measure
 from harness.parameters import Floats
-
-if TYPE_CHECKING:
-    from harness.measures import Measure
 
 _MAX_WEIGHTS = 10**7
 
@@ -85,7 +83,7 @@ class Concept(Function):
             return field
         return replace(field, ridge=_step(sigma).along(forms[0]).ridge)
 
-    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+    def labels(self, measure: Measure, seed: int = 0) -> Labels:
         smoothed = partial(self.smoothed, dimension=measure.dimension, seed=seed)
         return Labels(are_signs=True, smoothed=smoothed)
 
@@ -144,7 +142,7 @@ class Intersection(Concept):
         orthonormal, triangle = np.linalg.qr(forms.T)
         return (orthonormal * np.sign(np.diag(triangle))).T
 
-    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+    def labels(self, measure: Measure, seed: int = 0) -> Labels:
         forms = self.forms(measure.dimension, seed)
         return replace(
             super().labels(measure, seed),
@@ -272,7 +270,7 @@ class CLWE(Function):
     def spectrum(self) -> Spectrum:
         return Cos(omega=self.omega).spectrum().moved(size=self.amplitude)
 
-    def labels(self, measure: "Measure", seed: int = 0) -> Labels:
+    def labels(self, measure: Measure, seed: int = 0) -> Labels:
         u = self.unit_vector(measure.dimension, seed)
         law = RandomLabels(
             lambda points, rng: self.draw(points @ u, rng),

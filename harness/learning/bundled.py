@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, Literal
 
-from harness.measures.atoms import Empirical, Rows
+from harness.measures import Dataset, Empirical
+from harness.measures.placement import Placed
 from harness.parameters import Floats
 
 
@@ -15,7 +16,7 @@ def _load(table: str) -> Any:
     return getattr(datasets, f"load_{table}")()
 
 
-class Bundled(Rows):
+class Bundled(Dataset):
     """The rows of a table that comes with scikit-learn. Its labels are the column `target`.
 
     >>> Bundled("wine").dimension
@@ -24,19 +25,12 @@ class Bundled(Rows):
 
     table: Literal["breast_cancer", "diabetes", "digits", "iris", "wine"]
 
-    @property
-    def needs_file(self) -> bool:
-        return True
-
-    def standard_rows(self) -> Floats:
-        return _load(self.table).data
-
     def coordinate_names(self, label: str | None = None) -> Sequence[str]:
         return [str(name) for name in _load(self.table).feature_names]
 
     def loaded(self, label: str | None = None) -> Empirical:
-        names = self.coordinate_names()
-        return Empirical(self.rows(), dim=self.dim, names=names)
+        placement = {name: getattr(self, name) for name in Placed.model_fields}
+        return Empirical(_load(self.table).data, names=self.coordinate_names(), **placement)
 
     def labels(self, name: str) -> Floats:
         if name != "target":

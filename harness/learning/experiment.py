@@ -21,7 +21,7 @@ from harness.learning.problem import NoiseKind, NotFinite, Problem
 from harness.learning.references import References
 from harness.learning.summary import Point, check_defined, mean_risk_of, summarise
 from harness.learning.trials import Map, Runner, Trials
-from harness.measures import Measure, as_measure
+from harness.measures import GivenMeasure, Measure, as_measure
 from harness.numerics.status import Status
 from harness.parameters import Parameters
 
@@ -42,7 +42,7 @@ _FEW_SAMPLES = 128
 class Experiment(Parameters):
     """The arguments of `learning_curve`."""
 
-    measure: Measure
+    measure: GivenMeasure
     function: Function
     learner: BaseLearner
     samples: Samples
@@ -70,7 +70,7 @@ class Experiment(Parameters):
     @cached_property
     def runner(self) -> Runner:
         problem = self.problem
-        drawn_from = problem.source if problem.rows is None and not problem.labels.place else None
+        drawn_from = problem.law_of_x if problem.rows is None and not problem.labels.place else None
         learner = self.learner.adapted(problem.is_classifier, drawn_from)
         return Runner(problem, learner, self.test_samples, _FEW_SAMPLES * (self.samples == "auto"))
 
@@ -120,7 +120,7 @@ class Experiment(Parameters):
 
     def _notes(self) -> Iterable[str]:
         problem = self.problem
-        yield self.measure.describe(self.function.label_column)
+        yield problem.source.describe()
         yield problem.describe_equal_rows()
         if member := self.function.member():
             yield f"Of the class {type(self.function).__name__}, the target is {member[1]}."

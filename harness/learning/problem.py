@@ -11,7 +11,7 @@ from harness.functions import Field, Function
 from harness.functions.labels import Labels
 from harness.learning.arrays import are_classes, as_labels, check_entries, class_codes
 from harness.learning.steps import Steps
-from harness.measures import Measure
+from harness.measures import Measure, Source
 from harness.numerics.arrays import check_unmasked
 from harness.numerics.copies import Copies, count_repeats
 from harness.parameters import Floats, Integers
@@ -61,9 +61,12 @@ class Problem:
     """Whether the classifier takes more than two classes."""
 
     @cached_property
-    def source(self) -> Measure:
-        label = self.function.label_column
-        return self.measure.loaded(label) if label else self.measure.loaded()
+    def source(self) -> Source:
+        return Source(self.measure, self.function.label_column)
+
+    @property
+    def law_of_x(self) -> Measure:
+        return self.source.measure
 
     @property
     def is_column(self) -> bool:
@@ -71,12 +74,12 @@ class Problem:
 
     @cached_property
     def dimension(self) -> int:
-        return self.source.dimension
+        return self.law_of_x.dimension
 
     @cached_property
     def rows(self) -> Floats | None:
         """A file's points, which are split into training and held-out rows and never redrawn."""
-        masses = self.source.point_masses()
+        masses = self.law_of_x.point_masses()
         return masses.points if masses and masses.are_rows else None
 
     @cached_property
@@ -112,7 +115,7 @@ class Problem:
 
     @cached_property
     def labels(self) -> Labels:
-        return self.function.labels(self.source, self.seed)
+        return self.function.labels(self.law_of_x, self.seed)
 
     @cached_property
     def _stored(self) -> tuple[Any, bool]:
@@ -120,7 +123,7 @@ class Problem:
         if self.given_labels is not None:
             check_unmasked(self.given_labels, "y")
             return self.given_labels, False
-        values, words = self.measure.classes(self.function.label_column or "")
+        values, words = self.source.classes()
         return values, words is not None
 
     @cached_property
@@ -139,7 +142,7 @@ class Problem:
         if self.is_classifier:
             return class_codes(values, len(self.rows), self.takes_many, f"column {name}")[1]
         is_given = self.given_labels is not None
-        return as_labels(values if is_given else self.measure.labels(name), len(self.rows))
+        return as_labels(values if is_given else self.source.labels(), len(self.rows))
 
     @cached_property
     def classes(self) -> int:
@@ -165,7 +168,7 @@ class Problem:
             return True
         count, rng = int(np.clip(_CHUNK_ENTRIES // self.dimension, 8, 2048)), self.rng(_PILOT)
         with np.errstate(all="ignore"):
-            drawn = self.source.sample(count, rng)
+            drawn = self.law_of_x.sample(count, rng)
             spread = np.where(np.ptp(drawn, axis=0) > 0, np.ptp(drawn, axis=0), 1.0)
             steps = np.geomspace(1e-3, 1e3, count)[:, None] * rng.standard_normal(drawn.shape)
             values = self.field.evaluate(drawn + spread * steps)
@@ -196,7 +199,7 @@ class Problem:
         rng = self.rng(_TRAINING, trial, samples)
         if self.rows is None:
             check_entries(samples, self.dimension, "the sample")
-            return self._examples(self.source.sample(samples, rng), rng)
+            return self._examples(self.law_of_x.sample(samples, rng), rng)
         assert self.copies is not None
         order = self._shuffled(trial)
         chosen, tested = order[:samples], order[-self.held_out(samples, len(order)) :]
@@ -237,7 +240,7 @@ class Problem:
     def _chunks(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         size = max(_CHUNK_ENTRIES // self.dimension, 1)
         for start in range(0, count, size):
-            yield self.source.sample(min(size, count - start), rng)
+            yield self.law_of_x.sample(min(size, count - start), rng)
 
     def _fresh(self, count: int, rng: np.random.Generator) -> Iterator[Examples]:
         # Labels have a stream of their own, so that the noise changes no point.

@@ -14,7 +14,7 @@ from harness.functions import Field, Function
 from harness.learning.intervals import Estimate
 from harness.learning.problem import Examples, Problem, signs_of
 from harness.learning.steps import Steps
-from harness.measures import Measure
+from harness.measures import Measure, law_of_forms
 from harness.numerics.status import Status
 from harness.parameters import Floats
 
@@ -176,10 +176,10 @@ class References:
         if problem.labels.place:
             raise ValueError("the margin changes the measure")
         if not problem.is_classifier:
-            return problem.source, problem.column if problem.is_column else problem.function
+            return problem.law_of_x, problem.column if problem.is_column else problem.function
         if problem.is_column or self._smoothed is None:
             raise ValueError("the smoothed concept has no closed form")
-        return problem.source, _InSpace(given=self._smoothed)
+        return problem.law_of_x, _InSpace(given=self._smoothed)
 
     @cached_property
     def _smoothed(self) -> Field | None:
@@ -224,8 +224,8 @@ class References:
         if ridge is None or problem.labels.place or problem.rows is not None:
             return None
         if problem.dimension == 1:
-            return problem.source
-        reduction = problem.source.on_subspace(ridge[1][None])
+            return problem.law_of_x
+        reduction = law_of_forms(problem.law_of_x, ridge[1][None])
         return reduction.measure if reduction else None
 
     def _on_line(

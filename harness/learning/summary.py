@@ -15,6 +15,7 @@ from harness.learning.intervals import Estimate, mean_risk, share
 from harness.learning.problem import NotFinite, Problem
 from harness.learning.references import SURE_Z, References
 from harness.learning.trials import Trials
+from harness.measures import has_density
 from harness.numerics.status import Status
 
 # The share of all the excess loss past which one trial, or one test point, voids the interval.
@@ -56,7 +57,7 @@ def check_defined(references: References, learner: BaseLearner) -> None:
         return
     if (curve := references.curve) and curve.statuses[0] == Status.UNDEFINED:
         raise NotFinite(f"the squared risk is infinite: {curve.messages[0]}")
-    limit = references.problem.source.moment_limit
+    limit = references.problem.law_of_x.moment_limit
     if (growth := learner.growth) and 2 * growth >= limit:
         what = "a polynomial of degree" if learner.has_degree else "growth of order"
         advice = "lower the degree, or use" if learner.has_degree else "use learner=forest or"
@@ -111,7 +112,7 @@ def _is_at_interpolation(problem: Problem, learner: BaseLearner, samples: int) -
     features = _features(problem, learner)
     if features is None or not problem.noise or not 1 < features <= samples <= features + 1:
         return False
-    return problem.source.has_density
+    return has_density(problem.law_of_x)
 
 
 def mean_risk_of(
@@ -165,7 +166,7 @@ def _caveat(references: References, learner: BaseLearner, trials: Trials, risk: 
         )
     if (total := count * (risk.value - least)) <= _ROUNDING * count:
         return ""
-    if (limit := references.problem.source.moment_limit) < inf and growth is None:
+    if (limit := references.problem.law_of_x.moment_limit) < inf and growth is None:
         return (
             f"the moments end at order {limit:.4g}, so the true mean is infinite if the "
             f"predictions grow like |x|^{limit / 2:.4g}"

@@ -90,7 +90,7 @@ class Runner:
         if problem.is_classifier or problem.rows is not None or problem.labels.place:
             return None
         is_stable = 0 < growth <= _MOST_TILTED_DEGREE
-        return OptimalSampler.of(problem.source, growth) if is_stable else None
+        return OptimalSampler.of(problem.law_of_x, growth) if is_stable else None
 
     def trial(self, trial: int, sizes: Sequence[int]) -> list[Trial]:
         try:

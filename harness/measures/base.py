@@ -1,30 +1,63 @@
-"""What every measure provides."""
+"""A measure on R^d: its dimension, its samples and its structure.
+
+A structure is stated in other measures, and a list for `scale` makes one, so those are here too.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pydantic
-from flint import acb, arb, fmpq
+from flint import arb
+from pydantic import PositiveFloat
 
-from harness.measures import joint, tails, variance
-from harness.measures.growth import Tails, WaveResidual
-from harness.measures.joint import Balls, Integrator
-from harness.measures.parts import Component, DensityPart
+from harness.measures import joint, nodes
+from harness.measures.joint import Balls, as_balls
+from harness.measures.parts import Component
 from harness.measures.placement import Placed
-from harness.measures.sampling import draw_from_density
-from harness.measures.structure import (
-    LinearImage,
-    Marginals,
-    PointMasses,
-    Radial,
-    Reduction,
-    Support,
-)
-from harness.numerics.balls import affine_moments
+from harness.measures.structure import Marginals, PointMasses
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats, Integers
+
+MAX_MATRIX_SIDE = 4096
+_COVARIANCE_BITS = 512
+"""Room for a mean that is far larger than the deviation."""
+
+Integrator = Callable[["Measure", int], list[arb]]
+"""(law, count) → E Z^k for k < count, for a law on the line with no closed form."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinearImage:
+    """X = matrix·Y + offset, with Y from `base`."""
+
+    base: "Measure"
+    matrix: Floats
+    """d by the dimension of the base. It may be singular."""
+    offset: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Radial:
+    """X = centre + R·U, with U uniform on the unit sphere and independent of R."""
+
+    centre: Floats
+    squared_radius: "Measure"
+    """The law of R²."""
+    variance: "Measure | None" = None
+    """The law of W, if X is also centre + √W·G for a standard Gaussian G."""
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """The law of T = basis·X, for orthonormal rows."""
+
+    measure: "Measure"
+    is_exact: bool
+    """Every g(T) has the same residuals under both. Otherwise these are only upper bounds."""
 
 
 @dataclass(frozen=True)
@@ -43,79 +76,76 @@ class Chart:
         return replace(self, to_points=lambda t: move(self.to_points(t)), share=share * self.share)
 
 
-class Constructions:
-    """What a measure's own methods build. Each is itself a measure, so the module that defines it
-    imports this one, and enters it here."""
-
-    rescaled: Callable[["Measure", Floats, Floats], "Measure"]
-    placed_file: Callable[["Measure", Any, Any, bool], "Measure"]
-    product: Callable[[Sequence["Measure"]], "Measure"]
-    from_scipy: Callable[[Any], "Measure"]
-
-
-constructions = Constructions()
-
-
 class Measure(Placed):
-    """The law of X = loc + scale·Z, in each of `dim` independent coordinates.
+    """The law of X = loc + scale·Z on R^d.
 
-    A subclass needs `decompose` and `draw`; `Continuous` asks only for a log-density. Each other
-    fact that it states buys speed or a proof. Facts are about Z unless they say X, and balls are
-    at flint's working precision.
+    A subclass needs a false `is_product` and `sample`. If its coordinates are independent copies it
+    is a `Law`, and needs `decompose` and `draw`. Each other fact that it states buys speed or a
+    proof. Facts are about Z unless they say X, and balls are at flint's working precision.
 
     `unit_variance` gives each coordinate of Z variance 1, and a list for `loc` or `scale` gives
-    one to each coordinate.
+    one to each coordinate. A subclass need not know of either: see `canonical`.
 
     >>> from harness.measures import Laplace
     >>> Laplace(scale=[1, 2, 3], unit_variance=True).sample(5, rng=0).shape
     (5, 3)
     """
 
+    facts_of_x: ClassVar[tuple[str, ...]] = (
+        *("dimension", "is_product", "symmetric", "moment_limit", "sample", "standard", "moved"),
+        *("marginals", "mixture", "point_masses", "linear_image", "radial"),
+        *("projection", "on_subspace", "joint_moments", "charts"),
+    )
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        super().__init__(*positional, **named)
+        if not self.needs_file:
+            self.canonical()  # refuses parameters that stand for no measure
+
     @pydantic.model_validator(mode="wrap")
     @classmethod
-    def _from_scipy(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
-        """Any parameter that takes a measure takes a law of scipy.stats too."""
-        if not isinstance(value, dict | Measure) and (
-            hasattr(value, "logpdf") or hasattr(value, "logpmf")
-        ):
-            value = constructions.from_scipy(value)
+    def _as_parameter(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        """A parameter of this type, as of a task, holds the canonical form."""
+        if isinstance(value, cls) and not value.needs_file and isinstance(value.canonical(), cls):
+            value = value.canonical()
         return validate(value)
 
-    def _resolved(self) -> Any:
-        kinds: tuple[type, ...] = type(self.loc), type(self.scale)
-        if not self.unit_variance and tuple not in kinds:
-            return self
-        plain = self.model_copy(update={"loc": 0.0, "scale": 1.0, "unit_variance": False})
-        return plain.placed(self.loc, self.scale, self.unit_variance)
+    def canonical(self) -> "Measure":
+        """The same measure, with numbers for `loc` and `scale` and a false `unit_variance`.
 
-    def placed(self, loc: Any, scale: Any, unit_variance: bool) -> "Measure":
-        """`moved`, as the parameters ask for it: a list may set the dimension."""
-        if self.needs_file and (unit_variance or np.ndim(loc) or np.ndim(scale)):
-            return constructions.placed_file(self, loc, scale, unit_variance)
-        measure, counts = self, {np.size(each) for each in (loc, scale) if np.ndim(each)}
-        if counts and self.dimension == 1:
-            measure = self.with_dim(max(counts))
-        if counts - {measure.dimension}:
-            raise ValueError(
-                f"a list for loc or scale needs one number for each of the {measure.dimension} "
-                f"coordinates, but has {min(counts - {measure.dimension})}"
-            )
-        if unit_variance:
-            if not np.all(deviations := variance.deviations(measure)):
-                raise ValueError(
-                    f"coordinate {np.argmin(deviations) + 1} is constant, so no scale gives it "
-                    "variance 1; leave it out, or unit_variance"
-                )
-            scale = np.divide(scale, deviations)
-        return measure.moved(loc, scale)
+        >>> from harness.measures import Laplace
+        >>> Laplace(unit_variance=True).canonical()
+        Laplace(scale=0.7071067811865475)
+        """
+        return self._other_form or self
 
-    def decompose(self) -> Sequence[Component]:
-        """The law of one coordinate of Z."""
-        raise NotImplementedError
+    @cached_property
+    def _other_form(self) -> "Measure | None":
+        if self.needs_file:
+            return None
+        if not self.is_plainly_placed:
+            return placed_like(self, self.unplaced())
+        simpler = self._simpler_form()
+        return simpler and simpler.canonical()
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        """Independent copies of one coordinate of Z."""
-        raise NotImplementedError
+    def _simpler_form(self) -> "Measure | None":
+        """A measure of another class, if this one is only a way to spell it."""
+        return None
+
+    @property
+    def needs_file(self) -> bool:
+        """Whether it is a `Dataset`, whose dimension depends on the column that labels it."""
+        return False
+
+    def coordinate_names(self) -> Sequence[str] | None:
+        """What a formula may call the coordinates, besides x1, x2…"""
+        return None
+
+    def describe(self) -> str:
+        """What the user should be told before a run."""
+        if self.unit_variance and np.any(np.not_equal(self.scale, 1)):
+            return "unit_variance comes before scale, which is therefore the standard deviation"
+        return ""
 
     @property
     def dimension(self) -> int:
@@ -128,59 +158,6 @@ class Measure(Placed):
         return True
 
     @property
-    def needs_file(self) -> bool:
-        """Whether it is a file, whose dimension is known only with the column that labels it."""
-        return False
-
-    def loaded(self, label: str | None = None) -> "Measure":
-        """This measure with any file read into memory, leaving out the column `label` of X."""
-        return self
-
-    def labels(self, name: str) -> Floats:
-        """A file's column, row for row with `loaded(name)`."""
-        raise ValueError(f"{self!r} has no column {name}; function=column needs measure=data")
-
-    def classes(self, name: str) -> tuple[Floats, tuple[str, ...] | None]:
-        """A column as numbers; or, if it holds words, as places in the sorted words that follow."""
-        return self.labels(name), None
-
-    def standardized_by(self, label: str | None = None) -> tuple[Floats, Floats] | None:
-        """The mean and the deviation that were taken out of each column of a file."""
-        return None
-
-    def guard_interval(self) -> tuple[float, float] | None:
-        """The range that inputs can reach, if a share of the mass guards it."""
-        return None
-
-    def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
-        """What a formula may call the coordinates, besides x1, x2…"""
-        return None if self.as_given is self else self.as_given.coordinate_names(label)
-
-    def describe(self, label: str | None = None) -> str:
-        """What the user should be told before a run, such as which columns were taken."""
-        given = self.as_given
-        if given.unit_variance and np.any(np.not_equal(given.scale, 1)):
-            return "unit_variance comes before scale, which is therefore the standard deviation"
-        return ""
-
-    @property
-    def has_density(self) -> bool:
-        """Whether X is known to have a density on R^d."""
-        if (marginals := self.marginals()) is None:
-            if members := self.mixture():
-                return all(member.has_density for _, member in members)
-            if radial := self.radial():
-                if radial.variance is None:
-                    return radial.squared_radius.has_density
-                support = radial.variance.support_on_line()
-                return 0 not in [*support.atoms, *(lattice[0] for lattice in support.lattices)]
-            if (image := self.linear_image()) is None or not image.base.has_density:
-                return False
-            return bool(np.linalg.matrix_rank(image.matrix) == self.dimension)
-        parts = (part for law in marginals.laws for each in law.decompose() for part in each.parts)
-        return all(isinstance(part, DensityPart) and not part.on_integers for part in parts)
-
-    @property
     def symmetric(self) -> bool:
         """Whether -Z is known to have the law of Z."""
         return False
@@ -190,71 +167,38 @@ class Measure(Placed):
         """E|Z|^p is finite exactly when p is below this."""
         return inf
 
-    @property
-    def moment_centre(self) -> float:
-        """The point about which bounds take the moments of Z, unless the mean is far from it."""
-        return 0.0
+    def decompose(self) -> Sequence[Component]:
+        """If it `is_product`, the densities and atoms of one coordinate of Z."""
+        raise NotImplementedError
 
-    def moments(self, count: int) -> list[arb] | None:
-        """E Z^k for k < count, of one coordinate, where there is a closed form."""
-        return None
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        """If it `is_product`, independent copies of one coordinate of Z."""
+        raise NotImplementedError
 
-    def recurrence(self, k: int) -> tuple[arb, arb] | None:
-        """(a_k, b_{k+1}) in π_{k+1} = (z - a_k)·π_k - b_k·π_{k-1}, for a classical family."""
-        return None
-
-    def upper_moments(self, count: int, threshold: fmpq) -> list[arb] | None:
-        """E[Z^k; Z > threshold] for k < count, where there is a closed form."""
-        return None
-
-    def characteristic(self, at: arb, count: int) -> list[acb] | None:
-        """The first Taylor coefficients of t ↦ E exp(itZ) at a nonzero point, in closed form."""
-        return None
-
-    def stated_tails(self) -> Tails | None:
-        """The tail class and its constants. A bounded support is seen without being stated."""
-        return None
-
-    def log_mgf(self, s: Floats) -> Floats | None:
-        """log E exp(sZ), where there is a closed form. It is asked only where it is finite."""
-        return None
-
-    def largest_density(self) -> float | None:
-        """An upper bound on the density: infinite if there is none, and None if none is known."""
-        return None
-
-    def wave_residual(self) -> WaveResidual | None:
-        return None
-
-    def raw_moments(self, count: int) -> list[arb] | None:
-        """E X^k for k < count, of one coordinate, where there is a closed form."""
-        moments = self.moments(count)
-        return None if moments is None else affine_moments(moments, self.loc, self.scale)
+    def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
+        """If it `is_product`, E Z^k for k < count, at any cost: by `integrate`, if need be."""
+        if integrate is None:
+            raise ValueError(f"the moments of {self!r} have no closed form")
+        return integrate(self.with_dim(1).standard(), count)
 
     def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
         """Independent copies of X, as a `count` by `dimension` array."""
         z = self.draw(np.random.default_rng(rng), count * self.dim)
         return self.loc + self.scale * np.asarray(z, dtype=float).reshape(count, self.dim)
 
-    def coordinate(self) -> "Measure":
-        """The law of one coordinate of a product."""
-        return self if self.dim == 1 else self.model_copy(update={"dim": 1})
-
-    def with_dim(self, dim: int) -> "Measure":
+    def with_dim(self, dim: int) -> Self:
         """This measure as if that `dim` had been given, which for a sphere makes no copies."""
-        if dim == self.dimension:
-            return self
-        return self.as_given.model_copy(update={"dim": dim})
+        return self if dim == self.dimension else self.model_copy(update={"dim": dim})
 
     def standard(self) -> Self:
         """The law of Z."""
-        return self.model_copy(update={"loc": 0.0, "scale": 1.0})
+        return self.unplaced()
 
     def moved(self, loc: float | Floats = 0.0, scale: float | Floats = 1.0) -> "Measure":
         """The law of loc + scale·X. Each is a number, or has one for each coordinate."""
         if np.ptp(loc) or np.ptp(scale):
             locs, scales = (np.broadcast_to(each, self.dimension) for each in (loc, scale))
-            return constructions.rescaled(self, locs, scales)
+            return Rescaled(self, locs.tolist(), scales.tolist())
         loc, scale = float(np.max(loc)), float(np.max(scale))
         if (loc, scale) == (0, 1):
             return self
@@ -262,11 +206,11 @@ class Measure(Placed):
 
     # The structure of X. Each of these is None where it does not hold, or is not known.
 
-    def marginals(self) -> Marginals | None:
+    def marginals(self) -> "Marginals[Measure] | None":
         """The laws of the coordinates, if they are independent."""
         if not self.is_product:
             return None
-        return Marginals((self.coordinate(),), np.zeros(self.dimension, dtype=np.int64))
+        return Marginals((self.with_dim(1),), np.zeros(self.dimension, dtype=np.int64))
 
     def mixture(self) -> Sequence[tuple[float, "Measure"]] | None:
         """(weight, measure) pairs, if all of X is drawn from one. The weights have any sum."""
@@ -277,38 +221,20 @@ class Measure(Placed):
         return None
 
     def linear_image(self) -> LinearImage | None:
+        """If X is an affine map of another measure."""
         return None
 
     def radial(self) -> Radial | None:
         """If X is invariant under the rotations about a point."""
         return None
 
-    def support_on_line(self) -> Support:
-        """That of one coordinate of a product."""
-        return Support.of([each.moved(self.loc, self.scale) for each in self.decompose()])
-
     def projection(self, direction: Floats) -> "Measure | None":
         """The law of ⟨u,X⟩ for a unit vector. It bounds the residuals of g(⟨u,x⟩) from above."""
-        along_axis = np.count_nonzero(direction) == 1 and direction.sum() == 1
-        marginals = self.marginals() if along_axis else None
-        return marginals[int(np.argmax(direction))] if marginals else None
+        return None
 
     def on_subspace(self, basis: Floats) -> Reduction | None:
         """The law of basis·X, for k orthonormal rows, and whether it has the same residuals."""
-        along_axes = np.count_nonzero(basis) == len(basis) and np.all(basis.sum(axis=1) == 1)
-        if along_axes and (marginals := self.marginals()):
-            laws = [marginals[j] for j in basis.argmax(axis=1)]
-            return Reduction(constructions.product(laws), True)
-        line = self.projection(basis[0]) if len(basis) == 1 else None
-        return Reduction(line, self.dimension == 1) if line else None
-
-    def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
-        """`moments` for a small count, at any cost: by `integrate`, if nothing encloses them."""
-        if (moments := self.moments(count)) is not None:
-            return moments
-        if integrate is None:
-            raise ValueError(f"the moments of {self!r} have no closed form")
-        return integrate(self.coordinate().standard(), count)
+        return None
 
     def joint_moments(
         self, monomials: Integers, centre: Any = None, integrate: Integrator | None = None
@@ -317,75 +243,188 @@ class Measure(Placed):
 
         They follow from any of the structures above.
         """
-        centre = joint.as_balls(np.zeros(self.dimension) if centre is None else centre)
+        centre = as_balls(np.zeros(self.dimension) if centre is None else centre)
         # Through Z, whose facts have not been rounded by a move.
-        own = (centre - arb(self.loc)) / arb(self.scale)
-        table = joint.from_structure(self.standard(), monomials, own, integrate)
+        centre_of_z = (centre - arb(self.loc)) / arb(self.scale)
+        table = _moments_from_structure(self.standard(), monomials, centre_of_z, integrate)
         return None if table is None else table * arb(self.scale) ** monomials.shape[1]
 
     def charts(self, degree: int) -> Sequence[Chart] | None:
         """X as an image of independent coordinates, for quadrature in a few dimensions."""
-        if (marginals := self.marginals()) is None:
+        marginals = self.marginals()
+        if marginals is None:
             return None
         return [Chart(list(marginals), lambda points: points, [degree] * len(marginals))]
 
 
-class Continuous(Measure):
-    """A measure with a density that has one main peak."""
+class Rescaled(Measure):
+    """A measure with a `loc` and a `scale` for each coordinate, which a list for either gives."""
 
-    def log_density(self, z: Floats) -> Floats:
-        """At every entry of an array, all inside `ends`. The engines normalise it themselves."""
-        raise NotImplementedError
+    base: pydantic.SerializeAsAny[Measure]
+    locs: tuple[float, ...]
+    scales: tuple[PositiveFloat, ...]
+
+    def placement(self) -> tuple[Floats, Floats]:
+        """X is the first of these, plus the second times the base."""
+        return self.loc + self.scale * np.array(self.locs), self.scale * np.array(self.scales)
+
+    def _placed(self, points: Floats) -> Floats:
+        locs, scales = self.placement()
+        return locs + scales * points
 
     @property
-    def ends(self) -> tuple[float, float]:
-        return -inf, inf
+    def dimension(self) -> int:
+        return len(self.locs)
 
     @property
-    def breakpoints(self) -> Sequence[float]:
-        """Where the density is not analytic, besides its ends."""
-        return ()
+    def is_product(self) -> bool:
+        return False
 
     @property
-    def peak(self) -> tuple[float, float]:
-        """Where the mass is, and the order of its width."""
-        return min(max(0.0, self.ends[0]), self.ends[1]), 1.0
+    def symmetric(self) -> bool:
+        return is_symmetric_about_0(self.base) and not any(self.locs)
 
     @property
     def moment_limit(self) -> float:
-        """Read off the density's slope, unless the tails are stated. Heavy ones override it."""
-        return inf if self.stated_tails() else tails.moment_limit(self._density_part())
+        return self.base.moment_limit
 
-    def decompose(self) -> Sequence[Component]:
-        return [Component((self._density_part(),))]
+    def coordinate_names(self) -> Sequence[str] | None:
+        return self.base.coordinate_names()
 
-    def _density_part(self) -> DensityPart:
-        centre, width = self.peak
-        return DensityPart(
-            log_density=self.log_density,
-            ends=self.ends,
-            centre=centre,
-            width=width,
-            breakpoints=self.breakpoints,
-            symmetric=self.symmetric,
-        )
+    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
+        return self._placed(self.base.sample(count, rng))
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return draw_from_density(self.decompose()[0], rng, count)
-
-    def upper_moments(self, count: int, threshold: fmpq) -> list[arb] | None:
-        low, high = self.ends
-        if arb(threshold) >= high:
-            return [arb(0)] * count
-        if arb(threshold) <= low:
-            return self.moments(count)
-        if threshold >= 0 or not self.symmetric:
-            return self.tail_moments(count, arb(threshold))
-        whole, mirrored = self.moments(count), self.tail_moments(count, arb(-threshold))
-        if whole is None or mirrored is None:
+    def marginals(self) -> Marginals[Measure] | None:
+        unmoved = self.base.marginals()
+        if unmoved is None:
             return None
-        return [whole[k] - (-1) ** k * mirrored[k] for k in range(count)]
+        moves = np.column_stack([unmoved.index, *self.placement()])
+        moves, index = np.unique(moves, axis=0, return_inverse=True)
+        laws = (unmoved.laws[int(law)].moved(loc, scale) for law, loc, scale in moves.tolist())
+        return Marginals(tuple(laws), index.ravel())
 
-    def tail_moments(self, count: int, t: arb) -> list[arb] | None:
-        """`upper_moments` for t inside the support, and t ≥ 0 if the law is symmetric."""
-        return None
+    def mixture(self) -> Sequence[tuple[float, Measure]] | None:
+        members = self.base.mixture()
+        return members and [(weight, each.moved(*self.placement())) for weight, each in members]
+
+    def point_masses(self) -> PointMasses | None:
+        masses = self.base.point_masses()
+        return masses and replace(masses, points=self._placed(masses.points))
+
+    def linear_image(self) -> LinearImage | None:
+        locs, scales = self.placement()
+        if image := self.base.linear_image():
+            matrix = scales[:, None] * image.matrix
+            return LinearImage(image.base, matrix, self._placed(image.offset))
+        if locs.size > MAX_MATRIX_SIDE:
+            return None
+        return LinearImage(self.base, np.diag(scales), locs)
+
+    def radial(self) -> Radial | None:
+        locs, scales = self.placement()
+        radial = None if np.ptp(scales) else self.base.moved(0, scales).radial()
+        return radial and replace(radial, centre=radial.centre + locs)
+
+    def joint_moments(
+        self, monomials: Integers, centre: Any = None, integrate: Integrator | None = None
+    ) -> Balls | None:
+        scales = as_balls(self.scales) * arb(self.scale)
+        locs = as_balls(self.locs) * arb(self.scale) + arb(self.loc)
+        centre_of_base = (-locs if centre is None else as_balls(centre) - locs) / scales
+        table = self.base.joint_moments(monomials, centre_of_base, integrate)
+        return None if table is None else table * scales[monomials].prod(axis=1)
+
+    def charts(self, degree: int) -> Sequence[Chart] | None:
+        if self.base.marginals():
+            return super().charts(degree)
+        charts = self.base.charts(degree)
+        return charts and [chart.then(self._placed) for chart in charts]
+
+
+def is_symmetric_about_0(measure: Measure) -> bool:
+    return measure.symmetric and measure.canonical().loc == 0
+
+
+def placed_like(given: Placed, unplaced: Measure) -> Measure:
+    """The canonical form of a measure with another's `loc`, `scale` and `unit_variance`."""
+    lengths = {np.size(each) for each in (given.loc, given.scale) if np.ndim(each)}
+    if lengths and unplaced.dimension == 1:
+        unplaced = unplaced.with_dim(max(lengths))
+    if wrong := lengths - {unplaced.dimension}:
+        raise ValueError(
+            f"a list for loc or scale needs one number for each of the {unplaced.dimension} "
+            f"coordinates, but has {min(wrong)}"
+        )
+    if not given.unit_variance:
+        return unplaced.moved(given.loc, given.scale)
+    spreads = deviations(unplaced)
+    if not spreads.all():
+        raise ValueError(
+            f"coordinate {np.argmin(spreads) + 1} is constant, so no scale gives it "
+            "variance 1; leave it out, or unit_variance"
+        )
+    return unplaced.moved(given.loc, np.divide(given.scale, spreads))
+
+
+def deviations(measure: Measure) -> Floats:
+    """The standard deviation of each coordinate."""
+    if masses := measure.point_masses():
+        centred = masses.points - masses.points[0]
+        centred -= np.average(centred, 0, masses.weights)
+        return np.sqrt(np.average(centred**2, 0, masses.weights))
+    marginals = measure.marginals()
+    if marginals and measure.dimension > 1:
+        return np.concatenate([deviations(law) for law in marginals.laws])[marginals.index]
+    # Under rotation invariance, the first coordinate stands for all.
+    variables = np.arange(1 if measure.radial() else measure.dimension)
+    return np.resize(covariances(measure, variables, variables) ** 0.5, measure.dimension)
+
+
+def covariances(measure: Measure, rows: Integers, columns: Integers) -> Floats:
+    """Those entries of the covariance matrix, each with row ≤ column."""
+    if measure.moment_limit <= 2:
+        raise ValueError(f"the variance of {measure!r} is infinite; set scale instead")
+
+    def integrate(law: Measure, count: int) -> list[arb]:
+        return nodes.moments_for_variance(law.decompose())[:count]
+
+    with working_precision(_COVARIANCE_BITS):
+        means = measure.joint_moments(np.arange(columns.max() + 1)[:, None], None, integrate)
+        products = measure.joint_moments(np.column_stack([rows, columns]), None, integrate)
+        if means is None or products is None:
+            raise ValueError(f"{measure!r} states no joint moments, so its variance is not known")
+        return (products - means[rows] * means[columns]).astype(float)
+
+
+def _moments_from_structure(
+    measure: Measure, monomials: Integers, centre: Balls, integrate: Integrator | None
+) -> Balls | None:
+    """E Π (X - centre), from the first fact that decides it."""
+    degree = monomials.shape[1]
+    if marginals := measure.marginals():
+        laws = [law.canonical() for law in marginals.laws]
+        of_z = [(law.enclosed_moments(degree + 1, integrate), law.loc, law.scale) for law in laws]
+        return joint.of_marginals(Marginals(tuple(of_z), marginals.index), monomials, centre)
+    if members := measure.mixture():
+        total: Any = 0
+        for weight, member in members:
+            table = member.joint_moments(monomials, centre, integrate)
+            if table is None:
+                return None
+            total = total + table * arb(weight)
+        return total / sum(arb(weight) for weight, _ in members)
+    if masses := measure.point_masses():
+        return joint.of_points(masses, monomials, centre)
+    if radial := measure.radial():
+        law = radial.squared_radius.canonical()
+        standard = law.enclosed_moments(degree // 2 + 1, integrate)
+        radii = joint.placed_moments(standard, arb(law.loc), arb(law.scale))
+        return joint.of_radius(radii, as_balls(radial.centre) - centre, monomials)
+    if image := measure.linear_image():
+        return joint.of_image(
+            lambda rows: image.base.joint_moments(rows, None, integrate),
+            as_balls(image.matrix),
+            as_balls(image.offset) - centre,
+            monomials,
+        )
+    return None

@@ -6,22 +6,16 @@ A monomial is a sorted row of variables: x₀²·x₃ is (0, 0, 3). All rows hav
 from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement
 from math import comb, prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, arb_poly
 from numpy.typing import NDArray
 
-from harness.measures.structure import PointMasses
+from harness.measures.structure import Marginals, PointMasses
 from harness.parameters import Integers
 
-if TYPE_CHECKING:
-    from harness.measures.base import Measure
-
 Balls = NDArray[Any]
-Integrator = Callable[["Measure", int], list[arb]]
-"""(law, count) → E Z^k for k < count, for a law on the line with no closed form."""
-
 _BLOCK_ROWS = 2048
 
 
@@ -29,37 +23,16 @@ def as_balls(values: Any) -> Balls:
     return np.asarray(np.frompyfunc(arb, 1, 1)(np.asarray(values, dtype=object)), dtype=object)
 
 
-def from_structure(
-    measure: "Measure", monomials: Integers, centre: Balls, integrate: Integrator | None
-) -> Balls | None:
-    """E Π (X - centre), from the first fact that decides it."""
-    degree = monomials.shape[1]
-    if marginals := measure.marginals():
-        lines = [law.enclosed_moments(degree + 1, integrate) for law in marginals.laws]
+def of_marginals(
+    marginals: Marginals[tuple[list[arb], float, float]], monomials: Integers, centre: Balls
+) -> Balls:
+    """Given each coordinate's moments of Z, its loc and its scale."""
 
-        def moment(i: int, k: int) -> arb:
-            law, standard = marginals[i], lines[marginals.index[i]]
-            return sum(binomial_terms(standard, law.loc - centre[i], arb(law.scale), k))
+    def moment(coordinate: int, k: int) -> arb:
+        moments, loc, scale = marginals[coordinate]
+        return sum(binomial_terms(moments, loc - centre[coordinate], arb(scale), k))
 
-        return _multiply(moment, monomials)
-    if members := measure.mixture():
-        table: Any = 0
-        for weight, member in members:
-            if (own := member.joint_moments(monomials, centre, integrate)) is None:
-                return None
-            table = table + own * arb(weight)
-        return table / sum(arb(weight) for weight, _ in members)
-    if masses := measure.point_masses():
-        return _of_points(masses, monomials, centre)
-    if radial := measure.radial():
-        law = radial.squared_radius
-        standard = law.enclosed_moments(degree // 2 + 1, integrate)
-        radii = placed_moments(standard, arb(law.loc), arb(law.scale))
-        return _of_radius(radii, as_balls(radial.centre) - centre, monomials)
-    if image := measure.linear_image():
-        shift = as_balls(image.offset) - centre
-        return of_image(image.base, as_balls(image.matrix), shift, monomials, integrate)
-    return None
+    return _multiply(moment, monomials)
 
 
 def binomial_terms(moments: Sequence[arb], loc: arb, scale: arb, k: int) -> list[arb]:
@@ -95,7 +68,7 @@ def _multiply(factor: Callable[[int, int], Any], monomials: Integers) -> Balls:
     return np.asarray(prod(factors[place] for place in places))
 
 
-def _of_radius(radii: Sequence[arb], shift: Balls, monomials: Integers) -> Balls:
+def of_radius(radii: Sequence[arb], shift: Balls, monomials: Integers) -> Balls:
     """Given E R^2j. A Gaussian is its length times an independent point of the sphere. So take
     the Gaussian's moments, with each term of degree 2j in it times E R^2j over that of its length.
     """
@@ -108,7 +81,7 @@ def _of_radius(radii: Sequence[arb], shift: Balls, monomials: Integers) -> Balls
     return np.array([sum(p[j] * ratio for j, ratio in enumerate(ratios)) for p in by_degree])
 
 
-def _of_points(masses: PointMasses, monomials: Integers, centre: Balls) -> Balls:
+def of_points(masses: PointMasses, monomials: Integers, centre: Balls) -> Balls:
     """Each monomial is the product of its halves, so all the sums are one matrix product."""
     (left, row), (right, column) = (
         np.unique(half, axis=0, return_inverse=True)
@@ -126,19 +99,20 @@ def _of_points(masses: PointMasses, monomials: Integers, centre: Balls) -> Balls
 
 
 def of_image(
-    base: "Measure", matrix: Balls, shift: Balls, monomials: Integers, integrate: Integrator | None
+    of_base: Callable[[Integers], Balls | None], matrix: Balls, shift: Balls, monomials: Integers
 ) -> Balls | None:
     """E Π (matrix·Y + shift), by replacing the factors of Y's moments one at a time.
 
     The shift is the column of one more variable, which is always 1.
     """
-    degree, size = monomials.shape[1], base.dimension
+    degree, size = monomials.shape[1], matrix.shape[1]
     known: dict[tuple[int, ...], arb] = {(size,) * degree: arb(1)}
     for k in range(1, degree + 1):
-        own = list(combinations_with_replacement(range(size), k))
-        if (values := base.joint_moments(np.array(own), None, integrate)) is None:
+        rows = list(combinations_with_replacement(range(size), k))
+        values = of_base(np.array(rows))
+        if values is None:
             return None
-        known.update(zip((row + (size,) * (degree - k) for row in own), values, strict=True))
+        known.update(zip((row + (size,) * (degree - k) for row in rows), values, strict=True))
     forms = np.column_stack([matrix, shift])
     # table[p, q] = E p(X)·q(Y), for the prefixes p of the monomials and the q that fill the degree.
     columns = {row: place for place, row in enumerate(known)}

@@ -6,46 +6,43 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pydantic
 from flint import acb, acb_poly, arb, fmpq
-from pydantic import NonNegativeFloat, SerializeAsAny, model_validator
+from pydantic import NonNegativeFloat, model_validator
 
-from harness.measures.atoms import check_weights
-from harness.measures.base import Chart, Measure
-from harness.measures.joint import Integrator, placed_moments
+from harness.measures.base import (
+    Chart,
+    Integrator,
+    Measure,
+    Radial,
+    Reduction,
+    is_symmetric_about_0,
+)
+from harness.measures.coercion import GivenMeasure
+from harness.measures.joint import placed_moments
+from harness.measures.law import Law, as_law
+from harness.measures.line.atoms import check_weights
+from harness.measures.multivariate.images import law_of_forms
 from harness.measures.parts import Component
-from harness.measures.structure import PointMasses, Radial, Reduction
+from harness.measures.structure import PointMasses
 from harness.numerics.balls import affine_moments, rational, taylor_coefficients
 from harness.parameters import Floats
 
 MAX_COMPONENTS = 256
 
 
-class MixtureBase(Measure):
-    """Z is drawn from one of several measures, chosen at random.
-
-    If they are on the line, `dim` makes independent copies. If they are on R^d, one choice
-    serves all d coordinates.
-    """
+class _Mixed(Measure):
+    """Z is drawn from one of several measures, chosen at random."""
 
     def members(self) -> Sequence[tuple[float, Measure]]:
         """(weight, measure) pairs. The weights are positive, with any sum."""
         raise NotImplementedError
 
-    def _shares(self) -> list[tuple[float, Measure]]:
-        members = self.members()
-        total = sum(weight for weight, _ in members)
-        return [(weight / total, member) for weight, member in members]
-
-    @property
-    def is_product(self) -> bool:
-        return all(member.dimension == 1 for _, member in self.members())
-
-    @property
-    def dimension(self) -> int:
-        return self.dim if self.is_product else self.members()[0][1].dimension
+    def _shares(self) -> list[float]:
+        weights = [weight for weight, _ in self.members()]
+        return [weight / sum(weights) for weight in weights]
 
     @property
     def symmetric(self) -> bool:
-        return all(member.symmetric and member.loc == 0 for _, member in self.members())
+        return all(is_symmetric_about_0(member) for _, member in self.members())
 
     @property
     def moment_limit(self) -> float:
@@ -63,119 +60,43 @@ class MixtureBase(Measure):
         return ([weight for weight, _ in members], facts) if all(facts) else ([], [])
 
     def point_masses(self) -> PointMasses | None:
-        weights, each = self._of_members(lambda member: member.point_masses())
-        if not each:
+        weights, members = self._of_members(lambda member: member.point_masses())
+        if not members:
             return None
-        masses = [w * own.weights / own.weights.sum() for w, own in zip(weights, each, strict=True)]
-        return PointMasses(np.concatenate([own.points for own in each]), np.concatenate(masses))
+        pairs = zip(weights, members, strict=True)
+        masses = [weight * member.weights / member.weights.sum() for weight, member in pairs]
+        points = [member.points for member in members]
+        return PointMasses(np.concatenate(points), np.concatenate(masses))
 
     def radial(self) -> Radial | None:
-        weights, each = self._of_members(lambda member: member.radial())
-        if not each or any(np.any(own.centre != each[0].centre) for own in each):
+        weights, members = self._of_members(lambda member: member.radial())
+        if not members or any(np.any(each.centre != members[0].centre) for each in members):
             return None
-        variances = [own.variance for own in each]
+        variances = [member.variance for member in members]
         return Radial(
-            each[0].centre,
-            Mixture([own.squared_radius for own in each], weights),
-            Mixture(variances, weights) if all(variances) else None,
+            members[0].centre,
+            mixture_of_laws([member.squared_radius for member in members], weights),
+            mixture_of_laws(variances, weights) if all(variances) else None,
         )
 
-    def on_subspace(self, basis: Floats) -> Reduction | None:
-        if self.is_product:
-            return super().on_subspace(basis)
-        weights, each = self._of_members(lambda member: member.on_subspace(basis))
-        if not each:
-            return None
-        # The other coordinates tell the members apart, so a polynomial gains by using them.
-        is_exact = len(basis) == self.dimension or (len(each) == 1 and each[0].is_exact)
-        return Reduction(Mixture([own.measure for own in each], weights), is_exact)
-
-    def decompose(self) -> Sequence[Component]:
-        return [
-            component.moved(member.loc, member.scale, share)
-            for share, member in self._shares()
-            for component in member.decompose()
-        ]
-
     def _draw_rows(self, rng: np.random.Generator, count: int) -> Floats:
-        shares = self._shares()
-        chosen = rng.choice(len(shares), count, p=[share for share, _ in shares])
-        rows = np.empty((count, shares[0][1].dimension))
-        for index, (_, member) in enumerate(shares):
+        members = [member for _, member in self.members()]
+        chosen = rng.choice(len(members), count, p=self._shares())
+        rows = np.empty((count, members[0].dimension))
+        for index, member in enumerate(members):
             rows[chosen == index] = member.sample(int(np.sum(chosen == index)), rng)
         return rows
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return self._draw_rows(rng, count)[:, 0]
 
-    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
-        if self.is_product:
-            return super().sample(count, rng)
-        return self.loc + self.scale * self._draw_rows(np.random.default_rng(rng), count)
+class Mixture(_Mixed):
+    """A mixture of the components, with the given weights (equal by default, and normalised).
 
-    def _average(self, fact: Callable[[Measure], list[Any] | None]) -> list[Any] | None:
-        terms = []
-        for weight, member in self.members():
-            if (values := fact(member)) is None:
-                return None
-            terms.append([value * weight for value in values])
-        total = sum(arb(weight) for weight, _ in self.members())
-        return [sum(column) / total for column in zip(*terms, strict=True)]
-
-    def moments(self, count: int) -> list[arb] | None:
-        return self._average(lambda member: member.raw_moments(count))
-
-    def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
-        def of(member: Measure) -> list[arb]:
-            own = member.enclosed_moments(count, integrate)
-            return placed_moments(own, arb(member.loc), arb(member.scale))
-
-        return self._average(of) or []
-
-    def upper_moments(self, count: int, threshold: fmpq) -> list[arb] | None:
-        def of(member: Measure) -> list[arb] | None:
-            own = (threshold - rational(member.loc)) / rational(member.scale)
-            moments = member.upper_moments(count, own)
-            return moments and affine_moments(moments, member.loc, member.scale)
-
-        return self._average(of)
-
-    def characteristic(self, at: arb, count: int) -> list[acb] | None:
-        def of(member: Measure) -> list[acb] | None:
-            own = member.characteristic(at * member.scale, count)
-            if own is None:
-                return None
-            phase = taylor_coefficients(lambda t: (t * acb(0, member.loc)).exp(), at, count)
-            scaled = [c * arb(member.scale) ** k for k, c in enumerate(own)]
-            product = acb_poly(scaled) * acb_poly(phase)
-            return [product[k] for k in range(count)]
-
-        return self._average(of)
-
-    def charts(self, degree: int) -> Sequence[Chart] | None:
-        if self.is_product:
-            return super().charts(degree)
-        charts: list[Chart] = []
-        for share, member in self._shares():
-            if (own := member.charts(degree)) is None:
-                return None
-            charts.extend(chart.then(lambda z: self.loc + self.scale * z, share) for chart in own)
-        return charts
-
-    def largest_density(self) -> float | None:
-        total = 0.0
-        for share, member in self._shares():
-            if (height := member.largest_density()) is None:
-                return None
-            total += share * height / member.scale
-        return total
-
-
-class Mixture(MixtureBase):
-    """A mixture of the components, with the given weights (equal by default, and normalised)."""
+    If they are on the line, `dim` makes independent copies. If they are on R^d, one choice serves
+    all d coordinates.
+    """
 
     components: Annotated[
-        tuple[SerializeAsAny[Measure], ...], pydantic.Field(min_length=1, max_length=MAX_COMPONENTS)
+        tuple[GivenMeasure, ...], pydantic.Field(min_length=1, max_length=MAX_COMPONENTS)
     ]
     weights: tuple[NonNegativeFloat, ...] | None = None
 
@@ -192,3 +113,114 @@ class Mixture(MixtureBase):
     def members(self) -> Sequence[tuple[float, Measure]]:
         weights = self.weights or [1.0] * len(self.components)
         return [pair for pair in zip(weights, self.components, strict=True) if pair[0] > 0]
+
+    def _simpler_form(self) -> Measure | None:
+        if self.components[0].dimension > 1:
+            return None
+        weights, laws = zip(*self.members(), strict=True)
+        return mixture_of_laws(laws, weights).with_dim(self.dim).moved(self.loc, self.scale)
+
+    @property
+    def is_product(self) -> bool:
+        return False
+
+    @property
+    def dimension(self) -> int:
+        return self.components[0].dimension
+
+    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
+        return self.loc + self.scale * self._draw_rows(np.random.default_rng(rng), count)
+
+    def on_subspace(self, basis: Floats) -> Reduction | None:
+        weights, members = self._of_members(lambda member: law_of_forms(member, basis))
+        if not members:
+            return None
+        # The other coordinates tell the members apart, so a polynomial gains by using them.
+        is_exact = len(basis) == self.dimension or (len(members) == 1 and members[0].is_exact)
+        return Reduction(Mixture([member.measure for member in members], weights), is_exact)
+
+    def charts(self, degree: int) -> Sequence[Chart] | None:
+        def placed(z: Floats) -> Floats:
+            return self.loc + self.scale * z
+
+        charts: list[Chart] = []
+        for share, (_, member) in zip(self._shares(), self.members(), strict=True):
+            of_member = member.charts(degree)
+            if of_member is None:
+                return None
+            charts.extend(chart.then(placed, share) for chart in of_member)
+        return charts
+
+
+class MixtureOfLaws(_Mixed, Law):
+    """The canonical form of a mixture on the line."""
+
+    laws: tuple[pydantic.SerializeAsAny[Law], ...]
+    weights: tuple[float, ...]
+
+    def members(self) -> Sequence[tuple[float, Law]]:
+        return list(zip(self.weights, self.laws, strict=True))
+
+    def decompose(self) -> Sequence[Component]:
+        return [
+            component.moved(law.loc, law.scale, share)
+            for share, law in zip(self._shares(), self.laws, strict=True)
+            for component in law.decompose()
+        ]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return self._draw_rows(rng, count)[:, 0]
+
+    def _average(self, fact: Callable[[Law], list[Any] | None]) -> list[Any] | None:
+        terms = []
+        for weight, law in self.members():
+            values = fact(law)
+            if values is None:
+                return None
+            terms.append([value * weight for value in values])
+        total = sum(map(arb, self.weights))
+        return [sum(column) / total for column in zip(*terms, strict=True)]
+
+    def moments(self, count: int) -> list[arb] | None:
+        return self._average(lambda law: law.raw_moments(count))
+
+    def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
+        def of(law: Law) -> list[arb]:
+            standard = law.enclosed_moments(count, integrate)
+            return placed_moments(standard, arb(law.loc), arb(law.scale))
+
+        return self._average(of) or []
+
+    def upper_moments(self, count: int, threshold: fmpq) -> list[arb] | None:
+        def of(law: Law) -> list[arb] | None:
+            in_z = (threshold - rational(law.loc)) / rational(law.scale)
+            moments = law.upper_moments(count, in_z)
+            return moments and affine_moments(moments, law.loc, law.scale)
+
+        return self._average(of)
+
+    def characteristic(self, at: arb, count: int) -> list[acb] | None:
+        def of(law: Law) -> list[acb] | None:
+            standard = law.characteristic(at * law.scale, count)
+            if standard is None:
+                return None
+            phase = taylor_coefficients(lambda t: (t * acb(0, law.loc)).exp(), at, count)
+            scaled = [c * arb(law.scale) ** k for k, c in enumerate(standard)]
+            product = acb_poly(scaled) * acb_poly(phase)
+            return [product[k] for k in range(count)]
+
+        return self._average(of)
+
+    def largest_density(self) -> float | None:
+        total = 0.0
+        for share, law in zip(self._shares(), self.laws, strict=True):
+            height = law.largest_density()
+            if height is None:
+                return None
+            total += share * height / law.scale
+        return total
+
+
+def mixture_of_laws(laws: Sequence[Measure], weights: Sequence[float]) -> MixtureOfLaws:
+    """For positive weights."""
+    return MixtureOfLaws([as_law(law) for law in laws], weights)

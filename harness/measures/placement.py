@@ -1,18 +1,15 @@
-"""The parameters that every measure has, and the spellings that stand for another measure.
-
-On every instance that a constructor returns, `loc` and `scale` are numbers and `unit_variance` is
-false. So no engine, and no plug-in, has to know of lists or of that flag.
-"""
+"""The parameters that every measure has, kept as they were given."""
 
 import reprlib
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Self
+from functools import cached_property, wraps
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pydantic
 from pydantic import PlainSerializer, WrapValidator
 
-from harness.parameters import Added, Parameters, _WithSignature
+from harness.parameters import Added, Parameters
 
 MAX_DIMENSION = 1_000_000
 
@@ -32,51 +29,53 @@ _BRIEF = reprlib.Repr()
 _BRIEF.maxstring, _BRIEF.maxother = 80, 160
 
 
-class _Resolving(_WithSignature):
-    def __call__(cls, *positional: Any, **named: Any) -> Any:
-        return _remembering(super().__call__(*positional, **named))
+class Placed(Parameters):
+    """One measure can be spelt in several ways, and one of them is its canonical form.
 
+    There `loc` and `scale` are numbers, and `unit_variance` is false. The methods that `facts_of_x`
+    names are written for that form alone, and on any other spelling they are passed on to it.
+    """
 
-def _remembering(given: Any) -> Any:
-    if (resolved := given._resolved()) is not given:
-        resolved = resolved.model_copy()
-        resolved.__dict__["_given"] = given
-    return resolved
-
-
-class Placed(Parameters, metaclass=_Resolving):
     loc: Annotated[float, *OR_LIST] = 0.0
     scale: Annotated[float, pydantic.Field(gt=0), *OR_LIST] = 1.0
     dim: Annotated[int, pydantic.Field(ge=1, le=MAX_DIMENSION)] = 1
     unit_variance: Added[bool] = False
 
-    def _resolved(self) -> Any:
-        """The measure that these parameters stand for."""
+    facts_of_x: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in cls.facts_of_x:
+            if name in vars(cls):
+                setattr(cls, name, _asked_of_canonical_form(name, vars(cls)[name]))
+
+    def canonical(self) -> Any:
+        return self._other_form or self
+
+    @cached_property
+    def _other_form(self) -> Any:
+        """The canonical form, unless that is this one."""
         raise NotImplementedError
 
     @property
-    def as_given(self) -> Any:
-        """The parameters as they were spelt, for display and storage."""
-        return self.__dict__.get("_given", self)
+    def is_plainly_placed(self) -> bool:
+        has_list = isinstance(self.loc, tuple) or isinstance(self.scale, tuple)
+        return not (has_list or self.unit_variance)
 
-    def model_dump(self, **options: Any) -> dict[str, Any]:
-        return Parameters.model_dump(self.as_given, **options)
-
-    @classmethod
-    def model_validate(cls, *arguments: Any, **options: Any) -> Self:
-        return _remembering(super().model_validate(*arguments, **options))
+    def unplaced(self) -> Self:
+        """As if neither `loc`, `scale` nor `unit_variance` had been given."""
+        return self.model_copy(update={"loc": 0.0, "scale": 1.0, "unit_variance": False})
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
-        if not update:
-            return copy
-        copy.__dict__.pop("_given", None)
-        return _remembering(copy)
+        vars(copy).pop("_other_form", None)
+        return copy
 
     def _shown(self) -> dict[str, str]:
         """The parameters that are not at their defaults, the class's own first."""
         fields = type(self).model_fields
-        values = {name: getattr(self, name) for name in sorted(fields, key=_is_common)}
+        names = sorted(fields, key=lambda name: name in Placed.model_fields)
+        values = {name: getattr(self, name) for name in names}
         return {
             name: _BRIEF.repr(value)
             for name, value in values.items()
@@ -84,11 +83,25 @@ class Placed(Parameters, metaclass=_Resolving):
         }
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{name}={text}" for name, text in self.as_given._shown().items())
-        return f"{type(self.as_given).__name__}({shown})"
+        shown = ", ".join(f"{name}={text}" for name, text in self._shown().items())
+        return f"{type(self).__name__}({shown})"
 
     __str__ = __repr__
 
 
-def _is_common(name: str) -> bool:
-    return name in Placed.model_fields
+def _asked_of_canonical_form(name: str, member: Any) -> Any:
+    """A method or a property, which on another spelling gives what the canonical form does."""
+    is_property = isinstance(member, property)
+    function = member.fget if is_property else member
+    if not callable(function):
+        return member
+
+    @wraps(function)
+    def passed_on(self: Placed, *arguments: Any, **options: Any) -> Any:
+        form = self.canonical()
+        if form is self:
+            return function(self, *arguments, **options)
+        answer = getattr(form, name)
+        return answer if is_property else answer(*arguments, **options)
+
+    return property(passed_on) if is_property else passed_on

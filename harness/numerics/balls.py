@@ -1,7 +1,7 @@
 """Small tools for python-flint's ball arithmetic."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -62,6 +62,16 @@ def factorials(count: int) -> list[arb]:
     for k in range(1, count):
         values.append(values[-1] * k)
     return values
+
+
+def power_means(points: Iterable[float], weights: list[arb], count: int) -> list[arb]:
+    """The weighted means of x^k for k < count, with the points read as exact."""
+    balls = list(map(arb, points))
+    terms, sums = weights, []
+    for _ in range(count):
+        sums.append(sum(terms))
+        terms = [term * ball for term, ball in zip(terms, balls, strict=True)]
+    return [arb(1), *(total / sums[0] for total in sums[1:])]
 
 
 def affine_moments(moments: Sequence[arb], loc: Any, scale: Any) -> list[arb]:

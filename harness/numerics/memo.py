@@ -8,6 +8,15 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MOST_KEPT = 4096
 
 
+def key_of(value: Any) -> Hashable:
+    """The value itself; or its identity, if it has no hash because it holds an array."""
+    try:
+        hash(value)
+    except TypeError:
+        return id(value)
+    return value
+
+
 def keep(kept: dict[Any, Any], key: Hashable, value: Any) -> Any:
     """Put a value into a cache, which starts afresh when it is full, and return it."""
     if len(kept) == _MOST_KEPT:

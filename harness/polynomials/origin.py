@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from harness.measures import Marginals, Measure
+from harness.measures import Law, Marginals, Measure, Source, as_law
 from harness.polynomials.sensitivity.jacobi import Jacobi
 
 
@@ -31,18 +31,18 @@ class Origin:
     fit_error: float | None = None
     """If it was fitted to a sample of the measure, a bound on its distance from f in L²."""
 
-    def with_laws(self, marginals: Marginals, degree: int) -> Self:
+    def with_laws(self, marginals: Marginals[Law], degree: int) -> Self:
         laws = [vars(Jacobi.of(law, degree)) for law in marginals.laws]
         return replace(self, laws=laws, law_index=marginals.index.tolist())
 
     @classmethod
-    def of(cls, given: Measure, label: str | None, is_in_forms: bool) -> Self:
-        measure = given.loaded(label) if label else given.loaded()
+    def of(cls, source: Source, is_in_forms: bool) -> Self:
+        measure = source.measure
         marginals, gaussians = measure.marginals(), None
         if marginals is not None and is_in_forms:
             of_laws = [_as_gaussian(law) for law in marginals.laws]
             gaussians = [of_laws[j] for j in marginals.index] if all(of_laws) else None
-        is_guarded, taken_out = given.guard_interval() is not None, given.standardized_by(label)
+        is_guarded, taken_out = source.guard_interval() is not None, source.standardized_by()
         return cls(
             measure.dimension,
             _gaps(measure) if measure.dimension == 1 and not is_guarded else [],
@@ -64,7 +64,10 @@ def _as_gaussian(law: Measure) -> tuple[float, ...]:
 
 def _gaps(measure: Measure) -> list[tuple[float, float]]:
     """None among atoms alone: new data falls between the rows."""
-    if measure.point_masses() or not (support := measure.support_on_line()).intervals:
+    if measure.point_masses():
+        return []
+    support = as_law(measure).support_on_line()
+    if not support.intervals:
         return []
     pieces = [*support.intervals, *(lattice[:2] for lattice in support.lattices)]
     if support.atoms.size:

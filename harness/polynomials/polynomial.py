@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from harness.functions import Function
 from harness.functions.coercion import as_function
-from harness.measures import Measure
+from harness.measures import Measure, Source, as_measure, marginal_laws
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis
 from harness.polynomials.chebyshev_algorithm import BallProjection
@@ -128,34 +128,35 @@ class Polynomial:
 
         `label` is the column of the measure's file that it was fitted to, if any.
         """
-        return self._placed(measure, residual, label)._with_laws(measure, label)
+        return self.placed(Source(as_measure(measure), label), residual)
 
-    def best_under(
-        self, measure: Measure, residual: float, errors: Floats, label: str | None
-    ) -> "Polynomial":
+    def placed(self, source: Source, residual: float | None) -> "Polynomial":
+        return self._with_origin(source, residual)._with_laws(source.measure)
+
+    def best_under(self, source: Source, residual: float, errors: Floats) -> "Polynomial":
         """`under`, for the best polynomial in L². `errors` are the residuals', by degree."""
-        best = self._placed(measure, residual, label)
+        best = self._with_origin(source, residual)
         if not best.origin.is_product:
             return best
         # An upper estimate is within 100% of itself from the residual.
         known = np.nan_to_num(errors[: self.degree + 1], nan=1.0).tolist()
         best = replace(best, origin=replace(best.origin, residual_errors=known))
         forms = Forms.of(self.basis, self.direction, best.origin.dimension or 1)
-        return best if forms.are_orthonormal_products else best._with_laws(measure, label)
+        return best if forms.are_orthonormal_products else best._with_laws(source.measure)
 
-    def _with_laws(self, measure: Measure, label: str | None) -> "Polynomial":
-        marginals = (measure.loaded(label) if label else measure.loaded()).marginals()
+    def _with_laws(self, measure: Measure) -> "Polynomial":
+        marginals = marginal_laws(measure)
         if marginals is None or self.origin.gaussians is not None:
             return self
         return replace(self, origin=self.origin.with_laws(marginals, self.degree))
 
-    def _placed(self, measure: Measure, residual: float | None, label: str | None) -> "Polynomial":
+    def _with_origin(self, source: Source, residual: float | None) -> "Polynomial":
         return replace(
             self,
-            interval=measure.guard_interval() or self.interval,
-            names=measure.coordinate_names(label) or self.names,
+            interval=source.guard_interval() or self.interval,
+            names=source.names() or self.names,
             residual=residual,
-            origin=Origin.of(measure, label, is_in_forms=self.direction is not None),
+            origin=Origin.of(source, is_in_forms=self.direction is not None),
         )
 
     def moved(self, loc: float, scale: float) -> "Polynomial":

@@ -7,82 +7,78 @@ from flint import acb, arb, fmpq_poly
 
 from harness.formulas import Piecewise
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Law
 from harness.numerics.balls import factorials, rational
 from harness.polynomials.chebyshev_algorithm import Moments, Recurrence, recurrence_from
 
 
-def closed_form_moments(
-    measure: Measure, functions: Sequence[Function], degree: int
-) -> Moments | None:
+def closed_form_moments(law: Law, functions: Sequence[Function], degree: int) -> Moments | None:
     """The moments in the variable Z, if the measure and every function state enough facts."""
     mixed, energies = [], []
     for function in functions:
         if (pieces := function.pieces()) is not None:
-            found = _piecewise(measure, pieces, degree)
+            found = _piecewise(law, pieces, degree)
         elif frequency := function.frequency():
-            found = _wave(measure, frequency, degree)
+            found = _wave(law, frequency, degree)
         else:
             found = None
         if found is None:
             return None
         mixed.append(found[0])
         energies.append(found[1])
-    recurrence = closed_form_recurrence(measure, degree)
+    recurrence = closed_form_recurrence(law, degree)
     return None if recurrence is None else Moments(recurrence, mixed, energies)
 
 
-def closed_form_recurrence(measure: Measure, degree: int) -> Recurrence | None:
-    if measure.recurrence(0) is not None:
-        return [step for k in range(degree) if (step := measure.recurrence(k))]
-    powers = measure.moments(2 * degree + 1)
+def closed_form_recurrence(law: Law, degree: int) -> Recurrence | None:
+    if law.recurrence(0) is not None:
+        return [step for k in range(degree) if (step := law.recurrence(k))]
+    powers = law.moments(2 * degree + 1)
     return None if powers is None else recurrence_from(powers)
 
 
-def falls_below(measure: Measure, function: Function, degree: int, level: float) -> bool:
+def falls_below(law: Law, function: Function, degree: int, level: float) -> bool:
     """A forecast for a wave under a classical measure, from r_k ≲ ω^(k+1)·‖π_(k+1)‖/(k+1)!."""
     if not (frequency := function.frequency()):
         return False
     size = 1.0
     for k in range(degree + 1):
-        if (step := measure.recurrence(k)) is None:
+        if (step := law.recurrence(k)) is None:
             return False
-        size *= abs(frequency * measure.scale) * sqrt(float(step[1])) / (k + 1)
+        size *= abs(frequency * law.scale) * sqrt(float(step[1])) / (k + 1)
         if size < level:
             return True
     return False
 
 
-def wave_moments(measure: Measure, frequency: arb, count: int) -> list[acb] | None:
+def wave_moments(law: Law, frequency: arb, count: int) -> list[acb] | None:
     """E Z^k·exp(i·frequency·X): the derivatives of the characteristic function, over i^k."""
-    series = measure.characteristic(frequency * measure.scale, count)
+    series = law.characteristic(frequency * law.scale, count)
     if series is None:
         return None
-    phase = acb(0, frequency * measure.loc).exp()
+    phase = acb(0, frequency * law.loc).exp()
     turns = [phase * unit for unit in (acb(1), acb(0, -1), acb(-1), acb(0, 1))]
     return [
         c * f * turns[k % 4] for k, (c, f) in enumerate(zip(series, factorials(count), strict=True))
     ]
 
 
-def _wave(measure: Measure, frequency: float, degree: int) -> tuple[list[arb], arb] | None:
-    single = wave_moments(measure, arb(frequency), degree + 1)
-    double = wave_moments(measure, 2 * arb(frequency), 1)
+def _wave(law: Law, frequency: float, degree: int) -> tuple[list[arb], arb] | None:
+    single = wave_moments(law, arb(frequency), degree + 1)
+    double = wave_moments(law, 2 * arb(frequency), 1)
     if single is None or double is None:
         return None
     return [moment.real for moment in single], (1 + double[0].real) / 2
 
 
-def _piecewise(measure: Measure, pieces: Piecewise, degree: int) -> tuple[list[arb], arb] | None:
+def _piecewise(law: Law, pieces: Piecewise, degree: int) -> tuple[list[arb], arb] | None:
     """f is its first polynomial, plus at each break the change of polynomial above that break."""
-    loc, scale = rational(measure.loc), rational(measure.scale)
+    loc, scale = rational(law.loc), rational(law.scale)
     count = max(degree, pieces.degree) + pieces.degree + 1
     mixed, energy, before = [arb(0)] * (degree + 1), arb(0), fmpq_poly()
     for start, in_x in zip((None, *pieces.breaks), pieces.polynomials, strict=True):
         moments = (
-            measure.moments(count)
-            if start is None
-            else measure.upper_moments(count, (start - loc) / scale)
+            law.moments(count) if start is None else law.upper_moments(count, (start - loc) / scale)
         )
         if moments is None:
             return None

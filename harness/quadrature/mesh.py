@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Measure, as_law
 from harness.measures.parts import Atoms, DensityPart, Part
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
@@ -43,7 +43,7 @@ class Mesh:
         max_nodes: int = MAX_NODES,
     ) -> None:
         self.functions = functions
-        self.components = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
+        self.components = as_law(measure).components()
         parts = [part for component in self.components for part in component.parts]
         first = parts[0]
         self.folded = (
@@ -200,7 +200,7 @@ def discretise(measure: Measure, degree: int, fine: bool = True) -> tuple[Floats
     if 2 * degree >= measure.moment_limit:
         raise UndefinedError(f"the moment of order {2 * degree} is infinite")
     with np.errstate(all="ignore"):
-        mesh = Mesh(measure.coordinate(), (), degree, fold=False)
+        mesh = Mesh(measure, (), degree, fold=False)
         if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > 1e-10:
             raise OutOfReachError(f"the moment of order {2 * degree} lies too far out in the tail")
         rule = mesh.rule(fine)

@@ -7,6 +7,7 @@ import numpy as np
 from flint import arb
 
 from harness.measures import Measure
+from harness.numerics.balls import power_means
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.quadrature.mesh import discretise
@@ -67,12 +68,8 @@ class MomentRule:
     def moments(self, count: int) -> list[arb]:
         """E X^k for k < count, with the nodes and weights read as exact."""
         kept = self.log_weights > -inf
-        points = list(map(arb, self.points[kept]))
-        terms, sums = [arb(log).exp() for log in self.log_weights[kept]], []
-        for _ in range(count):
-            sums.append(sum(terms))
-            terms = [term * point for term, point in zip(terms, points, strict=True)]
-        return [arb(1)] + [total / sums[0] for total in sums[1:]]
+        weights = [arb(log).exp() for log in self.log_weights[kept]]
+        return power_means(self.points[kept], weights, count)
 
     def log_means(self, factors: Floats, values: Floats) -> Floats:
         """log E exp(factor·value), for each factor."""

@@ -147,7 +147,7 @@ def certify(
     if threshold is not None and np.isnan(threshold):
         raise ValueError("threshold is not a number")
     is_law = isinstance(points, Measure) or hasattr(points, "logcdf")
-    measure = as_measure(points).loaded() if is_law else Empirical(points=points)
+    measure = (as_measure(points) if is_law else Empirical(points=points)).canonical()
     rows = check_problem(measure, degree, solver)
     if degree >= measure.moment_limit:
         raise ValueError(missing_moments(measure, degree))

@@ -10,6 +10,7 @@ from flint import arb, fmpq
 from scipy.linalg import blas
 
 from harness.measures import Measure, joint
+from harness.measures.base import Integrator
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.mesh import discretise
@@ -74,7 +75,7 @@ def law_of_measure(measure: Measure, degree: int, centered: bool, whiten: bool) 
         computed = True
         return MomentRule(*discretise(line, count // 2, fine), count // 2).moments(count)
 
-    def moments(order: int, matrix: Floats | None, integrate: joint.Integrator) -> Any:
+    def moments(order: int, matrix: Floats | None, integrate: Integrator) -> Any:
         """Of one coordinate up to that order, or else of each monomial of that degree."""
         if measure.is_product:
             standard, scale = measure.enclosed_moments(order + 1, integrate), arb(measure.scale)
@@ -85,9 +86,8 @@ def law_of_measure(measure: Measure, degree: int, centered: bool, whiten: bool) 
         if matrix is None:
             return measure.joint_moments(monomials(dimension, order), mean, integrate)
         forms = joint.as_balls(matrix)
-        return joint.of_image(
-            measure, forms, -forms @ mean, monomials(len(matrix), order), integrate
-        )
+        of_x = partial(measure.joint_moments, centre=None, integrate=integrate)
+        return joint.of_image(of_x, forms, -forms @ mean, monomials(len(matrix), order))
 
     # Centring cancels, for each power, the bits by which the mean exceeds the spread.
     with working_precision(128 + 64 * degree):

@@ -8,7 +8,7 @@ import numpy as np
 from harness.approximation import ResidualCurve
 from harness.approximation.arguments import MAX_DEGREE, check_degree
 from harness.functions.coercion import FunctionLike
-from harness.measures import Measure, as_measure
+from harness.measures import Measure, Source, as_measure
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
@@ -32,8 +32,9 @@ class BoundCurve:
         check_degree(degree)
         measure = as_measure(measure)
         self.degree = degree
-        self._defined = highest_defined_degree(measure, degree) + 1
-        self._has_all_moments = measure.moment_limit == inf
+        law_of_x = Source(measure, getattr(function, "label_column", None)).measure
+        self._defined = highest_defined_degree(law_of_x, degree) + 1
+        self._has_all_moments = law_of_x.moment_limit == inf
         self._problem, self._obstacle = None, ""
         self.names = [""] * (degree + 1)
         """The form and the envelope of the least bound, such as `B2, exact`."""

@@ -7,13 +7,13 @@ import numpy as np
 from flint import arb, arb_poly
 
 from harness.approximation.arguments import check_degree
-from harness.measures import Measure, as_measure
+from harness.measures import Law, Measure, as_law, as_measure, marginal_laws
 from harness.numerics.balls import affine_moments, factorials, working_precision
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree, integrated_moments
 from harness.theory.constants.directions import law_of, projected
-from harness.theory.constants.laws import MAX_ORDER, UNSEEN, Law, line_law
+from harness.theory.constants.laws import MAX_ORDER, UNSEEN, Constants, line_law
 from harness.theory.constants.tails import closed_form_log_norms, rule_of, support
 from harness.theory.errors import HypothesisError
 
@@ -66,10 +66,10 @@ def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
     ('sub-exponential', [1.0, 2.0, 24.0])
     """
     check_degree(degree, MAX_ORDER)
-    measure = as_measure(measure).loaded()
+    measure = as_measure(measure).canonical()
     dimension = measure.dimension
     axis = np.eye(1, dimension)[0]
-    line = measure if dimension == 1 else projected(measure, axis)
+    line = as_law(measure) if dimension == 1 else projected(measure, axis)
     with np.errstate(all="ignore"):
         if line:
             law = own = line_law(line, 160, centre=0.0)
@@ -78,7 +78,7 @@ def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
         else:
             log_norms, errors = _moments_of_sum(measure, degree)
             law = own = law_of(measure, axis, 0)
-        line, scope = line or measure, ""
+        first, scope = line or measure, ""
         if dimension > 1:
             try:
                 law, scope = law_of(measure, None, 0), "; the constants hold in every direction"
@@ -88,11 +88,11 @@ def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
         roots = np.exp(-log_norms[1:] / np.arange(1, degree + 1))
         tails = law.tails and law.tails.moved(0, law.scale)
         growth = tails.growths[0] if tails and tails.growths else None
-        defined = highest_defined_degree(line, degree)
+        defined = highest_defined_degree(first, degree)
         return Diagnosis(
             tails.tail_class if tails else "undecided",
             tails.tail_class != "fails" if tails else None,
-            _verdict(*((line, own) if _is_alike(own, law) else (measure, law))) + scope,
+            _verdict(*((first, own) if _is_alike(own, law) else (measure, law))) + scope,
             2 * log_norms / log(10),
             errors,
             [
@@ -108,7 +108,7 @@ def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
         )
 
 
-def _moments(line: Measure, degree: int) -> tuple[Floats, Floats]:
+def _moments(line: Law, degree: int) -> tuple[Floats, Floats]:
     """log m_k, and the relative error of m_k², from two rules or a closed form."""
     log_norms, errors = np.full((2, degree + 1), np.nan)
     order = highest_defined_degree(line, degree)
@@ -127,7 +127,7 @@ def _moments(line: Measure, degree: int) -> tuple[Floats, Floats]:
 def _moments_of_sum(measure: Measure, degree: int) -> tuple[Floats, Floats]:
     """`_moments` of a first coordinate that combines independent ones: they convolve."""
     image = measure.linear_image()
-    if image is None or (marginals := image.base.marginals()) is None:
+    if image is None or (marginals := marginal_laws(image.base)) is None:
         raise ValueError("the measure does not state the law of its first coordinate")
     count = 2 * (order := highest_defined_degree(measure, degree)) + 1
     log_norms, errors = np.full((2, degree + 1), np.nan)
@@ -149,13 +149,13 @@ def _moments_of_sum(measure: Measure, degree: int) -> tuple[Floats, Floats]:
     return log_norms, errors + 1e-12 + 2e-15 * np.abs(log_norms)
 
 
-def _is_alike(first: Law, every: Law) -> bool:
+def _is_alike(first: Constants, every: Constants) -> bool:
     """Whether the first coordinate's tails are of the class of the heaviest direction's."""
     classes = {law.tails and law.tails.tail_class for law in (first, every)}
     return len(classes) == 1 and first.order == every.order
 
 
-def _verdict(line: Measure, law: Law) -> str:
+def _verdict(line: Measure, law: Constants) -> str:
     if law.tails is None:
         return (
             "no finite computation decides Carleman's condition, and the measure does not state "
@@ -177,10 +177,10 @@ def _states_failure(measure: Measure) -> bool:
         return any(
             map(_states_failure, marginals.laws if marginals else [image.base] if image else [])
         )
-    return measure.stated_tails() is not None and measure.moment_limit < inf
+    return as_law(measure).stated_tails() is not None and measure.moment_limit < inf
 
 
-def _appearance(law: Law) -> str:
+def _appearance(law: Constants) -> str:
     """Under exp(-|x|^α), a_k falls like k^(-1/α)."""
     if law.order < 8:
         return ""

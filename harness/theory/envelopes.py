@@ -17,7 +17,7 @@ from scipy import special
 
 from harness.measures.growth import log_tanh
 from harness.parameters import Floats, Integers
-from harness.theory.constants.laws import Law
+from harness.theory.constants.laws import Constants
 from harness.theory.errors import HypothesisError
 
 Envelope = Callable[[Floats, Floats], Floats]
@@ -26,12 +26,12 @@ _STRETCH = 2048.0
 """More than twice the logarithm of any float."""
 
 
-def trivial(law: Law) -> Envelope:
+def trivial(law: Constants) -> Envelope:
     """1."""
     return lambda n, u: np.zeros(u.shape)
 
 
-def taylor(law: Law) -> Envelope:
+def taylor(law: Constants) -> Envelope:
     """ξ^N·m_N/N!, from the remainder of Taylor's series."""
     _require_moments(law, 1)
     log_factors = law.log_norms - special.gammaln(np.arange(law.order + 1) + 1)
@@ -43,7 +43,7 @@ def taylor(law: Law) -> Envelope:
     return envelope
 
 
-def entire(law: Law) -> Envelope:
+def entire(law: Constants) -> Envelope:
     """Theorem 4.5: A·(e·r/N)^(N/r)·(Kξ)^N, if M(t) ≤ A·exp((Kt)^r)."""
     if law.tails is None or not (growths := law.tails.growths):
         raise HypothesisError(f"no bound M(t) ≤ A·exp((Kt)^r) is known: {_tails(law)}")
@@ -53,7 +53,7 @@ def entire(law: Law) -> Envelope:
     )
 
 
-def schwarz(law: Law) -> Envelope:
+def schwarz(law: Constants) -> Envelope:
     """Lemma 3.6: M(t)·(ξ/t)^N, at the best t."""
     log_t, slopes = _tilt_table(law)
 
@@ -64,7 +64,7 @@ def schwarz(law: Law) -> Envelope:
     return envelope
 
 
-def tanh(law: Law) -> Envelope:
+def tanh(law: Constants) -> Envelope:
     """Theorem 4.7: e·tanh(πKξ/4)^N, if E exp(2|X|/K) ≤ e²."""
     _tilt_table(law)
     if (k1 := law.k1) is None:
@@ -72,7 +72,7 @@ def tanh(law: Law) -> Envelope:
     return lambda n, u: 1 + n * log_tanh(pi * k1 / 4 * np.exp(u))
 
 
-def strip(law: Law) -> Envelope:
+def strip(law: Constants) -> Envelope:
     """Lemma 3.4: M(b)·tanh(πξ/(4b))^N, at the best b."""
     _, slopes = _tilt_table(law)
 
@@ -88,7 +88,7 @@ def strip(law: Law) -> Envelope:
     return envelope
 
 
-def carleman(law: Law) -> Envelope:
+def carleman(law: Constants) -> Envelope:
     """Theorem 3.10, repaired: C·ξ·exp(hξ - (2/π)·Σ Ti₂(a_k·h)) over k = 3..N, at the best h ≥ 0.
 
     C = (e/π)·m_1·(2 + log(m_2/m_1²)). The Laplace transform of φ/r_D is at most τ(|s|)/Re s with
@@ -122,21 +122,21 @@ def carleman(law: Law) -> Envelope:
     return envelope
 
 
-def real(law: Law) -> Envelope:
+def real(law: Constants) -> Envelope:
     """Theorem 3.21: 8ξ/S_D, with Carleman's sum S_D = a_1 + … + a_D."""
     _require_moments(law, 1)
     log_sums = np.r_[-inf, np.log(np.cumsum(law.ratios))]
     return lambda n, u: log(8) + u - log_sums[_usable(law, n - 1)]
 
 
-def exact(law: Law) -> Envelope:
+def exact(law: Constants) -> Envelope:
     """The distance itself, under the Gaussian, sech and exponential laws."""
     if law.wave_residual is None or not law.wave_residual.is_exact:
         raise HypothesisError("the measure states no closed form for the residual of exp(iξx)")
     return _stated(law.wave_residual.log)
 
 
-def dominated(law: Law) -> Envelope:
+def dominated(law: Constants) -> Envelope:
     """√c times the distance under a density that, times c, is at least this one."""
     if law.wave_residual is None or law.wave_residual.is_exact:
         raise HypothesisError("the measure states no density that dominates its own")
@@ -159,7 +159,7 @@ class Least:
         """The least and the largest N at which each is evaluated. Any choice gives an envelope."""
 
     @classmethod
-    def named(cls, law: Law, name: str) -> "Least":
+    def named(cls, law: Constants, name: str) -> "Least":
         """One envelope, or the least of those in the `paper`, or of `all`."""
         if name in ("paper", "all"):
             paper = cls.applicable(law, IN_THE_PAPER[1:])
@@ -169,7 +169,9 @@ class Least:
         return cls({name: ENVELOPES[name](law)})
 
     @classmethod
-    def applicable(cls, law: Law, builders: Sequence[Callable[[Law], Envelope]]) -> "Least":
+    def applicable(
+        cls, law: Constants, builders: Sequence[Callable[[Constants], Envelope]]
+    ) -> "Least":
         envelopes = {}
         for build in builders:
             try:
@@ -178,7 +180,7 @@ class Least:
                 continue
         return cls(envelopes)
 
-    def widened(self, law: Law) -> "Least":
+    def widened(self, law: Constants) -> "Least":
         """With those beyond the paper. Nothing improves on an exact one."""
         further = Least.applicable(law, BEYOND_THE_PAPER).envelopes
         return Least({"exact": exact(law)} if "exact" in further else self.envelopes | further)
@@ -235,17 +237,17 @@ def _stated(formula: Callable[[Floats, Floats], Floats]) -> Envelope:
     return lambda n, u: formula(n, np.exp(u))
 
 
-def _usable(law: Law, n: Floats) -> Integers:
+def _usable(law: Constants, n: Floats) -> Integers:
     """A zero of order N is one of each lower order too."""
     return np.minimum(n, law.order).astype(np.int64)
 
 
-def _require_moments(law: Law, order: int) -> None:
+def _require_moments(law: Constants, order: int) -> None:
     if law.order < order:
         raise HypothesisError(f"the moment of order {2 * order} is infinite or out of reach")
 
 
-def _tilt_table(law: Law) -> tuple[Floats, Floats]:
+def _tilt_table(law: Constants) -> tuple[Floats, Floats]:
     """log t, and the rising slopes of log M against it."""
     if not law.t.size:
         raise HypothesisError(f"no exponential moment is known: {_tails(law)}")
@@ -253,5 +255,5 @@ def _tilt_table(law: Law) -> tuple[Floats, Floats]:
     return log_t, np.maximum.accumulate(np.diff(law.log_m) / np.diff(log_t))
 
 
-def _tails(law: Law) -> str:
+def _tails(law: Constants) -> str:
     return f"the tail class is '{law.tails.tail_class if law.tails else 'undecided'}'"

@@ -16,7 +16,7 @@ from harness.approximation import residual_curves
 from harness.functions import Cos, Function
 from harness.functions.coercion import FunctionLike, as_function
 from harness.functions.members import Sin
-from harness.measures import Measure, as_measure
+from harness.measures import Measure, Source, as_measure, law_of_forms
 from harness.parameters import Floats
 from harness.theory.constants.directions import law_of
 from harness.theory.envelopes import ENVELOPES, Least
@@ -76,11 +76,11 @@ def check_transform(
     measure, function = as_measure(measure), as_function(function)
     if function.is_class:
         raise ValueError("φ belongs to one function, and not to a class")
-    measure = measure.loaded()
-    ridge = function.field_under(measure, seed).ridge
+    source = Source(measure)
+    measure, ridge = source.measure, function.field_under(source, seed).ridge
     if ridge and measure.dimension == 1:
         return measure, ridge[0]
-    reduction = ridge and measure.on_subspace(ridge[1][None])
+    reduction = ridge and law_of_forms(measure, ridge[1][None])
     if not ridge or not reduction or not reduction.is_exact:
         raise ValueError(
             "φ needs a function of ⟨u,x⟩, with u an axis of a product measure, or any direction "

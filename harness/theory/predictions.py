@@ -9,7 +9,7 @@ from harness.approximation import ResidualCurve
 from harness.functions import Function
 from harness.functions.coercion import FunctionLike, as_function
 from harness.functions.spectra import Spectrum
-from harness.measures import Measure, as_measure
+from harness.measures import Measure, as_law, as_measure, has_density, law_of_forms
 from harness.measures.growth import Tails
 from harness.parameters import Floats
 from harness.theory.constants.directions import projected
@@ -68,7 +68,7 @@ def predict_rate(measure: Measure, function: FunctionLike, seed: int = 0) -> Pre
     else:
         paper, true = _sub_exponential(decay, rate, paper_rate, tails.reach)
     promised = formula(*paper) if decay != "power" or paper_rate else ""
-    measure, function = as_measure(measure).loaded(), as_function(function)
+    measure, function = as_measure(measure).canonical(), as_function(function)
     reason = _why_faster(measure, tails)
     if not reason and decay == "power" and _is_smooth_on_support(measure, function):
         reason = "f has no kink inside the support"
@@ -123,12 +123,12 @@ def _why_faster(measure: Measure, tails: Tails) -> str:
     if parts:
         reasons = [_why_faster(part, tails) for part in parts]
         return reasons[0] if all(reasons) else ""
-    if measure.point_masses() or (measure.dimension == 1 and not measure.has_density):
+    if measure.point_masses() or (measure.dimension == 1 and not has_density(measure)):
         return "the measure is discrete"
     if measure.dimension > 1:
-        reduction = measure.on_subspace(np.eye(1, measure.dimension))
+        reduction = law_of_forms(measure, np.eye(1, measure.dimension))
         return "" if reduction and reduction.is_exact else "the other coordinates help"
-    if tails.tail_class != "bounded" and min(map(abs, support(measure))) < inf:
+    if tails.tail_class != "bounded" and min(map(abs, support(as_law(measure)))) < inf:
         return "the measure has one tail alone"
     return ""
 
@@ -136,7 +136,8 @@ def _why_faster(measure: Measure, tails: Tails) -> str:
 def _is_smooth_on_support(measure: Measure, function: Function) -> bool:
     if measure.dimension != 1 or (pieces := function.pieces()) is None:
         return False
-    low, high = (measure.loc + measure.scale * end for end in support(measure))
+    law = as_law(measure)
+    low, high = (law.loc + law.scale * end for end in support(law))
     return not any(low < float(kink) < high for kink in pieces.breaks)
 
 
@@ -148,7 +149,7 @@ def bandwidths(measure: Measure, curve: ResidualCurve) -> Floats:
     grows without bound. In several dimensions it is the radius of the spectrum: in the Euclidean
     norm under rotation invariance, and in the norm ℓ^r under a product measure.
     """
-    measure = as_measure(measure).loaded()
+    measure = as_measure(measure).canonical()
     dimension = measure.dimension
     # The first coordinate must stand for all.
     is_even = (

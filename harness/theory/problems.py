@@ -8,9 +8,9 @@ import numpy as np
 from harness.functions import Function
 from harness.functions.coercion import FunctionLike, as_function
 from harness.functions.spectra import Spectrum
-from harness.measures import Measure, as_measure
+from harness.measures import Measure, Source, as_measure, law_of_forms
 from harness.theory.constants.directions import law_of
-from harness.theory.constants.laws import Law
+from harness.theory.constants.laws import Constants
 from harness.theory.errors import HypothesisError
 from harness.theory.formula_spectra import formula_spectrum
 
@@ -25,7 +25,7 @@ def spectrum_of(function: Function) -> Spectrum | None:
 class BoundInputs:
     """The function's facts are those of z ↦ f(centre + scale·z)."""
 
-    law: Law
+    law: Constants
     spectrum: Spectrum | None
     derivative: tuple[int, float] | None
     """(k, L) for f itself, whose L gains the factor scale^k."""
@@ -40,15 +40,18 @@ class BoundInputs:
         measure, function = as_measure(measure), as_function(function)
         if function.label_column is not None:
             raise HypothesisError("labels and plain callables state no spectrum")
-        measure = measure.loaded()
+        source = Source(measure)
+        measure = source.measure
         if function.is_class:
             profile, direction = function, function.unit_vector(measure.dimension, seed)
-        elif (field := function.field_under(measure, seed)).ridge:
+        elif (field := function.field_under(source, seed)).ridge:
             profile, direction = field.ridge
         elif (sigma := function.smoothing()) and field.subspace:
             forms = field.subspace[1]
             is_orthonormal = np.allclose(forms @ forms.T, np.eye(len(forms)), 0, 1e-12)
-            reduction = measure.on_subspace(forms if is_orthonormal else np.linalg.qr(forms.T)[0].T)
+            reduction = law_of_forms(
+                measure, forms if is_orthonormal else np.linalg.qr(forms.T)[0].T
+            )
             law = law_of(reduction.measure if reduction else measure, None, degree)
             return cls(law, None, None, sigma / law.scale, min(forms.shape))
         else:

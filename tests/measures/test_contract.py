@@ -58,7 +58,7 @@ def test_samples_follow_the_density(measure):
 
 @each_measure
 def test_closed_forms_match_the_density(measure):
-    measure = measure.model_copy(update={"loc": 0.0, "scale": 1.0})
+    measure = measures.as_law(measure).standard()
     x, weights = quadrature(measure, 4)
     powers = weights * x ** np.arange(9)[:, None]
     sizes = np.abs(powers).sum(axis=1)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import certify, functions, residual_curve
-from harness.measures import Data
+from harness.measures import Data, as_law
 
 ROWS = np.array([[-1.0, 0.5], [2.0, 3.0], [0.25, 0.5]])
 
@@ -27,7 +27,7 @@ def test_residuals_are_those_of_weighted_least_squares(path, standardize, share)
     expected = np.linalg.lstsq(design, roots * np.cos(2 * x))[1][0] ** 0.5
     assert residual_curve(data, functions.Cos(2), 7).residuals[7] == pytest.approx(expected, 1e-9)
     ends = pytest.approx(((-4 - mean) / deviation, (6 - mean) / deviation))
-    assert (data.guard_interval(), data.support_on_line().ends) == (ends, ends)
+    assert (data.guard_interval(), as_law(data).support_on_line().ends) == (ends, ends)
 
 
 def test_every_fact_includes_the_guard(path):

@@ -72,7 +72,7 @@ def test_each_stated_form_has_the_law_of_the_samples(measure):
         assert_alike(x, radial.centre + radii * m.Sphere(dim=3).sample(len(x), 2))
     for basis in (np.eye(3)[[2, 0]], np.array([[2, -1, 2], [1, 2, 0]]) / [[3], [5**0.5]]):
         for rows in (basis, basis[:1]):
-            if reduction := measure.on_subspace(rows):
+            if reduction := m.law_of_forms(measure, rows):
                 assert_alike(x @ rows.T, reduction.measure.sample(len(x), 1))
 
 
@@ -87,10 +87,10 @@ def test_a_reduction_says_whether_it_is_exact():
 
     u = np.array([[0.6, 0.8, 0]])
     for measure in (m.Gaussian(scale=[1, 2, 3]), m.Ball(dim=3), m.Linear(covariance=COVARIANCE)):
-        assert measure.on_subspace(u).is_exact
+        assert m.law_of_forms(measure, u).is_exact
     for measure in (m.Elliptical(dim=3), m.Contaminated(dim=3), IN_THREE[6], Projected(dim=3)):
-        assert not measure.on_subspace(u).is_exact
-    assert m.Laplace(dim=3).on_subspace(u) is None
+        assert not m.law_of_forms(measure, u).is_exact
+    assert m.law_of_forms(m.Laplace(dim=3), u) is None
 
 
 def test_equal_coordinates_are_one_law():
@@ -109,7 +109,7 @@ def test_the_support_leaves_out_gaps():
         m.Discrete([7]),
         m.Poisson(loc=9),
     ]
-    support = m.Mixture(parts).support_on_line()
+    support = m.as_law(m.Mixture(parts)).support_on_line()
     assert (support.intervals, support.atoms.tolist()) == (((0.1, 1.5),), [7])
     assert (support.lattices, support.ends) == (((9, np.inf, 9, 1),), (0.1, np.inf))
 
@@ -125,10 +125,14 @@ def test_the_support_leaves_out_gaps():
         (m.Scipy, ("t", [2.5]), 5),
         (m.Scipy, ("geom", [1e-3]), 0.999e6),
         (m.Density, ("exp(-abs(x-1000))",), 2),
+        (m.Density, ("1/sqrt(1-x**2)", (-1, 1)), 1 / 2),
+        (m.Scipy, ("beta", [0.1, 0.1]), 1 / 4.8),
     ],
 )
 def test_unit_variance_divides_by_the_deviation(kind, arguments, variance):
-    assert kind(*arguments, unit_variance=True).scale ** -2 == pytest.approx(variance, rel=1e-11)
+    assert kind(*arguments, unit_variance=True).canonical().scale ** -2 == pytest.approx(
+        variance, rel=1e-11
+    )
 
 
 def test_unit_variance_serves_each_coordinate_and_comes_before_scale(tmp_path):
@@ -198,6 +202,32 @@ def test_a_wide_lattice_law_is_resolved(name, args):
     variance = weights @ (np.sqrt(k) - weights @ np.sqrt(k)) ** 2
     found = residuals(m.Scipy(name, args), f.Expression("sqrt(x)"), 1)
     assert found[0] ** 2 == pytest.approx(variance, rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "mean", "deviation"),
+    [
+        (m.Uniform, {"low": 0.1, "high": 0.7}, [0.4], [0.6 / 12**0.5]),
+        (m.Uniform, {"low": (0.0, 1.0), "high": 3.0}, [1.5, 2], [3 / 12**0.5, 2 / 12**0.5]),
+        (m.Gaussian, {"scale": (1.0, 2.0)}, [0, 0], [1, 2]),
+        (m.Laplace, {"unit_variance": True, "loc": 3.0}, [3], [1]),
+        (m.Sphere, {"scale": (1.0, 3.0), "unit_variance": True}, [0, 0], [1, 3]),
+        (m.Elliptical, {}, [0], [1]),
+        (m.Linear, {"matrix": ((3.0, 4.0),)}, [0], [5]),
+        (m.Product, {"components": (m.Laplace(unit_variance=True),), "scale": 2.0}, [0], [2]),
+    ],
+)
+def test_a_constructor_returns_what_was_asked_for(kind, given, mean, deviation):
+    measure = kind(**given)
+    assert type(measure) is kind
+    assert {name: getattr(measure, name) for name in given} == given
+    points = measure.sample(100_000, 0)
+    assert points.shape[1] == measure.dimension == len(mean)
+    assert points.mean(axis=0) == pytest.approx(mean, abs=0.05)
+    assert points.std(axis=0) == pytest.approx(deviation, rel=0.02)
+    canonical = measure.canonical()
+    assert canonical.canonical() is canonical
+    assert canonical.is_plainly_placed
 
 
 def test_a_measure_shows_and_stores_what_was_given():

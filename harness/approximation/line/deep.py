@@ -9,7 +9,7 @@ from flint import arb
 
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Law
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.polynomials.chebyshev_algorithm import BallProjection, project_moments
@@ -90,21 +90,21 @@ def tighten(
             return projection, bits.value
 
 
-def prove(measure: Measure, functions: Sequence[Function], degree: int) -> DeepFit | None:
+def prove(law: Law, functions: Sequence[Function], degree: int) -> DeepFit | None:
     """Residuals from closed-form moments, if there are any."""
     with working_precision(64):
-        if closed_form_moments(measure, functions, 0) is None:
+        if closed_form_moments(law, functions, 0) is None:
             return None
     degree = affordable_degree(degree)
 
     def solve() -> BallProjection | None:
-        moments = closed_form_moments(measure, functions, degree)
+        moments = closed_form_moments(law, functions, degree)
         return project_moments(moments) if moments else None
 
     if (found := tighten(solve, degree)) is None:
         return None
     estimates = [Estimates.of_squares(each, "proved") for each in found[0].squares]
-    return DeepFit(estimates, found[0], measure.loc, measure.scale)
+    return DeepFit(estimates, found[0], law.loc, law.scale)
 
 
 class _Pass:

@@ -17,7 +17,7 @@ from harness.approximation.line.double import (
 from harness.approximation.line.zeros import interpolates, known_zero_degree
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Law
 from harness.numerics.errors import OutOfReachError
 from harness.polynomials import LineBasis, Polynomial
 from harness.quadrature.closed_forms import falls_below
@@ -28,22 +28,22 @@ _BEYOND_DOUBLES = 1e-9
 
 
 def solve_on_line(
-    measure: Measure, functions: Sequence[Function], degree: int, deepen: bool, spread: float = 0.0
+    law: Law, functions: Sequence[Function], degree: int, deepen: bool, spread: float = 0.0
 ) -> list[Outcome]:
     """The curves of several functions, which share one mesh and one basis.
 
     `spread` is that of labels about the function; its square adds to each squared residual.
     """
-    if deepen and not spread and (proved := _prove_at_once(measure, functions, degree)):
+    if deepen and not spread and (proved := _prove_at_once(law, functions, degree)):
         return proved
-    zeros = [known_zero_degree(measure, function) for function in functions]
+    zeros = [known_zero_degree(law, function) for function in functions]
     needed = max(degree if zero is None else min(zero, degree) for zero in zeros)
     deepen = deepen and all(function.has_balls for function in functions)
     tolerance = TARGET_ERROR if deepen else LOOSE_TOLERANCE
     outcomes = [Outcome(Estimates.unknown(degree + 1), tolerance) for _ in functions]
     mesh, unstable = None, False
     try:
-        mesh = Mesh(measure, functions, needed)
+        mesh = Mesh(law, functions, needed)
         estimates, fit = solve_in_doubles(mesh)
         unstable = fit.projection.reorthogonalised
         obstacle = _obstacle(mesh, needed, deepen)
@@ -56,8 +56,8 @@ def solve_on_line(
         outcome.estimates, outcome.obstacle = outcome.estimates.zero_from(zero), obstacle
         outcome.complete_at = zero
     if deepen:
-        _deepen(measure, functions, mesh, outcomes, spread)
-    recurrence = cache(partial(_wide_recurrence, measure, mesh)) if mesh and unstable else None
+        _deepen(law, functions, mesh, outcomes, spread)
+    recurrence = cache(partial(_wide_recurrence, law, mesh)) if mesh and unstable else None
     for outcome in outcomes:
         outcome.estimates = outcome.estimates.in_quadrature_with(spread)
         if recurrence:
@@ -66,22 +66,20 @@ def solve_on_line(
     return outcomes
 
 
-def _prove_at_once(
-    measure: Measure, functions: Sequence[Function], degree: int
-) -> list[Outcome] | None:
+def _prove_at_once(law: Law, functions: Sequence[Function], degree: int) -> list[Outcome] | None:
     """Where doubles are sure to fall short, a proof of every degree spares the pass in doubles."""
-    if not all(falls_below(measure, function, degree, _BEYOND_DOUBLES) for function in functions):
+    if not all(falls_below(law, function, degree, _BEYOND_DOUBLES) for function in functions):
         return None
     if deep.affordable_degree(degree) < degree:
         return None
-    if (fit := deep.prove(measure, functions, degree)) is None or not fit.is_tight:
+    if (fit := deep.prove(law, functions, degree)) is None or not fit.is_tight:
         return None
 
     def polynomial(index: int) -> Polynomial | None:
         build = partial(Polynomial.from_balls, fit.projection, index, fit.shift, fit.unit)
         with np.errstate(all="ignore"):
             try:
-                mesh = Mesh(measure, functions, degree)
+                mesh = Mesh(law, functions, degree)
             except OutOfReachError:
                 mesh = None
         return _with_interval(build, mesh)
@@ -118,7 +116,7 @@ def _open_degree(outcomes: Sequence[Outcome], spread: float, reach: int | None =
 
 
 def _deepen(
-    measure: Measure,
+    law: Law,
     functions: Sequence[Function],
     mesh: Mesh | None,
     outcomes: list[Outcome],
@@ -129,35 +127,33 @@ def _deepen(
     # On atoms, the first degree that doubles cannot tell from 0 may be an exact fit.
     for function, outcome in zip(functions, outcomes, strict=True):
         for lost in np.flatnonzero(np.isinf(outcome.estimates.errors))[:1]:
-            if interpolates(measure, function, int(lost)):
+            if interpolates(law, function, int(lost)):
                 outcome.estimates = outcome.estimates.zero_from(int(lost))
     if (degree := _open_degree(outcomes, spread)) < 0:
         return
-    if not (mesh and mesh.is_exact) and (fit := deep.prove(measure, functions, degree)):
+    if not (mesh and mesh.is_exact) and (fit := deep.prove(law, functions, degree)):
         _adopt(fit, mesh, outcomes)
     elif mesh and not mesh.exhausted:
         try:
-            _deepen_by_quadrature(measure, mesh, outcomes, spread)
+            _deepen_by_quadrature(law, mesh, outcomes, spread)
         except OutOfReachError as error:
             for outcome in outcomes:
                 outcome.obstacle = str(error)
 
 
-def _deepen_by_quadrature(
-    measure: Measure, mesh: Mesh, outcomes: list[Outcome], spread: float
-) -> None:
+def _deepen_by_quadrature(law: Law, mesh: Mesh, outcomes: list[Outcome], spread: float) -> None:
     # More bits are of no help where a cut tail is the obstacle.
     reach = int(np.count_nonzero(mesh.weight_error <= TARGET_ERROR)) - 1
     if (degree := _open_degree(outcomes, spread, reach)) < 0:
         return
     degree = deep.affordable_degree(degree, 0 if mesh.is_exact else 4)
-    own = mesh if 2 * degree >= mesh.degree else Mesh(measure, mesh.functions, degree)
+    own = mesh if 2 * degree >= mesh.degree else Mesh(law, mesh.functions, degree)
     if fit := deep.solve_deeply(own, degree):
         _adopt(fit, mesh, outcomes)
     if mesh.is_exact or all(function.knows_breakpoints for function in mesh.functions):
         return
     if _open_degree(outcomes, spread, degree) >= 0:
-        own = Mesh(measure, mesh.functions, degree, fold=False)
+        own = Mesh(law, mesh.functions, degree, fold=False)
         if own.follow_poles() and (fit := deep.solve_deeply(own, degree)):
             _adopt(fit, mesh, outcomes)
 
@@ -190,10 +186,10 @@ def _with_wide_recurrence(
     return replace(wide, coefficients=coefficients).truncated(degree)
 
 
-def _wide_recurrence(measure: Measure, mesh: Mesh) -> Polynomial | None:
+def _wide_recurrence(law: Law, mesh: Mesh) -> Polynomial | None:
     if not all(function.has_neighbours for function in mesh.functions):
         # The recurrence needs no labels, so their rows can be compressed.
-        mesh = Mesh(measure, (), mesh.degree)
+        mesh = Mesh(law, (), mesh.degree)
         settle_recurrence(mesh)
     found = deep.exact_recurrence(mesh, deep.affordable_degree(mesh.degree, 4))
     return Polynomial.from_wide_recurrence(found, mesh.shift, mesh.unit) if found else None

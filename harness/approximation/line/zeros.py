@@ -7,7 +7,7 @@ from flint import arb, fmpq, fmpq_poly
 
 from harness.formulas import Piecewise
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Law
 from harness.measures.parts import Atoms, Part
 from harness.numerics.balls import rational, working_precision
 from harness.quadrature.mesh import count_atoms
@@ -15,28 +15,23 @@ from harness.quadrature.mesh import count_atoms
 _MAX_INTERPOLATED_DEGREE = 200
 
 
-def _parts(measure: Measure) -> list[Part]:
-    moved = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
-    return [part for component in moved for part in component.parts]
-
-
-def atoms_of(measure: Measure) -> list[Atoms]:
+def atoms_of(law: Law) -> list[Atoms]:
     """The parts of a coordinate that takes finitely many values; otherwise none."""
-    parts = _parts(measure)
+    parts = law.parts()
     atoms = [part for part in parts if isinstance(part, Atoms)]
     return atoms if len(atoms) == len(parts) else []
 
 
-def known_zero_degree(measure: Measure, function: Function) -> int | None:
+def known_zero_degree(law: Law, function: Function) -> int | None:
     """A degree from which the residual is 0, going by what μ and f state."""
-    parts = _parts(measure)
+    parts = law.parts()
     degrees = [function.polynomial_degree()]
     if (pieces := function.pieces()) is not None and pieces.breaks:
         degrees.append(_degree_on_support(pieces, function, parts))
     if all(isinstance(part, Atoms) for part in parts):
         count = count_atoms(parts)
         degrees.append(count - 1)
-        if function.parity and measure.symmetric and measure.loc == 0:
+        if function.parity and law.symmetric and law.loc == 0:
             # The interpolant has f's parity, so its top coefficient may vanish.
             vanishes = (count - 1) % 2 == (function.parity == "even")
             degrees.append(max(count - 1 - vanishes, 0))
@@ -64,9 +59,9 @@ def _degree_on_support(pieces: Piecewise, function: Function, parts: Sequence[Pa
     return max(found[0].degree(), 0)
 
 
-def interpolates(measure: Measure, function: Function, degree: int) -> bool:
+def interpolates(law: Law, function: Function, degree: int) -> bool:
     """Whether, in exact arithmetic, one polynomial of this degree meets f at every atom."""
-    atoms = atoms_of(measure)
+    atoms = atoms_of(law)
     if not atoms or not function.has_balls or degree > _MAX_INTERPOLATED_DEGREE:
         return False
     newton, basis = fmpq_poly(), fmpq_poly([1])

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from harness.functions.fields import OfPoints
-from harness.measures import Measure
+from harness.measures import Measure, has_density
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
@@ -117,7 +117,7 @@ def converged_grids(
     laws: Sequence[Measure], degrees: Sequence[int], f: OfPoints
 ) -> tuple[GaussGrid, GaussGrid] | None:
     """Two grids that agree with each other, and the finer with f between its nodes."""
-    if not all(law.has_density for law in laws):
+    if not all(has_density(law) for law in laws):
         return None
     coarse = None
     for level, spare in enumerate(_SPARE_NODES):

@@ -9,7 +9,7 @@ from flint import fmpq
 from harness.approximation.multivariate.sums import common_step
 from harness.formulas.ties import as_decimal
 from harness.functions import Field
-from harness.measures import Marginals, Measure
+from harness.measures import Law, Marginals
 from harness.parameters import Floats
 
 _MAX_ATOMS = 4096
@@ -25,7 +25,7 @@ class Lattice:
     """A change of some coordinates that adds 1 to m."""
 
     @classmethod
-    def of(cls, marginals: Marginals, u: Floats) -> Self | None:
+    def of(cls, marginals: Marginals[Law], u: Floats) -> Self | None:
         grids = [grid for law in marginals.laws if (grid := _grid(law))]
         if len(grids) < len(marginals.laws):
             return None
@@ -77,7 +77,7 @@ class Lattice:
         return float(sums[0]), values
 
 
-def _grid(law: Measure) -> tuple[fmpq, fmpq] | None:
+def _grid(law: Law) -> tuple[fmpq, fmpq] | None:
     """A point of a law on the line, and a step that leads from it to all the others."""
     support = law.standard().support_on_line()
     if support.intervals or support.atoms.size > _MAX_ATOMS:

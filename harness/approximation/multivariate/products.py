@@ -19,9 +19,10 @@ from harness.approximation.multivariate.energies import ProductSum, tails
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
 from harness.functions.fields import Complex, Term
-from harness.measures import Marginals, Measure
+from harness.measures import Law, Marginals
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
+from harness.numerics.memo import key_of
 from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis, Polynomial
 from harness.quadrature.mesh import Mesh
@@ -40,7 +41,7 @@ keeps fewer is still within 1e-9 of a residual from the best."""
 class Group:
     """A law, and the distinct factors that some coordinate with that law has."""
 
-    law: Measure
+    law: Law
     factors: Sequence[Factor]
 
     @cached_property
@@ -74,11 +75,11 @@ class Factorisation:
     groups: Sequence[Group]
 
     @classmethod
-    def of(cls, marginals: Marginals, terms: Sequence[Term]) -> Self:
+    def of(cls, marginals: Marginals[Law], terms: Sequence[Term]) -> Self:
         variables = np.unique(np.concatenate([np.fromiter(t.factors, np.int64) for t in terms]))
         objects = {id(each): each for term in terms for each in term.factors.values()}
         places: dict[Hashable, int] = {}
-        numbers = {key: places.setdefault(_key(f), len(places)) for key, f in objects.items()}
+        numbers = {key: places.setdefault(key_of(f), len(places)) for key, f in objects.items()}
         factors = {numbers[key]: each for key, each in objects.items()}
         table = np.full((variables.size, 1 + len(terms)), -1)
         table[:, 0] = marginals.index[variables]
@@ -137,14 +138,6 @@ class Factorisation:
     def polynomial(self, total: ProductSum, bases: Sequence[LineBasis]) -> Polynomial | None:
         axes = [bases[self.columns[kind][0]] for kind in self.kinds]
         return total.polynomial(self.variables.tolist(), axes)
-
-
-def _key(factor: Factor) -> Hashable:
-    try:
-        hash(factor)
-    except TypeError:  # it holds an array
-        return id(factor)
-    return factor
 
 
 @dataclass(frozen=True)

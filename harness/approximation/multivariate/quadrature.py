@@ -23,6 +23,7 @@ from harness.approximation.multivariate.singular_sets import crossings, find_pol
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Field
 from harness.functions.fields import OfPoints
+from harness.measures import has_density
 from harness.measures.base import Chart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -69,7 +70,7 @@ class _Expansion:
 
     @classmethod
     def of(cls, chart: Chart, field: Field, unit: float) -> Self:
-        is_continuous = np.array([law.has_density for law in chart.axes])
+        is_continuous = np.array([has_density(law) for law in chart.axes])
         function = off_null_sets(lambda t: field.evaluate(chart.to_points(t)) / unit, is_continuous)
         axes = _axes(chart)
         regions = _rare_regions(chart, axes, field) if is_continuous.any() else []

@@ -11,7 +11,7 @@ from math import sqrt
 import numpy as np
 from pydantic import SerializeAsAny
 
-from harness.measures import Gamma, Gaussian, Measure, Sphere
+from harness.measures import Gamma, Gaussian, Law, Measure, Sphere, as_law
 from harness.measures.base import Chart
 from harness.measures.parts import Atoms, Component, DensityPart, Part
 from harness.numerics.errors import OutOfReachError
@@ -64,25 +64,23 @@ class AroundSubspace(Measure):
             return coordinates[:, :1] * unit
 
         axes, signs = (
-            [_Root(squared=self.squared_radius), *chart.axes],
+            [_Root(squared=as_law(self.squared_radius)), *chart.axes],
             (1,) if is_whole else (1, -1),
         )
         degrees = [degree, *chart.degrees]
         return [Chart(axes, partial(to_points, sign), degrees, 1 / len(signs)) for sign in signs]
 
 
-class _Root(Measure):
+class _Root(Law):
     """The law of R, from that of R²."""
 
-    squared: SerializeAsAny[Measure]
+    squared: SerializeAsAny[Law]
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return np.sqrt(self.squared.sample(count, rng))[:, 0]
 
     def decompose(self) -> Sequence[Component]:
-        placed = (
-            each.moved(self.squared.loc, self.squared.scale) for each in self.squared.decompose()
-        )
+        placed = self.squared.components()
         return [Component(tuple(map(_root, each.parts)), each.share) for each in placed]
 
 

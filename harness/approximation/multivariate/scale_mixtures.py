@@ -20,7 +20,7 @@ from harness.approximation.multivariate.products import Factorisation, Group
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Expression
 from harness.functions.fields import OfPoints
-from harness.measures import Gaussian, Measure
+from harness.measures import Gaussian, Law
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
@@ -165,7 +165,7 @@ class _Fit:
 
 
 def solve_scale_mixture(
-    factorisation: Factorisation, variance: Measure, dimension: int, degree: int
+    factorisation: Factorisation, variance: Law, dimension: int, degree: int
 ) -> tuple[Outcome, Callable[[Floats, Floats], Floats]]:
     """The groups' laws are Gaussians of scale 1, about the forms' centres."""
     harmonics = Harmonics(factorisation.variables.size, dimension, degree)

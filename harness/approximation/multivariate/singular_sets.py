@@ -9,7 +9,7 @@ import numpy as np
 from harness.formulas.ties import TIES_MATTER, TieError
 from harness.functions import Field, Vectorised
 from harness.functions.fields import OfPoints
-from harness.measures import Marginals
+from harness.measures import Law, Marginals, has_density
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask
 from harness.quadrature.axis import Axis
@@ -78,7 +78,9 @@ def crossings(switches: Sequence[OfPoints], points: Floats) -> list[list[OfPoint
     return found
 
 
-def check_slices(marginals: Marginals, field: Field, axes: Sequence[int] | None = None) -> None:
+def check_slices(
+    marginals: Marginals[Law], field: Field, axes: Sequence[int] | None = None
+) -> None:
     """If f is in L²(μ), so is its restriction to almost every line along an axis (Tonelli)."""
     if marginals.index.size > 4096:
         return
@@ -86,10 +88,10 @@ def check_slices(marginals: Marginals, field: Field, axes: Sequence[int] | None 
     for axis in axes or range(min(point.size, _MAX_SLICES)):
         law = marginals[axis]
 
-        def along(x: Floats, axis: int = axis, has_density: bool = law.has_density) -> Floats:
+        def along(x: Floats, axis: int = axis, is_dense: bool = has_density(law)) -> Floats:
             points = np.repeat(point, x.size, axis=0)
             points[:, axis], is_axis = x, np.arange(point.size) == axis
-            return off_null_sets(field.evaluate, is_axis & has_density)(points)
+            return off_null_sets(field.evaluate, is_axis & is_dense)(points)
 
         try:
             Mesh(law, [_Slice(function=along)], 0, max_nodes=2**15)

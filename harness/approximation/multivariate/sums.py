@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from harness.functions import Function
-from harness.measures import Marginals, Measure
+from harness.measures import Law, Marginals
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
@@ -58,17 +58,17 @@ def common_step(values: Floats) -> tuple[float, list[int]] | None:
 class Sum:
     """S = mean + Σ_j weights[kinds[j]]·(Z_j - E Z_j), where Z_j has the law of its kind."""
 
-    marginals: Marginals
+    marginals: Marginals[Law]
     """Of the variables, the coordinates with u_j ≠ 0."""
     u: Floats
-    laws: list[Measure]
+    laws: list[Law]
     """Without their loc and scale, so that coordinates which differ in those share the work."""
     law_numbers: Integers
     weights: Floats
     kinds: Integers
 
     @classmethod
-    def of(cls, marginals: Marginals, u: Floats) -> Self:
+    def of(cls, marginals: Marginals[Law], u: Floats) -> Self:
         standard = Marginals.of([law.standard() for law in marginals.laws])
         scales = np.array([law.scale for law in marginals.laws])
         pairs = np.column_stack([standard.index[marginals.index], u * scales[marginals.index]])

@@ -27,7 +27,7 @@ from harness.approximation.norms.panels import (
     resolve,
 )
 from harness.functions import Function
-from harness.measures import Measure
+from harness.measures import Law
 from harness.measures.parts import Atoms, DensityPart, Part
 from harness.measures.tails import local_exponents
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -90,9 +90,9 @@ class Domain:
         return replace(self, panels=panels, log_doubt=log_doubt)
 
 
-def mass_domain(measure: Measure, function: Function | None, degree: int) -> Domain:
+def mass_domain(law: Law, function: Function | None, degree: int) -> Domain:
     """μ, as far out as f or a polynomial of this degree can matter."""
-    components = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
+    components = law.components()
     parts = [part for component in components for part in component.parts]
     log_factors = np.zeros(len(parts))
 
@@ -261,7 +261,7 @@ def _lattice(part: DensityPart, function: Function | None, degree: int) -> tuple
 
 
 def support_domain(
-    measure: Measure,
+    law: Law,
     function: Function,
     log_weight: Callable[[Points], Floats],
     window: tuple[float, float] = (-inf, inf),
@@ -269,9 +269,8 @@ def support_domain(
 ) -> Domain:
     """μ's closed support. Well beyond `window` and f's kinks, a lattice counts as an interval.
     `horizon` is how far an unbounded interval is followed."""
-    support = measure.support_on_line()
-    moved = [each.moved(measure.loc, measure.scale) for each in measure.decompose()]
-    parts = [part for each in moved for part in each.parts if isinstance(part, DensityPart)]
+    support = law.support_on_line()
+    parts = [part for part in law.parts() if isinstance(part, DensityPart)]
     intervals, atoms = list(support.intervals), [support.atoms]
     for low, high, origin, step in support.lattices:
         kinks = kinks_in(function, low, high, origin, step)[:, 0] if high - low == inf else ()

@@ -17,6 +17,7 @@ from harness.approximation.norms.sandwiches import christoffel_weight
 from harness.approximation.norms.table import Table
 from harness.approximation.norms.tabulation import quadrature, tabulate
 from harness.functions import Function
+from harness.measures import as_law
 from harness.numerics.balls import working_precision
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
@@ -27,7 +28,7 @@ from harness.polynomials import Polynomial
 class OnLine(Problem):
     @cached_property
     def function(self) -> Function:
-        return with_ties_decided(self.reduced, self.target)
+        return with_ties_decided(as_law(self.reduced), self.target)
 
     @property
     def has_balls(self) -> bool:
@@ -50,7 +51,7 @@ class OnLine(Problem):
             )
 
     def may_vanish(self, degree: int) -> bool:
-        zero = known_zero_degree(self.reduced, self.function)
+        zero = known_zero_degree(as_law(self.reduced), self.function)
         return zero is not None and zero <= degree
 
     def in_l2(self, degree: int) -> ResidualCurve:
@@ -71,12 +72,12 @@ class OnLine(Problem):
         )
 
     def on_mass(self, degree: int, is_exact: bool) -> Table:
-        domain = mass_domain(self.reduced, self.function, degree)
+        domain = mass_domain(as_law(self.reduced), self.function, degree)
         return tabulate(domain, self.function, degree, is_exact)[0]
 
     def on_support(self, degree: int, is_exact: bool, relative: bool) -> Table:
         weight = partial(self._log_inverse, is_exact) if relative else lambda at: np.zeros(at.size)
-        domain = support_domain(self.reduced, self.function, weight)
+        domain = support_domain(as_law(self.reduced), self.function, weight)
         if relative:
             x = domain.points(domain.panels, is_exact=False).x.reshape(-1, ORDER)
             signs = self.function.signs(x)
@@ -100,9 +101,9 @@ class OnLine(Problem):
         ends = self.support.ends
         # On the whole line a term of odd degree breaks the order on one side or the other.
         usable = degree - (degree % 2 and ends == (-inf, inf))
-        rule, error = quadrature(mass_domain(self.reduced, None, usable), usable)
+        rule, error = quadrature(mass_domain(as_law(self.reduced), None, usable), usable)
         weight, window, horizon = christoffel_weight(rule, usable, *ends, self.function, degree)
-        domain = support_domain(self.reduced, self.function, weight, window, horizon)
+        domain = support_domain(as_law(self.reduced), self.function, weight, window, horizon)
         table, basis = tabulate(domain, self.function, usable, is_exact)
         return replace(table, weight_error=error), basis(rule).sum(axis=0), 100.0 * (usable + 1)
 

@@ -13,7 +13,7 @@ from harness.approximation.norms.panels import ORDER, Points
 from harness.approximation.norms.problem import Problem
 from harness.approximation.norms.table import Table
 from harness.approximation.norms.tabulation import tabulate
-from harness.measures import Measure, PointMasses
+from harness.measures import Law, Measure, PointMasses, marginal_laws
 from harness.measures.nodes import weighted_nodes
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -113,7 +113,7 @@ class OnRows(Problem):
         )
 
 
-def _finite(law: Measure) -> PointMasses | None:
+def _finite(law: Law) -> PointMasses | None:
     """A law on the line as points, if it lists them or lies on a short stretch of a lattice."""
     if masses := law.point_masses():
         return masses
@@ -121,7 +121,7 @@ def _finite(law: Measure) -> PointMasses | None:
     count = sum((high - low) / step + 1 for low, high, _, step in support.lattices)
     if support.intervals or count > MAX_GRID:
         return None
-    z, log_weights = weighted_nodes(law, fine=True)
+    z, log_weights = weighted_nodes(law.decompose(), fine=True)
     weights = np.exp(log_weights)
     is_whole = z.size >= round(count) and weights.all()
     return PointMasses(law.loc + law.scale * z[:, None], weights) if is_whole else None
@@ -129,7 +129,7 @@ def _finite(law: Measure) -> PointMasses | None:
 
 def grid_of(measure: Measure, variables: list[int]) -> PointMasses | None:
     """The law of some independent coordinates, if it has at most `MAX_GRID` points."""
-    if (marginals := measure.marginals()) is None:
+    if (marginals := marginal_laws(measure)) is None:
         return None
     axes: list[Floats] = []
     masses: list[Floats] = []

@@ -11,7 +11,7 @@ from harness.approximation.checking.blur import blurring_shift
 from harness.approximation.checking.probe import Probe
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.norms.table import Table
-from harness.measures import Measure, Support
+from harness.measures import Measure, Support, as_law
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -107,7 +107,7 @@ class Problem:
     @cached_property
     def support(self) -> Support:
         """On the line."""
-        return self.reduced.support_on_line()
+        return as_law(self.reduced).support_on_line()
 
     @cached_property
     def _interval(self) -> tuple[float, float] | None:

@@ -24,7 +24,7 @@ from harness.approximation.norms.sandwiches import narrowest
 from harness.approximation.norms.table import Table
 from harness.approximation.outcome import LOOSE_TOLERANCE
 from harness.functions.coercion import as_function
-from harness.measures import Empirical, Measure, PointMasses
+from harness.measures import Empirical, Measure, PointMasses, Source, law_of_forms
 from harness.numerics.arrays import as_finite
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
@@ -59,24 +59,25 @@ def pose(
             )
         rest |= {"measure": measure, "precision": precision, "rows": rows, "labels": labels}
         rest["target"] = (rows.points[:, 0], labels) if rows.points.shape[1] == 1 else None
-        (problem := OnRows(reduced=Empirical(points=rows.points), **rest)).check(degree)
+        (problem := OnRows(reduced=Empirical(points=rows.points).canonical(), **rest)).check(degree)
         return problem
 
     if not (callable(target) or isinstance(target, str)):
-        rows = measure.loaded().point_masses()
+        rows = measure.point_masses()
         return on_rows(rows if rows and rows.are_rows else None, as_finite(target, "labels"))
     function = as_function(target)
     if column := function.label_column:
-        labels = measure.labels(column)
-        return on_rows(measure.loaded(column).point_masses(), labels, label_column=column)
+        source = Source(measure, column)
+        labels = source.labels()
+        return on_rows(source.measure.point_masses(), labels, label_column=column)
     if function.is_class:
         raise ValueError("a class of functions has residuals in L² alone; choose one function")
-    loaded = measure.loaded()
-    field = function.field_under(loaded, seed)
+    source = Source(measure)
+    loaded, field = source.measure, function.field_under(source, seed)
     probe = Probe(Sample(loaded, field))
     if field.ridge and loaded.dimension == 1:
         return on_line(reduced=loaded, target=field.ridge[0], probe=probe)
-    if field.ridge and (found := loaded.on_subspace(field.ridge[1][None])) and found.is_exact:
+    if field.ridge and (found := law_of_forms(loaded, field.ridge[1][None])) and found.is_exact:
         profile, u = field.ridge
         return on_line(reduced=found.measure, target=profile, direction=u, probe=probe)
     with np.errstate(all="ignore"):

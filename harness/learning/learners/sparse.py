@@ -12,7 +12,7 @@ from scipy import linalg, special
 from sklearn.linear_model import orthogonal_mp
 
 from harness.learning.learners.polynomial import PolynomialFit, PolynomialLearner
-from harness.measures import Measure
+from harness.measures import GivenMeasure, Measure
 from harness.numerics.copies import Copies
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Added, Floats, Integers
@@ -57,7 +57,7 @@ class Sparse(PolynomialLearner):
     """
 
     max_terms: PositiveInt = 200
-    measure: Added[Measure | None] = None
+    measure: Added[GivenMeasure | None] = None
 
     def adapted(self, has_classes: bool, measure: Measure | None = None) -> Self:
         return self.model_copy(update={"measure": self.measure or measure})

@@ -8,8 +8,8 @@ import pydantic
 from flint import acb, arb
 from scipy import special
 
-from harness.measures.base import Continuous
 from harness.measures.growth import Tails, WaveResidual
+from harness.measures.law import Continuous
 from harness.parameters import Floats
 
 Shape = Annotated[float, pydantic.Field(ge=1e-4, le=1e8)]

@@ -10,11 +10,12 @@ from flint import arb
 from pydantic import SerializeAsAny
 from scipy import special
 
-from harness.measures.atoms import Discrete
-from harness.measures.base import Measure
+from harness.measures.base import Integrator
 from harness.measures.growth import Growth, Tails
-from harness.measures.joint import Integrator, placed_moments
-from harness.measures.mixture import MAX_COMPONENTS, Mixture
+from harness.measures.joint import placed_moments
+from harness.measures.law import Law, as_law
+from harness.measures.line.atoms import Discrete
+from harness.measures.mixture import MAX_COMPONENTS, mixture_of_laws
 from harness.measures.parts import Component, DensityPart
 from harness.measures.tails import local_exponents
 from harness.numerics.arrays import EPSILON
@@ -27,23 +28,24 @@ _FARTHEST = 1e60
 _DISTANCES = np.exp2(np.arange(-44, 11.5, 0.5))
 
 
-def scale_mixture(mixing: Measure, kernel: Measure, power: float) -> Measure:
+def scale_mixture(mixing: Law, kernel: Law, power: float) -> Law:
     """The law of W^power·Y, as a finite mixture where it is one."""
     if members := mixing.mixture():
-        weights, laws = zip(*members, strict=True)
-        return Mixture([scale_mixture(law, kernel, power) for law in laws], weights)
-    if (masses := mixing.point_masses()) and len(masses.points) <= MAX_COMPONENTS:
-        factors = masses.points[:, 0] ** power
-        each = [kernel.moved(0, factor) if factor else Discrete([0.0]) for factor in factors]
-        return Mixture(each, masses.weights.tolist()) if each[1:] else each[0]
-    return ScaleMixture(mixing=mixing, kernel=kernel, power=power)
+        laws = [scale_mixture(as_law(member), kernel, power) for _, member in members]
+        return mixture_of_laws(laws, [weight for weight, _ in members])
+    masses = mixing.point_masses()
+    if masses is None or len(masses.points) > MAX_COMPONENTS:
+        return ScaleMixture(mixing=mixing, kernel=kernel, power=power)
+    factors = masses.points[:, 0] ** power
+    scaled = [kernel.moved(0, factor) if factor else Discrete([0.0]) for factor in factors]
+    return mixture_of_laws(scaled, masses.weights.tolist()) if scaled[1:] else as_law(scaled[0])
 
 
-class ScaleMixture(Measure):
+class ScaleMixture(Law):
     """W^power·Y on the line: √W times a Gaussian, or W times a gamma variable."""
 
-    mixing: SerializeAsAny[Measure]
-    kernel: SerializeAsAny[Measure]
+    mixing: SerializeAsAny[Law]
+    kernel: SerializeAsAny[Law]
     power: float
 
     @property
@@ -95,8 +97,8 @@ class ScaleMixture(Measure):
         [kernel] = self.kernel.decompose()[0].moved(0, self.kernel.scale).parts
         assert isinstance(kernel, DensityPart)
         components = []
-        for component in self.mixing.decompose():
-            parts = component.moved(self.mixing.loc, self.mixing.scale).parts
+        for component in self.mixing.components():
+            parts = component.parts
             spread = [part for part in parts if isinstance(part, DensityPart)]
             if len(spread) < len(parts) or any(part.on_integers for part in spread):
                 raise ValueError(

@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import reprlib
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,12 +13,11 @@ import numpy as np
 from pydantic import field_validator, model_validator
 
 from harness.measures import tails
-from harness.measures.atoms import Discrete, Poisson
-from harness.measures.base import Measure, constructions
+from harness.measures.law import Law
+from harness.measures.line.atoms import Discrete, Poisson
 from harness.measures.line.one_sided import Beta, Exponential, Gamma, Lognormal
 from harness.measures.line.symmetric import Gaussian, Laplace, Logistic, StudentT
 from harness.measures.line.uniform import Uniform
-from harness.measures.multivariate.linear import Linear
 from harness.measures.parts import Atoms, Component, DensityPart, Part
 from harness.numerics.arrays import EPSILON
 from harness.numerics.search import PROBE, roots
@@ -29,7 +27,7 @@ MAX_LISTED_ATOMS = 4096
 # scipy gives the whole line as the support of vonmises, which it extends periodically. The others
 # are new-style classes, whose arguments mean what those of the old family do.
 _OTHER_NAMES = {"vonmises": "vonmises_line", "normal": "norm", "binomial": "binom"}
-_NAMED: dict[str, Callable[..., Measure]] = {
+_NAMED: dict[str, Callable[..., Law]] = {
     "norm": Gaussian,
     "laplace": Laplace,
     "logistic": Logistic,
@@ -43,7 +41,7 @@ _NAMED: dict[str, Callable[..., Measure]] = {
 """The families that the harness knows in closed form, with the same shapes, loc and scale."""
 
 
-class _ScipyLaw(Measure):
+class _ScipyLaw(Law):
     def _law(self) -> tuple[Any, float, float]:
         """A distribution, with the loc and the scale that move it."""
         raise NotImplementedError
@@ -98,24 +96,10 @@ class ScipyObject(_ScipyLaw):
         return self.law, 0.0, 1.0
 
 
-def as_measure(law: Any) -> Measure:
-    """A measure as it is, or a frozen or new-style law of scipy.stats as a measure.
-
-    >>> from scipy import stats
-    >>> as_measure(stats.norm(1, 2)), as_measure(stats.uniform(1, 2))
-    (Gaussian(loc=1.0, scale=2.0), Uniform(low=1.0, high=3.0))
-    """
-    if isinstance(law, Measure):
-        return law
-    if isinstance(law, type) or not (hasattr(law, "logpdf") or hasattr(law, "logpmf")):
-        raise TypeError(
-            "measure must be an instance such as measures.Gaussian(), or a law such as "
-            f"scipy.stats.norm(0, 2), not {reprlib.repr(law)}"
-        )
+def from_scipy(law: Any) -> Law:
+    """A frozen or new-style law on the line, by its own class if the harness has one."""
     from scipy import stats
 
-    if isinstance(law, type(stats.multivariate_normal())):
-        return Linear(covariance=law.cov).moved(law.mean)
     if not hasattr(law, "support"):
         raise TypeError("of scipy's laws on R^d, only a frozen multivariate_normal is a measure")
     if getattr(law, "numargs", 0):
@@ -277,6 +261,3 @@ def _reach(part: DensityPart, side: int) -> tuple[float, float]:
     if finite[-1] > -800:
         finite = finite[: max(int(np.sum(finite > -690)), 1)]
     return end, float(z[finite.size - 1])
-
-
-constructions.from_scipy = as_measure

@@ -11,8 +11,7 @@ from flint import acb, arb, fmpz
 from pydantic import PositiveFloat
 from scipy import special
 
-from harness.measures.atoms import Discrete
-from harness.measures.base import Continuous, Measure
+from harness.measures.base import Integrator, Measure, Radial, Reduction
 from harness.measures.growth import (
     DOMINATED_BY_SECH,
     Growth,
@@ -21,9 +20,9 @@ from harness.measures.growth import (
     log_poisson_tail,
     log_tanh,
 )
-from harness.measures.joint import Integrator
+from harness.measures.law import Continuous
+from harness.measures.line.atoms import Discrete
 from harness.measures.line.one_sided import Gamma, gamma_tail_moments
-from harness.measures.structure import Radial, Reduction
 from harness.numerics.balls import taylor_coefficients, working_precision
 from harness.parameters import Floats
 

@@ -8,10 +8,11 @@ from flint import acb, arb
 from pydantic import model_validator
 from scipy import special
 
-from harness.measures.base import Continuous, Measure
+from harness.measures.base import Measure
 from harness.measures.growth import Growth, Tails
+from harness.measures.law import Continuous
 from harness.measures.line.symmetric import Symmetric
-from harness.measures.multivariate.product import product_of
+from harness.measures.multivariate.independent import product_of
 from harness.measures.placement import OR_LIST
 from harness.numerics.balls import taylor_coefficients
 from harness.parameters import Added, Floats
@@ -56,18 +57,16 @@ class Uniform(Symmetric):
             raise ValueError(f"low must be below high, but they are {self.low} and {self.high}")
         return self
 
-    def _resolved(self) -> Any:
+    def _simpler_form(self) -> Measure | None:
         if self.low is None or self.high is None:
-            return super()._resolved()
-        laws = [
-            _between(float(low), float(high)) for low, high in np.broadcast(self.low, self.high)
-        ]
-        law = product_of(laws) if laws[1:] else laws[0].model_copy(update={"dim": self.dim})
-        return law.placed(0.0, 1.0, self.unit_variance)
+            return None
+        ends = np.broadcast(self.low, self.high)
+        laws = [_between(float(low), float(high)) for low, high in ends]
+        return product_of(laws) if len(laws) > 1 else laws[0].with_dim(self.dim)
 
     def _shown(self) -> dict[str, str]:
         shown = super()._shown()
-        if self.low is not None or self.unit_variance or np.ndim(self.loc) or np.ndim(self.scale):
+        if self.low is not None or not self.is_plainly_placed:
             return shown
         ends = {"low": repr(self.loc - self.scale), "high": repr(self.loc + self.scale)}
         return ends | {name: shown[name] for name in shown if name not in ("loc", "scale")}

@@ -1,25 +1,26 @@
 """A measure with planted outliers."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
 import pydantic
-from pydantic import SerializeAsAny, model_validator
+from pydantic import model_validator
 
-from harness.measures.atoms import Discrete, Empirical
 from harness.measures.base import Measure
+from harness.measures.coercion import GivenMeasure
+from harness.measures.line.atoms import Discrete
 from harness.measures.line.symmetric import Gaussian
-from harness.measures.mixture import MixtureBase
+from harness.measures.mixture import Mixture
+from harness.measures.multivariate.empirical import Empirical
 
 
-class Contaminated(MixtureBase):
+class Contaminated(Measure):
     """The base measure in dim dimensions, with a share of its mass moved to one far point.
 
     The point lies at that distance from 0, along the diagonal or the first axis.
     """
 
-    base: SerializeAsAny[Measure] = Gaussian()
+    base: GivenMeasure = Gaussian()
     share: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.01
     distance: float = 6.0
     direction: Literal["diagonal", "axis"] = "diagonal"
@@ -30,12 +31,12 @@ class Contaminated(MixtureBase):
             raise ValueError(f"the base has dimension {self.base.dimension}, but dim={self.dim}")
         return self
 
-    def members(self) -> Sequence[tuple[float, Measure]]:
+    def _simpler_form(self) -> Measure:
         dimension = max(self.dim, self.base.dimension)
-        base = self.base.with_dim(dimension)
         outlier: Measure = (
             Discrete(points=(self.distance / dimension**0.5,), dim=dimension)
             if self.direction == "diagonal"
             else Empirical(points=self.distance * np.eye(1, dimension))
         )
-        return [pair for pair in ((1 - self.share, base), (self.share, outlier)) if pair[0] > 0]
+        members = self.base.with_dim(dimension), outlier
+        return Mixture(members, (1 - self.share, self.share), self.loc, self.scale)

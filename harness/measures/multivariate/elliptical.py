@@ -1,16 +1,17 @@
 """Gaussians with a random variance."""
 
 from math import sqrt
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from pydantic import SerializeAsAny, model_validator
+from pydantic import model_validator
 
-from harness.measures.base import Measure
+from harness.measures.base import Measure, Radial, Reduction
+from harness.measures.coercion import GivenMeasure
+from harness.measures.law import Law, as_law
 from harness.measures.line.one_sided import Exponential, Gamma
 from harness.measures.line.scale_mixture import scale_mixture
 from harness.measures.line.symmetric import Gaussian, Laplace
-from harness.measures.structure import Radial, Reduction
 from harness.parameters import Floats
 
 
@@ -24,7 +25,7 @@ class Elliptical(Measure):
     (3, 50)
     """
 
-    mixing: SerializeAsAny[Measure] = Exponential()
+    mixing: GivenMeasure = Exponential()
 
     @model_validator(mode="after")
     def _check_mixing(self) -> Self:
@@ -32,7 +33,7 @@ class Elliptical(Measure):
             raise ValueError(
                 "mixing is the law of a variance, on the line; set measure.dim instead"
             )
-        low, high = self.mixing.support_on_line().ends
+        low, high = as_law(self.mixing).support_on_line().ends
         if low < 0 or high == 0:
             raise ValueError(
                 f"mixing is the law of a variance, but it lies on [{low:g}, {high:g}]; "
@@ -40,17 +41,15 @@ class Elliptical(Measure):
             )
         return self
 
-    def _line(self) -> Measure:
+    def _line(self) -> Law:
         """The law of one coordinate of Z."""
-        mixing = self.mixing
+        mixing = as_law(self.mixing)
         if mixing.loc == 0 and mixing.standard() in (Exponential(), Gamma(1.0)):
             return Laplace(scale=sqrt(mixing.scale / 2))
         return scale_mixture(mixing, Gaussian(), 0.5)
 
-    def _resolved(self) -> Any:
-        if (placed := super()._resolved()) is not self or self.dim > 1:
-            return placed
-        return self._line().moved(self.loc, self.scale)
+    def _simpler_form(self) -> Measure | None:
+        return self._line().moved(self.loc, self.scale) if self.dim == 1 else None
 
     @property
     def is_product(self) -> bool:
@@ -70,12 +69,13 @@ class Elliptical(Measure):
         return self.loc + self.scale * deviations * rng.standard_normal((count, self.dim))
 
     def radial(self) -> Radial:
-        variance = self.mixing.moved(0, self.scale**2)
+        variance = as_law(self.mixing.moved(0, self.scale**2))
         squared = scale_mixture(variance, Gamma(self.dim / 2, scale=2), 1.0)
         return Radial(np.full(self.dim, self.loc), squared, variance)
 
     def on_subspace(self, basis: Floats) -> Reduction:
         # The length of the other coordinates tells a polynomial about W.
         law = Elliptical(self.mixing, scale=self.scale, dim=len(basis))
-        is_exact = len(basis) == self.dim or not np.ptp(self.mixing.support_on_line().ends)
+        is_gaussian = not np.ptp(as_law(self.mixing).support_on_line().ends)
+        is_exact = is_gaussian or len(basis) == self.dim
         return Reduction(law.moved(self.loc * basis.sum(axis=1)), is_exact)

@@ -1,20 +1,19 @@
-"""Independent coordinates, each with a law of its own."""
+"""A product of any laws, with names for its coordinates."""
 
 import keyword
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-import numpy as np
 import pydantic
-from pydantic import SerializeAsAny, model_validator
+from pydantic import model_validator
 
-from harness.measures.base import Measure, constructions
+from harness.measures.base import Measure
+from harness.measures.coercion import GivenMeasure
+from harness.measures.multivariate.independent import Independent
 from harness.measures.placement import MAX_DIMENSION
-from harness.measures.structure import Marginals
-from harness.parameters import Floats
 
 
-class Product(Measure):
+class Product(Independent):
     """Independent coordinates, one for each component. Formulas may call them by the names.
 
     A component with a `dim` of its own gives that many.
@@ -24,7 +23,7 @@ class Product(Measure):
     3
     """
 
-    components: Annotated[tuple[SerializeAsAny[Measure], ...], pydantic.Field(min_length=1)]
+    components: Annotated[tuple[GivenMeasure, ...], pydantic.Field(min_length=1)]
     names: tuple[str, ...] | None = None
 
     @model_validator(mode="after")
@@ -32,7 +31,7 @@ class Product(Measure):
         for component in self.components:
             if component.marginals() is None:
                 raise ValueError(f"the component {component!r} has dependent coordinates")
-        count = self.dimension
+        count = sum(component.dimension for component in self.components)
         if count > MAX_DIMENSION:
             raise ValueError(f"there are {count:,} coordinates; the limit is {MAX_DIMENSION:,}")
         if self.dim not in (1, count):
@@ -44,48 +43,9 @@ class Product(Measure):
                 raise ValueError(f"a formula could not use the name {name!r}; choose another")
         return self
 
-    def _resolved(self) -> Any:
-        if (placed := super()._resolved()) is not self or self.dimension > 1:
-            return placed
-        return self.components[0].moved(self.loc, self.scale)
+    def _simpler_form(self) -> Measure | None:
+        first, *others = self.components
+        return None if others or first.dimension > 1 else first.moved(self.loc, self.scale)
 
-    @property
-    def dimension(self) -> int:
-        return sum(component.dimension for component in self.components)
-
-    @property
-    def is_product(self) -> bool:
-        return False
-
-    @property
-    def symmetric(self) -> bool:
-        return all(component.symmetric and component.loc == 0 for component in self.components)
-
-    @property
-    def moment_limit(self) -> float:
-        return min(component.moment_limit for component in self.components)
-
-    def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
+    def coordinate_names(self) -> Sequence[str] | None:
         return self.names
-
-    def marginals(self) -> Marginals:
-        own = Marginals.of([law for each in self.components for law in each.marginals() or ()])
-        return Marginals(tuple(law.moved(self.loc, self.scale) for law in own.laws), own.index)
-
-    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
-        rng = np.random.default_rng(rng)
-        columns = [component.sample(count, rng) for component in self.components]
-        return self.loc + self.scale * np.hstack(columns)
-
-
-def product_of(laws: Sequence[Measure]) -> Measure:
-    """Independent coordinates with these laws on the line: by `dim`, if they are all one."""
-    if len(laws) == 1:
-        return laws[0]
-    first, *others = Marginals.of(laws).laws
-    # For some measures, such as the sphere, dim does not make independent copies.
-    copies = None if others else first.model_copy(update={"dim": len(laws)})
-    return copies if copies and copies.is_product else Product(laws)
-
-
-constructions.product = product_of

@@ -7,14 +7,13 @@ import numpy as np
 from flint import arb
 from scipy import special
 
-from harness.measures.atoms import Discrete, Rademacher
-from harness.measures.base import Chart, Continuous, Measure
+from harness.measures.base import Chart, Measure, Radial, Reduction
 from harness.measures.growth import Tails
+from harness.measures.law import Continuous
+from harness.measures.line.atoms import Discrete, Rademacher
 from harness.measures.line.one_sided import Beta
 from harness.measures.line.symmetric import Symmetric
 from harness.measures.line.uniform import Uniform
-from harness.measures.parts import Component
-from harness.measures.structure import Radial, Reduction
 from harness.parameters import Floats
 
 
@@ -86,9 +85,12 @@ class Spherical(Measure):
     def ambient(self) -> int:
         raise NotImplementedError
 
+    def _simpler_form(self) -> Measure | None:
+        return self._line(self.loc, self.scale) if self.dim == 1 else None
+
     @property
     def is_product(self) -> bool:
-        return self.dim == 1
+        return False
 
     @property
     def symmetric(self) -> bool:
@@ -100,12 +102,6 @@ class Spherical(Measure):
         if self.ambient == 3:
             return Uniform(loc=loc, scale=scale)
         return _SphereCoordinate(ambient=self.ambient, loc=loc, scale=scale)
-
-    def decompose(self) -> Sequence[Component]:
-        return self._line().decompose()
-
-    def moments(self, count: int) -> list[arb] | None:
-        return self._line().moments(count)
 
     def projection(self, direction: Floats) -> Measure:
         return self._line(self.loc * direction.sum(), self.scale)
@@ -119,9 +115,6 @@ class Spherical(Measure):
         others = self.ambient - self.dim
         squared = Beta(self.dim / 2, others / 2) if others else Discrete([1.0])
         return Radial(np.full(self.dim, self.loc), squared.moved(0, self.scale**2))
-
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return self._line().draw(rng, count)
 
     def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
         normal = np.random.default_rng(rng).standard_normal((count, self.ambient))
@@ -149,12 +142,6 @@ class Spherical(Measure):
             return self.loc + self.scale * (unit * t[:, :1] if solid else unit)
 
         return [Chart(axes, to_points, degrees)]
-
-    def stated_tails(self) -> Tails | None:
-        return self._line().stated_tails()
-
-    def largest_density(self) -> float | None:
-        return self._line().largest_density()
 
 
 def _degree_for_wave(frequency: float) -> int:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from harness.measures import Measure
+from harness.measures import Law
 from harness.measures.nodes import weighted_nodes
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
@@ -37,7 +37,7 @@ class Jacobi:
     """Why it ends below the degree that was asked for."""
 
     @classmethod
-    def of(cls, law: Measure, degree: int) -> Self:
+    def of(cls, law: Law, degree: int) -> Self:
         highest, obstacle = min(degree, MAX_DEGREE), f"the limit is degree {MAX_DEGREE}"
         if 2 * highest >= law.moment_limit:
             highest = max(ceil(law.moment_limit / 2) - 1, 0)
@@ -65,7 +65,7 @@ class Jacobi:
         return replace(self, alphas=alphas, betas=betas, unit=self.unit * (1 + EPSILON))
 
 
-def _in_closed_form(law: Measure, degree: int) -> tuple[list[float], list[float]] | None:
+def _in_closed_form(law: Law, degree: int) -> tuple[list[float], list[float]] | None:
     support = law.support_on_line()
     if support.atoms.size or (support.lattices and support.is_bounded):
         return None  # atoms are their own nodes
@@ -80,9 +80,9 @@ def _in_closed_form(law: Measure, degree: int) -> tuple[list[float], list[float]
 
 
 @np.errstate(all="ignore")
-def _from_nodes(law: Measure, degree: int) -> tuple[list[float], list[float]]:
+def _from_nodes(law: Law, degree: int) -> tuple[list[float], list[float]]:
     """As far as two rules agree."""
-    rules = [weighted_nodes(law, fine) for fine in (False, True)]
+    rules = [weighted_nodes(law.decompose(), fine) for fine in (False, True)]
     if all(map(np.array_equal, *rules)):
         rules = rules[:1]
     found = [_stieltjes(*rule, degree) for rule in rules]

@@ -7,9 +7,20 @@ from math import inf, log
 import numpy as np
 from scipy import special
 
-from harness.measures import Discrete, Empirical, Growth, Marginals, Measure, Tails
+from harness.measures import (
+    Discrete,
+    Empirical,
+    Growth,
+    Law,
+    Marginals,
+    Measure,
+    Tails,
+    as_law,
+    law_of_forms,
+    marginal_laws,
+)
 from harness.parameters import Floats
-from harness.theory.constants.laws import MAX_ORDER, Law, line_law
+from harness.theory.constants.laws import MAX_ORDER, Constants, line_law
 from harness.theory.constants.tails import rule_of, support
 from harness.theory.errors import HypothesisError
 
@@ -20,27 +31,27 @@ _BETWEEN_ENTRIES = 1.002
 """How far log M(s)/s² may peak between two entries of a law's table, which are 2% apart."""
 
 
-def projected(measure: Measure, u: Floats) -> Measure | None:
+def projected(measure: Measure, u: Floats) -> Law | None:
     """The law of ⟨u,X⟩, which bounds a ridge function's residual even if it does not equal it."""
-    reduction = measure.on_subspace(u[None])
-    return reduction.measure if reduction else None
+    reduction = law_of_forms(measure, u[None])
+    return as_law(reduction.measure) if reduction else None
 
 
-def law_of(measure: Measure, direction: Floats | None, degree: int) -> Law:
+def law_of(measure: Measure, direction: Floats | None, degree: int) -> Constants:
     """The constants of ⟨u,X⟩ for degrees up to this one. Without a u they hold for every u."""
-    measure = measure.loaded()
+    measure = measure.canonical()
     order = min(max(degree + 1, _LEAST_ORDER), MAX_ORDER)
     if measure.dimension == 1:
-        return line_law(measure, order)
+        return line_law(as_law(measure), order)
     if line := _any_direction(measure) if direction is None else projected(measure, direction):
         return line_law(line, order)
-    if marginals := measure.marginals():
+    if marginals := marginal_laws(measure):
         return _sum_law(marginals, direction, order)
     if direction is None and (masses := measure.point_masses()):
         mean = np.average(masses.points, 0, masses.weights)
         distances = np.linalg.norm(masses.points - mean, axis=1)
         law = Empirical(distances) if masses.are_rows else Discrete(distances, masses.weights)
-        return line_law(law, order, centre=0.0)
+        return line_law(as_law(law), order, centre=0.0)
     if (image := measure.linear_image()) is None:
         which = "every direction" if direction is None else "this direction"
         raise HypothesisError(f"the law of ⟨u,X⟩ is not known for this measure in {which}")
@@ -60,26 +71,26 @@ def law_of(measure: Measure, direction: Floats | None, degree: int) -> Law:
     )
 
 
-def _any_direction(measure: Measure) -> Measure | None:
+def _any_direction(measure: Measure) -> Law | None:
     """The law of ⟨u,X⟩ up to a shift, if no u differs from another."""
     dimension = measure.dimension
     if measure.radial():
         return projected(measure, np.eye(1, dimension)[0])
     # A plug-in may state no more than its projections.
-    lines = [
-        measure.projection(u)
-        for u in (np.eye(1, dimension)[0], np.full(dimension, dimension**-0.5))
-    ]
-    unmoved = [line and line.moved(-line.loc) for line in lines]
-    return lines[0] if repr(unmoved[0]) == repr(unmoved[1]) else None
+    axis = projected(measure, np.eye(1, dimension)[0])
+    diagonal = measure.projection(np.full(dimension, dimension**-0.5))
+    if axis is None or diagonal is None:
+        return None
+    unmoved = [repr(line.moved(-line.loc)) for line in (axis, as_law(diagonal))]
+    return axis if unmoved[0] == unmoved[1] else None
 
 
 @dataclass(frozen=True)
 class _Terms:
     """The terms w_j·Z_j of a sum in which the Z_j have one law, and are centred."""
 
-    shape: Measure
-    law: Law
+    shape: Law
+    law: Constants
     weights: Floats
     """The |w_j| that are not 0. For all directions at once, the largest that one can be."""
 
@@ -114,7 +125,7 @@ class _Terms:
         return growths
 
 
-def _terms(marginals: Marginals, u: Floats | None, order: int) -> tuple[list[_Terms], float]:
+def _terms(marginals: Marginals[Law], u: Floats | None, order: int) -> tuple[list[_Terms], float]:
     """⟨u,X⟩ less its mean, as a scale times a sum."""
     shapes = Marginals.of([law.standard() for law in marginals.laws])
     sizes = np.array([law.scale for law in marginals.laws])[marginals.index]
@@ -132,7 +143,7 @@ def _terms(marginals: Marginals, u: Floats | None, order: int) -> tuple[list[_Te
     return terms, scale
 
 
-def _sum_law(marginals: Marginals, u: Floats | None, order: int) -> Law:
+def _sum_law(marginals: Marginals[Law], u: Floats | None, order: int) -> Constants:
     """Σ u_j·X_j for independent X_j (Lemmas 6.6 and 6.7).
 
     What adds over the terms for one u is at most its largest value for all u, since Σ u_j² = 1.
@@ -144,7 +155,7 @@ def _sum_law(marginals: Marginals, u: Floats | None, order: int) -> Law:
         # log M is convex and 0 at 0, so its chords lie above it.
         chords = [np.interp(t, np.r_[0, own], np.r_[0, values]) for own, values in tables]
         log_m = _BETWEEN_ENTRIES * np.max(chords, 0) if u is None else np.sum(chords, 0)
-    return Law(
+    return Constants(
         scale,
         _sum_norms(terms, u is not None, t, log_m),
         _sum_tails(terms, u is not None),

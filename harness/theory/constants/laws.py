@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
-from harness.measures import Atoms, Discrete, Measure, Tails, WaveResidual
+from harness.measures import Atoms, Discrete, Law, Tails, WaveResidual
 from harness.parameters import Floats
 from harness.quadrature.moments import MomentRule
 from harness.theory.constants.tails import (
@@ -28,7 +28,7 @@ _KNOTS = 600
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class Constants:
     """X = centre + scale·Z, with upper bounds on the constants of Z.
 
     No envelope depends on the centre, so any will do.
@@ -100,7 +100,7 @@ class Law:
         return np.fmin(markov, np.logaddexp(seen, unseen) / 2)
 
 
-def line_law(measure: Measure, order: int, centre: float | None = None) -> Law:
+def line_law(measure: Law, order: int, centre: float | None = None) -> Constants:
     """About `loc`, as in the paper, unless the mean lies over three standard deviations away."""
     measure = _coarsened(measure)
     return (_line_law if _is_constant(measure) else _line_law.__wrapped__)(measure, order, centre)
@@ -116,7 +116,7 @@ def _is_constant(value: object) -> bool:
 
 
 @lru_cache(maxsize=16)  # the cells of a sweep share their measures
-def _line_law(measure: Measure, order: int, centre: float | None) -> Law:
+def _line_law(measure: Law, order: int, centre: float | None) -> Constants:
     rule_degree = min(2 * order, MAX_ORDER + 256)
     rule = rule_of(measure, rule_degree)
     if centre is None:
@@ -131,7 +131,7 @@ def _line_law(measure: Measure, order: int, centre: float | None) -> Law:
     if t.size:
         signs = (2,) if measure.symmetric and not centre else (2, -2)
         log_m = np.max([log_mgf(measure, s * t, centre, rule_degree, rule) for s in signs], 0) / 2
-    return Law(
+    return Constants(
         measure.scale,
         log_norms,
         tails,
@@ -144,7 +144,7 @@ def _line_law(measure: Measure, order: int, centre: float | None) -> Law:
     )
 
 
-def _coarsened(measure: Measure) -> Measure:
+def _coarsened(measure: Law) -> Law:
     """Many atoms as a few, with each one's mass shared between two neighbours about its mean.
 
     That raises the mean of every convex function, and only to second order in their spacing.
@@ -168,7 +168,7 @@ def _coarsened(measure: Measure) -> Measure:
     )
 
 
-def _log_norms(measure: Measure, rule: MomentRule | None, centre: float, order: int) -> Floats:
+def _log_norms(measure: Law, rule: MomentRule | None, centre: float, order: int) -> Floats:
     order = int(min(order, np.ceil(measure.moment_limit / 2) - 1))
     log_norms = None
     if not centre and (rule is None or rule.degree < order):

@@ -5,41 +5,41 @@ from math import inf
 import numpy as np
 from scipy import special
 
-from harness.measures import Measure, Tails
+from harness.measures import Law, Tails, as_law
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.moments import MomentRule
 
 
-def standard(measure: Measure) -> Measure:
+def standard(law: Law) -> Law:
     """The law of one coordinate of Z."""
-    return measure.coordinate().standard()
+    return law.standard()
 
 
-def rule_of(measure: Measure, degree: int, fine: bool = False) -> MomentRule | None:
+def rule_of(law: Law, degree: int, fine: bool = False) -> MomentRule | None:
     """For one coordinate of Z."""
-    return MomentRule.of(standard(measure), degree, fine)
+    return MomentRule.of(standard(law), degree, fine)
 
 
-def support(measure: Measure) -> tuple[float, float]:
+def support(law: Law) -> tuple[float, float]:
     """The least interval that holds a coordinate of Z."""
-    parts = [part for component in measure.decompose() for part in component.parts]
+    parts = [part for component in law.decompose() for part in component.parts]
     ends = [part.loc + part.scale * end for part in parts for end in part.ends]
     return float(min(ends)), float(max(ends))
 
 
-def tails_of(measure: Measure, centre: float = 0.0) -> Tails | None:
+def tails_of(law: Law, centre: float = 0.0) -> Tails | None:
     """Those of a coordinate of Z - centre; None where no finite computation can decide."""
-    low, high = support(measure)
-    tails = measure.stated_tails()
+    low, high = support(law)
+    tails = law.stated_tails()
     if high - low < inf and (tails is None or centre):
         return Tails.within(low - centre, high - centre, tails.kappa if tails else None)
-    if tails is None and measure.moment_limit < inf:
+    if tails is None and law.moment_limit < inf:
         return Tails("fails")
-    if tails is None and (mixture := standard(measure).mixture()):
+    if tails is None and (mixture := standard(law).mixture()):
         members = [
             own.moved(0, member.scale)
-            for _, member in mixture
+            for member in (as_law(member) for _, member in mixture)
             if (own := tails_of(member, (centre - member.loc) / member.scale))
         ]
         is_decided = len(members) == len(mixture)
@@ -48,26 +48,27 @@ def tails_of(measure: Measure, centre: float = 0.0) -> Tails | None:
     return tails and tails.moved(-centre)
 
 
-def closed_form_log_norms(measure: Measure, order: int) -> Floats | None:
+def closed_form_log_norms(law: Law, order: int) -> Floats | None:
     """log m_n for n = 0..order, if the measure states its moments and they come out tight."""
     with working_precision(128):
-        moments = measure.moments(2 * order + 1)
+        moments = law.moments(2 * order + 1)
         if moments is None or not all(m > 0 and m.rel_accuracy_bits() > 60 for m in moments[::2]):
             return None
         return np.array([float(moment.log()) / 2 for moment in moments[::2]])
 
 
 def log_mgf(
-    measure: Measure, s: Floats, centre: float, degree: int, rule: MomentRule | None = None
+    law: Law, s: Floats, centre: float, degree: int, rule: MomentRule | None = None
 ) -> Floats:
     """log E exp(s(Z - centre)) at increasing |s| of one sign, all within the tails' reach."""
-    if (stated := measure.log_mgf(s)) is not None:
+    if (stated := law.log_mgf(s)) is not None:
         return stated - s * centre
-    if mixture := standard(measure).mixture():
+    if mixture := standard(law).mixture():
         # One by one, since a rare and heavy member can take over beyond any common window.
-        weights, members = zip(*mixture, strict=True)
+        weights = [weight for weight, _ in mixture]
+        members = [as_law(member) for _, member in mixture]
         each = [log_mgf(m, s * m.scale, (centre - m.loc) / m.scale, degree) for m in members]
         log_shares = np.log(weights) - np.log(np.sum(weights))
         return special.logsumexp(np.array(each) + log_shares[:, None], axis=0)
-    rule = rule or rule_of(measure, degree)
+    rule = rule or rule_of(law, degree)
     return rule.moved(centre).log_mgf(s) if rule else np.full(s.size, inf)

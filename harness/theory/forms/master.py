@@ -17,7 +17,7 @@ import numpy as np
 
 from harness.functions.spectra import Band, Spectrum
 from harness.parameters import Floats
-from harness.theory.constants.laws import Law
+from harness.theory.constants.laws import Constants
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
 from harness.theory.forms.integrals import UpperSum
@@ -51,7 +51,7 @@ class Bound:
         return cls(logs[best], where.reshape(logs.shape)[best])
 
 
-def turning_points(envelope: Least, law: Law, n: Floats) -> Floats:
+def turning_points(envelope: Least, law: Constants, n: Floats) -> Floats:
     """For each N, about the log ξ at which E reaches 1/2."""
     unit = -law.log_norms[min(law.order, 1)]
     centre = np.full(n.shape, unit + 8)

@@ -11,7 +11,7 @@ from math import inf, log
 import numpy as np
 
 from harness.parameters import Floats, Integers, Mask
-from harness.theory.constants.laws import Law
+from harness.theory.constants.laws import Constants
 from harness.theory.envelopes import Least
 from harness.theory.forms import master
 from harness.theory.forms.master import Bound
@@ -139,13 +139,13 @@ def is_cheap(problem: BoundInputs) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _every_envelope(law: Law) -> tuple[Least, Least]:
+def _every_envelope(law: Constants) -> tuple[Least, Least]:
     paper = Least.named(law, "paper")
     return paper, paper.widened(law)
 
 
 @lru_cache(maxsize=8)
-def _envelopes(law: Law, keep_all: bool) -> tuple[Least, Least]:
+def _envelopes(law: Constants, keep_all: bool) -> tuple[Least, Least]:
     paper, wider = _every_envelope(law)
     if keep_all:
         return paper, wider

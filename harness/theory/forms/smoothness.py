@@ -8,14 +8,14 @@ from scipy import special
 
 from harness.functions.spectra import gaussian_band
 from harness.parameters import Floats
-from harness.theory.constants.laws import UNSEEN, Law
+from harness.theory.constants.laws import UNSEEN, Constants
 from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
 from harness.theory.forms.master import BandIntegral, Bound, first_nodes
 
 
 def smoothing_bound(
-    law: Law,
+    law: Constants,
     sigma: float,
     envelope: Least,
     n: Floats,
@@ -40,13 +40,13 @@ def smoothing_bound(
 
 
 @lru_cache(maxsize=4)  # the search for the paper's degree asks again and again
-def _escapes(law: Law, sigma: float, k: int, radius: float | None) -> tuple[Floats, Floats]:
+def _escapes(law: Constants, sigma: float, k: int, radius: float | None) -> tuple[Floats, Floats]:
     unit = np.hypot(np.exp(law.log_norms[min(law.order, 1)]), sigma) * k**0.5
     radii = np.array([radius]) if radius else unit * np.geomspace(0.5, 2000, 48)
     return radii, _log_escape(law, sigma, radii, k)
 
 
-def _log_escape(law: Law, sigma: float, radii: Floats, k: int) -> Floats:
+def _log_escape(law: Constants, sigma: float, radii: Floats, k: int) -> Floats:
     """log P(|X + σZ| > R), or more. In R^k, one of the coordinates is then above R/√k."""
     radii = radii / k**0.5
     shares = np.linspace(0.1, 0.9, 5)[:, None]
@@ -66,7 +66,7 @@ def _log_escape(law: Law, sigma: float, radii: Floats, k: int) -> Floats:
 
 
 def jackson_bound(
-    law: Law,
+    law: Constants,
     k: int,
     envelope: Least,
     n: Floats,
@@ -110,7 +110,7 @@ def jackson_bound(
 
 
 @lru_cache(maxsize=4)
-def _periodising_costs(law: Law, k: int, radius: float | None) -> tuple[Floats, Floats]:
+def _periodising_costs(law: Constants, k: int, radius: float | None) -> tuple[Floats, Floats]:
     multiples = np.r_[np.geomspace(0.25, 16, 40), np.geomspace(20, 1e4, 16)]
     radii = np.array([radius]) if radius else np.exp(law.log_norms[1]) * multiples
     return radii, log(2) - lgamma(k + 1) + law.log_tail_norms(radii, k)

@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
-from flint import arb
 from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from harness.measures.atoms import Empirical, Rows
 from harness.measures.base import Measure
+from harness.measures.files.dataset import Dataset
 from harness.measures.files.formats import most_bytes
 from harness.measures.files.selection import Selection, character, select
+from harness.measures.law import as_law
 from harness.measures.line.uniform import Uniform
 from harness.measures.mixture import Mixture
-from harness.measures.parts import Atoms, Component
-from harness.measures.structure import PointMasses
+from harness.measures.multivariate.empirical import Empirical
+from harness.measures.placement import Placed
 from harness.parameters import Added, Floats
 from harness.tables.options import Options
 from harness.tables.rows import check_size
@@ -24,7 +24,7 @@ from harness.tables.rows import check_size
 _Name = Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
 
 
-class Data(Rows):
+class Data(Dataset):
     """The rows of a CSV, xlsx, Parquet or npy file: the named columns, or every numeric one.
 
     With `guard=(low, high)`, in the file's units, a share `guard_share` of the mass is spread
@@ -94,10 +94,6 @@ class Data(Rows):
             raise ValueError("guard_share is the mass of a guard; give guard=[LOW,HIGH] too")
         return self
 
-    @property
-    def needs_file(self) -> bool:
-        return True
-
     def column_names(self, label: str | None = None) -> list[str]:
         """The columns that make up x, as the file spells them, when `label` is the function."""
         return self._read(label).names
@@ -112,15 +108,15 @@ class Data(Rows):
         listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
         used = f"{len(values):,} {'entries' if self.flatten else 'rows'}"
         notes = [f"{self.path.name}: {used}, x {'pools' if self.flatten else '='} {listed}"]
-        if values.shape[1] == 1 and np.ptp(values) and (taken := self.standardized_by(label)):
-            [mean], [deviation] = taken
+        if self.standardize and values.shape[1] == 1 and np.ptp(values):
+            [mean], [deviation] = self.standardization(label)
             notes.append(f"less its mean {mean}, over its deviation {deviation}")
         if self.guard:
             low, high = self.guard
             notes.append(f"{100 * self.guard_share:g}% of the mass guards [{low:g}, {high:g}]")
             if values.min() < low or values.max() > high:
                 notes.append(f"the data reach beyond it, over [{values.min():g}, {values.max():g}]")
-        return "; ".join([*notes, *remarks])
+        return "; ".join(filter(None, [*notes, *remarks, super().describe()]))
 
     def standardized_by(self, label: str | None = None) -> tuple[Floats, Floats] | None:
         return self.standardization(label) if self.standardize else None
@@ -157,29 +153,29 @@ class Data(Rows):
         taken = self.standardized_by(label)
         return values if taken is None else (values - taken[0]) / taken[1]
 
-    def standard_rows(self) -> Floats:
-        return self._standardized(self._read(None).points)
-
     def row_numbers(self) -> list[int]:
-        """Where each row stands in the file, counted from its top."""
         return self._read(None).row_numbers.tolist()
 
     def loaded(self, label: str | None = None) -> Measure:
-        """This measure with its rows in memory, leaving out the column `label` by default."""
         points = self._standardized(self._read(label).points, label)
-        place: dict[str, Any] = {"loc": self.loc, "scale": self.scale, "dim": self.dim}
+        placement = {name: getattr(self, name) for name in Placed.model_fields}
         if not self.guard:
-            return Empirical(points=points, names=self.coordinate_names(label), **place)
+            return Empirical(points, names=self.coordinate_names(label), **placement)
         low, high = self._standardized(np.array(self.guard)).tolist()
-        spread = Uniform(low=low, high=high)
-        weights = (1 - self.guard_share, self.guard_share)
-        return Mixture(components=(Empirical(points=points), spread), weights=weights, **place)
+        members = Empirical(points), Uniform(low=low, high=high)
+        return Mixture(members, (1 - self.guard_share, self.guard_share), **placement)
+
+    def rows(self) -> Floats:
+        """The values of X, n by d."""
+        rows = self.model_copy(update={"guard": None}).loaded()
+        assert isinstance(rows, Empirical)
+        return rows.rows()
 
     def guard_interval(self) -> tuple[float, float] | None:
-        """The guard in the units of X, on which the function and the polynomial act."""
         if not self.guard:
             return None
-        low, high = (self.loc + self.scale * self._standardized(np.array(self.guard))).tolist()
+        law = as_law(self)
+        low, high = (law.loc + law.scale * self._standardized(np.array(self.guard))).tolist()
         return low, high
 
     def classes(self, name: str) -> tuple[Floats, tuple[str, ...] | None]:
@@ -198,32 +194,3 @@ class Data(Rows):
                 f"{words[0][:40]!r}, and only two can stand for numbers"
             )
         return values
-
-    # With a guard, these facts are the mixture's and not the rows'.
-
-    @property
-    def symmetric(self) -> bool:
-        return not self.guard and super().symmetric
-
-    def atoms(self) -> Atoms:
-        if self.guard:
-            raise ValueError("with a guard, not all of the mass is on the rows")
-        return super().atoms()
-
-    def point_masses(self) -> PointMasses | None:
-        return None if self.guard else super().point_masses()
-
-    def mixture(self) -> Sequence[tuple[float, Measure]] | None:
-        return self.loaded().mixture() if self.guard else None
-
-    def decompose(self) -> Sequence[Component]:
-        return self.loaded().decompose()
-
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return self.loaded().draw(rng, count)
-
-    def moments(self, count: int) -> list[arb]:
-        return self.loaded().moments(count) or []
-
-    def projection(self, direction: Floats) -> Measure | None:
-        return self.loaded().projection(direction)

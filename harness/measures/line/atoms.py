@@ -1,4 +1,4 @@
-"""Measures made of point masses."""
+"""Laws made of point masses."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,11 +13,11 @@ from scipy import special
 
 from harness.measures.base import Measure
 from harness.measures.growth import Growth, Tails
+from harness.measures.law import Law
 from harness.measures.parts import Atoms, Component, DensityPart
-from harness.measures.structure import PointMasses, Reduction
-from harness.numerics.arrays import as_finite
-from harness.numerics.balls import factorials, taylor_coefficients
-from harness.parameters import Added, Floats
+from harness.measures.structure import PointMasses
+from harness.numerics.balls import factorials, power_means, taylor_coefficients
+from harness.parameters import Floats
 
 
 def check_weights(weights: Sequence[float] | None, count: int, of: str) -> None:
@@ -27,7 +27,7 @@ def check_weights(weights: Sequence[float] | None, count: int, of: str) -> None:
         raise ValueError("the weights are all 0")
 
 
-class Finite(Measure):
+class Finite(Law):
     """Finitely many points."""
 
     def atoms(self) -> Atoms:
@@ -50,12 +50,7 @@ class Finite(Measure):
 
     def moments(self, count: int) -> list[arb]:
         atoms = self.atoms()
-        points, terms = list(map(arb, atoms.points)), list(map(arb, atoms.weights))
-        sums = []
-        for _ in range(count):
-            sums.append(sum(terms))
-            terms = [term * point for term, point in zip(terms, points, strict=True)]
-        return [total / sums[0] for total in sums]
+        return power_means(atoms.points, list(map(arb, atoms.weights)), count)
 
     def largest_density(self) -> float:
         return inf
@@ -67,9 +62,10 @@ class Finite(Measure):
         return PointMasses(self.loc + self.scale * atoms.points[:, None], atoms.weights)
 
     def projection(self, direction: Floats) -> Measure | None:
-        if self.is_product and (points := self.atoms().points).size == 1:
-            return Discrete(points=((self.loc + self.scale * points[0]) * direction.sum(),))
-        return super().projection(direction)
+        points = self.atoms().points
+        if points.size > 1:
+            return None
+        return Discrete(points=((self.loc + self.scale * points[0]) * direction.sum(),))
 
 
 class Rademacher(Finite):
@@ -102,110 +98,34 @@ class Discrete(Finite):
         return Atoms(points=points[weights > 0], weights=weights[weights > 0])
 
 
-class Rows(Finite):
-    """Equal weights on the rows of a table. With one column, `dim` makes independent copies."""
+class Observations(Finite):
+    """Equal weights on the one column of a table, whose order labels can follow."""
 
-    def standard_rows(self) -> Floats:
-        """The values of Z, n by d."""
-        raise NotImplementedError
-
-    def rows(self) -> Floats:
-        """The values of X, n by d."""
-        return self.loc + self.scale * self.standard_rows()
-
-    def moved(self, loc: float | Floats = 0.0, scale: float | Floats = 1.0) -> Measure:
-        if self.is_product or not (np.ptp(loc) or np.ptp(scale)):
-            return super().moved(loc, scale)
-        return Empirical(np.add(loc, scale * self.rows()), names=self.coordinate_names())
-
-    @property
-    def dimension(self) -> int:
-        columns = self.standard_rows().shape[1]
-        if columns > 1 and self.dim not in (1, columns):
-            raise ValueError(f"the data has {columns} columns, so dim cannot be {self.dim}")
-        return max(columns, self.dim)
-
-    @property
-    def is_product(self) -> bool:
-        return self.standard_rows().shape[1] == 1
-
-    def atoms(self) -> Atoms:
-        if not self.is_product:
-            raise ValueError("the data has several columns; choose one, or flatten them")
-        points, counts = np.unique(self.standard_rows(), return_counts=True)
-        return Atoms(points=points, weights=counts.astype(float))
-
-    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
-        if self.is_product:
-            return super().sample(count, rng)
-        return np.random.default_rng(rng).choice(self.rows(), count)
-
-    def point_masses(self) -> PointMasses | None:
-        if self.dimension != self.standard_rows().shape[1]:
-            return None
-        rows = self.rows()
-        return PointMasses(rows, np.ones(len(rows)), are_rows=True)
-
-    def on_subspace(self, basis: Floats) -> Reduction | None:
-        if self.is_product:
-            return super().on_subspace(basis)
-        return Reduction(Empirical(points=self.rows() @ basis.T), len(basis) == self.dimension)
-
-
-class Empirical(Rows):
-    """Equal weights on n numbers, or on the rows of an n by d array or a data frame.
-
-    `flatten` pools the entries of an array of any shape into one variable. Formulas may call the
-    columns by their `names`, which a data frame gives.
-
-    >>> Empirical(np.arange(24).reshape(2, 3, 4), flatten=True)
-    Empirical(points=<24 numbers>, flatten=True)
-    """
-
-    points: Any
-    flatten: Added[bool] = False
-    names: Added[tuple[str, ...] | None] = None
-
-    @model_validator(mode="after")
-    def _as_rows(self) -> Self:
-        if self.__dict__.get("_checked"):  # a validator runs again on a component
-            return self
-        rows = as_finite(self.points, "points", copy=True)
-        if not rows.size or not (self.flatten or rows.ndim in (1, 2)):
-            raise ValueError(
-                f"points must be n numbers or an n by d array, not {rows.shape}; "
-                "flatten=True pools all entries"
-            )
-        rows = rows.reshape(-1, 1) if self.flatten else rows.reshape(len(rows), -1)
-        rows.flags.writeable = False
-        names, columns = self.names, tuple(getattr(self.points, "columns", ()))
-        if names is None and not self.flatten and all(isinstance(c, str) for c in columns):
-            names = columns or None
-        if names is not None and len(names) != rows.shape[1]:
-            raise ValueError(f"there are {len(names)} names for {rows.shape[1]} columns")
-        self.__dict__.update(points=rows, names=names, _checked=True)
-        return self
-
-    def standard_rows(self) -> Floats:
-        return self.points
-
-    def coordinate_names(self, label: str | None = None) -> Sequence[str] | None:
-        return self.names if self.dimension == self.points.shape[1] else None
-
-    def _shown(self) -> dict[str, str]:
-        count, columns = self.points.shape
-        size = f"{count:,} rows of {columns:,}" if columns > 1 else f"{count:,} numbers"
-        return super()._shown() | {"points": f"<{size}>"}
+    column: Any
+    name: str | None = None
 
     @cached_property
     def _atoms(self) -> Atoms:
-        return super().atoms()
+        points, counts = np.unique(self.column, return_counts=True)
+        return Atoms(points=points, weights=counts.astype(float))
 
     def atoms(self) -> Atoms:
         return self._atoms
 
+    def point_masses(self) -> PointMasses | None:
+        if self.dim > 1:
+            return None
+        rows = self.loc + self.scale * self.column[:, None]
+        return PointMasses(rows, np.ones(len(rows)), are_rows=True)
 
-class Poisson(Measure):
+    def coordinate_names(self) -> Sequence[str] | None:
+        return (self.name,) if self.name is not None and self.dim == 1 else None
+
+    def _shown(self) -> dict[str, str]:
+        return super()._shown() | {"column": f"<{self.column.size:,} numbers>"}
+
+
+class Poisson(Law):
     """The Poisson law with mean rate."""
 
     rate: Annotated[float, pydantic.Field(gt=0, le=1e7)] = 1.0

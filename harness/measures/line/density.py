@@ -12,7 +12,7 @@ from pydantic import model_validator
 
 from harness import formulas
 from harness.measures import tails
-from harness.measures.base import Measure
+from harness.measures.law import Law
 from harness.measures.parts import Component, DensityPart
 from harness.measures.sampling import draw_from_density
 from harness.numerics.search import PROBE, around, local_maxima
@@ -25,7 +25,7 @@ MAX_PARTS = 64
 _VALLEY_DEPTH = 60
 
 
-class Density(Measure):
+class Density(Law):
     """A density given as a formula in x, which need not be normalised, on the interval support."""
 
     formula: Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
