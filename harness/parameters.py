@@ -17,6 +17,8 @@ else:
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+OfPoints = Callable[[Floats], Floats]
+"""From points, n by d, to n values."""
 
 ADDED = "added in a later release"
 _Type = TypeVar("_Type")

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from harness.functions import Function, Parity, Power, ReLU, Sign
 from harness.learning import L1, Learner, LeastSquares, Truncated
-from harness.learning.problem import Problem
+from harness.learning.problem import LearningProblem
 from harness.learning.references import References
 from harness.learning.summary import mean_risk_of
 from harness.learning.trials import Runner
@@ -34,7 +34,7 @@ CASES: list[tuple[Measure, Function, Learner, int, int]] = [
 def main() -> None:
     rng = np.random.default_rng(0)
     for measure, function, learner, n, pooled in CASES:
-        problem = Problem(measure, function, learner.is_classifier, NOISE)
+        problem = LearningProblem(measure, function, learner.is_classifier, NOISE)
         references = References(problem, learner.degree, sigma=1.0)
         [pool] = Runner(problem, learner, TESTED).run([n], pooled)
         truth = np.mean(pool.risks)

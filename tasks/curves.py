@@ -8,14 +8,15 @@ import pydantic
 from pydantic import NonNegativeInt
 
 from harness.approximation import ResidualCurve, residual_curve
-from harness.approximation.arguments import MAX_DEGREE, Precision
+from harness.approximation.classes.worst_cases import check_class
 from harness.approximation.fits import Result
 from harness.approximation.l2 import route_cost
-from harness.approximation.norms.problem import Problem
-from harness.approximation.norms.solve import pose
-from harness.approximation.worst_cases import check_class
-from harness.functions import Function
-from harness.measures import GivenMeasure, Source
+from harness.approximation.norms.solve import choose_tabulator
+from harness.approximation.norms.tabulator import Tabulator
+from harness.approximation.problem import MAX_DEGREE, Kind, Precision, pose
+from harness.functions import FunctionClass, Target
+from harness.functions.target import source_for
+from harness.measures import GivenMeasure
 from harness.polynomials import Polynomial
 from harness.polynomials.storage import is_storable, polynomial_json
 from harness.sweep.protocol import Artifact, Integer, Real, Row, Task, Text
@@ -37,7 +38,7 @@ _DEGREES = pydantic.TypeAdapter(list[Annotated[int, pydantic.Field(ge=0, le=MAX_
 
 class CurveTask(Task):
     measure: GivenMeasure
-    function: Function
+    function: Target
     degree: int | tuple[int, ...]
     """The highest of a whole curve, or a list if each degree is a problem of its own."""
     precision: Precision
@@ -46,8 +47,7 @@ class CurveTask(Task):
     axis = step = "degree"
 
     @classmethod
-    def kind(cls, keys: dict[str, Any]) -> str:
-        """`l2`, `l1`, `max` or `sandwich`."""
+    def kind(cls, keys: dict[str, Any]) -> Kind:
         return "l2"
 
     @pydantic.model_validator(mode="before")
@@ -73,20 +73,21 @@ class CurveTask(Task):
         return self.degree if isinstance(self.degree, int) else self.degree[-1]
 
     @cached_property
-    def problem(self) -> Problem:
+    def tabulator(self) -> Tabulator:
         """For the kinds other than `l2`."""
+        keys = vars(self)
         arguments = self.measure, self.function, self.highest, self.precision, self.seed
-        return pose(*arguments, self.kind(vars(self)))
+        return choose_tabulator(pose(*arguments, self.kind(keys), keys.get("relative", False)))
 
     @cached_property
     def _seconds_and_randomness(self) -> tuple[float, bool]:
         """Bad input raises a `ValueError` here."""
-        if (kind := self.kind(vars(self))) != "l2":
-            return sum(self.problem.seconds(degree, kind) for degree in self.degrees), False
-        arguments = self.measure, self.function, self.highest, self.precision, self.seed
-        if self.function.is_class:
-            return check_class(*arguments), False
-        return route_cost(*arguments)
+        if self.kind(vars(self)) != "l2":
+            return sum(map(self.tabulator.seconds, self.degrees)), False
+        options = self.highest, self.precision, self.seed
+        if isinstance(self.function, FunctionClass):
+            return check_class(self.measure, self.function, *options), False
+        return route_cost(self.measure, self.function, *options)
 
     def ignores(self) -> Collection[str]:
         is_named = isinstance(self.function.direction, str)
@@ -96,7 +97,7 @@ class CurveTask(Task):
         return () if reads_seed or self.function.direction == "random" else ("seed",)
 
     def check(self) -> list[str]:
-        notes = [Source(self.measure, self.function.label_column).describe()]
+        notes = [source_for(self.measure, self.function).describe()]
         if (seconds := self._seconds_and_randomness[0]) > _LONG_SECONDS:
             notes.append(
                 f"a cell of degree {self.highest} may take over a minute (roughly "

@@ -8,7 +8,7 @@ import pydantic
 from pydantic import NonNegativeInt
 
 from harness.figures import Axis, Chart, Curve, Panel
-from harness.functions import Function
+from harness.functions import Target
 from harness.measures import GivenMeasure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Real, Row, Task, Text, Truth
@@ -40,7 +40,7 @@ class Fourier(Task):
     """The Fourier transform of the residual times the measure, under its envelopes."""
 
     measure: GivenMeasure
-    function: Function
+    function: Target
     degree: Annotated[int, pydantic.Field(ge=0, le=MAX_FOURIER_DEGREE)]
     frequencies: Annotated[int, pydantic.Field(ge=2, le=MAX_FREQUENCIES)]
     seed: NonNegativeInt

@@ -12,7 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from harness.functions import Function
+from harness.functions import Target
+from harness.functions.target import source_for
 from harness.learning import BaseLearner, experiment
 from harness.learning.base import Degree
 from harness.learning.learners.estimators import as_learner
@@ -33,7 +34,7 @@ class Learning(Task):
     """A learner's risk on fresh data, against the number of samples that it is given."""
 
     measure: GivenMeasure
-    function: Function
+    function: Target
     learner: BaseLearner
     degree: Degree
     samples: experiment.Samples
@@ -44,7 +45,7 @@ class Learning(Task):
     test_samples: experiment.TestSamples
     epsilon: PositiveFloat
     seed: NonNegativeInt
-    target: Added[experiment.Target] = "baseline"
+    target: Added[experiment.TargetRisk] = "baseline"
     max_samples: Added[experiment.Size] = experiment.MAX_SAMPLES
 
     axis = step = "samples"
@@ -167,7 +168,7 @@ class Learning(Task):
 
     def _under_measure(self, fitted: Polynomial) -> Polynomial:
         """A fit that already has this measure keeps what it knows of its error there."""
-        placed = fitted.under(self.measure, label=self.function.label_column)
+        placed = fitted.placed(source_for(self.measure, self.function), None)
         is_placed = fitted.origin.is_product and fitted.origin.laws == placed.origin.laws
         return fitted if is_placed else placed
 

@@ -8,7 +8,7 @@ import numpy as np
 import pydantic
 
 from harness.approximation import ResidualCurve
-from harness.approximation.arguments import MAX_DEGREE
+from harness.approximation.problem import MAX_DEGREE
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
 from harness.sweep.protocol import Plot, Real, Row, Text

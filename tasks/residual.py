@@ -8,9 +8,9 @@ from typing import Any, Self
 from pydantic import PositiveFloat, model_validator
 
 from harness.approximation import ResidualCurve
-from harness.approximation.arguments import Norm
 from harness.approximation.norms.solve import best_fit, least_degree, never_rising
-from harness.approximation.residual import check_norm
+from harness.approximation.problem import Kind, Norm, check_norm
+from harness.functions import Column
 from harness.parameters import Added
 from harness.sweep.protocol import File, Integer, Plot, Real, Row, Text, Truth
 from harness.tasks.curves import (
@@ -137,8 +137,8 @@ class Residual(CurveTask):
     )
 
     @classmethod
-    def kind(cls, keys: dict[str, Any]) -> str:
-        return str(keys.get("norm", "l2"))
+    def kind(cls, keys: dict[str, Any]) -> Kind:
+        return keys.get("norm", "l2")
 
     @model_validator(mode="after")
     def _check_norm(self) -> Self:
@@ -180,19 +180,21 @@ class Residual(CurveTask):
             }
 
     def _listed_degrees(self) -> Iterator[Row]:
-        solve = cache(partial(best_fit, self.problem, norm=self.norm, relative=self.relative))
+        solve = cache(partial(best_fit, self.tabulator))
         needed = least_degree(solve, self.degrees, self.epsilon)
         at_needed = needed and stored(f"polynomial-{needed.degree}", needed.polynomial)
-        squares = self.problem.in_l2(self.highest) if self.function.label_column else None
+        has_labels = isinstance(self.function, Column)
+        squares = self.tabulator.in_l2(self.highest) if has_labels else None
         for fit in never_rising(map(solve, self.degrees)):
             is_needed = needed and needed.degree == fit.degree
-            own = at_needed if is_needed else stored(f"polynomial-{fit.degree}", fit.polynomial)
+            overfits = squares is not None and bool(squares.overfit(fit.degree))
+            file = at_needed if is_needed else stored(f"polynomial-{fit.degree}", fit.polynomial)
             yield {
                 **result_row(fit, "residual"),
-                "message": fit.message or _OVERFITS * bool(squares and squares.overfit(fit.degree)),
+                "message": fit.message or (_OVERFITS if overfits else ""),
                 "method": fit.method,
                 "degree_needed": needed and needed.degree,
-                "polynomial": own,
+                "polynomial": file,
                 "polynomial_needed": at_needed,
             }
 

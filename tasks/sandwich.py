@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.approximation.norms.solve import best_sandwich, never_rising
+from harness.approximation.problem import Kind
 from harness.sweep.protocol import File, Plot, Real, Row
 from harness.tasks.curves import DEGREE, METHOD, CurveTask, result_row, stored
 
@@ -32,11 +33,11 @@ class Sandwich(CurveTask):
     )
 
     @classmethod
-    def kind(cls, keys: dict[str, Any]) -> str:
+    def kind(cls, keys: dict[str, Any]) -> Kind:
         return "sandwich"
 
     def run(self) -> Iterator[Row]:
-        for found in never_rising(best_sandwich(self.problem, each) for each in self.degrees):
+        for found in never_rising(best_sandwich(self.tabulator, each) for each in self.degrees):
             yield {
                 **result_row(found, "width"),
                 "method": found.method,

@@ -38,15 +38,12 @@ LAYERS["sweep"] |= OPERATIONS[0]
 LAYERS["regression"] |= {"polynomials"}  # it compares the stored ones
 
 
-def imports(file, with_types=True):
-    """Every dotted name that a file imports, in functions too."""
-    nodes = [ast.parse(file.read_text(encoding="utf-8"))]
-    for node in nodes:
+def imports(file):
+    """Every dotted name that a file imports, in functions and for type checkers too."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from (f"{prefix}{alias.name}" for alias in node.names)
-        elif with_types or getattr(getattr(node, "test", None), "id", "") != "TYPE_CHECKING":
-            nodes += ast.iter_child_nodes(node)
+            yield from (prefix + alias.name for alias in node.names)
 
 
 @pytest.mark.parametrize("package", sorted(LAYERS))
@@ -62,15 +59,13 @@ def test_no_folder_is_too_long_to_read_at_a_glance():
 
 
 def test_no_modules_import_each_other():
-    """Imports within functions count. Those for type annotations alone do not."""
-
     def module_of(name):
         while name and name not in MODULES:
             name = name.rpartition(".")[0]
         return name
 
     graph = {
-        name: {module_of(each) for each in imports(file, with_types=False)} - {"", name}
+        name: {module_of(each) for each in imports(file)} - {"", name}
         for name, file in MODULES.items()
     }
     graph["harness"] = set()

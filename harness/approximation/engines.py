@@ -12,6 +12,7 @@ from harness.approximation.general import atom_counts, by_quadrature, from_value
 from harness.approximation.jumps import with_ties_decided
 from harness.approximation.labels import GroupMeans, Groups
 from harness.approximation.line.solve import solve_on_line
+from harness.approximation.line.zeros import degree_with_parity
 from harness.approximation.multivariate import (
     deep_products,
     products,
@@ -23,20 +24,20 @@ from harness.approximation.multivariate.lattices import Lattice
 from harness.approximation.multivariate.singular_sets import check_slices
 from harness.approximation.multivariate.sums import Sum
 from harness.approximation.outcome import Outcome, Route
-from harness.approximation.reductions import Problem
-from harness.functions import Field, Function, Vectorised
+from harness.approximation.problem import Problem
+from harness.approximation.reductions import to_line
+from harness.functions import Function
+from harness.functions.base import sum_of_terms
 from harness.functions.factors import ridge_terms
-from harness.functions.fields import sum_of_terms
 from harness.measures import (
     Empirical,
     Gaussian,
     Law,
     Marginals,
-    Measure,
     PointMasses,
     as_law,
-    law_of_forms,
 )
+from harness.measures.base import is_symmetric_about_0
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -48,34 +49,22 @@ MAX_TERMS = 1024
 
 def on_line(problem: Problem) -> Route | None:
     """One variable: on the line, or along a direction in which the projection is exact."""
-    measure, field, degree = problem.measure, problem.field, problem.degree
-    if measure.dimension == 1 and problem.marginals:
-        return _route_line(problem.marginals[0], _profile(field), degree, problem.deepen)
-    if not field.ridge:
+    ridge = to_line(problem.measure, problem.field)
+    if ridge is None or not ridge.is_exact:
         return None
-    function, u = field.ridge
-    if (reduction := law_of_forms(measure, u[None])) is None or not reduction.is_exact:
-        return None
+    route = _route_line(ridge.law, ridge.profile, problem.degree, problem.deepen)
+    direction = ridge.direction
+    if direction is None:
+        return route
 
     def projected(outcome: Outcome) -> Outcome:
         outcome.estimates.methods[:] = [f"projection, {m}" for m in outcome.estimates.methods]
         return outcome
 
-    route = _route_line(as_law(reduction.measure), function, degree, problem.deepen).then(projected)
-    route = route.with_polynomial(lambda p: replace(p, direction=u.tolist()))
-    return route.after(partial(problem.probe.confirm_ridge, function, u))
-
-
-def _profile(field: Field) -> Function:
-    if field.ridge:
-        return field.ridge[0].stretched(field.ridge[1][0])
-    if field.terms and len(field.terms) == 1 and field.terms[0].coefficient == 1:
-        factor = field.terms[0].factors.get(0)
-        if factor and not isinstance(factor, tuple):
-            return factor
-    if field.on_line:
-        return field.on_line(np.zeros(1), np.ones(1))
-    return Vectorised(function=lambda x: field.evaluate(x[:, None]))
+    route = route.then(projected).with_polynomial(
+        lambda p: replace(p, direction=direction.tolist())
+    )
+    return route.after(partial(problem.probe.confirm_ridge, ridge.profile, direction))
 
 
 def _route_line(line: Law, function: Function, degree: int, deepen: bool) -> Route:
@@ -93,19 +82,17 @@ def zero_degree(problem: Problem) -> int | None:
     degrees = [field.polynomial_degree]
     if counts := atom_counts(problem.marginals):
         top = sum(counts) - len(counts)
-        # There an even or odd function has no term of the other parity.
-        parity = (
-            field.ridge[0].parity if field.ridge and measure.symmetric and not measure.loc else None
-        )
-        degrees.append(max(top - (parity == ("even" if top % 2 else "odd")), 0))
+        parity = field.ridge[0].parity if field.ridge and is_symmetric_about_0(measure) else None
+        degrees.append(degree_with_parity(top, parity))
     return min((each for each in degrees if each is not None), default=None)
 
 
-def on_labels(measure: Measure, labels: Floats, degree: int, deepen: bool) -> Route:
-    masses = measure.standard().point_masses()
-    if masses is None or labels.shape != (len(masses.points),):
-        count = "the" if masses is None else len(masses.points)
-        raise ValueError(f"labels of shape {labels.shape} do not match {count} rows with dim=1")
+def on_labels(problem: Problem) -> Route | None:
+    """A label for each row of a table."""
+    labels, measure, degree = problem.labels, problem.measure, problem.degree
+    masses = None if labels is None else measure.standard().point_masses()
+    if labels is None or masses is None:
+        return None
     points, placed = masses.points, measure.loc + measure.scale * masses.points
     if points.shape[1] > 1:
         return _route_rows(placed, lambda: labels, None, degree)
@@ -114,7 +101,9 @@ def on_labels(measure: Measure, labels: Floats, degree: int, deepen: bool) -> Ro
         # Moving or scaling x changes no residual, and leaving it out keeps the points exact.
         groups = Groups.of(points, labels)
         means = [GroupMeans(groups=groups)]
-        [outcome] = solve_on_line(as_law(Empirical(points)), means, degree, deepen, groups.spread)
+        [outcome] = solve_on_line(
+            as_law(Empirical(points)), means, degree, problem.deepen, groups.spread
+        )
         holdout = groups.holdout(groups.line_blocks(degree), degree)
         return replace(outcome, holdout=holdout, note=groups.note)
 

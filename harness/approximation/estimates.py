@@ -18,6 +18,8 @@ ERROR_FLOOR = 1e-12
 """No smaller error is stated. It covers what no comparison sees: the rounding of parameters and
 of data from decimal text, and of `log10_residual`."""
 
+_BEYOND_FLOATS = 2000
+"""An exponent of two that overflows, or underflows, any mantissa."""
 _SURELY_POSITIVE = 1e-3
 """A value with so small a relative error is no rounding error around 0."""
 
@@ -76,6 +78,14 @@ class Estimates:
         return self.mantissas.size
 
     @property
+    def floats(self) -> Floats:
+        """They are 0 below 5e-324."""
+        with np.errstate(all="ignore"):
+            return np.ldexp(
+                self.mantissas, np.clip(self.exponents, -_BEYOND_FLOATS, _BEYOND_FLOATS)
+            )
+
+    @property
     def log2(self) -> Floats:
         return np.log2(self.mantissas) + self.exponents
 
@@ -85,7 +95,7 @@ class Estimates:
         return np.where(np.isnan(upper), np.inf, upper)
 
     def ratio(self, other: "Estimates") -> Floats:
-        shift = np.clip(self.exponents - other.exponents, -2000, 2000)
+        shift = np.clip(self.exponents - other.exponents, -_BEYOND_FLOATS, _BEYOND_FLOATS)
         return np.ldexp(self.mantissas / other.mantissas, shift)
 
     def take(self, degrees: Any) -> "Estimates":
@@ -122,7 +132,7 @@ class Estimates:
         """√(residual² + constant²)."""
         if not constant:
             return self
-        values = np.ldexp(self.mantissas, np.clip(self.exponents, -2000, 2000))
+        values = self.floats
         totals = np.hypot(values, constant)
         errors = np.minimum(self.errors, 1) * (values / totals) ** 2
         errors = np.where(np.isinf(self.errors) & ~(errors < 0.1), np.inf, errors)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-    from harness.figures.chart import Size, Style
+    from harness.figures import Size, Style
 
 NORM_NAMES = {"l2": "L²", "l1": "L¹", "max": "the maximum norm"}
 

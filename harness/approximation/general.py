@@ -16,13 +16,12 @@ from harness.approximation.multivariate import (
 )
 from harness.approximation.multivariate.radial import AroundSubspace
 from harness.approximation.multivariate.singular_sets import check_slices
-from harness.approximation.outcome import Outcome, Route
-from harness.approximation.reductions import Problem
+from harness.approximation.outcome import Outcome, Route, no_polynomial
+from harness.approximation.problem import Problem
 from harness.functions import Field
-from harness.functions.fields import OfPoints
 from harness.measures import Law, Marginals, Measure, has_density
 from harness.measures.base import Chart
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
@@ -85,7 +84,7 @@ def by_quadrature(problem: Problem) -> Route | None:
             check_slices(marginals, field)
         unit = _unit(measure, field)
         outcome = quadrature.solve_by_quadrature(charts, field, degree, bool(marginals), unit)
-        return replace(outcome, polynomial=type(None)) if is_reduced else outcome
+        return replace(outcome, polynomial=no_polynomial) if is_reduced else outcome
 
     return Route(run, seconds + 4e-10 * points * size**2, is_random=goal is not None, goal=goal)
 
@@ -132,7 +131,7 @@ def by_monte_carlo(problem: Problem) -> Route | None:
         outcome = monte_carlo.solve_by_monte_carlo(
             measure, charts, field, degree, unit, problem.seed, most
         )
-        return replace(outcome, polynomial=type(None)) if is_reduced else outcome
+        return replace(outcome, polynomial=no_polynomial) if is_reduced else outcome
 
     size = count_polynomials(measure.dimension, degree)
     return Route(run, 5 + 4e-10 * size**3 + 3e-3 * problem.drawn_dimension, is_random=True)
@@ -144,7 +143,7 @@ def by_lower_degree(problem: Problem) -> Route | None:
         return None
     limit = monte_carlo.MAX_SKEWED_POLYNOMIALS
     degree = monte_carlo.highest_degree(problem.measure.dimension, problem.degree, limit)
-    if (route := by_monte_carlo(replace(problem, degree=degree))) is None:
+    if (route := by_monte_carlo(problem.up_to(degree))) is None:
         return None
     obstacle = f"no exact method applies, and Monte Carlo reaches only degree {degree}"
     return route.then(lambda outcome: replace(outcome, obstacle=obstacle))

@@ -1,14 +1,19 @@
 """What an engine hands over, and the promise of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 from harness.approximation.estimates import Estimates
 from harness.parameters import Floats
+from harness.polynomials import Polynomial
 
 LOOSE_TOLERANCE = 0.01
 """Where more bits are not to be had, a value with a larger error than this is `unresolved`."""
+
+
+def no_polynomial() -> None:
+    """The builder of a method that gives residuals alone."""
 
 
 @dataclass
@@ -18,7 +23,7 @@ class Outcome:
     """The largest relative error of an `ok` value."""
     obstacle: str = ""
     """Why the values that miss the tolerance do."""
-    polynomial: Callable[[], Any] = field(default=lambda: None)
+    polynomial: Callable[[], Polynomial | None] = no_polynomial
     """Builds the best polynomial of the highest degree that it can, when first asked."""
     complete_at: int | None = None
     """A degree beyond which no polynomial is any different on μ's support."""
@@ -27,8 +32,6 @@ class Outcome:
 
     It is NaN where some row has a leverage of 1: without it, the fit at that row is undetermined.
     """
-    evaluations: int | None = None
-    """At how many points a Python callable was evaluated."""
     is_sampled: bool = False
     """Whether the errors are those of Monte Carlo."""
     note: str = ""
@@ -61,9 +64,12 @@ class Route:
     def with_estimates(self, change: Callable[[Estimates], Estimates]) -> Self:
         return self.then(lambda outcome: replace(outcome, estimates=change(outcome.estimates)))
 
-    def with_polynomial(self, change: Callable[[Any], Any]) -> Self:
+    def with_polynomial(self, change: Callable[[Polynomial], Polynomial | None]) -> Self:
         def changed(outcome: Outcome) -> Outcome:
-            build = outcome.polynomial
-            return replace(outcome, polynomial=lambda: (found := build()) and change(found))
+            def build() -> Polynomial | None:
+                found = outcome.polynomial()
+                return found and change(found)
+
+            return replace(outcome, polynomial=build)
 
         return self.then(changed)

@@ -2,92 +2,69 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic import SerializeAsAny
 from scipy import linalg
 
-from harness.approximation.checking.probe import Probe
-from harness.functions import Field, Function
-from harness.functions.fields import OfPoints, Term, inner_products
+from harness.approximation.problem import MAX_MATRIX_ENTRIES, Problem, restricted
+from harness.functions import Field, Function, Vectorised
+from harness.functions.forms import inner_products
 from harness.measures import (
     Gaussian,
     Law,
     LinearImage,
-    Marginals,
     Measure,
     as_law,
+    law_along,
     law_of_forms,
-    marginal_laws,
 )
-from harness.measures.multivariate.images import along, principal_rows
 from harness.measures.multivariate.independent import product_of
 from harness.numerics.arrays import EPSILON
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial, ProductBasis
-
-_MAX_MATRIX_ENTRIES = 2**24
-
-
-@dataclass(frozen=True)
-class Problem:
-    measure: Measure
-    field: Field
-    degree: int
-    deepen: bool
-    seed: int
-    probe: Probe
-    """The user's own f, at points of the user's own μ, seen in this problem's variables."""
-    is_part: bool = False
-    """Whether its outcome goes into another problem's, and is checked there."""
-    is_projected: bool = False
-    """Whether it stands for a larger problem, which may be bounded but not refused."""
-    drawn_dimension: int = 0
-    """The dimension in which points have to be drawn, if the measure is known only through them."""
-
-    def reduced(self, measure: Measure, field: Field, move: OfPoints, **facts: Any) -> "Problem":
-        """The problem in the variables move(x), which have the law `measure`."""
-        probe = self.probe.through(move)
-        measure = measure.canonical()
-        return replace(self, measure=measure, field=field, probe=probe, is_part=True, **facts)
-
-    def confirm(self) -> None:
-        self.probe.confirm("a change of variables", self.field.evaluate)
-
-    @cached_property
-    def marginals(self) -> Marginals[Law] | None:
-        return marginal_laws(self.measure)
-
-    @cached_property
-    def span(self) -> tuple[Field, Floats] | None:
-        """(g, Q) with f(x) = g(Q·x) and orthonormal rows. Orthogonal forms are only scaled."""
-        field, dimension = self.field, self.measure.dimension
-        if field.subspace is None:
-            count = len(field.variables)
-            if not 0 < count * dimension <= _MAX_MATRIX_ENTRIES:
-                return None
-            return restricted(field, dimension), 1.0 * np.equal.outer(
-                field.variables, range(dimension)
-            )
-        profile, forms = field.subspace
-        lengths = np.linalg.norm(forms, axis=1)
-        units = forms / np.where(lengths, lengths, 1)[:, None]
-        rounding = 8 * EPSILON * (4 + np.sqrt(dimension))
-        if (
-            len(forms) <= dimension
-            and np.abs(units @ units.T - np.eye(len(forms))).max() < rounding
-        ):
-            basis, inner = units, np.diag(np.where(np.abs(lengths - 1) < rounding, 1, lengths))
-        else:
-            basis = principal_rows(units, rounding)
-            inner = along(basis, forms.T).T
-        return replace(profile.of_forms(inner), subspace=None), basis
-
 
 Reduced = tuple[Problem, Callable[[Polynomial], Polynomial]]
 """An equivalent problem, and the way back for its polynomials."""
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """f(x) = profile(⟨direction,x⟩), and the law of that form.
+
+    It is exact if E[p(X) | form] is a polynomial of p's degree. The profile then has f's residuals
+    in every norm, since conditioning shrinks norms and keeps order. Otherwise it has upper bounds.
+    """
+
+    law: Law
+    profile: Function
+    direction: Floats | None
+    """None if the measure is on the line already."""
+    is_exact: bool
+
+
+def to_line(measure: Measure, field: Field) -> Ridge | None:
+    """A function of one variable, or of one form whose law is known."""
+    if measure.dimension == 1 and measure.marginals():
+        return Ridge(as_law(measure), _profile(field), None, is_exact=True)
+    if field.ridge is None:
+        return None
+    profile, direction = field.ridge
+    found = law_along(measure, direction)
+    return found and Ridge(found[0], profile, direction, is_exact=found[1])
+
+
+def _profile(field: Field) -> Function:
+    if field.ridge:
+        return field.ridge[0].stretched(field.ridge[1][0])
+    if field.terms and len(field.terms) == 1 and field.terms[0].coefficient == 1:
+        factor = field.terms[0].factors.get(0)
+        if isinstance(factor, Function):
+            return factor
+    if field.on_line:
+        return field.on_line(np.zeros(1), np.ones(1))
+    return Vectorised(function=lambda x: field.evaluate(x[:, None]))
 
 
 def to_own_coordinates(problem: Problem) -> Reduced | None:
@@ -148,7 +125,7 @@ def to_base(problem: Problem) -> Reduced | None:
 def _standard_gaussian(problem: Problem) -> LinearImage | None:
     """Independent Gaussians of different scales, where a rotation would help."""
     marginals, count = problem.marginals, problem.measure.dimension
-    if not (marginals and problem.field.subspace) or count**2 > _MAX_MATRIX_ENTRIES:
+    if not (marginals and problem.field.subspace) or count**2 > MAX_MATRIX_ENTRIES:
         return None
     own = [gaussian_deviation(law) for law in marginals.laws]
     if not all(own) or problem.measure.radial():
@@ -216,43 +193,6 @@ class _Sampled(Measure):
         rng, size = np.random.default_rng(rng), 1 + 2**22 // self.base.dimension
         blocks = (self.base.sample(min(size, count - done), rng) for done in range(0, count, size))
         return np.concatenate([inner_products(block, self.basis) for block in blocks])
-
-
-def restricted(field: Field, dimension: int) -> Field:
-    """The field as a function of its own variables alone."""
-    variables = list(field.variables)
-    if variables == list(range(dimension)):
-        return field
-
-    def embedded(function: OfPoints) -> OfPoints:
-        def evaluate(own: Floats) -> Floats:
-            points = np.zeros((len(own), dimension), order="F")
-            points[:, variables] = own
-            return function(points)
-
-        return lambda own: np.concatenate(
-            [evaluate(part) for part in np.array_split(own, 1 + len(own) * dimension // 2**24)]
-        )
-
-    def on_line(point: Floats, slope: Floats) -> Function:
-        assert field.on_line is not None
-        whole = np.zeros((2, dimension))
-        whole[:, variables] = point, slope
-        return field.on_line(whole[0], whole[1])
-
-    place = {j: index for index, j in enumerate(variables)}
-    return replace(
-        field,
-        evaluate=embedded(field.evaluate),
-        variables=range(len(variables)),
-        switches=list(map(embedded, field.switches)),
-        guides=[guide.through(embedded) for guide in field.guides],
-        on_line=on_line if field.on_line else None,
-        ridge=field.ridge and (field.ridge[0], field.ridge[1][variables]),
-        subspace=field.subspace and (field.subspace[0], field.subspace[1][:, variables]),
-        terms=field.terms
-        and [Term(c, {place[j]: g for j, g in own.items()}) for c, own in field.terms],
-    )
 
 
 def _composed(forms: Floats, polynomial: Polynomial) -> Polynomial:

@@ -1,26 +1,27 @@
 """The ways in from Python: a curve of residuals, one degree's best polynomial, and a sandwich."""
 
-from typing import Any, cast
+from typing import Any
 
-from harness.approximation.arguments import (
-    Norm,
-    Precision,
-    Target,
-    check_choice,
-)
+from harness.approximation.classes.worst_cases import worst_curve
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.fits import Fit, Sandwich
 from harness.approximation.l2 import l2_curve
-from harness.approximation.norms.solve import best_fit, best_sandwich, never_rising, pose
-from harness.approximation.worst_cases import worst_curve
+from harness.approximation.norms.solve import (
+    best_fit,
+    best_sandwich,
+    choose_tabulator,
+    curve_by_degrees,
+)
+from harness.approximation.problem import Norm, Precision, check_norm, pose
 from harness.functions.classes import FunctionClass
-from harness.functions.coercion import as_function
-from harness.measures import Source, as_measure
+from harness.functions.coercion import TargetLike, as_target, is_target_like
+from harness.measures import as_measure
+from harness.parameters import Floats
 
 
 def residual_curve(
     measure: Any,
-    function: Target,
+    function: TargetLike | Floats,
     degree: int,
     precision: Precision = "auto",
     seed: int = 0,
@@ -46,24 +47,17 @@ def residual_curve(
     >>> residual_curve(Gaussian(), "sign", 3).residuals.round(4).tolist()
     [1.0, 0.6028, 0.6028, 0.5072]
     """
-    measure = as_measure(measure)
     check_norm(norm, relative)
-    if norm != "l2":
-        problem = pose(measure, function, degree, precision, seed, norm)
-        fits = (best_fit(problem, k, norm, relative) for k in range(degree + 1))
-        return ResidualCurve.of_fits(never_rising(fits))
-    label = None
-    if callable(function) or isinstance(function, str):
-        function = as_function(function)
-        if function.is_class:
-            return worst_curve(measure, cast(FunctionClass, function), degree, precision, seed)
-        label = function.label_column
-    return l2_curve(measure, function, degree, precision, seed).under(Source(measure, label))
+    target = as_target(function) if is_target_like(function) else function
+    if isinstance(target, FunctionClass) and norm == "l2":
+        return worst_curve(as_measure(measure), target, degree, precision, seed)
+    problem = pose(measure, target, degree, precision, seed, norm, relative)
+    return l2_curve(problem) if norm == "l2" else curve_by_degrees(problem)
 
 
 def best_polynomial(
     measure: Any,
-    function: Target,
+    function: TargetLike | Floats,
     degree: int,
     precision: Precision = "auto",
     seed: int = 0,
@@ -84,12 +78,16 @@ def best_polynomial(
     check_norm(norm, relative)
     if norm == "l2":
         return residual_curve(measure, function, degree, precision, seed).fit(degree)
-    problem = pose(as_measure(measure), function, degree, precision, seed, norm)
-    return best_fit(problem, int(degree), norm, relative)
+    problem = pose(measure, function, degree, precision, seed, norm, relative)
+    return best_fit(choose_tabulator(problem), problem.degree)
 
 
 def sandwich(
-    measure: Any, function: Target, degree: int, precision: Precision = "auto", seed: int = 0
+    measure: Any,
+    function: TargetLike | Floats,
+    degree: int,
+    precision: Precision = "auto",
+    seed: int = 0,
 ) -> Sandwich:
     """The polynomials with lower ≤ f ≤ upper on μ's support and the least E(upper - lower).
 
@@ -100,11 +98,5 @@ def sandwich(
     >>> round(sandwich(Gaussian(), "abs", 2).width, 7)
     1.0
     """
-    problem = pose(as_measure(measure), function, degree, precision, seed, "sandwich")
-    return best_sandwich(problem, int(degree))
-
-
-def check_norm(norm: str, relative: bool) -> None:
-    check_choice("norm", norm, Norm)
-    if relative and norm != "max":
-        raise ValueError("a relative error needs norm=max")
+    problem = pose(measure, function, degree, precision, seed, "sandwich")
+    return best_sandwich(choose_tabulator(problem), problem.degree)

@@ -1,4 +1,4 @@
-"""Which method suits a problem. Making a route checks the problem and computes nothing.
+"""Which method suits a problem in L². Making a route checks the problem and computes nothing.
 
 The methods are tried in the order of `_EXACT` and `_INEXACT`. Each looks at the facts that the
 measure and the function state, and gives a route or None. A route that fails a check against f
@@ -14,15 +14,14 @@ import numpy as np
 
 from harness.approximation import engines, general, reductions
 from harness.approximation.checking.blur import blurring_shift, with_blur
-from harness.approximation.checking.probe import Probe, Sample
 from harness.approximation.checking.results import check_spread, with_checked_polynomial
 from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome, Route
-from harness.approximation.reductions import Problem, Reduced
-from harness.functions import Field, Function
-from harness.measures import Measure, Source
+from harness.approximation.problem import Problem
+from harness.approximation.reductions import Reduced
 from harness.numerics.errors import OutOfReachError, RefutedError, UndefinedError
 from harness.polynomials.basis import count_polynomials, describe_basis
+from harness.quadrature.moments import highest_defined_degree
 
 Method = Callable[[Problem], Route | None]
 
@@ -31,25 +30,25 @@ _SECONDS_TO_BUILD, _SECONDS_PER_TERM = 0.006, 2e-5
 Otherwise it is checked when it is asked for."""
 
 
-def route_function(
-    source: Source, function: Function, degree: int, deepen: bool, seed: int
-) -> Route:
-    measure = source.measure
-
-    def posed(measure: Measure, field: Field) -> Problem:
-        return Problem(measure, field, degree, deepen, seed, Probe(Sample(measure, field)))
-
-    problem = posed(measure, function.field_under(source, seed))
-    sample = problem.probe.sample
-    if measure.dimension == 1 and (route := engines.on_line(problem)):
+def choose_route(problem: Problem) -> Route:
+    """How the curve in L² will be found. An oversized problem raises a `ValueError`."""
+    if route := engines.on_labels(problem):
+        return route
+    defined = highest_defined_degree(problem.measure, problem.degree)
+    if defined < problem.degree:
+        problem = problem.up_to(defined)
+    measure, sample = problem.measure, problem.probe.sample
+    route = engines.on_line(problem) if measure.dimension == 1 else None
+    if route:
         return route.then(partial(with_checked_polynomial, problem.probe))
 
     def blurred(outcome: Outcome) -> Outcome:
         has_forms = problem.field.subspace or not problem.marginals
-        if not has_forms or outcome.is_sampled or (shift := blurring_shift(sample)) is None:
+        shift = blurring_shift(sample) if has_forms and not outcome.is_sampled else None
+        if shift is None:
             return outcome
-        shifted = _route(posed(measure.moved(shift), problem.field)).run()
-        return with_blur(outcome, shifted)
+        shifted = replace(problem, measure=measure.moved(shift), seen_through=None)
+        return with_blur(outcome, _route(shifted).run())
 
     return _route(problem).after(sample.check_defined).then(blurred)
 
@@ -70,7 +69,7 @@ def _up_to_zero(problem: Problem) -> Route | None:
     zero, count = engines.zero_degree(problem), problem.degree + 1
     if zero is None or zero > problem.degree:
         return None
-    route = _route(replace(problem, degree=zero, is_part=True), (*_EXACT, *_INEXACT))
+    route = _route(problem.up_to(zero, is_part=True), (*_EXACT, *_INEXACT))
     if zero == problem.field.polynomial_degree:
         route = route.after(partial(problem.probe.confirm_degree, zero))
     return route.with_estimates(lambda estimates: estimates.padded(count).zero_from(zero))

@@ -221,6 +221,7 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
 
 def _target(cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str]) -> Any:
     """What the polynomial approximates, where its file does not say: labels, or a plug-in."""
+    from harness.functions import Column
     from harness.measures import Source
     from harness.polynomials.targets import profile_along
     from harness.sweep.config.catalog import Catalog
@@ -232,10 +233,10 @@ def _target(cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str]
 
     try:
         function = build("function")
-        if (label := function.label_column) is None:
+        if not isinstance(function, Column):
             named = function.with_names(polynomial.names)
             return profile_along(named, polynomial.direction, cell.keys.get("seed", 0))
-        source = Source(build("measure"), label)
+        source = Source(build("measure"), function.name)
         rows = source.measure.point_masses()
         return rows and (rows.points[:, 0], source.labels())
     except ValueError as error:

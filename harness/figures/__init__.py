@@ -4,6 +4,7 @@ A `Chart` is plain data. matplotlib draws it for files and notebooks, and the re
 the same chart in the browser. Importing this package does not import matplotlib.
 """
 
-from harness.figures.chart import Axis, Chart, Curve, Panel, Size, Style
+from harness.figures.chart import Chart, Panel
+from harness.figures.content import Axis, Curve, Size, Style
 
 __all__ = ["Axis", "Chart", "Curve", "Panel", "Size", "Style"]

@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import font_manager, rcParams, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as DrawnAxis
 
-if TYPE_CHECKING:
-    from harness.figures.chart import Axis
+from harness.figures.content import Axis
 
 _WIDEST_EXPONENT = 200
 """Past it, the margins and ticks of matplotlib's logarithmic scale leave the range of floats."""
@@ -57,7 +55,7 @@ def holds_logarithms(axes: Axes, heights: Sequence[float]) -> bool:
     return True
 
 
-def dress(axes: Axes, x: "Axis", y: "Axis", places: set[float]) -> None:
+def dress(axes: Axes, x: Axis, y: Axis, places: set[float]) -> None:
     """`places` are the curves' horizontal positions."""
     axes.set(xlabel=literal(x.label), ylabel=literal(y.label))
     if x.log:

@@ -1,7 +1,5 @@
 """A chart in matplotlib."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import itertools
@@ -9,7 +7,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import matplotlib.style
@@ -20,10 +18,8 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from harness.figures.axes import dress, holds_logarithms, literal
+from harness.figures.content import Curve, PanelContent, Size, Style, Values
 from harness.figures.values import number
-
-if TYPE_CHECKING:
-    from harness.figures.chart import Chart, Curve, Panel, Size, Style, Values
 
 MOST_PANELS, MOST_LABELS = 24, 30
 UNRESOLVED, ZERO = "unresolved (upper estimate)", "exactly 0"
@@ -73,8 +69,8 @@ def saved(figure: Figure, suffix: str, style: Style = None) -> bytes:
     return file.getvalue()
 
 
-def figure(chart: Chart, size: Size, style: Style) -> Figure:
-    panels = chart.panels[:MOST_PANELS]
+def figure(all_panels: Sequence[PanelContent], size: Size, style: Style) -> Figure:
+    panels = all_panels[:MOST_PANELS]
     labels = _labels(panels)
     across = max(len(panels), 1) if len(panels) <= 3 else min(4, math.ceil(len(panels) ** 0.5))
     down = math.ceil(len(panels) / across)
@@ -92,13 +88,13 @@ def figure(chart: Chart, size: Size, style: Style) -> Figure:
             drawn.legend(handles=entries, loc="outside lower center", ncols=columns)
             rows = math.ceil(len(entries) / columns)
         drawn.set_size_inches(size or (width, 3.4 * down + 0.22 * rows + 0.3))
-        counts = ((MOST_PANELS, len(chart.panels), "panels"), (MOST_LABELS, len(labels), "lines"))
+        counts = ((MOST_PANELS, len(all_panels), "panels"), (MOST_LABELS, len(labels), "lines"))
         if cut := [f"{some} of {every:,} {what}" for some, every, what in counts if some < every]:
             drawn.suptitle(f"The first {' and '.join(cut)}", fontsize="medium")
     return drawn
 
 
-def plot(panel: Panel, axes: Axes | None, size: Size, style: Style) -> Axes:
+def plot(panel: PanelContent, axes: Axes | None, size: Size, style: Style) -> Axes:
     with styled(style):
         if axes is None:
             from matplotlib import pyplot
@@ -157,12 +153,12 @@ class _Key:
         ]
 
 
-def _labels(panels: Sequence[Panel]) -> list[str]:
+def _labels(panels: Sequence[PanelContent]) -> list[str]:
     labels = (curve.label for panel in panels for curve in panel.curves)
     return list(dict.fromkeys(label for label in labels if label is not None))
 
 
-def _draw_panel(axes: Axes, panel: Panel, key: _Key, inches: float) -> None:
+def _draw_panel(axes: Axes, panel: PanelContent, key: _Key, inches: float) -> None:
     curves, log = [curve for curve in panel.curves if curve.label in key.looks], panel.y.log
     every = [h for c in curves for ys in (c.y, *(c.band or ())) for h in c.heights(ys, log)]
     needs_powers = log and not holds_logarithms(axes, every)

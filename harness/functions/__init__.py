@@ -10,7 +10,7 @@ from harness.functions.analytic import (
     SmoothedInterval,
     SmoothedSign,
 )
-from harness.functions.base import Function
+from harness.functions.base import Field, Function, Labels, RandomLabels, Term
 from harness.functions.classes import (
     Bandlimited,
     Bulk,
@@ -21,12 +21,11 @@ from harness.functions.classes import (
     Smooth,
     SmoothedHalfspaces,
 )
-from harness.functions.custom import Column, Expression, Vectorised
-from harness.functions.fields import Field, Term
-from harness.functions.labels import Labels, RandomLabels
+from harness.functions.custom import Expression, Vectorised
 from harness.functions.planted import CLWE, Intersection, Network, Parity
 from harness.functions.smoothed import Smoothed
 from harness.functions.spectra import Band, Spectrum
+from harness.functions.target import Column, Target
 
 __all__ = [
     "CLWE",
@@ -65,6 +64,7 @@ __all__ = [
     "Softplus",
     "Spectrum",
     "Tanh",
+    "Target",
     "Term",
     "Vectorised",
 ]

@@ -1,43 +1,198 @@
-"""What every function provides."""
+"""A function of one variable, and one of several. Each states its structure in the other."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import prod
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from flint import acb, arb, fmpq_poly
-from pydantic import AfterValidator
 
 from harness.formulas import Node, Piecewise, enclose
 from harness.formulas.guides import Guide, guides
 from harness.formulas.structure import in_x
 from harness.formulas.ties import decide_ties
-from harness.functions.fields import Field, OfPoints, Term, kinks_of, ridge_values
-from harness.functions.labels import Labels
+from harness.functions.forms import inner_products, ridge_values
 from harness.functions.spectra import (
     Spectrum,
     is_moderate,
     piecewise_derivative_bound,
     piecewise_spectrum,
 )
+from harness.functions.target import Target
 from harness.measures import Measure, Source
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import rational
-from harness.parameters import Floats, Parameters
+from harness.parameters import Floats, OfPoints
+
+_MAX_SWITCHES = 16
 
 
-def _nonzero(vector: tuple[float, ...]) -> tuple[float, ...]:
-    if not any(vector):
-        raise ValueError("a direction needs an entry other than 0")
-    return vector
+class Complex(NamedTuple):
+    """A factor with complex values."""
+
+    real: "Function"
+    imag: "Function"
+    frequency: float | None = None
+    """ω, if it is exp(iωx)."""
+
+    def __call__(self, x: Floats) -> Any:
+        return self.real(x) + 1j * self.imag(x)
+
+    def stretched(self, factor: float) -> "Complex":
+        frequency = self.frequency and self.frequency * factor
+        return Complex(self.real.stretched(factor), self.imag.stretched(factor), frequency)
 
 
-Direction = (
-    Literal["axis", "diagonal", "random"] | Annotated[tuple[float, ...], AfterValidator(_nonzero)]
-)
+class Term(NamedTuple):
+    """The real part of coefficient·Π_j factors[j](x_j), over some coordinates j, counted from 0."""
+
+    coefficient: complex
+    factors: "Mapping[int, Function | Complex]"
 
 
-class Function(Parameters):
+@dataclass(frozen=True)
+class Field:
+    """A function on R^d, with every random choice made. Each optional fact opens an exact route.
+
+    >>> from harness.functions import Abs, Sign
+    >>> product = Field.of_terms([Term(2.0, {0: Abs(), 1: Sign()})])
+    >>> product.of_forms(np.array([[1.0, 1.0, 0.0], [0.0, 0.0, 1.0]])).evaluate(-np.ones((1, 3)))
+    array([-4.])
+    """
+
+    evaluate: OfPoints
+    variables: Sequence[int]
+    """The coordinates that it depends on, counted from 0."""
+    switches: Sequence[OfPoints] = ()
+    """Functions of the points, one of which is zero wherever f has a kink or a jump."""
+    polynomial_degree: int | None = None
+    ridge: "tuple[Function, Floats] | None" = None
+    """(g, u) with |u| = 1, if f(x) = g(⟨u,x⟩)."""
+    subspace: "tuple[Field, Floats] | None" = None
+    """(g, W), if f(x) = g(W·x) for a field g on R^k and k forms, the rows of W."""
+    terms: Sequence[Term] | None = None
+    """f as a sum of products of functions of one coordinate, if it is one."""
+    radial: "Function | None" = None
+    """g, if f(x) = g(Σ x_j²), with j over `variables`."""
+    guides: Sequence[Guide] = ()
+    """They lead to the places, other than the switches', where a part of f comes to life."""
+    on_line: "Callable[[Floats, Floats], Function] | None" = None
+    """From a point and a slope to t ↦ f(point + t·slope), with all that a formula states."""
+
+    @classmethod
+    def of_terms(cls, terms: Sequence[Term]) -> "Field":
+        """The sum of these products."""
+
+        def switch(j: int, kink: float) -> OfPoints:
+            return lambda points: points[:, j] - kink
+
+        pairs = [pair for term in terms for pair in term.factors.items()]
+        kinks = {id(factor): factor for _, factor in pairs}
+        found = {key: kinks_of(f.real if isinstance(f, tuple) else f) for key, f in kinks.items()}
+        places = dict.fromkeys((j, kink) for j, factor in pairs for kink in found[id(factor)])
+        variables = sorted({j for j, _ in pairs})
+        switches = [switch(*place) for place in places]
+        return cls(partial(sum_of_terms, terms), variables, switches, terms=terms)
+
+    def pulled_back(self, matrix: Floats, offset: Floats | float = 0.0) -> "Field":
+        """x ↦ f(matrix·x + offset). It states no forms and no factors."""
+
+        def moved(points: Floats) -> Floats:
+            return inner_products(points, matrix) + offset
+
+        def composed(function: OfPoints) -> OfPoints:
+            return lambda points: function(points @ matrix.T + offset)
+
+        def on_line(point: Floats, slope: Floats) -> "Function":
+            assert self.on_line is not None
+            return self.on_line(moved(point[None])[0], inner_products(slope[None], matrix)[0])
+
+        return Field(
+            lambda points: self.evaluate(moved(points)),
+            range(matrix.shape[1]),
+            list(map(composed, self.switches)),
+            self.polynomial_degree,
+            guides=[guide.through(composed) for guide in self.guides],
+            on_line=on_line if self.on_line else None,
+        )
+
+    def of_forms(self, forms: Floats) -> "Field":
+        """x ↦ f(forms·x). A form that is 0 at a point is not rounded away from 0."""
+        if self.subspace:
+            profile, inner = self.subspace
+            inner = inner_products(inner, forms.T)
+            if not (self.ridge and (length := float(np.linalg.norm(inner)))):
+                return profile.of_forms(inner)
+            return self.ridge[0].stretched(length).along(inner[0] / length)
+        used = forms[list(self.variables)]
+        variables = np.flatnonzero(used.any(axis=0)).tolist()
+
+        terms = None
+        are_distinct_axes = len(variables) == len(used) and np.all(np.count_nonzero(used, 1) == 1)
+        if self.terms is not None and are_distinct_axes:
+            axis = np.abs(forms).argmax(axis=1).tolist()
+            terms = [
+                Term(c, {axis[j]: g.stretched(forms[j, axis[j]]) for j, g in factors.items()})
+                for c, factors in self.terms
+            ]
+        return replace(
+            self.pulled_back(forms), variables=variables, subspace=(self, forms), terms=terms
+        )
+
+
+def sum_of_terms(terms: Sequence[Term], points: Floats) -> Floats:
+    """A factor is called once, on all the coordinates that have it in any term."""
+    uses: dict[int, tuple[Function | Complex, dict[int, None]]] = {}
+    for term in terms:
+        for j, factor in term.factors.items():
+            uses.setdefault(id(factor), (factor, {}))[1][j] = None
+    tables = {
+        key: dict(zip(columns, factor(points.T[list(columns)]), strict=True))
+        for key, (factor, columns) in uses.items()
+    }
+    total = np.zeros(len(points))
+    for coefficient, factors in terms:
+        values = (tables[id(factor)][j] for j, factor in factors.items())
+        total += np.real(prod(values, start=coefficient))
+    return total
+
+
+def kinks_of(function: "Function") -> list[float]:
+    """The breakpoints nearest to 0, at which quadrature in several dimensions cuts."""
+    found = function.breakpoints(np.sinh(np.linspace(-7, 7, 2001)))
+    return sorted(map(float, found), key=abs)[:_MAX_SWITCHES]
+
+
+@dataclass(frozen=True)
+class RandomLabels:
+    """The law of a label that is random given x, with the mean f(x). Each takes n by d points."""
+
+    draw: Callable[[Floats, np.random.Generator], Floats]
+    variance: Callable[[Floats], Floats]
+    has_null: bool = False
+    """Whether a learner is also to tell these labels from symmetric ones independent of x."""
+    null_variance: float | None = None
+    """Their variance, if these labels are that null."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """With nothing stated, the label of x is f(x). Each callable takes n by d points."""
+
+    are_signs: bool = False
+    """True if f is ±1 everywhere. Otherwise learning looks at its values."""
+    distances: Callable[[Floats], Floats] | None = None
+    """To the boundary between the two labels, for `noise_kind`."""
+    place: Callable[[Floats], Floats] | None = None
+    """Moves the measure's points before they are labelled, as a margin needs."""
+    smoothed: Callable[[float], Field] | None = None
+    """From σ to x ↦ E f(x + σZ), where f is ±1 and that has a closed form."""
+    random: RandomLabels | None = None
+
+
+class Function(Target):
     """A function of one variable. In several dimensions it acts on ⟨u,x⟩.
 
     A subclass needs only `__call__`. Each other fact that it states buys speed or digits.
@@ -50,22 +205,11 @@ class Function(Parameters):
     array([9.])
     """
 
-    direction: Direction = "axis"
-
     parity: ClassVar[Literal["even", "odd"] | None] = None
     knows_breakpoints: ClassVar[bool] = True
     """False if `breakpoints` searches its grid, so that a denser one may show more."""
     has_neighbours: ClassVar[bool] = True
     """False if f exists only at the measure's atoms, as labels do."""
-    is_random: ClassVar[bool] = False
-    """True if `field` draws from its seed whatever the direction is."""
-    is_class: ClassVar[bool] = False
-    """True for a class of functions, whose residual is the worst of its members'."""
-
-    @property
-    def label_column(self) -> str | None:
-        """The name of a column of the measure's file, if f is the labels in it."""
-        return None
 
     def with_names(self, names: Sequence[str] | None) -> Self:
         """This function on coordinates with these names, which a formula may use."""
@@ -78,10 +222,6 @@ class Function(Parameters):
     def labels(self, measure: Measure, seed: int = 0) -> Labels:
         """How a learning problem labels its points. By default the label is f(x)."""
         return Labels()
-
-    def member(self) -> "tuple[Function, str] | None":
-        """For a class of functions, the member that learning plants, and its description."""
-        return None
 
     def __call__(self, x: Floats) -> Floats:
         """f at every entry of an array of any shape."""
@@ -141,18 +281,12 @@ class Function(Parameters):
         return None
 
     def spectrum(self) -> Spectrum | None:
-        """The size of f's Fourier transform. Most bounds need it."""
         pieces = self._plain_pieces()
         return piecewise_spectrum(pieces) if pieces else None
 
     def derivative_bound(self) -> tuple[int, float] | None:
-        """(k, L), if the k-th derivative is at most L in size everywhere."""
         pieces = self._plain_pieces()
         return piecewise_derivative_bound(pieces) if pieces else None
-
-    def smoothing(self) -> float | None:
-        """σ, if f(x) = E g(x + σZ) for a standard normal Z and some g with |g| ≤ 1."""
-        return None
 
     def _plain_pieces(self) -> Piecewise | None:
         """`pieces`, unless f leaves them at a single point, as sign(x)² does, or they are huge."""
@@ -172,23 +306,6 @@ class Function(Parameters):
         # The length of a unit vector comes out a few roundings from 1.
         is_one = abs(factor - 1) <= 4 * EPSILON
         return self if is_one else _Stretched(base=self, factor=float(factor))
-
-    def unit_vector(self, dimension: int, seed: int = 0) -> Floats:
-        """The direction u, of length 1."""
-        if isinstance(self.direction, tuple):
-            if len(self.direction) != dimension:
-                raise ValueError(
-                    f"the direction has {len(self.direction)} entries, but the measure has "
-                    f"dimension {dimension}; set measure.dim={len(self.direction)}"
-                )
-            vector = np.ldexp(self.direction, -np.frexp(np.abs(self.direction).max())[1])
-        elif dimension == 1 or self.direction == "axis":
-            return np.eye(1, dimension)[0]
-        elif self.direction == "diagonal":
-            return np.full(dimension, dimension**-0.5)
-        else:
-            vector = np.random.default_rng(seed).standard_normal(dimension)
-        return vector / np.linalg.norm(vector)
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         """This function on R^dimension."""

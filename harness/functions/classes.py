@@ -11,9 +11,9 @@ from pydantic import PositiveFloat
 
 from harness.functions.analytic import Cos, SmoothedSign
 from harness.functions.base import Function
-from harness.functions.fields import Field
 from harness.functions.members import Kink, Sawtooth, Sin, SmoothedStep
 from harness.functions.spectra import Spectrum
+from harness.functions.target import Target
 from harness.parameters import Floats
 
 MAX_TEETH = 384
@@ -35,22 +35,17 @@ class Bulk:
     is_symmetric: bool
 
 
-class FunctionClass(Function):
-    is_class = True
-    is_continuum: ClassVar[bool] = False
-    """Whether it states a `grid` of parameters. Otherwise it lists its members in `batches`."""
+class FunctionClass(Target):
+    """A class of functions of ⟨u,x⟩, whose residual is the worst of its members'."""
 
-    def field(self, dimension: int, seed: int = 0) -> Field:
-        raise ValueError(
-            f"{type(self).__name__} is a class of functions, and not one function; it works in "
-            "the tasks residual, rates and learning, and in harness.residual_curve"
-        )
+    def member(self) -> tuple[Function, str] | None:
+        """The member that learning plants, and its description."""
+        return None
 
 
 class Continuum(FunctionClass):
     """One member for each value of a parameter, on which the residual depends smoothly."""
 
-    is_continuum = True
     ceiling: ClassVar[float] = inf
     """No member has a larger norm."""
 

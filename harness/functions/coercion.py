@@ -4,17 +4,17 @@ import inspect
 from collections.abc import Callable, Collection
 from functools import partial
 from inspect import Parameter, Signature
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 import numpy as np
 
 from harness import functions
-from harness.functions.base import Direction, Function
+from harness.functions.base import Field, Function
 from harness.functions.custom import Expression, Vectorised
-from harness.functions.fields import Field
+from harness.functions.target import Direction, Target
 from harness.parameters import ADDED, Floats, signature_of
 
-FunctionLike = Function | str | Callable[[Floats], Any]
+TargetLike = Target | str | Callable[[Floats], Any]
 
 _X_ALONE = Signature([Parameter("x", Parameter.POSITIONAL_ONLY)])
 _NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
@@ -23,15 +23,20 @@ _DIRECTION = Parameter(
 )
 
 
-def as_function(function: FunctionLike) -> Function:
-    """A function from its name on the command line, a formula, or a vectorised callable.
+def is_target_like(given: object) -> TypeGuard[TargetLike]:
+    """Anything else stands for the labels of a table's rows."""
+    return callable(given) or isinstance(given, Target | str)
 
-    >>> type(as_function("smoothed_sign")).__name__
+
+def as_target(function: TargetLike) -> Target:
+    """A target from its name on the command line, a formula, or a vectorised callable.
+
+    >>> type(as_target("smoothed_sign")).__name__
     'SmoothedSign'
-    >>> as_function("abs(x - 1)").formula
+    >>> as_target("abs(x - 1)").formula
     'abs(x - 1)'
     """
-    if isinstance(function, Function):
+    if isinstance(function, Target):
         return function
     if isinstance(function, type):
         raise TypeError(f"pass an instance, {function.__name__}(), and not the class")
@@ -43,7 +48,7 @@ def as_function(function: FunctionLike) -> Function:
         )
     names = {name.lower(): getattr(functions, name) for name in functions.__all__}
     named = names.get(function.strip().replace("_", "").lower())
-    if isinstance(named, type) and issubclass(named, Function) and named is not Function:
+    if isinstance(named, type) and issubclass(named, Target) and named not in (Target, Function):
         return named()
     return Expression(formula=function)
 
@@ -73,7 +78,7 @@ def builder_of(
         or parameters[0].default is not Parameter.empty
     ):
         return None
-    if isinstance(returned, type) and issubclass(returned, Function):
+    if isinstance(returned, type) and issubclass(returned, Target):
         return None
     keys = [
         each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters[1:] if each.kind in _NAMED

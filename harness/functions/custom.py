@@ -1,4 +1,4 @@
-"""A user's own function: a formula, a Python callable, or a column of the data."""
+"""A user's own function: a formula, or a Python callable."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,9 +11,8 @@ from pydantic import field_validator
 
 from harness import formulas
 from harness.formulas import structure, syntax
-from harness.functions.base import Function
+from harness.functions.base import Field, Function
 from harness.functions.factors import field_of
-from harness.functions.fields import Field
 from harness.functions.formula import Formula
 from harness.measures import LinearImage, Source
 from harness.numerics.search import spikes
@@ -128,16 +127,3 @@ class Vectorised(Function):
                 "it must return one number for each point"
             )
         return values.astype(float).ravel() * np.ones(len(points))
-
-
-class Column(Function):
-    """A column of the data file, as labels: rows with equal x may differ."""
-
-    name: Annotated[str, pydantic.Field(min_length=1, coerce_numbers_to_str=True)]
-
-    @property
-    def label_column(self) -> str:
-        return self.name
-
-    def field(self, dimension: int, seed: int = 0) -> Field:
-        raise ValueError("function=column reads a data file; use it with measure=data")

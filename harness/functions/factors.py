@@ -13,11 +13,10 @@ from harness.formulas.cancellation import evaluate_quickly
 from harness.formulas.guides import guides
 from harness.formulas.ties import decide_ties
 from harness.functions.analytic import Cos
-from harness.functions.base import Function
-from harness.functions.fields import Complex, Field, OfPoints, Term
+from harness.functions.base import Complex, Field, Function, Term
 from harness.functions.formula import Formula
 from harness.functions.members import Sin
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 
 _MAX_DISTINCT_WEIGHTS = 64
 """Each distinct weight of a ridge function makes factors of its own, which need a quadrature."""

@@ -14,12 +14,11 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAn
 from harness.formulas import Node, Piecewise, parse, substitute
 from harness.functions.activations import Sigmoid, Sign
 from harness.functions.analytic import Cos, SmoothedSign
-from harness.functions.base import Direction, Function
+from harness.functions.base import Field, Function, Labels, RandomLabels, Term, kinks_of
 from harness.functions.custom import Expression
-from harness.functions.fields import Field, Term, kinks_of
-from harness.functions.labels import Labels, RandomLabels
 from harness.functions.margins import with_margin
 from harness.functions.spectra import Spectrum
+from harness.functions.target import Direction
 from harness.measures import Measure
 from harness.parameters import Floats
 

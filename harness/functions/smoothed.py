@@ -7,8 +7,7 @@ from pydantic import PositiveFloat, SerializeAsAny, model_validator
 
 from harness.functions.activations import Sign
 from harness.functions.analytic import SmoothedSign
-from harness.functions.base import Function
-from harness.functions.fields import Field
+from harness.functions.base import Field, Function
 from harness.functions.planted import Concept
 from harness.parameters import Floats
 

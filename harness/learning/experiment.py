@@ -10,14 +10,14 @@ import pydantic
 from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from harness.functions import Column, Function
-from harness.functions.coercion import FunctionLike, as_function
+from harness.functions import Column, Function, FunctionClass, Target
+from harness.functions.coercion import TargetLike, as_target, is_target_like
 from harness.learning import search
 from harness.learning.base import BaseLearner
 from harness.learning.curve import LearningCurve
 from harness.learning.intervals import Estimate
 from harness.learning.learners.estimators import as_learner
-from harness.learning.problem import NoiseKind, NotFinite, Problem
+from harness.learning.problem import LearningProblem, NoiseKind, NotFinite
 from harness.learning.references import References
 from harness.learning.summary import Point, check_defined, mean_risk_of, summarise
 from harness.learning.trials import Map, Runner, Trials
@@ -30,7 +30,7 @@ Samples = Annotated[tuple[Size, ...], pydantic.Field(min_length=1)] | Literal["a
 Noise = Annotated[float, pydantic.Field(ge=0, le=1e100)]
 TrialCount = Annotated[int, pydantic.Field(ge=1, le=1_000_000)]
 TestSamples = Annotated[int, pydantic.Field(ge=1, le=10**9)]
-Target = Literal["baseline", "smoothed_baseline"] | NonNegativeFloat
+TargetRisk = Literal["baseline", "smoothed_baseline"] | NonNegativeFloat
 
 MAX_SAMPLES = 100_000
 _USUAL_SAMPLES = (100, 300, 1000, 3000)
@@ -43,7 +43,7 @@ class Experiment(Parameters):
     """The arguments of `learning_curve`."""
 
     measure: GivenMeasure
-    function: Function
+    function: Target
     learner: BaseLearner
     samples: Samples
     noise: Noise
@@ -52,16 +52,21 @@ class Experiment(Parameters):
     trials: TrialCount
     test_samples: TestSamples
     epsilon: PositiveFloat
-    target: Target
+    target: TargetRisk
     max_samples: Size
     seed: NonNegativeInt
     given_labels: Any = None
 
+    def _member(self) -> tuple[Function, str] | None:
+        """What is planted, if the target is a class."""
+        return self.function.member() if isinstance(self.function, FunctionClass) else None
+
     @cached_property
-    def problem(self) -> Problem:
-        function = (self.function.member() or [self.function])[0]
+    def problem(self) -> LearningProblem:
+        member = self._member()
+        function = member[0] if member else self.function
         keys = self.noise, self.noise_kind, self.seed, self.given_labels
-        problem = Problem(self.measure, function, False, *keys)
+        problem = LearningProblem(self.measure, function, False, *keys)
         learner = self.learner.adapted(problem.has_classes)
         if not learner.is_classifier:
             return problem
@@ -122,11 +127,11 @@ class Experiment(Parameters):
         problem = self.problem
         yield problem.source.describe()
         yield problem.describe_equal_rows()
-        if member := self.function.member():
+        if member := self._member():
             yield f"Of the class {type(self.function).__name__}, the target is {member[1]}."
         if self.learner.adapted(True).is_classifier != self.learner.adapted(False).is_classifier:
             kind = "classes (0-1 loss)" if problem.is_classifier else "real (squared loss)"
-            labels = self.function.label_column or type(self.function).__name__
+            labels = problem.source.label or type(self.function).__name__
             yield f"With learner.loss=auto, the labels of {labels} count as {kind}."
         if self.samples == "auto":
             yield f"samples=auto tries up to {self.sizes[-1]:,} samples."
@@ -186,7 +191,7 @@ class Experiment(Parameters):
 
 def learning_curve(
     measure: Measure,
-    function: FunctionLike | ArrayLike,
+    function: TargetLike | ArrayLike,
     learner: Any,
     samples: int | Sequence[int] | Literal["auto"] | None = None,
     *,
@@ -196,7 +201,7 @@ def learning_curve(
     trials: int = 20,
     test_samples: int = 10_000,
     epsilon: float = 0.05,
-    target: Target = "baseline",
+    target: TargetRisk = "baseline",
     max_samples: int = MAX_SAMPLES,
     seed: int = 0,
 ) -> LearningCurve:
@@ -213,12 +218,11 @@ def learning_curve(
     >>> curve.samples_needed_low <= 127 <= curve.samples_needed_high  # the exact answer
     True
     """
-    is_function = callable(function) or isinstance(function, str)
     sizes: Any = samples if samples is None or isinstance(samples, str) else np.ravel(samples)
     experiment = Experiment(
         measure=as_measure(measure),
-        function=as_function(function) if is_function else Column(name="y"),  # type: ignore[arg-type]
-        given_labels=None if is_function else function,
+        function=as_target(function) if is_target_like(function) else Column(name="y"),
+        given_labels=None if is_target_like(function) else function,
         learner=as_learner(learner),
         samples=sizes.tolist() if isinstance(sizes, np.ndarray) else sizes,
         noise=noise,

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from harness.functions import Field, Function
-from harness.functions.labels import Labels
+from harness.functions import Column, Field, Function, Target
+from harness.functions.base import Labels
+from harness.functions.target import source_for
 from harness.learning.arrays import are_classes, as_labels, check_entries, class_codes
 from harness.learning.steps import Steps
 from harness.measures import Measure, Source
@@ -46,11 +47,11 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Problem:
+class LearningProblem:
     """All its draws depend on `seed`, the trial and the sample's size, and never on the learner."""
 
     measure: Measure
-    function: Function
+    target: Target
     is_classifier: bool
     noise: float = 0.0
     noise_kind: NoiseKind = "random"
@@ -62,7 +63,7 @@ class Problem:
 
     @cached_property
     def source(self) -> Source:
-        return Source(self.measure, self.function.label_column)
+        return source_for(self.measure, self.target)
 
     @property
     def law_of_x(self) -> Measure:
@@ -70,7 +71,15 @@ class Problem:
 
     @property
     def is_column(self) -> bool:
-        return self.function.label_column is not None
+        return isinstance(self.target, Column)
+
+    @property
+    def function(self) -> Function:
+        if not isinstance(self.target, Function):
+            raise ValueError(
+                f"{type(self.target).__name__} names no function that could be planted"
+            )
+        return self.target
 
     @cached_property
     def dimension(self) -> int:
@@ -115,6 +124,8 @@ class Problem:
 
     @cached_property
     def labels(self) -> Labels:
+        if self.is_column:
+            return Labels()
         return self.function.labels(self.law_of_x, self.seed)
 
     @cached_property
@@ -136,7 +147,7 @@ class Problem:
     @cached_property
     def column(self) -> Floats:
         """A classifier's labels are ±1, or 0, …, K - 1 for K > 2 classes."""
-        name, (values, _) = self.function.label_column or "", self._stored
+        name, (values, _) = self.source.label, self._stored
         if self.rows is None:
             raise ValueError("labels need a table's own rows, with measure.dim left out")
         if self.is_classifier:

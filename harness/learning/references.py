@@ -9,12 +9,14 @@ import numpy as np
 from pydantic import InstanceOf
 
 from harness.approximation import ResidualCurve, best_polynomial, residual_curve
-from harness.approximation.l2 import choose_route
+from harness.approximation.problem import pose
+from harness.approximation.reductions import to_line
+from harness.approximation.routes import choose_route
 from harness.functions import Field, Function
 from harness.learning.intervals import Estimate
-from harness.learning.problem import Examples, Problem, signs_of
+from harness.learning.problem import Examples, LearningProblem, signs_of
 from harness.learning.steps import Steps
-from harness.measures import Measure, law_of_forms
+from harness.measures import Measure
 from harness.numerics.status import Status
 from harness.parameters import Floats
 
@@ -54,7 +56,7 @@ class Residual:
 class References:
     """Each fact is exact where a closed form or one integral gives it, and otherwise sampled."""
 
-    problem: Problem
+    problem: LearningProblem
     degree: int | None
     """The learner's, if it has one."""
     sigma: float
@@ -164,9 +166,8 @@ class References:
     @cached_property
     def has_curve(self) -> bool:
         try:
-            route = choose_route(
-                *self._approximated(), self.degree or 0, "double", self.problem.seed
-            )
+            problem = pose(*self._approximated(), self.degree or 0, "double", self.problem.seed)
+            route = choose_route(problem)
         except ValueError:
             return False
         return self.degree is not None or route.seconds <= _MOST_SECONDS_FOR_A_CAVEAT
@@ -220,13 +221,11 @@ class References:
     @cached_property
     def _line(self) -> Measure | None:
         """The law of ⟨u,X⟩, where f is a function of that."""
-        problem, ridge = self.problem, self.problem.field.ridge
-        if ridge is None or problem.labels.place or problem.rows is not None:
+        problem = self.problem
+        if problem.field.ridge is None or problem.labels.place or problem.rows is not None:
             return None
-        if problem.dimension == 1:
-            return problem.law_of_x
-        reduction = law_of_forms(problem.law_of_x, ridge[1][None])
-        return reduction.measure if reduction else None
+        ridge = to_line(problem.law_of_x, problem.field)
+        return ridge.law if ridge else None
 
     def _on_line(
         self, function: Callable[[Floats], Floats], kinks: tuple[float, ...] = ()

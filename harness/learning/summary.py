@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from harness.learning.base import BaseLearner
 from harness.learning.intervals import Estimate, mean_risk, share
-from harness.learning.problem import NotFinite, Problem
+from harness.learning.problem import LearningProblem, NotFinite
 from harness.learning.references import SURE_Z, References
 from harness.learning.trials import Trials
 from harness.measures import has_density
@@ -100,12 +100,12 @@ def _point(references: References, learner: BaseLearner, trials: Trials) -> Poin
     return replace(point, risk=risk, message=_caveat(references, learner, trials, risk))
 
 
-def _features(problem: Problem, learner: BaseLearner) -> int | None:
+def _features(problem: LearningProblem, learner: BaseLearner) -> int | None:
     """Their number, if the learner is plain least squares on points that are drawn."""
     return learner.fitted_features(problem.dimension) if problem.rows is None else None
 
 
-def _is_at_interpolation(problem: Problem, learner: BaseLearner, samples: int) -> bool:
+def _is_at_interpolation(problem: LearningProblem, learner: BaseLearner, samples: int) -> bool:
     """With p features and a density, the design's least singular value s has the density s^(n-p)
     near 0, so E 1/s² is infinite for n = p and n = p + 1.
     """
@@ -137,7 +137,7 @@ def mean_risk_of(
     return replace(risk, low=min(risk.low, max(risk.value - unseen, least)), high=min(high, most))
 
 
-def _why_no_interval(problem: Problem, learner: BaseLearner, trials: Trials) -> str:
+def _why_no_interval(problem: LearningProblem, learner: BaseLearner, trials: Trials) -> str:
     if len(trials.risks) < 2:
         return "one predictor gives no interval; raise trials"
     features = _features(problem, learner) or 1

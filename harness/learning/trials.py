@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from harness.learning.base import BaseLearner, Predictor, Rejected
-from harness.learning.problem import Examples, NotFinite, Problem
+from harness.learning.problem import Examples, LearningProblem, NotFinite
 from harness.numerics.copies import Copies
 from harness.polynomials import Polynomial
 from harness.quadrature.sampling import OptimalSampler
@@ -66,7 +66,7 @@ class Trials:
 class Runner:
     """Each trial seeds itself, so that any worker gives the same numbers."""
 
-    problem: Problem
+    problem: LearningProblem
     learner: BaseLearner
     test_samples: int
     few: int = 0

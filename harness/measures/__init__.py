@@ -24,7 +24,7 @@ from harness.measures.mixture import Mixture
 from harness.measures.multivariate.contaminated import Contaminated
 from harness.measures.multivariate.elliptical import Elliptical
 from harness.measures.multivariate.empirical import Empirical
-from harness.measures.multivariate.images import law_of_forms
+from harness.measures.multivariate.images import law_along, law_of_forms
 from harness.measures.multivariate.independent import product_of
 from harness.measures.multivariate.linear import Linear
 from harness.measures.multivariate.product import Product
@@ -83,6 +83,7 @@ __all__ = [
     "as_law",
     "as_measure",
     "has_density",
+    "law_along",
     "law_of_forms",
     "marginal_laws",
     "product_of",

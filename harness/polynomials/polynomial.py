@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.functions import Function
-from harness.functions.coercion import as_function
+from harness.functions import Function, Target
+from harness.functions.coercion import as_target
 from harness.measures import Measure, Source, as_measure, marginal_laws
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis
@@ -230,7 +230,9 @@ class Polynomial:
         """A function of one variable is the profile itself. A formula in x1, x2… is f."""
         if function is None:
             return self.target
-        function = as_function(function) if isinstance(function, str) else function
+        function = as_target(function) if isinstance(function, str) else function
+        if isinstance(function, Target) and not isinstance(function, Function):
+            raise ValueError("a largest error is against one function, and not a class or a column")
         if not isinstance(function, Function):
             return function
         function = function.with_names(self.names)

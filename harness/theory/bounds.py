@@ -6,9 +6,10 @@ from math import ceil, inf, log
 import numpy as np
 
 from harness.approximation import ResidualCurve
-from harness.approximation.arguments import MAX_DEGREE, check_degree
-from harness.functions.coercion import FunctionLike
-from harness.measures import Measure, Source, as_measure
+from harness.approximation.problem import MAX_DEGREE, check_degree
+from harness.functions.coercion import TargetLike
+from harness.functions.target import source_for
+from harness.measures import Measure, as_measure
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
@@ -26,13 +27,11 @@ VIOLATION_SLACK = 1e-6
 class BoundCurve:
     """Upper bounds on the residuals of degrees 0, 1, …, `degree`. NaN stands for none."""
 
-    def __init__(
-        self, measure: Measure, function: FunctionLike, degree: int, seed: int = 0
-    ) -> None:
+    def __init__(self, measure: Measure, function: TargetLike, degree: int, seed: int = 0) -> None:
         check_degree(degree)
         measure = as_measure(measure)
         self.degree = degree
-        law_of_x = Source(measure, getattr(function, "label_column", None)).measure
+        law_of_x = source_for(measure, function).measure
         self._defined = highest_defined_degree(law_of_x, degree) + 1
         self._has_all_moments = law_of_x.moment_limit == inf
         self._problem, self._obstacle = None, ""
@@ -148,7 +147,7 @@ class BoundCurve:
         return f"<BoundCurve: degree {self.degree} gives {last}>"
 
 
-def bound_curve(measure: Measure, function: FunctionLike, degree: int, seed: int = 0) -> BoundCurve:
+def bound_curve(measure: Measure, function: TargetLike, degree: int, seed: int = 0) -> BoundCurve:
     """Bounds on `residual_curve(measure, function, degree, seed=seed)`, computed without it.
 
     >>> from harness.measures import Gaussian

@@ -6,7 +6,7 @@ from math import inf, log
 import numpy as np
 from flint import arb, arb_poly
 
-from harness.approximation.arguments import check_degree
+from harness.approximation.problem import check_degree
 from harness.measures import Law, Measure, as_law, as_measure, marginal_laws
 from harness.numerics.balls import affine_moments, factorials, working_precision
 from harness.numerics.errors import OutOfReachError

@@ -13,10 +13,11 @@ from flint import arb
 from numpy.typing import ArrayLike
 
 from harness.approximation import residual_curves
+from harness.approximation.reductions import to_line
 from harness.functions import Cos, Function
-from harness.functions.coercion import FunctionLike, as_function
+from harness.functions.coercion import TargetLike, as_target
 from harness.functions.members import Sin
-from harness.measures import Measure, Source, as_measure, law_of_forms
+from harness.measures import Measure, Source, as_measure
 from harness.parameters import Floats
 from harness.theory.constants.directions import law_of
 from harness.theory.envelopes import ENVELOPES, Least
@@ -68,30 +69,26 @@ class _Sum(Function):
 
 
 def check_transform(
-    measure: Measure, function: FunctionLike, degree: int, seed: int
+    measure: Measure, function: TargetLike, degree: int, seed: int
 ) -> tuple[Measure, Function]:
     """The problem on the line that gives φ along the function's direction."""
     if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_FOURIER_DEGREE:
         raise ValueError(f"for φ, degree goes from 0 to {MAX_FOURIER_DEGREE}, not {degree!r}")
-    measure, function = as_measure(measure), as_function(function)
-    if function.is_class:
-        raise ValueError("φ belongs to one function, and not to a class")
-    source = Source(measure)
-    measure, ridge = source.measure, function.field_under(source, seed).ridge
-    if ridge and measure.dimension == 1:
-        return measure, ridge[0]
-    reduction = ridge and law_of_forms(measure, ridge[1][None])
-    if not ridge or not reduction or not reduction.is_exact:
+    target, source = as_target(function), Source(as_measure(measure))
+    if not isinstance(target, Function):
+        raise ValueError("φ belongs to one function, and not to a class or a column")
+    ridge = to_line(source.measure, target.field_under(source, seed))
+    if ridge is None or not ridge.is_exact:
         raise ValueError(
             "φ needs a function of ⟨u,x⟩, with u an axis of a product measure, or any direction "
             "of gaussian, sphere or ball, or of a linear image of one"
         )
-    return reduction.measure, ridge[0]
+    return ridge.law, ridge.profile
 
 
 def residual_transform(
     measure: Measure,
-    function: FunctionLike,
+    function: TargetLike,
     degree: int,
     frequencies: ArrayLike | int = 32,
     seed: int = 0,

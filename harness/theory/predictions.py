@@ -6,8 +6,8 @@ from math import inf, log, pi, tanh
 import numpy as np
 
 from harness.approximation import ResidualCurve
-from harness.functions import Function
-from harness.functions.coercion import FunctionLike, as_function
+from harness.functions import Function, Target
+from harness.functions.coercion import TargetLike, as_target
 from harness.functions.spectra import Spectrum
 from harness.measures import Measure, as_law, as_measure, has_density, law_of_forms
 from harness.measures.growth import Tails
@@ -37,7 +37,7 @@ class Prediction:
         return formula(self.law, self.rate) if self.law else ""
 
 
-def predict_rate(measure: Measure, function: FunctionLike, seed: int = 0) -> Prediction:
+def predict_rate(measure: Measure, function: TargetLike, seed: int = 0) -> Prediction:
     """From the tail class and the decay of the spectrum.
 
     >>> from harness.measures import Gaussian
@@ -68,7 +68,7 @@ def predict_rate(measure: Measure, function: FunctionLike, seed: int = 0) -> Pre
     else:
         paper, true = _sub_exponential(decay, rate, paper_rate, tails.reach)
     promised = formula(*paper) if decay != "power" or paper_rate else ""
-    measure, function = as_measure(measure).canonical(), as_function(function)
+    measure, function = as_measure(measure).canonical(), as_target(function)
     reason = _why_faster(measure, tails)
     if not reason and decay == "power" and _is_smooth_on_support(measure, function):
         reason = "f has no kink inside the support"
@@ -133,8 +133,9 @@ def _why_faster(measure: Measure, tails: Tails) -> str:
     return ""
 
 
-def _is_smooth_on_support(measure: Measure, function: Function) -> bool:
-    if measure.dimension != 1 or (pieces := function.pieces()) is None:
+def _is_smooth_on_support(measure: Measure, target: Target) -> bool:
+    pieces = target.pieces() if isinstance(target, Function) else None
+    if measure.dimension != 1 or pieces is None:
         return False
     law = as_law(measure)
     low, high = (law.loc + law.scale * end for end in support(law))

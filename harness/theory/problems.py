@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
-from harness.functions import Function
-from harness.functions.coercion import FunctionLike, as_function
+from harness.functions import Column, Field, Function, Target
+from harness.functions.coercion import TargetLike, as_target, is_target_like
 from harness.functions.spectra import Spectrum
 from harness.measures import Measure, Source, as_measure, law_of_forms
 from harness.theory.constants.directions import law_of
@@ -15,10 +15,10 @@ from harness.theory.errors import HypothesisError
 from harness.theory.formula_spectra import formula_spectrum
 
 
-def spectrum_of(function: Function) -> Spectrum | None:
-    if (stated := function.spectrum()) is None and (tree := function.formula_tree()) is not None:
-        return formula_spectrum(tree)
-    return stated
+def _spectrum_of(target: Target) -> Spectrum | None:
+    stated = target.spectrum()
+    tree = target.formula_tree() if stated is None and isinstance(target, Function) else None
+    return stated if tree is None else formula_spectrum(tree)
 
 
 @dataclass(frozen=True)
@@ -34,29 +34,20 @@ class BoundInputs:
     """On how many the function depends. Beyond one, only G applies."""
 
     @classmethod
-    def of(cls, measure: Measure, function: FunctionLike, degree: int, seed: int) -> "BoundInputs":
-        if not callable(function) and not isinstance(function, str):
+    def of(cls, measure: Measure, function: TargetLike, degree: int, seed: int) -> "BoundInputs":
+        target = as_target(function) if is_target_like(function) else None
+        if target is None or isinstance(target, Column):
             raise HypothesisError("labels and plain callables state no spectrum")
-        measure, function = as_measure(measure), as_function(function)
-        if function.label_column is not None:
-            raise HypothesisError("labels and plain callables state no spectrum")
-        source = Source(measure)
-        measure = source.measure
-        if function.is_class:
-            profile, direction = function, function.unit_vector(measure.dimension, seed)
-        elif (field := function.field_under(source, seed)).ridge:
+        source = Source(as_measure(measure))
+        measure, profile = source.measure, target
+        if isinstance(target, Function):
+            field = target.field_under(source, seed)
+            if field.ridge is None:
+                return cls._of_several_forms(measure, field, target.smoothing(), degree)
             profile, direction = field.ridge
-        elif (sigma := function.smoothing()) and field.subspace:
-            forms = field.subspace[1]
-            is_orthonormal = np.allclose(forms @ forms.T, np.eye(len(forms)), 0, 1e-12)
-            reduction = law_of_forms(
-                measure, forms if is_orthonormal else np.linalg.qr(forms.T)[0].T
-            )
-            law = law_of(reduction.measure if reduction else measure, None, degree)
-            return cls(law, None, None, sigma / law.scale, min(forms.shape))
         else:
-            raise HypothesisError("the function states no spectrum: it is no g(⟨u,x⟩)")
-        spectrum = spectrum_of(profile)
+            direction = target.unit_vector(measure.dimension, seed)
+        spectrum = _spectrum_of(profile)
         derivative, sigma = profile.derivative_bound(), profile.smoothing()
         if spectrum is None and derivative is None and sigma is None:
             raise HypothesisError("the function states no spectrum and no bound on a derivative")
@@ -64,8 +55,21 @@ class BoundInputs:
         spectrum = spectrum and spectrum.moved(stretch=law.scale)
         return cls(law, spectrum, derivative, sigma and sigma / law.scale)
 
+    @classmethod
+    def _of_several_forms(
+        cls, measure: Measure, field: Field, sigma: float | None, degree: int
+    ) -> "BoundInputs":
+        if not (sigma and field.subspace):
+            raise HypothesisError("the function states no spectrum: it is no g(⟨u,x⟩)")
+        forms = field.subspace[1]
+        is_orthonormal = np.allclose(forms @ forms.T, np.eye(len(forms)), rtol=0, atol=1e-12)
+        reduction = law_of_forms(measure, forms if is_orthonormal else np.linalg.qr(forms.T)[0].T)
+        law = law_of(reduction.measure if reduction else measure, None, degree)
+        return cls(law, None, None, sigma / law.scale, min(forms.shape))
+
     def largest_density(self) -> float:
-        if (height := self.law.largest_density) is None:
+        height = self.law.largest_density
+        if height is None:
             raise HypothesisError("B2 needs a bounded density, and the measure states no bound")
         if height == inf:
             raise HypothesisError("B2 needs a bounded density, which the measure does not have")

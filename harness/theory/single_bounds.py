@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.approximation.arguments import check_degree
-from harness.functions.coercion import FunctionLike
+from harness.approximation.problem import check_degree
+from harness.functions.coercion import TargetLike
 from harness.measures import Measure, as_measure
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
@@ -24,7 +24,7 @@ Form = Literal["B0", "B1", "B2", "G", "J"]
 
 def log10_bound(
     measure: Measure,
-    function: FunctionLike,
+    function: TargetLike,
     degree: int,
     form: Form = "B1",
     envelope: str = "all",

@@ -5,7 +5,9 @@ import itertools
 import pytest
 
 from harness import functions, measures
-from harness.approximation.l2 import choose_route, route_cost
+from harness.approximation.l2 import route_cost
+from harness.approximation.problem import pose
+from harness.approximation.routes import choose_route
 
 LAWS = [
     measures.Laplace(loc=3, scale=2),
@@ -19,7 +21,7 @@ FUNCTIONS = [functions.Cos(2), functions.ReLU(), functions.Expression("exp(-abs(
 
 def test_a_shared_cost_is_the_routes_own():
     for problem in itertools.product(LAWS, FUNCTIONS, (2, 30), ("auto", "double")):
-        route = choose_route(*problem, seed=0)
+        route = choose_route(pose(*problem))
         assert route_cost(*problem, seed=0) == (route.seconds, route.is_random)
 
 

@@ -7,6 +7,7 @@ from flint import acb, arb, fmpq
 from harness import formulas, residual_curve
 from harness.formulas.operations import FUNCTIONS
 from harness.functions import Expression
+from harness.functions.base import Function
 from harness.measures import Discrete, Uniform
 from harness.numerics.balls import box_around, interval, working_precision
 from harness.sweep.config.catalog import REQUIRED, Catalog
@@ -14,7 +15,7 @@ from harness.sweep.config.catalog import REQUIRED, Catalog
 CATALOG = Catalog()
 OPTIONS = [CATALOG.option("function", name) for name in CATALOG.options("function")]
 BUILT = [option.factory() for option in OPTIONS if REQUIRED not in option.defaults.values()]
-NAMED = [each for each in BUILT if each.has_enclosure]
+NAMED = [each for each in BUILT if isinstance(each, Function) and each.has_enclosure]
 CALLS = [f"{name}(x, 1)" if op.arity == 2 else f"{name}(x)" for name, op in FUNCTIONS.items()]
 OTHERS = ["x**3 - x**-2", "abs(x)**x", "(0 < x <= 1)/pi", "min(x, 1, e*x)", "sqrt(relu(x))"]
 OTHERS += ["x/(1 + exp(-x))", "log(cosh(x))", "exp(x**2)*erfc(x)", "atan(exp(x))", "2/gamma(x)"]
@@ -41,7 +42,9 @@ def test_a_yaml_file_has_its_classs_parameters_and_defaults(option):
         assert (value == REQUIRED) == fields[name].is_required()
 
 
-@pytest.mark.parametrize("function", [each for each in BUILT if not each.is_class], ids=repr)
+@pytest.mark.parametrize(
+    "function", [each for each in BUILT if isinstance(each, Function)], ids=repr
+)
 def test_on_the_line_every_function_has_an_enclosure_or_exact_pieces(function):
     on_line = function.model_copy(update={"k": 1}) if hasattr(function, "k") else function
     profile, _ = on_line.field(1).ridge

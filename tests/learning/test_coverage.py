@@ -8,7 +8,7 @@ from scipy import stats
 
 from harness import functions, learning, measures
 from harness.learning.intervals import mean_risk, share
-from harness.learning.problem import Problem
+from harness.learning.problem import LearningProblem
 from harness.learning.references import References
 from harness.learning.summary import mean_risk_of
 from harness.learning.trials import Runner
@@ -49,7 +49,9 @@ def test_linear_least_squares_is_covered_wherever_it_has_an_interval(trials, sam
     # Under a Gaussian the slopes' error is χ²(d)/χ²(n - d), here with d = 5 and a noise of 1.
     rng, shape = np.random.default_rng(0), (1500, trials)
     slopes = rng.chisquare(5, shape) / rng.chisquare(samples - 5, shape)
-    references = References(Problem(measures.Gaussian(dim=5), functions.Power(n=1), False, 1), 1, 0)
+    references = References(
+        LearningProblem(measures.Gaussian(dim=5), functions.Power(n=1), False, 1), 1, 0
+    )
     means = [
         mean_risk_of(references, learning.LeastSquares(1), 10_000, risks, samples)
         for risks in (1 + slopes) * (1 + rng.chisquare(1, shape) / samples)
@@ -79,7 +81,7 @@ def test_one_trial_says_that_it_has_no_interval(curve):
 
 @pytest.mark.parametrize(("dim", "degree"), [(1, 6), (2, 4)])
 def test_a_polynomials_risk_counts_the_tails_that_no_plain_sample_reaches(dim, degree):
-    problem = Problem(measures.Laplace(dim=dim), functions.ReLU(), False, noise=0.1)
+    problem = LearningProblem(measures.Laplace(dim=dim), functions.ReLU(), False, noise=0.1)
     learner = learning.LeastSquares(degree)
     [trials] = Runner(problem, learner, 20_000).run([300], 5)
     # Gauss-Laguerre nodes on each half-line integrate this loss exactly.

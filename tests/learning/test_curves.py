@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from harness import functions, learning, measures
-from harness.learning.problem import Problem
+from harness.learning.problem import LearningProblem
 
 LINEAR = {"function": functions.Power(n=1), "learner": learning.LeastSquares(), "noise": 0.5}
 
@@ -105,7 +105,9 @@ def test_parity_jumps_at_its_degree(curve):
 
 @pytest.mark.parametrize(("kind", "quantile"), [("near", 0.55), ("far", 0.95)])
 def test_concentrated_noise_flips_the_stated_share(curve, kind, quantile):
-    examples = Problem(measures.Gaussian(), functions.Sign(), True, 0.1, kind).training(0, 5000)
+    examples = LearningProblem(measures.Gaussian(), functions.Sign(), True, 0.1, kind).training(
+        0, 5000
+    )
     x, cut = examples.points[:, 0], stats.norm.ppf(quantile)
     flipped = examples.labels != np.sign(x)
     assert np.mean(flipped == ((np.abs(x) < cut) == (kind == "near"))) > 0.995

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from harness import functions, learning, learning_curve, measures
 from harness.learning import search
 from harness.learning.intervals import Estimate, mean_risk
-from harness.learning.problem import Problem
+from harness.learning.problem import LearningProblem
 from harness.learning.summary import Point
 from harness.learning.trials import Runner, Trial, Trials
 
@@ -91,6 +91,8 @@ def test_the_numbers_do_not_depend_on_how_the_trials_are_shared_out(slow):
 
     keys = {"samples": [20, 60], "noise": 0.1, "trials": 3, "test_samples": 200, "sigma": 0}
     plain = learning_curve(measures.Gaussian(dim=2), "sign", learning.L1(1), **keys)
-    runner = Runner(Problem(measures.Gaussian(dim=2), functions.Sign(), True, 0.1), Timed(1), 200)
+    runner = Runner(
+        LearningProblem(measures.Gaussian(dim=2), functions.Sign(), True, 0.1), Timed(1), 200
+    )
     backwards = runner.run([20, 60], 3, lambda f, items: [f(item) for item in items[::-1]][::-1])
     assert [each.risks for each in backwards] == [point.trials.risks for point in plain.points]

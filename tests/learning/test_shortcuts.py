@@ -5,14 +5,14 @@ import pytest
 import yaml
 
 from harness import functions, measures
-from harness.learning.problem import Problem
+from harness.learning.problem import LearningProblem
 from harness.sweep.config.catalog import PACKAGED
 
 COUNT = 4000
 
 
 def draw(measure, function, is_classifier=True):
-    examples = Problem(measure, function, is_classifier).training(0, COUNT)
+    examples = LearningProblem(measure, function, is_classifier).training(0, COUNT)
     return examples.points, examples.labels
 
 

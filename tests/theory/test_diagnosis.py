@@ -6,6 +6,7 @@ from scipy import special
 
 from harness import measures as m
 from harness.approximation import discretise
+from harness.measures import as_law
 from harness.theory import diagnose
 
 STRICT, SUB = "strictly sub-exponential", "sub-exponential"
@@ -88,7 +89,7 @@ def test_stated_constants_hold_under_quadrature(measure):
     assert special.logsumexp(log_weights + 2 * np.abs(x) / found.k1) <= 2 + 1e-9
     for t in np.array([-1, -0.3, 0.1, 1]) * min(0.8 * found.reach, 1.5):
         log_mgf = special.logsumexp(log_weights + 2 * t * x)
-        if (stated := measure.log_mgf(np.array([2 * t]))) is not None:
+        if (stated := as_law(measure).log_mgf(np.array([2 * t]))) is not None:
             assert stated[0] == pytest.approx(log_mgf, abs=1e-9)
         if found.growth:
             a, k, r = found.growth

@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from harness.functions.fields import OfPoints
 from harness.measures import Gaussian, Measure
 from harness.measures.base import Chart
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 from harness.quadrature.axis import Axis
 
 _SMEAR = 0.5

@@ -7,11 +7,11 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from harness.formulas.ties import TieError
-from harness.functions.fields import Field, OfPoints
+from harness.functions.base import Field
 from harness.measures import Measure
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError, refute
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 
 NUDGE = 64 * EPSILON
 """Relative to a coordinate's size: more than any change of variables rounds it by."""

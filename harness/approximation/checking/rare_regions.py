@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from harness.approximation.checking.latent import Latent
 from harness.formulas.guides import Guide
 from harness.functions import Field
-from harness.functions.fields import OfPoints
-from harness.parameters import Floats, Integers, Mask
+from harness.parameters import Floats, Integers, Mask, OfPoints
 
 _PARTICLES, _SURVIVORS, _STEPS = 256, 32, 4
 _COMMON = 8

@@ -16,9 +16,8 @@ from scipy import special
 from harness.approximation.checking.probe import Probe
 from harness.approximation.estimates import Estimates
 from harness.approximation.outcome import Outcome
-from harness.functions.fields import OfPoints
 from harness.numerics.errors import refute
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial
 
 POWERS = {"l1": 1.0, "l2": 2.0, "max": inf}

@@ -176,12 +176,13 @@ def _from_doubles(fit: DoubleFit, index: int) -> Polynomial:
 
 
 def _with_wide_recurrence(
-    build: Callable[[], Polynomial], recurrence: Callable[[], Polynomial | None]
+    build: Callable[[], Polynomial | None], recurrence: Callable[[], Polynomial | None]
 ) -> Polynomial | None:
     """The coefficients belong to the orthonormal polynomials, however those are written."""
-    if (wide := recurrence()) is None:
+    wide, narrow = recurrence(), build()
+    if wide is None or narrow is None:
         return None
-    coefficients = [repr(float(each)) for each in build().coefficients]
+    coefficients = [repr(float(each)) for each in narrow.coefficients]
     degree = min(wide.degree, len(coefficients) - 1)
     return replace(wide, coefficients=coefficients).truncated(degree)
 

@@ -8,6 +8,7 @@ from flint import arb, fmpq, fmpq_poly
 from harness.formulas import Piecewise
 from harness.functions import Function
 from harness.measures import Law
+from harness.measures.base import is_symmetric_about_0
 from harness.measures.parts import Atoms, Part
 from harness.numerics.balls import rational, working_precision
 from harness.quadrature.mesh import count_atoms
@@ -29,13 +30,15 @@ def known_zero_degree(law: Law, function: Function) -> int | None:
     if (pieces := function.pieces()) is not None and pieces.breaks:
         degrees.append(_degree_on_support(pieces, function, parts))
     if all(isinstance(part, Atoms) for part in parts):
-        count = count_atoms(parts)
-        degrees.append(count - 1)
-        if function.parity and law.symmetric and law.loc == 0:
-            # The interpolant has f's parity, so its top coefficient may vanish.
-            vanishes = (count - 1) % 2 == (function.parity == "even")
-            degrees.append(max(count - 1 - vanishes, 0))
+        parity = function.parity if is_symmetric_about_0(law) else None
+        degrees.append(degree_with_parity(count_atoms(parts) - 1, parity))
     return min((degree for degree in degrees if degree is not None), default=None)
+
+
+def degree_with_parity(top: int, parity: str | None) -> int:
+    """Of an interpolant on symmetric points, which has no term of the other parity than f's."""
+    top_term_vanishes = parity == ("even" if top % 2 else "odd")
+    return max(top - 1, 0) if top_term_vanishes else top
 
 
 def _degree_on_support(pieces: Piecewise, function: Function, parts: Sequence[Part]) -> int | None:

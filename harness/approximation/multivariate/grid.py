@@ -8,11 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from harness.functions.fields import OfPoints
 from harness.measures import Measure, has_density
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 from harness.quadrature.axis import Axis
 
 MAX_POINTS = 2**22

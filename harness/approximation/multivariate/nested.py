@@ -12,9 +12,8 @@ from math import prod
 
 import numpy as np
 
-from harness.functions.fields import OfPoints
 from harness.numerics.brackets import sign_changes
-from harness.parameters import Floats, Integers
+from harness.parameters import Floats, Integers, OfPoints
 from harness.quadrature.axis import Axis
 from harness.quadrature.gauss import gauss_rule
 from harness.quadrature.layout import Panels

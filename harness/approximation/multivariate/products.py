@@ -18,7 +18,7 @@ from harness.approximation.line.zeros import known_zero_degree
 from harness.approximation.multivariate.energies import ProductSum, tails
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
-from harness.functions.fields import Complex, Term
+from harness.functions.base import Complex, Term
 from harness.measures import Law, Marginals
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError

@@ -22,12 +22,11 @@ from harness.approximation.multivariate.rows import RowFit
 from harness.approximation.multivariate.singular_sets import crossings, find_pole, off_null_sets
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Field
-from harness.functions.fields import OfPoints
 from harness.measures import has_density
 from harness.measures.base import Chart
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.parameters import Floats
+from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial, ProductBasis
 from harness.polynomials.basis import count_polynomials
 from harness.quadrature.axis import Axis

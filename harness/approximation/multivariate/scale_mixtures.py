@@ -19,11 +19,10 @@ from harness.approximation.multivariate.harmonics import Harmonics, half_square
 from harness.approximation.multivariate.products import Factorisation, Group
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Expression
-from harness.functions.fields import OfPoints
 from harness.measures import Gaussian, Law
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
-from harness.parameters import Floats, Integers
+from harness.parameters import Floats, Integers, OfPoints
 from harness.polynomials import LineBasis
 from harness.quadrature.axis import Axis
 from harness.quadrature.moments import highest_defined_degree

@@ -8,10 +8,9 @@ import numpy as np
 
 from harness.formulas.ties import TIES_MATTER, TieError
 from harness.functions import Field, Vectorised
-from harness.functions.fields import OfPoints
 from harness.measures import Law, Marginals, has_density
 from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.parameters import Floats, Mask
+from harness.parameters import Floats, Mask, OfPoints
 from harness.quadrature.axis import Axis
 from harness.quadrature.mesh import Mesh
 

@@ -3,21 +3,24 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import ceil, inf
+from typing import Self
 
 import numpy as np
 
+from harness.approximation.checking.blur import blurring_shift
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.jumps import with_ties_decided
 from harness.approximation.l2 import l2_curve
 from harness.approximation.line.zeros import known_zero_degree
 from harness.approximation.norms.domain import mass_domain, support_domain
 from harness.approximation.norms.panels import ORDER, Points
-from harness.approximation.norms.problem import Problem
 from harness.approximation.norms.sandwiches import christoffel_weight
 from harness.approximation.norms.table import Table
 from harness.approximation.norms.tabulation import quadrature, tabulate
+from harness.approximation.norms.tabulator import Tabulator
+from harness.approximation.problem import pose
 from harness.functions import Function
-from harness.measures import as_law
+from harness.measures import Law, as_law
 from harness.numerics.balls import working_precision
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
@@ -25,10 +28,12 @@ from harness.polynomials import Polynomial
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnLine(Problem):
+class LineTabulator(Tabulator):
+    reduced: Law
+
     @cached_property
     def function(self) -> Function:
-        return with_ties_decided(as_law(self.reduced), self.target)
+        return with_ties_decided(self.reduced, self.target)
 
     @property
     def has_balls(self) -> bool:
@@ -38,28 +43,42 @@ class OnLine(Problem):
     def atoms(self) -> int:
         return self.support.atoms.size
 
-    def check_defined(self, degree: int, kind: str) -> None:
-        if kind == "max" and not self.support.is_bounded:
+    def confirm(self) -> None:
+        if self.direction is not None:
+            self.problem.probe.confirm_ridge(self.target, self.direction)
+
+    def shifted(self) -> Self | None:
+        if self.direction is None:
+            return None
+        shift = blurring_shift(self.problem.probe.sample)
+        if shift is None:
+            return None
+        moved = self.reduced.moved(np.abs(shift) @ np.abs(self.direction))
+        return replace(self, reduced=as_law(moved))
+
+    def check_defined(self, degree: int) -> None:
+        if self.problem.norm == "max" and not self.support.is_bounded:
             raise UndefinedError(
                 "the maximum norm needs a bounded support; give an interval, as in "
                 "measure=uniform measure.low=-8 measure.high=8"
             )
-        if degree >= (limit := self.reduced.moment_limit):
+        limit = self.reduced.moment_limit
+        if degree >= limit:
             raise UndefinedError(
                 f"degree {degree} needs the moment of order {degree}, which is infinite here; "
                 f"use degree {ceil(limit) - 1} or less"
             )
 
     def may_vanish(self, degree: int) -> bool:
-        zero = known_zero_degree(as_law(self.reduced), self.function)
+        zero = known_zero_degree(self.reduced, self.function)
         return zero is not None and zero <= degree
 
     def in_l2(self, degree: int) -> ResidualCurve:
-        return l2_curve(self.reduced, self.target, degree, self.precision)
+        return l2_curve(pose(self.reduced, self.target, degree, self.problem.precision))
 
-    def exact_polynomial(self, degree: int, everywhere: bool) -> Polynomial | None:
-        polynomial, pieces = super().exact_polynomial(degree, everywhere), self.function.pieces()
-        if polynomial is None or pieces is None or not everywhere:
+    def exact_polynomial(self, degree: int) -> Polynomial | None:
+        polynomial, pieces = super().exact_polynomial(degree), self.function.pieces()
+        if polynomial is None or pieces is None or self.problem.norm == "l1":
             return polynomial
         # L² does not see f's value at a single point, such as sign(0) on [0, 1].
         intervals = self.support.intervals
@@ -72,12 +91,13 @@ class OnLine(Problem):
         )
 
     def on_mass(self, degree: int, is_exact: bool) -> Table:
-        domain = mass_domain(as_law(self.reduced), self.function, degree)
+        domain = mass_domain(self.reduced, self.function, degree)
         return tabulate(domain, self.function, degree, is_exact)[0]
 
-    def on_support(self, degree: int, is_exact: bool, relative: bool) -> Table:
+    def on_support(self, degree: int, is_exact: bool) -> Table:
+        relative = self.problem.relative
         weight = partial(self._log_inverse, is_exact) if relative else lambda at: np.zeros(at.size)
-        domain = support_domain(as_law(self.reduced), self.function, weight)
+        domain = support_domain(self.reduced, self.function, weight)
         if relative:
             x = domain.points(domain.panels, is_exact=False).x.reshape(-1, ORDER)
             signs = self.function.signs(x)
@@ -101,9 +121,9 @@ class OnLine(Problem):
         ends = self.support.ends
         # On the whole line a term of odd degree breaks the order on one side or the other.
         usable = degree - (degree % 2 and ends == (-inf, inf))
-        rule, error = quadrature(mass_domain(as_law(self.reduced), None, usable), usable)
+        rule, error = quadrature(mass_domain(self.reduced, None, usable), usable)
         weight, window, horizon = christoffel_weight(rule, usable, *ends, self.function, degree)
-        domain = support_domain(as_law(self.reduced), self.function, weight, window, horizon)
+        domain = support_domain(self.reduced, self.function, weight, window, horizon)
         table, basis = tabulate(domain, self.function, usable, is_exact)
         return replace(table, weight_error=error), basis(rule).sum(axis=0), 100.0 * (usable + 1)
 

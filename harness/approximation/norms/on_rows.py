@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
+from typing import Self
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from harness.approximation.curve import ResidualCurve
 from harness.approximation.l2 import l2_curve
 from harness.approximation.norms.domain import Domain
 from harness.approximation.norms.panels import ORDER, Points
-from harness.approximation.norms.problem import Problem
 from harness.approximation.norms.table import Table
 from harness.approximation.norms.tabulation import tabulate
-from harness.measures import Law, Measure, PointMasses, marginal_laws
+from harness.approximation.norms.tabulator import Tabulator
+from harness.approximation.problem import Problem, pose
+from harness.measures import Empirical, Law, Measure, PointMasses, marginal_laws
 from harness.measures.nodes import weighted_nodes
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -27,11 +29,32 @@ MAX_ENTRIES = 2**26
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnRows(Problem):
+class RowTabulator(Tabulator):
     """`reduced` has the same points with equal weights, which serve to find a basis."""
 
     rows: PointMasses
     labels: Floats
+
+    @classmethod
+    def of(
+        cls, problem: Problem, rows: PointMasses, labels: Floats, direction: Floats | None = None
+    ) -> Self:
+        """An oversized problem raises a `ValueError`."""
+        count, dimension = rows.points.shape
+        entries = count * min(count_polynomials(dimension, problem.degree), count)
+        if dimension > 1 and entries > MAX_ENTRIES:
+            raise ValueError(
+                f"{describe_basis(dimension, problem.degree)}, which on {count:,} points makes "
+                f"{entries:,} entries; the limit is {MAX_ENTRIES:,}, so lower the degree"
+            )
+        return cls(
+            problem=problem,
+            reduced=Empirical(rows.points).canonical(),
+            target=(rows.points[:, 0], labels) if dimension == 1 else None,
+            direction=direction,
+            rows=rows,
+            labels=labels,
+        )
 
     @property
     def has_balls(self) -> bool:
@@ -41,17 +64,9 @@ class OnRows(Problem):
     def atoms(self) -> int:
         return self.labels.size
 
-    def check(self, degree: int) -> None:
-        count, dimension = self.rows.points.shape
-        entries = count * min(count_polynomials(dimension, degree), count)
-        if dimension > 1 and entries > MAX_ENTRIES:
-            raise ValueError(
-                f"{describe_basis(dimension, degree)}, which on {count:,} points makes "
-                f"{entries:,} entries; the limit is {MAX_ENTRIES:,}, so lower the degree"
-            )
-
-    def check_defined(self, degree: int, kind: str) -> None:
-        if not np.all(is_finite := np.isfinite(self.labels)):
+    def check_defined(self, degree: int) -> None:
+        is_finite = np.isfinite(self.labels)
+        if not is_finite.all():
             raise UndefinedError(f"f is not finite at row {np.argmin(is_finite) + 1}")
 
     def may_vanish(self, degree: int) -> bool:
@@ -60,7 +75,8 @@ class OnRows(Problem):
     def in_l2(self, degree: int) -> ResidualCurve:
         if degree not in self._last_curve:
             self._last_curve.clear()
-            self._last_curve[degree] = l2_curve(self.reduced, self.labels, degree, self.precision)
+            in_l2 = pose(self.reduced, self.labels, degree, self.problem.precision)
+            self._last_curve[degree] = l2_curve(in_l2)
         return self._last_curve[degree]
 
     @cached_property
@@ -70,14 +86,14 @@ class OnRows(Problem):
     def on_mass(self, degree: int, is_exact: bool) -> Table:
         return self._table(degree, is_exact, self.rows.weights / self.rows.weights.sum(), True)
 
-    def on_support(self, degree: int, is_exact: bool, relative: bool) -> Table:
-        sizes = np.abs(self.labels) if relative else np.ones(self.atoms)
+    def on_support(self, degree: int, is_exact: bool) -> Table:
+        sizes = np.abs(self.labels) if self.problem.relative else np.ones(self.atoms)
         if not sizes.all():
             raise UndefinedError(f"f is 0 at row {sizes.argmin() + 1}, so it has no relative error")
         return self._table(degree, is_exact, 1 / sizes, False)
 
     def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
-        table, shares = self.on_support(degree, is_exact, False), self.rows.weights
+        table, shares = self.on_support(degree, is_exact), self.rows.weights
         shares = shares / shares.sum()
         return table, shares @ table.atoms[:, 1:], 4 / shares.min()
 

@@ -17,6 +17,7 @@ from harness.measures.base import (
     Rescaled,
     is_symmetric_about_0,
 )
+from harness.measures.law import Law, as_law
 from harness.measures.multivariate.empirical import Empirical
 from harness.measures.multivariate.independent import product_of
 from harness.measures.structure import PointMasses
@@ -113,6 +114,12 @@ def law_of_forms(measure: Measure, basis: Floats) -> Reduction | None:
         locs, scales = measure.placement()
         return _image_on(measure.base, basis * scales, basis @ locs)
     return None
+
+
+def law_along(measure: Measure, direction: Floats) -> tuple[Law, bool] | None:
+    """`law_of_forms` for one unit vector: the law on the line, and whether it is exact."""
+    reduction = law_of_forms(measure, direction[None])
+    return None if reduction is None else (as_law(reduction.measure), reduction.is_exact)
 
 
 def _image_on(base: Measure, forms: Floats, offset: Floats) -> Reduction | None:

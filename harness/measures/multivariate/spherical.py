@@ -14,6 +14,7 @@ from harness.measures.line.atoms import Discrete, Rademacher
 from harness.measures.line.one_sided import Beta
 from harness.measures.line.symmetric import Symmetric
 from harness.measures.line.uniform import Uniform
+from harness.measures.structure import Marginals
 from harness.parameters import Floats
 
 
@@ -85,9 +86,6 @@ class Spherical(Measure):
     def ambient(self) -> int:
         raise NotImplementedError
 
-    def _simpler_form(self) -> Measure | None:
-        return self._line(self.loc, self.scale) if self.dim == 1 else None
-
     @property
     def is_product(self) -> bool:
         return False
@@ -102,6 +100,9 @@ class Spherical(Measure):
         if self.ambient == 3:
             return Uniform(loc=loc, scale=scale)
         return _SphereCoordinate(ambient=self.ambient, loc=loc, scale=scale)
+
+    def marginals(self) -> Marginals[Measure] | None:
+        return Marginals.of([self._line(self.loc, self.scale)]) if self.dim == 1 else None
 
     def projection(self, direction: Floats) -> Measure:
         return self._line(self.loc * direction.sum(), self.scale)

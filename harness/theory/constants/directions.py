@@ -16,7 +16,7 @@ from harness.measures import (
     Measure,
     Tails,
     as_law,
-    law_of_forms,
+    law_along,
     marginal_laws,
 )
 from harness.parameters import Floats
@@ -33,8 +33,8 @@ _BETWEEN_ENTRIES = 1.002
 
 def projected(measure: Measure, u: Floats) -> Law | None:
     """The law of ⟨u,X⟩, which bounds a ridge function's residual even if it does not equal it."""
-    reduction = law_of_forms(measure, u[None])
-    return as_law(reduction.measure) if reduction else None
+    found = law_along(measure, u)
+    return found and found[0]
 
 
 def law_of(measure: Measure, direction: Floats | None, degree: int) -> Constants:

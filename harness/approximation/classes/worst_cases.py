@@ -8,15 +8,16 @@ from typing import NamedTuple, cast
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from harness.approximation.arguments import Precision, check_precision
+from harness.approximation.classes.maximum import Maximum, Scan, Solver
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.estimates import TARGET_ERROR, Estimates
 from harness.approximation.l2 import residual_curves
-from harness.approximation.maximum import Maximum, Scan, Solver
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
+from harness.approximation.problem import Precision, check_choice
+from harness.approximation.statement import Statement
 from harness.functions import Function
 from harness.functions.classes import Bulk, Continuum, Family, FunctionClass
-from harness.measures import Measure, law_of_forms
+from harness.measures import Law, Measure, as_law, law_along
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
 from harness.parameters import Floats
@@ -28,29 +29,29 @@ MAX_CLASS_DEGREE = 512
 _FIRST_MEMBERS = 24
 
 
-def line_for(measure: Measure, function: Function, seed: int) -> Measure:
-    """The law on the line under which the function of ⟨u,x⟩ has the same residuals."""
+def _line_for(measure: Measure, functions: FunctionClass, seed: int) -> Law:
+    """The law on the line under which the class has the same residuals."""
     measure = measure.canonical()
     if measure.dimension == 1:
-        return measure
-    reduction = law_of_forms(measure, function.unit_vector(measure.dimension, seed)[None])
-    if reduction and reduction.is_exact:
-        return reduction.measure
-    raise ValueError(
-        f"in several dimensions, {type(function).__name__} here needs an axis of a product "
-        "measure, or else the measure gaussian, sphere or ball"
-    )
+        return as_law(measure)
+    found = law_along(measure, functions.unit_vector(measure.dimension, seed))
+    if found is None or not found[1]:
+        raise ValueError(
+            f"in several dimensions, {type(functions).__name__} here needs an axis of a product "
+            "measure, or else the measure gaussian, sphere or ball"
+        )
+    return found[0]
 
 
 def check_class(
-    measure: Measure, function: Function, degree: int, precision: Precision, seed: int
+    measure: Measure, function: FunctionClass, degree: int, precision: Precision, seed: int
 ) -> float:
     """A rough cost in seconds. Bad input raises a `ValueError`."""
-    check_precision(precision)
+    check_choice("precision", precision, Precision)
     if not isinstance(degree, int | np.integer) or not 0 <= degree <= MAX_CLASS_DEGREE:
         raise ValueError(f"for a class, degree goes from 0 to {MAX_CLASS_DEGREE}, not {degree!r}")
-    line_for(measure, function, seed)
-    may_deepen = precision == "auto" and cast(FunctionClass, function).is_continuum
+    _line_for(measure, function, seed)
+    may_deepen = precision == "auto" and isinstance(function, Continuum)
     return 0.1 + (5e-4 if may_deepen else 2e-5) * degree**2
 
 
@@ -58,7 +59,7 @@ def worst_curve(
     measure: Measure, function: FunctionClass, degree: int, precision: Precision, seed: int
 ) -> ResidualCurve:
     check_class(measure, function, degree, precision, seed)
-    line = line_for(measure, function, seed)
+    line = _line_for(measure, function, seed)
     defined = highest_defined_degree(line, degree)
     undefined = (
         f"degree {defined + 1} needs the moment of order {2 * defined + 2}, which is infinite"
@@ -71,10 +72,9 @@ def worst_curve(
             batch = 16 if np.ptp(bulk.quantiles) > 12 * bulk.unit else 64
             # The classes are closed under shifts, and without `loc` positions keep their digits.
             members = _Members(line.model_copy(update={"loc": 0.0}), defined, batch)
-            if function.is_continuum:
-                continuum = cast(Continuum, function)
-                worst = _over_continuum(members, continuum, bulk, precision)
-                names = [continuum.describe(parameter, bulk) for parameter in worst.parameters]
+            if isinstance(function, Continuum):
+                worst = _over_continuum(members, function, bulk, precision)
+                names = [function.describe(parameter, bulk) for parameter in worst.parameters]
                 estimates = _estimates(worst.logs, worst.errors, "search over the class")
             else:
                 estimates, names = _over_family(members, cast(Family, function), bulk)
@@ -83,20 +83,21 @@ def worst_curve(
         except OutOfReachError as error:
             estimates, obstacle = Estimates.unknown(defined + 1), str(error)
     outcome = Outcome(estimates, LOOSE_TOLERANCE, obstacle, note=_scope(measure, function))
-    curve = ResidualCurve(outcome, degree, undefined)
-    curve.members = [
-        names[k] if status is Status.OK and curve.log10_residuals[k] > -inf else ""
-        for k, status in enumerate(curve.statuses)
+    statement = Statement.of(outcome, degree, undefined)
+    worst_members = [
+        names[k] if status is Status.OK and statement.values.mantissas[k] else ""
+        for k, status in enumerate(statement.statuses)
     ]
-    return curve
+    return ResidualCurve(statement, {}, members=worst_members)
 
 
 def _scope(measure: Measure, function: FunctionClass) -> str:
     """Where the value, and its error, are those of fewer members than the class has."""
     is_on_line = measure.dimension == 1
-    if function.is_continuum and is_on_line:
+    is_continuum = isinstance(function, Continuum)
+    if is_continuum and is_on_line:
         return ""
-    members = "members" if function.is_continuum else "some kinks and sawtooths"
+    members = "members" if is_continuum else "some kinks and sawtooths"
     where = "" if is_on_line else " along one axis or direction"
     return f"a lower bound on the class's worst case: only {members}{where} were searched"
 

@@ -1,16 +1,14 @@
-"""A measure and a function, reduced to the line or to finitely many rows."""
+"""The route of the norms other than L²: a problem on the line or on rows, as tables by degree."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from harness.approximation.arguments import Precision
-from harness.approximation.checking.blur import blurring_shift
-from harness.approximation.checking.probe import Probe
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.norms.table import Table
+from harness.approximation.problem import Problem
 from harness.measures import Measure, Support, as_law
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
@@ -18,20 +16,17 @@ from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 from harness.quadrature.mesh import Mesh
 
+_SECONDS_PER_CUBE = {"max": 2e-8, "l1": 4e-7, "sandwich": 3e-6}
+
 
 @dataclass(frozen=True, kw_only=True)
-class Problem:
-    measure: Measure
-    """As it was given."""
+class Tabulator:
+    problem: Problem
     reduced: Measure
     """The law of X·direction."""
-    precision: Precision
     target: Any = None
     """What is approximated, as a `Polynomial` keeps it."""
     direction: Floats | None = None
-    label_column: str | None = None
-    probe: Probe | None = None
-    """The user's own f at points of μ. Labels have none, and the solvers see every row."""
 
     @property
     def has_balls(self) -> bool:
@@ -42,10 +37,7 @@ class Problem:
         """How many there are."""
         raise NotImplementedError
 
-    def check(self, degree: int) -> None:
-        """Raise a `ValueError` if the problem is too large."""
-
-    def check_defined(self, degree: int, kind: str) -> None:
+    def check_defined(self, degree: int) -> None:
         """Raise an `UndefinedError` if it is plain that there is no answer."""
         raise NotImplementedError
 
@@ -60,49 +52,46 @@ class Problem:
         """Weighted by μ."""
         raise NotImplementedError
 
-    def on_support(self, degree: int, is_exact: bool, relative: bool) -> Table:
-        """Weighted by 1, or by 1/|f|."""
+    def on_support(self, degree: int, is_exact: bool) -> Table:
+        """Weighted by 1, or for a relative error by 1/|f|."""
         raise NotImplementedError
 
     def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
         """Also E φ for the basis without its weight, and `OneSided`'s reach."""
         raise NotImplementedError
 
-    def seconds(self, degree: int, kind: str) -> float:
-        """A rough cost, fitted to runs on one core."""
-        size = min(count_polynomials(self.reduced.dimension, degree), self.atoms or degree + 1)
-        on_atoms = self.atoms * size * (1e-7 + (kind == "l1") * (1e-7 + 3e-9 * size))
-        return (
-            0.02 + on_atoms + {"max": 2e-8, "l1": 4e-7, "sandwich": 3e-6}[kind] * (size + 30) ** 3
-        )
+    def confirm(self) -> None:
+        """Refute a reduction that does not reproduce f."""
 
-    def exact_polynomial(self, degree: int, everywhere: bool) -> Polynomial | None:
-        """The polynomial that f is proved to be: almost surely, or else on the whole support."""
+    def shifted(self) -> Self | None:
+        """If a large mean blurs X·direction: the same, moved by more than that blur."""
+        return None
+
+    def seconds(self, degree: int) -> float:
+        """A rough cost, fitted to runs on one core."""
+        norm = self.problem.norm
+        size = min(count_polynomials(self.reduced.dimension, degree), self.atoms or degree + 1)
+        per_entry = 2e-7 + 3e-9 * size if norm == "l1" else 1e-7
+        return 0.02 + self.atoms * size * per_entry + _SECONDS_PER_CUBE[norm] * (size + 30) ** 3
+
+    def exact_polynomial(self, degree: int) -> Polynomial | None:
+        """The polynomial that f is proved to be: for L¹ almost surely, and else on the support."""
         curve = self.in_l2(degree)
         zeros = np.flatnonzero(curve.log10_residuals == -np.inf)
         if not zeros.size or curve.polynomial_degree is None or curve.polynomial_degree < zeros[0]:
             return None
         return replace(curve.polynomial(int(zeros[0])), is_complete=True)
 
-    def confirm(self) -> None:
-        """Refute a profile along the direction that is not f."""
-        profile, u = self.target, self.direction
-        if self.probe and u is not None and callable(profile):
-            self.probe.confirm_ridge(profile, u)
-
-    def shifted(self) -> "Problem | None":
-        """If a large mean blurs X·direction: the problem moved by more than that blur."""
-        if self.probe is None or self.direction is None or self.reduced.dimension > 1:
-            return None
-        if (shift := blurring_shift(self.probe.sample)) is None:
-            return None
-        return replace(self, reduced=self.reduced.moved(np.abs(shift) @ np.abs(self.direction)))
-
     def finished(self, polynomial: Polynomial, residual: float | None) -> Polynomial:
         """A polynomial in X, which knows what it approximates and where."""
-        direction = None if self.direction is None else self.direction.tolist()
-        own = replace(polynomial, direction=direction, target=self.target, interval=self._interval)
-        return own.under(self.measure, residual, self.label_column)
+        return replace(
+            polynomial,
+            direction=None if self.direction is None else self.direction.tolist(),
+            target=self.target,
+            interval=self._interval,
+            names=None,
+            is_relative=self.problem.relative,
+        ).placed(self.problem.source, residual)
 
     @cached_property
     def support(self) -> Support:
@@ -114,11 +103,9 @@ class Problem:
         if self.reduced.dimension > 1:
             return None
         low, high = self.support.ends
+        if 0 < high - low < np.inf:
+            return low, high
         try:
-            return (
-                (low, high)
-                if 0 < high - low < np.inf
-                else Mesh(self.reduced, (), 0).usual_interval()
-            )
+            return Mesh(self.reduced, (), 0).usual_interval()
         except OutOfReachError:
             return None

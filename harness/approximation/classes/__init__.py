@@ -1,0 +1,1 @@
+"""The worst residual over a class of functions."""
