@@ -4,7 +4,8 @@ from harness.formulas.cancellation import evaluate_accurately, stabilise, substi
 from harness.formulas.enclosures import enclose
 from harness.formulas.evaluation import evaluate, evaluate_ball, evaluate_log
 from harness.formulas.features import breakpoint_corrections, can_break, find_breakpoints, switches
-from harness.formulas.piecewise import Piecewise, as_piecewise, polynomial_degree
+from harness.formulas.pieces import Piecewise
+from harness.formulas.piecewise import as_piecewise, polynomial_degree
 from harness.formulas.syntax import Node, parse
 
 __all__ = [

@@ -8,13 +8,12 @@ import numpy as np
 from flint import arb
 
 from harness.formulas.evaluation import (
-    LogValue,
     Points,
     evaluate_ball,
     evaluate_log,
     evaluate_with_doubts,
 )
-from harness.formulas.operations import STEPS
+from harness.formulas.logarithms import LogValue
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node, parse
 from harness.numerics.arrays import EPSILON
@@ -32,8 +31,8 @@ _SLACK = 64
 _BITS = (128, 512, 2048)
 _MANY = 2**14
 """Balls take 10 µs a point. Past this many points, errors are judged against the median |f|."""
-_KINKS = {"abs", "relu", "min", "max", *STEPS}
-"""Quadrature crowds its nodes where their arguments cancel, and nothing is lost there."""
+_LARGEST_SLOPE = 0.01
+"""Of a change over one step. A larger one may be noise, unless f jumps."""
 
 _IDENTITIES = [
     (parse(written), parse(stable))
@@ -67,7 +66,8 @@ def stabilise(node: Node) -> Node:
         return node
     node = Node(node.name, tuple(map(stabilise, node.arguments)))
     for written, stable in _IDENTITIES:
-        if (found := _match(written, node)) is not None:
+        found = _match(written, node)
+        if found is not None:
             return substitute(stable, found)
     return node
 
@@ -85,10 +85,12 @@ def _match(pattern: Node, node: Node) -> dict[int, Node] | None:
         return {int(pattern.value): node}
     if (pattern.name, pattern.value) != (node.name, node.value):
         return None
-    for arguments in (node.arguments, node.arguments[::-1])[: 1 + (node.name == "+")]:
+    orders = [node.arguments, node.arguments[::-1]] if node.name == "+" else [node.arguments]
+    for arguments in orders:
         parts = list(map(_match, pattern.arguments, arguments))
         pairs = {pair for part in parts if part for pair in part.items()}
-        if None not in parts and len(found := dict(pairs)) == len(pairs):
+        found = dict(pairs)
+        if None not in parts and len(found) == len(pairs):
             return found
     return None
 
@@ -153,8 +155,10 @@ def _with_risky_sums(node: Node) -> tuple[Node, set[int]]:
         # An affine sum loses no more than the rounding of x does.
         if node.name in ("+", "-") and not is_harmless and polynomial_degree(node) not in (0, 1):
             sums.add(id(node))
+        # Quadrature crowds its nodes where a kink's arguments cancel, and nothing is lost there.
+        is_kink = node.operation.is_step or node.operation.branch is not None
         for argument in node.arguments:
-            visit(argument, node.name in _KINKS)
+            visit(argument, is_kink)
 
     visit(stable, False)
     return stable, sums
@@ -162,7 +166,8 @@ def _with_risky_sums(node: Node) -> tuple[Node, set[int]]:
 
 def _directions(node: Node) -> Floats:
     """A column of the signs with which to perturb: a jump shows from one side only."""
-    return np.array([[1.0], [-1.0]])[: 1 + any(each.name in STEPS for each in node.walk())]
+    has_jump = any(each.operation.is_step for each in node.walk())
+    return np.array([[1.0], [-1.0]] if has_jump else [[1.0]])
 
 
 def _with_and_without_errors(node: Node, x: dict[int, Floats]) -> tuple[LogValue, LogValue]:
@@ -180,14 +185,14 @@ def _inaccurate(node: Node, x: dict[int, Floats], result: LogValue, nudged: LogV
     chosen = np.flatnonzero(errors > TOLERANCE)
     if not chosen.size:
         return []
-    own = LogValue(result.value[chosen], result.log[chosen])
+    suspects = LogValue(result.value[chosen], result.log[chosen])
     steps = 1 + _STEP * _directions(node)
     moved = evaluate_log(node, {j: each[chosen] * steps for j, each in x.items()})
     # At a pole or beyond the domain, a step shows no slope. A logarithm has its own rounding.
-    changes = np.where(own.log < np.inf, _distance(own, moved).max(axis=0), 0)
-    # A large change may be noise. Only a jump is believed, so that a tie stays as doubles see it.
-    slopes = np.minimum(changes, np.inf if len(steps) > 1 else 0.01) / _STEP
-    sizes = np.nan_to_num(np.abs(own.log), posinf=0)
+    changes = np.where(suspects.log < np.inf, _distance(suspects, moved).max(axis=0), 0)
+    # A jump is believed, so that a tie stays as doubles see it.
+    slopes = np.minimum(changes, np.inf if len(steps) > 1 else _LARGEST_SLOPE) / _STEP
+    sizes = np.nan_to_num(np.abs(suspects.log), posinf=0)
     chosen = chosen[errors[chosen] > _SLACK * EPSILON * (slopes + sizes)]
     if chosen.size > _MANY:
         absolute = np.abs(nudged.value - result.value).max(axis=0)[chosen] * (EPSILON / _NUDGE)
@@ -199,7 +204,8 @@ def _inaccurate(node: Node, x: dict[int, Floats], result: LogValue, nudged: LogV
 def _distance(a: LogValue, b: LogValue) -> Floats:
     """|log(a/b)|; or 1 where the two differ in sign or in being 0, infinite or undefined."""
     difference = np.abs(a.log - b.log)
-    if (comparable := np.isfinite(difference) & (a.sign == b.sign)).all():
+    comparable = np.isfinite(difference) & (a.sign == b.sign)
+    if comparable.all():
         return difference
     same = (np.isinf(a.log) & (a.log == b.log)) | (np.isnan(a.log) & np.isnan(b.log))
     return np.where(comparable, difference, ~same)

@@ -8,7 +8,6 @@ import numpy as np
 from flint import arb
 
 from harness.formulas.evaluation import evaluate, evaluate_ball, evaluate_widely
-from harness.formulas.operations import OPERATIONS
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node
 from harness.numerics.balls import working_precision
@@ -17,24 +16,8 @@ from harness.parameters import Floats
 
 # A subexpression with more roots and extrema than this oscillates, and marks no special place.
 MAX_LANDMARKS = 16
-
-_ONE_ROOT = {"/", "**", "<", "<=", ">", ">=", "abs", "sign", "min", "max", "relu", "sqrt", "log"}
-"""Operations that break at one point only, if their arguments are linear."""
-
-HAVE_A_CENTRE = {
-    "**",
-    "tanh",
-    "sech",
-    "atan",
-    "sinc",
-    "erf",
-    "erfc",
-    "ndtr",
-    "sigmoid",
-    "softplus",
-    "gelu",
-    "silu",
-}
+_FURTHEST_ROOT = 1e-3
+"""Relative. A longer step of Newton's method has left the kink that it began at."""
 
 
 def switches(node: Node) -> list[Callable[[Any], Floats]]:
@@ -46,7 +29,7 @@ def switches(node: Node) -> list[Callable[[Any], Floats]]:
     linear = {
         each.arguments[0]: None
         for each in nodes
-        if each.name in HAVE_A_CENTRE
+        if each.operation.has_centre
         and not _can_break(each)
         and polynomial_degree(each.arguments[0]) == 1
     }
@@ -73,7 +56,7 @@ def find_breakpoints(node: Node, grid: Floats) -> Floats:
 
     for each in dict.fromkeys(node.walk()):
         if each.name not in ("+", "-", "*", "negative"):
-            for argument in each.arguments[each.name == "/" :]:
+            for argument in each.arguments[1:] if each.name == "/" else each.arguments:
                 grid = add(_landmarks(argument, grid))
         if _can_break(each):
             grid = add(roots(partial(_switch, each), _isolating_grid(each, grid)))
@@ -106,7 +89,8 @@ def _to_root(node: Node, point: float) -> float:
         at = value(x)
         for _ in range(8):
             step = (at * small / (value(x + small) - at)).mid()
-            if not (abs(step) < 1e-3 * abs(point) and abs(after := value(x - step)) < abs(at)):
+            after = value(x - step)
+            if not (abs(step) < _FURTHEST_ROOT * abs(point) and abs(after) < abs(at)):
                 break
             x, at = x - step, after
             if abs(step) < abs(point) * 2.0**-50:
@@ -120,7 +104,7 @@ def can_break(node: Node) -> bool:
 
 
 def _can_break(node: Node) -> bool:
-    if not node.arguments or OPERATIONS[node.name].switch is None:
+    if not node.arguments or node.operation.switch is None:
         return False
     if node.name == "**":
         base, exponent = node.arguments
@@ -129,7 +113,7 @@ def _can_break(node: Node) -> bool:
 
 
 def _switch(node: Node, x: Any) -> Floats:
-    switch = OPERATIONS[node.name].switch
+    switch = node.operation.switch
     assert switch is not None
     with np.errstate(all="ignore"):
         return switch(*(_values(argument, x) for argument in node.arguments))
@@ -140,7 +124,7 @@ def _values(node: Node, x: Any) -> Floats:
 
 
 def _switch_ball(node: Node, x: arb) -> arb:
-    switch = OPERATIONS[node.name].switch
+    switch = node.operation.switch
     assert switch is not None
     return switch(*(evaluate_ball(argument, x) for argument in node.arguments))
 
@@ -148,7 +132,7 @@ def _switch_ball(node: Node, x: arb) -> arb:
 def _isolating_grid(node: Node, grid: Floats) -> Floats:
     """The grid, made fine wherever the node's switch may be 0."""
     arguments = {"/": node.arguments[1:], "**": node.arguments[:1]}.get(node.name, node.arguments)
-    if node.name in _ONE_ROOT and all(polynomial_degree(each) in (0, 1) for each in arguments):
+    if node.operation.breaks_once and all(polynomial_degree(each) in (0, 1) for each in arguments):
         return grid
     points = near_zeros(partial(_switch_ball, node), grid)
     grid = np.union1d(grid, points)

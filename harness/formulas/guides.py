@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from harness.formulas.evaluation import evaluate_log, evaluate_widely
-from harness.formulas.features import HAVE_A_CENTRE
 from harness.formulas.plateaus import branches, operands, softened, staircases
 from harness.formulas.syntax import Node
 from harness.parameters import Floats
 
-_FALL_TO_ZERO = {"exp", "sech", "erfc", "ndtr", "sigmoid", "softplus", "gelu", "silu"}
 _HIGHEST_MILD_POWER = 6
 _MAX_STAIRCASES, _MAX_BRANCHES = 8, 64
 
@@ -50,7 +48,7 @@ def guides(tree: Node) -> list[Guide]:
         if product in inner:
             continue
         factors = operands(product)
-        if sum(factor.name in _FALL_TO_ZERO for factor in factors) > 1:
+        if sum(factor.operation.falls_to_zero for factor in factors) > 1:
             peaks.append(product)
         margins = [margin for margin in map(_margin, factors) if margin]
         if len(margins) > 1:
@@ -75,7 +73,8 @@ def _both_sides(node: Node) -> tuple[Node, Node]:
 def _branch_gates(nodes: list[Node]) -> Iterator[Node]:
     """A climb follows the branch of a maximum that is highest at first, so each gets its own."""
     for node in nodes:
-        if margin := node.arguments[0] if node.name == "sign" else _margin(node):
+        margin = node.arguments[0] if node.name == "sign" else _margin(node)
+        if margin:
             for branch in branches(margin):
                 yield from _both_sides(branch)
 
@@ -99,7 +98,7 @@ def _gates(node: Node) -> list[Node]:
         angle = Node("*", (Node("number", value=np.pi / 2), node.arguments[0]))
         sides = [Node(name, (angle,)) for name in ("sin", "cos")]
         return [gate for side in sides for gate in _both_sides(side)]
-    if node.name in HAVE_A_CENTRE - {"**"}:
+    if node.operation.has_centre and node.operation.arity == 1:
         [u] = node.arguments
         return [Node("-", (Node("number", value=1.0), Node("abs", (u,)))), *_both_sides(u)]
     return []
@@ -117,5 +116,6 @@ def _margin(node: Node) -> Node | None:
         case "**", (base, _):
             return _margin(base)
         case "-", (Node("number", value=1), step) if step.name in ("<", "<=", ">", ">="):
-            return Node("negative", (margin,)) if (margin := _margin(step)) else None
+            margin = _margin(step)
+            return margin and Node("negative", (margin,))
     return None

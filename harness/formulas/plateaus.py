@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harness.formulas.operations import STEPS
 from harness.formulas.syntax import Node
 
 
@@ -54,8 +53,8 @@ def staircases(node: Node) -> list[Node]:
     if node.name in ("+", "-", "negative", "*"):
         return inner
     is_choice = node.name in ("min", "max") and not _has_plateau(node)
-    own = [node] if is_choice else node.arguments
-    return list(dict.fromkeys([*(each for each in own if _is_staircase(each)), *inner]))
+    parts = [node] if is_choice else node.arguments
+    return list(dict.fromkeys([*(each for each in parts if _is_staircase(each)), *inner]))
 
 
 def softened(node: Node) -> Node:
@@ -84,4 +83,4 @@ def _is_staircase(node: Node) -> bool:
 def _has_plateau(node: Node) -> bool:
     if node.name in ("min", "max"):
         return sum(bool(argument.variables) for argument in node.arguments) == 1
-    return bool(node.variables) and node.name in (*STEPS, "relu")
+    return bool(node.variables) and (node.operation.is_step or node.name == "relu")

@@ -5,41 +5,24 @@ interval's two ends, which may be infinite.
 """
 
 import operator
-from collections.abc import Callable
 from itertools import product
 from math import inf, isnan, nextafter
-from typing import Any
 
 import numpy as np
 from flint import arb, arb_series
 
 from harness.formulas.evaluation import evaluate_ball
-from harness.formulas.operations import OPERATIONS
+from harness.formulas.operations import OPERATIONS, Range
 from harness.formulas.syntax import Node
 from harness.numerics.balls import interval
 
-Range = tuple[float, float]
+_TERMS = 10
+"""Of a Taylor series."""
+_LIMIT_ROUNDING = 1e-15
 
 
 class OutsideDomainError(ArithmeticError):
     """The formula has no value anywhere on the interval."""
-
-
-# Operations whose extremes lie at the ends of their arguments' ranges, or at 0, with the domain of
-# the first argument.
-_EXTREME_AT_ENDS: dict[str, Range] = {
-    **dict.fromkeys(("+", "-", "*", "negative", "<", "<=", ">", ">=", "min", "max"), (-inf, inf)),
-    **dict.fromkeys(("abs", "sign", "relu", "floor", "ceil", "cbrt", "exp", "expm1"), (-inf, inf)),
-    **dict.fromkeys(("atan", "sinh", "cosh", "tanh", "sech", "asinh", "erf", "erfc"), (-inf, inf)),
-    **dict.fromkeys(("ndtr", "sigmoid", "softplus"), (-inf, inf)),
-    **dict.fromkeys(("sqrt", "log", "log2", "log10"), (0.0, inf)),
-    **dict.fromkeys(("asin", "acos", "atanh", "erfinv"), (-1.0, 1.0)),
-    "log1p": (-1.0, inf),
-    "acosh": (1.0, inf),
-}
-_WITHIN_ONE = ("sin", "cos", "sinc", "j0", "j1")
-_KINKED = ("abs", "relu", "min", "max")
-_STEPS = ("sign", "floor", "ceil", "<", "<=", ">", ">=")
 
 
 def value_range(node: Node, low: float, high: float) -> Range:
@@ -54,26 +37,27 @@ def value_range(node: Node, low: float, high: float) -> Range:
     if node.name == "variable":
         return low, high
     ranges = [value_range(each, low, high) for each in node.arguments]
-    if node.name in _EXTREME_AT_ENDS:
-        return _extremes(node.name, _within(ranges[0], _EXTREME_AT_ENDS[node.name]), *ranges[1:])
+    operation = node.operation
+    if operation.monotone_on:
+        return _extremes(node.name, _within(ranges[0], operation.monotone_on), *ranges[1:])
     if node.name == "**":
         return _power(*ranges)
     if node.name == "/":
-        if ranges[1][0] <= 0 <= ranges[1][1] and (limit := _across_zero(node, low, high)):
-            return limit
-        return _extremes("*", ranges[0], _power(ranges[1], (-1.0, -1.0)))
-    least, most = _ends(OPERATIONS[node.name].ball(*(interval(*each) for each in ranges)))
-    return (max(least, -1.0), min(most, 1.0)) if node.name in _WITHIN_ONE else (least, most)
+        above, below = ranges
+        limit = _across_zero(node, low, high) if below[0] <= 0 <= below[1] else None
+        return limit or _extremes("*", above, _power(below, (-1.0, -1.0)))
+    least, most = _ends(operation.ball(*(interval(*each) for each in ranges)))
+    return max(least, operation.values_within[0]), min(most, operation.values_within[1])
 
 
 def is_one_piece(node: Node, low: float, high: float) -> bool:
     """Whether the formula is proved to have no jump on [low, high], and no kink inside it."""
     for each in node.walk():
-        if each.variables and each.name in _STEPS:
+        if each.variables and each.operation.is_step:
             least, most = value_range(each, low, high)
             if least != most:
                 return False
-        elif each.variables and each.name in _KINKED:
+        elif each.variables and each.operation.branch:
             first, *second = each.arguments
             least, most = value_range(Node("-", (first, *second)) if second else first, low, high)
             if least < 0 < most:
@@ -85,8 +69,8 @@ def _ends(ball: arb) -> Range:
     """Rounded outwards, unless the ball is a double."""
     if not ball.is_finite():
         return -inf, inf
-    if ball.is_exact() and ball == (value := float(ball)):
-        return value, value
+    if ball.is_exact() and ball == float(ball):
+        return float(ball), float(ball)
     return nextafter(float(ball.lower()), -inf), nextafter(float(ball.upper()), inf)
 
 
@@ -100,7 +84,8 @@ def _extremes(name: str, *ranges: Range) -> Range:
     operation = OPERATIONS[name]
     found: list[float] = []
     for point in product(*({low, high, min(max(low, 0.0), high)} for low, high in ranges)):
-        if np.all(np.isfinite(point)) and (ball := operation.ball(*map(arb, point))).is_finite():
+        ball = operation.ball(*map(arb, point)) if np.all(np.isfinite(point)) else arb.nan()
+        if ball.is_finite():
             found += _ends(ball)
             continue
         with np.errstate(all="ignore"):  # a limit, such as log 0 or atan ∞
@@ -108,7 +93,7 @@ def _extremes(name: str, *ranges: Range) -> Range:
         if isnan(limit):  # for 0·∞, the other corners bound the products near it
             found += (0.0,) if name == "*" else (-inf, inf)
         else:
-            found += (limit * (1 - 1e-15), limit * (1 + 1e-15))
+            found += (limit * (1 - _LIMIT_ROUNDING), limit * (1 + _LIMIT_ROUNDING))
     return min(found), max(found)
 
 
@@ -128,27 +113,11 @@ def _across_zero(quotient: Node, low: float, high: float) -> Range | None:
     for end in (low, high):
         try:
             series = _series(quotient, arb(end), interval(low, high))[1]
-        except (ValueError, ZeroDivisionError, KeyError):
+        except (ValueError, ZeroDivisionError):
             continue
-        if (value := series[0]).is_finite():
-            return _ends(value)
+        if series[0].is_finite():
+            return _ends(series[0])
     return None
-
-
-_TERMS = 10
-_SERIES: dict[str, Callable[..., Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "negative": operator.neg},
-    **{
-        name: operator.methodcaller(name)
-        for name in ("exp", "log", "sqrt", "sin", "cos", "tan", "atan", "asin", "erf", "erfc")
-    },
-    "expm1": lambda u: u.exp() - 1,
-    "log1p": lambda u: (u + 1).log(),
-    "sinh": lambda u: (u.exp() - (-u).exp()) / 2,
-    "cosh": lambda u: (u.exp() + (-u).exp()) / 2,
-    "tanh": lambda u: 1 - 2 / ((2 * u).exp() + 1),
-    "sigmoid": lambda u: 1 / ((-u).exp() + 1),
-}
 
 
 def _series(node: Node, point: arb, ball: arb) -> list[arb_series]:
@@ -167,8 +136,10 @@ def _series(node: Node, point: arb, ball: arb) -> list[arb_series]:
         if exponent.is_integer() and exponent >= 0:
             return [each ** int(exponent.unique_fmpz()) for each in first]
         return [(each.log() * exponent).exp() for each in first]
+    if node.operation.series:
+        return list(map(node.operation.series, first, *others))
     if node.name != "/":
-        return list(map(_SERIES[node.name], first, *others))
+        raise ValueError(f"{node.name} has no Taylor series here")
     [second] = others
     order = second[0].valuation()
     terms = min(each.prec for each in (*first, *second)) - order

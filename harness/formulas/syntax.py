@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
 
-from harness.formulas.operations import ALIASES, CONSTANTS, FUNCTIONS
+from harness.formulas.operations import ALIASES, CONSTANTS, FUNCTIONS, OPERATIONS, Operation
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 150
@@ -43,6 +43,10 @@ class Node:
     name: str
     arguments: tuple["Node", ...] = ()
     value: float = 0.0
+
+    @property
+    def operation(self) -> Operation:
+        return OPERATIONS[self.name]
 
     def walk(self) -> Iterator["Node"]:
         """Every node of the tree, arguments before the operation on them."""
@@ -108,7 +112,8 @@ def with_names(text: str, names: Sequence[str]) -> str:
     """
     places = {re.sub(r"\W+", "_", name).strip("_"): j for j, name in enumerate(names, 1)}
     places |= {name: j for j, name in enumerate(names, 1)}
-    leaves = _leaves(tree := _read(text))
+    tree = _read(text)
+    leaves = _leaves(tree)
     used = {leaf.id for leaf in leaves}
     if unknown := sorted(name for name in used if not _is_known(name)):
         if missing := [name for name in unknown if name not in places]:
@@ -219,8 +224,8 @@ def _convert(tree: ast.expr, depth: int) -> Node:
 def _leaf(name: str) -> Node:
     if match := re.fullmatch(_VARIABLE, name.lower()):
         return Node("variable", value=int(match[1] or 0))
-    if (constant := _constant(name)) in CONSTANTS:
-        return Node(constant)
+    if _constant(name) in CONSTANTS:
+        return Node(_constant(name))
     raise ValueError(
         f"unknown name {name!r} in the formula; it may use x, or x1, x2…, pi, e, "
         "and the names of a product's coordinates or of a file's columns"

@@ -21,11 +21,10 @@ from harness.numerics.balls import working_precision
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Mask
 
-_JUMPS = {"sign", "floor", "ceil", "<", "<=", ">", ">="}
-_EXACT_ON_INTEGERS = _JUMPS | {"+", "-", "*", "negative", "abs", "relu", "min", "max"}
-_ROOTS = {"sqrt": 2, "cbrt": 3}
 _NEAR = 1e-13
 """Of the largest number met on the way: 450 roundings, and a formula is at most 150 deep."""
+_DECIDED = 1e-20
+"""A ball that is wider, relative to its value, spans a jump."""
 _DEFAULT_BITS, _MAX_BITS = 512, 2**16
 
 TIES_MATTER = ContextVar("TIES_MATTER", default=True)
@@ -48,17 +47,20 @@ def as_decimal(value: float) -> fmpq:
 
 @lru_cache(maxsize=256)
 def has_jumps(tree: Node) -> bool:
-    return any(node.name in _JUMPS and node.variables for node in tree.walk())
+    return any(node.operation.is_step and node.variables for node in tree.walk())
 
 
 def decide_ties(tree: Node, x: Mapping[int, Floats], values: Floats) -> Floats:
     """`values`, the formula's in doubles at the flat arrays x, put right at its jumps."""
-    if not (TIES_MATTER.get() and has_jumps(tree) and (near := near_ties(tree, x)).any()):
+    if not (TIES_MATTER.get() and has_jumps(tree)):
+        return values
+    near = near_ties(tree, x)
+    if not near.any():
         return values
     columns = {j: np.unique(x[j][near], return_inverse=True) for j in tree.variables}
-    decimals = {j: list(map(as_decimal, own.tolist())) for j, (own, _) in columns.items()}
-    height = max(_bits(each) for own in decimals.values() for each in own)
-    gaps = {node: _gap(node, height) for node in tree.walk() if node.name in _JUMPS}
+    decimals = {j: list(map(as_decimal, distinct.tolist())) for j, (distinct, _) in columns.items()}
+    height = max(_bits(each) for column in decimals.values() for each in column)
+    gaps = {node: _gap(node, height) for node in tree.walk() if node.operation.is_step}
     bits = max(2 * gap if gap < _MAX_BITS else _DEFAULT_BITS for gap in gaps.values())
 
     def visit(node: Node) -> Any:
@@ -67,8 +69,8 @@ def decide_ties(tree: Node, x: Mapping[int, Floats], values: Floats) -> Floats:
         if node.name == "variable":
             j = int(node.value)
             return np.array(list(map(arb, decimals[j])), dtype=object)[columns[j][1]]
-        operation = OPERATIONS[node.name].ball
-        if node.name in _JUMPS:
+        operation = node.operation.ball
+        if node.operation.is_step:
             gap = arb(2) ** -int(gaps[node] + 1) if gaps[node] < _MAX_BITS else arb(0)
             operation = _Jump(node.name, gap)
         arguments = list(map(visit, node.arguments))
@@ -77,8 +79,9 @@ def decide_ties(tree: Node, x: Mapping[int, Floats], values: Floats) -> Floats:
     with working_precision(int(bits) + 128):
         balls = visit(tree)
     middles = np.array([float(ball) for ball in balls])
-    is_open = np.array([float(ball.rad()) for ball in balls]) > 1e-20 * (1 + np.abs(middles))
-    if (is_open := is_open & np.isfinite(values[near]) & np.isfinite(middles)).any():
+    is_open = np.array([float(ball.rad()) for ball in balls]) > _DECIDED * (1 + np.abs(middles))
+    is_open &= np.isfinite(values[near]) & np.isfinite(middles)
+    if is_open.any():
         rows = np.isin(np.arange(values.size), np.flatnonzero(near)[is_open])
         where = ", ".join(f"{x[j][rows][0]:.15g}" for j in sorted(tree.variables))
         raise TieError(
@@ -97,7 +100,7 @@ def near_ties(tree: Node, x: Mapping[int, Floats]) -> Mask:
 
     def visit(node: Node, is_inside: bool) -> tuple[Any, Any, Any]:
         """The value; and inside a jump, the largest size so far, and whether all were integers."""
-        is_inside |= node.name in _JUMPS
+        is_inside |= node.operation.is_step
         parts = [visit(each, is_inside) for each in node.arguments]
         if not is_inside:
             return None, None, None
@@ -105,12 +108,12 @@ def near_ties(tree: Node, x: Mapping[int, Floats]) -> Mask:
             value = x[int(node.value)] if node.name == "variable" else np.float64(node.value)
             is_exact = value == np.rint(value)
         else:
-            value = OPERATIONS[node.name].double(*(part[0] for part in parts))
-            is_exact = np.bool_(node.name in _EXACT_ON_INTEGERS)
+            value = node.operation.double(*(part[0] for part in parts))
+            is_exact = np.bool_(node.operation.keeps_integers)
         size = np.abs(value)
-        for _, own_size, own_exact in parts:
-            size, is_exact = np.maximum(size, own_size), is_exact & own_exact
-        if node.name not in _JUMPS:
+        for _, part_size, part_is_exact in parts:
+            size, is_exact = np.maximum(size, part_size), is_exact & part_is_exact
+        if not node.operation.is_step:
             return value, size, is_exact & (size < 2**53)
         first = parts[0][0]
         other = parts[1][0] if parts[1:] else 0 if node.name == "sign" else np.rint(first)
@@ -127,14 +130,12 @@ class _Jump:
     """An operation with a jump, for which anything within `gap` of the jump is on it."""
 
     def __init__(self, name: str, gap: arb) -> None:
-        self.operation, self.gap, self.rounds = (
-            OPERATIONS[name].ball,
-            gap,
-            name in ("floor", "ceil"),
-        )
+        self.operation, self.gap = OPERATIONS[name].ball, gap
+        self.is_at_integers = name in ("floor", "ceil")
 
     def __call__(self, first: arb, *second: arb) -> arb:
-        other = second[0] if second else (first.mid() + 0.5).floor() if self.rounds else arb(0)
+        nearest_jump = (first.mid() + 0.5).floor() if self.is_at_integers else arb(0)
+        other = second[0] if second else nearest_jump
         if abs(first - other) < self.gap:
             return self.operation(arb(0), arb(0)) if second else other
         return self.operation(first, *second)
@@ -154,12 +155,12 @@ def _gap(jump: Node, point_height: float) -> float:
         if node.name == "**" and node.arguments[1].name == "number":
             power = 2 * node.arguments[1].value
             return abs(power) * parts[0] if power.is_integer() else inf
-        is_algebraic = node.name in _EXACT_ON_INTEGERS or node.name in ("/", *_ROOTS)
+        is_algebraic = node.operation.keeps_integers or node.operation.algebraic_degree
         return sum(parts) + 1 if is_algebraic else inf
 
     degree = 1.0
     for node in jump.walk():
         is_root = node.name == "**" and not node.arguments[1].value.is_integer()
-        degree *= 2 if is_root else _ROOTS.get(node.name, 1)
+        degree *= 2 if is_root else node.operation.algebraic_degree or 1
     # The nearest integer, for floor and ceil, is no higher than the argument.
     return degree * 2 * height(jump)

@@ -1,29 +1,16 @@
 """Activations of neural networks."""
 
 import numpy as np
-from flint import arb
 from scipy import special
 
-from harness.formulas import Node, Piecewise, operations, parse
-from harness.functions.base import Function
+from harness.functions.formula import OneOperation
 from harness.functions.spectra import Spectrum, gaussian_band, sinh_band
-from harness.parameters import Floats
 
 
-class Sigmoid(Function):
+class Sigmoid(OneOperation):
     """1/(1 + exp(-x))."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return special.expit(x)
-
-    def formula_tree(self) -> Node:
-        return parse("sigmoid(x)")
-
-    def ball(self, x: arb) -> arb:
-        return operations.sigmoid(x)
-
-    def log_abs(self, x: Floats) -> Floats:
-        return special.log_expit(x)
+    operation_name = "sigmoid"
 
     def spectrum(self) -> Spectrum:
         return Spectrum([sinh_band(np.pi)])
@@ -32,19 +19,11 @@ class Sigmoid(Function):
         return 1, 0.25
 
 
-class Tanh(Function):
+class Tanh(OneOperation):
     """tanh(x)."""
 
+    operation_name = "tanh"
     parity = "odd"
-
-    def __call__(self, x: Floats) -> Floats:
-        return np.tanh(x)
-
-    def formula_tree(self) -> Node:
-        return parse("tanh(x)")
-
-    def ball(self, x: arb) -> arb:
-        return x.tanh()
 
     def spectrum(self) -> Spectrum:
         return Spectrum([sinh_band(np.pi / 2)])
@@ -53,20 +32,10 @@ class Tanh(Function):
         return 1, 1.0
 
 
-class Softplus(Function):
+class Softplus(OneOperation):
     """log(1 + exp(x))."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return np.logaddexp(0, x)
-
-    def formula_tree(self) -> Node:
-        return parse("softplus(x)")
-
-    def ball(self, x: arb) -> arb:
-        return operations.softplus(x)
-
-    def log_abs(self, x: Floats) -> Floats:
-        return np.where(x < -40, x, np.log(self(x)))
+    operation_name = "softplus"
 
     def spectrum(self) -> Spectrum:
         return Spectrum([sinh_band(np.pi, pole=1)], least_degree=1)
@@ -75,20 +44,10 @@ class Softplus(Function):
         return 1, 1.0
 
 
-class GELU(Function):
+class GELU(OneOperation):
     """x·Φ(x), with Φ the standard normal distribution function."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return x * special.ndtr(x)
-
-    def formula_tree(self) -> Node:
-        return parse("gelu(x)")
-
-    def ball(self, x: arb) -> arb:
-        return x * operations.normal_cdf(x)
-
-    def log_abs(self, x: Floats) -> Floats:
-        return np.log(np.abs(x)) + special.log_ndtr(x)
+    operation_name = "gelu"
 
     def spectrum(self) -> Spectrum:
         return Spectrum([gaussian_band(1 / np.pi, 1.0, pole) for pole in (0, 2)], least_degree=1)
@@ -97,20 +56,10 @@ class GELU(Function):
         return 1, special.ndtr(2**0.5) + np.exp(-1) / np.sqrt(np.pi)  # the slope at √2
 
 
-class SiLU(Function):
+class SiLU(OneOperation):
     """x/(1 + exp(-x)), also called swish."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return x * special.expit(x)
-
-    def formula_tree(self) -> Node:
-        return parse("x*sigmoid(x)")
-
-    def ball(self, x: arb) -> arb:
-        return x * operations.sigmoid(x)
-
-    def log_abs(self, x: Floats) -> Floats:
-        return np.log(np.abs(x)) + special.log_expit(x)
+    operation_name = "silu"
 
     def spectrum(self) -> Spectrum:
         # W = π·coth(πξ)/sinh(πξ), and coth y ≤ 1 + 1/y.
@@ -121,53 +70,21 @@ class SiLU(Function):
         return 1, 1.09984  # the slope where x·tanh(x/2) = 2, rounded up
 
 
-class ReLU(Function):
+class ReLU(OneOperation):
     """max(x, 0)."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return np.maximum(x, 0.0)
-
-    def formula_tree(self) -> Node:
-        return parse("relu(x)")
-
-    def ball(self, x: arb) -> arb:
-        return x.max(arb(0))
-
-    def pieces(self) -> Piecewise:
-        return Piecewise.split_at_zero([], [0, 1])
+    operation_name = "relu"
 
 
-class Abs(Function):
+class Abs(OneOperation):
     """|x|."""
 
+    operation_name = "abs"
     parity = "even"
 
-    def __call__(self, x: Floats) -> Floats:
-        return np.abs(x)
 
-    def formula_tree(self) -> Node:
-        return parse("abs(x)")
-
-    def ball(self, x: arb) -> arb:
-        return abs(x)
-
-    def pieces(self) -> Piecewise:
-        return Piecewise.split_at_zero([0, -1], [0, 1])
-
-
-class Sign(Function):
+class Sign(OneOperation):
     """The halfspace sign(x), which is 0 at 0."""
 
+    operation_name = "sign"
     parity = "odd"
-
-    def __call__(self, x: Floats) -> Floats:
-        return np.sign(x)
-
-    def formula_tree(self) -> Node:
-        return parse("sign(x)")
-
-    def ball(self, x: arb) -> arb:
-        return x.sgn()
-
-    def pieces(self) -> Piecewise:
-        return Piecewise.split_at_zero([-1], [1])

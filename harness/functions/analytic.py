@@ -10,6 +10,7 @@ from scipy import special
 
 from harness.formulas import Node, Piecewise, operations, parse
 from harness.functions.base import Function
+from harness.functions.formula import OneOperation
 from harness.functions.spectra import Band, Spectrum, gaussian_band
 from harness.parameters import Floats
 
@@ -63,20 +64,10 @@ class Sinc(Function):
         return Spectrum([Band(np.zeros_like, "band-limited", 1.0)]).moved(stretch=self.omega)
 
 
-class Exp(Function):
+class Exp(OneOperation):
     """exp(x)."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return np.exp(x)
-
-    def formula_tree(self) -> Node:
-        return parse("exp(x)")
-
-    def ball(self, x: arb) -> arb:
-        return x.exp()
-
-    def log_abs(self, x: Floats) -> Floats:
-        return np.array(x, dtype=float)
+    operation_name = "exp"
 
 
 class ExpSquare(Function):
