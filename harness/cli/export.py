@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.cli._options import add_config_dir, add_words
+from harness.figures.legends import telling_keys
 from harness.sweep.errors import InputError, nearest
 
 if TYPE_CHECKING:
@@ -186,7 +187,8 @@ def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell
     found = [sweep.cells[name] for name in dict.fromkeys(row["cell"] for row in rows)]
     if len(found) > 1:
         keys = dict.fromkeys(["task", *(key for cell in found for key in cell.keys)])
-        differing = [key for key in keys if len({cell.rows[0].get(key) for cell in found}) > 1]
+        telling = telling_keys({"task": cell.task} | sweep.all_keys(cell) for cell in found)
+        differing = [key for key in keys if key in telling]
         choices = [
             " ".join(f"{key}={text}" for key in differing if (text := cell.rows[0].get(key)))
             + f"  (--cell {cell.id})"

@@ -11,6 +11,7 @@ import pandas
 from pandas import DataFrame, Series
 
 from harness.figures import Axis, Chart, Curve, Panel
+from harness.figures.legends import telling_keys
 from harness.learning.search import fit_exponent
 
 # A chart with more panels is also drawn in parts, unless the parts would be too many.
@@ -170,15 +171,12 @@ def _exponents(line: DataFrame) -> str:
 
 
 def _telling(names: DataFrame) -> set[str]:
-    """The keys whose values differ. A parameter counts only within one option."""
-
-    def differs(key: str) -> bool:
-        # A later key is left out at its default, so among an option's cells a blank is a value.
-        if (option := key.rpartition(".")[0]) in names:
-            return bool((names.groupby(option)[key].nunique() > 1).any())
-        return bool(names[key][(names[key] != "") | (key == "target")].nunique() > 1)
-
-    return set(filter(differs, names))
+    """A key at its default may be left out, so there a blank is a value like any other."""
+    has_default = {key for key in names if key == "target" or key.rpartition(".")[0] in names}
+    rows = names.drop_duplicates().to_dict("records")
+    return telling_keys(
+        {str(key): text for key, text in row.items() if text or key in has_default} for row in rows
+    )
 
 
 def _named(names: DataFrame, keys: Collection[str]) -> Series:

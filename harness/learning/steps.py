@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from harness.functions import Function
+from harness.numerics.search import narrow
 from harness.parameters import Floats
 
 _MOST_JUMPS = 128
@@ -32,11 +33,10 @@ class Steps(Function):
             changes = np.flatnonzero(np.diff(positive))
             if changes.size > _MOST_JUMPS:
                 return None
-            left, right = grid[changes], grid[changes + 1]
-            for _ in range(80):
-                middle = (left + right) / 2
-                is_left = (function(middle) > 0) == positive[changes]
-                left, right = np.where(is_left, middle, left), np.where(is_left, right, middle)
+            before = positive[changes, None]
+            left, right = narrow(
+                lambda x: (function(x) > 0) != before, grid[changes], grid[changes + 1]
+            )
             jumps = np.where(np.abs(left) < np.abs(right), left, right)
             steps = cls(jumps=tuple(jumps), first=1.0 if positive[0] else -1.0)
             differs = (steps(survey) > 0) != (function(survey) > 0)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from harness.parameters import Floats, Integers
+from harness.numerics.search import narrow
+from harness.parameters import Floats, Integers, Mask
 
 OnRows = Callable[[Integers, Floats], Floats]
 """From the numbers of some functions, and a row of points for each, to their values."""
@@ -30,12 +31,12 @@ def sign_changes(function: OnRows, samples: Floats) -> tuple[Integers, Floats, F
     crossed = which, samples[which, place], samples[which, place + 1], signs[which, place]
     brackets = zip(crossed, *_around_dips(function, samples, values), strict=True)
     which, low, high, first_signs = map(np.concatenate, brackets)
-    low, high = low[:, None], high[:, None]
-    for _ in range(_HALVINGS if which.size else 0):
-        middle = (low + high) / 2
-        same = (function(which, middle) > 0) == first_signs[:, None]
-        low, high = np.where(same, middle, low), np.where(same, high, middle)
-    return which, low, high
+
+    def is_past(points: Floats) -> Mask:
+        return (function(which, points) > 0) != first_signs[:, None]
+
+    low, high = narrow(is_past, low, high, sections=2, bits=_HALVINGS)
+    return which, low[:, None], high[:, None]
 
 
 def _around_dips(function: OnRows, samples: Floats, values: Floats) -> list[tuple[np.ndarray, ...]]:

@@ -8,13 +8,18 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MOST_KEPT = 4096
 
 
-def key_of(value: Any) -> Hashable:
-    """The value itself; or its identity, if it has no hash because it holds an array."""
+def has_hash(value: Any) -> bool:
+    """A measure or a function has none if it holds an array."""
     try:
         hash(value)
     except TypeError:
-        return id(value)
-    return value
+        return False
+    return True
+
+
+def key_of(value: Any) -> Hashable:
+    """The value itself, or else its identity."""
+    return value if has_hash(value) else id(value)
 
 
 def keep(kept: dict[Any, Any], key: Hashable, value: Any) -> Any:

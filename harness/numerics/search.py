@@ -1,6 +1,7 @@
 """Roots and peaks of a vectorised function, from the values on a grid."""
 
 from collections.abc import Callable
+from math import ceil, log2
 
 import numpy as np
 from flint import arb
@@ -8,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from harness.numerics.balls import interval, working_precision
 from harness.numerics.errors import OutOfReachError
-from harness.parameters import Floats
+from harness.parameters import Floats, Mask
 
 HORIZON = 2.0**498
 """The furthest that any tail is followed: squares of larger numbers overflow."""
@@ -25,13 +26,42 @@ KINK_REACH = 50.0
 _MAX_CELLS = 64
 _SAME_KINK, _NARROW_GAP = 1e-14, 0.05
 _CROWD = np.exp2(np.arange(-48.0, 8.0))
-_ZOOM = np.linspace(0, 1, 33)
+_SECTIONS = 32
+_MOST_BITS = 100
+"""A root at 0 has no last bit to stop at."""
 
 
 def around(points: Floats) -> Floats:
     """The points, with neighbours on both sides at distances that halve down to rounding."""
     reach = np.where(points == 0, 1.0, np.abs(points))[:, None]
     return np.unique(points[:, None] + reach * np.r_[-_CROWD, 0, _CROWD])
+
+
+def narrow(
+    is_past: Callable[[Floats], Mask],
+    low: Floats,
+    high: Floats,
+    sections: int = _SECTIONS,
+    bits: int = _MOST_BITS,
+) -> tuple[Floats, Floats]:
+    """Bisect many brackets at once, until they have shrunk by 2^bits or hold no other double.
+
+    `is_past` gets a row of points for each bracket. It is false at `low`, and true at `high`.
+    More `sections` than two take fewer calls, and more points in all.
+
+    >>> narrow(lambda x: x * x > 2, np.array([1.0]), np.array([2.0]))[1].item() == 2**0.5
+    True
+    """
+    rows = np.arange(low.size)
+    for _ in range(ceil(bits / log2(sections))):
+        if np.all(np.nextafter(low, high) == high):
+            break
+        points = _subdivide(low, high, sections)
+        has_passed = np.ones((low.size, sections), bool)
+        has_passed[:, :-1] = is_past(points[:, 1:-1])
+        section = has_passed.argmax(axis=1)
+        low, high = points[rows, section], points[rows, section + 1]
+    return low, high
 
 
 def roots(function: Callable[[Floats], Floats], grid: Floats, most: int | None = None) -> Floats:
@@ -44,15 +74,10 @@ def roots(function: Callable[[Floats], Floats], grid: Floats, most: int | None =
         on_grid = grid[~nonzero[1:-1] & nonzero[:-2] & nonzero[2:]]
         if most is not None and change.size + on_grid.size > most:
             return np.empty(0)
-        low, high, side = grid[change], grid[change + 1], sign[change, None]
-        rows = np.arange(change.size)
-        for _ in range(20 if change.size else 0):
-            points = _subdivide(low, high)
-            crossed = np.sign(function(points)) != side
-            first = np.maximum(crossed.argmax(axis=1), 1)
-            low, high = points[rows, first - 1], points[rows, first]
-            if np.all(np.nextafter(low, high) == high):
-                break
+        side = sign[change, None]
+        low, high = narrow(
+            lambda points: np.sign(function(points)) != side, grid[change], grid[change + 1]
+        )
         best = np.where(np.abs(function(low)) < np.abs(function(high)), low, high)
     return np.union1d(on_grid, best)
 
@@ -117,7 +142,7 @@ def local_maxima(
             points = np.column_stack([best, _subdivide(low, high)])
             heights = np.nan_to_num(function(points), nan=-np.inf)
             best = points[rows, heights.argmax(axis=1)]
-            step = (high - low) / 32
+            step = (high - low) / _SECTIONS
             low, high = np.maximum(best - step, low), np.minimum(best + step, high)
     return np.unique(best)
 
@@ -139,7 +164,7 @@ def spikes(values: Floats, grid: Floats, most: int = 32) -> Floats:
     return np.unique(np.concatenate(found))
 
 
-def _subdivide(low: Floats, high: Floats) -> Floats:
-    points = low[:, None] + (high - low)[:, None] * _ZOOM
+def _subdivide(low: Floats, high: Floats, sections: int = _SECTIONS) -> Floats:
+    points = low[:, None] + (high - low)[:, None] * (np.arange(sections + 1) / sections)
     points[:, -1] = high
     return points

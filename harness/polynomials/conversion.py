@@ -7,6 +7,7 @@ import numpy as np
 from flint import arb, arb_poly
 
 from harness.numerics.balls import working_precision
+from harness.numerics.leja import leja_order
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import graded_exponents
 from harness.polynomials.line_basis import Entries, LineBasis
@@ -83,13 +84,10 @@ def interpolate(
 
 
 def _leja_points(count: int) -> Floats:
-    """In [-1, 1], each as far from the earlier ones as it can be, by the product of distances."""
-    candidates = np.cos(np.linspace(0, np.pi, 16 * count + 1))
-    points, product = [0.0], np.ones(candidates.size)
-    while len(points) < count:
-        product *= 2 * np.abs(candidates - points[-1])
-        points.append(candidates[product.argmax()])
-    return np.array(points)
+    """In [-1, 1], from 0 on."""
+    candidates = np.r_[0, np.cos(np.linspace(0, np.pi, 16 * count + 1))]
+    zeros = np.zeros(candidates.size)
+    return candidates[leja_order(candidates, zeros, zeros, count)[0]]
 
 
 def _lines(exponents: Integers, axis: int, degree: int) -> tuple[Integers, Integers]:

@@ -1,5 +1,7 @@
 """Moments by quadrature: the one fallback for a measure that has no closed forms."""
 
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil, inf
 
@@ -30,10 +32,19 @@ def integrated_moments(line: Measure, count: int) -> list[arb]:
     >>> round(float(integrated_moments(Density("exp(-x**2/2)"), 5)[4]), 10)
     3.0
     """
-    fine, coarse = (
-        MomentRule(*discretise(line, count // 2, fine), count // 2).moments(count)
-        for fine in (True, False)
-    )
+    return from_two_rules(moments_by_rule(line, count), moments_by_rule(line, count, fine=False))
+
+
+def moments_by_rule(line: Measure, count: int, fine: bool = True) -> list[arb]:
+    """E X^k for k < count, with the nodes and weights of one of the two rules read as exact."""
+    points, log_weights = discretise(line, count // 2, fine)
+    kept = log_weights > -inf
+    weights = [arb(log).exp() for log in log_weights[kept]]
+    return power_means(points[kept], weights, count)
+
+
+def from_two_rules(fine: Iterable[arb], coarse: Iterable[arb]) -> list[arb]:
+    """The fine rule's values, with radii from their distances to the coarse rule's."""
     return [a + (a - b) * arb(0, _SAFETY) for a, b in zip(fine, coarse, strict=True)]
 
 
@@ -65,12 +76,6 @@ class MomentRule:
         """For X - centre."""
         return MomentRule(self.points - centre, self.log_weights, self.degree)
 
-    def moments(self, count: int) -> list[arb]:
-        """E X^k for k < count, with the nodes and weights read as exact."""
-        kept = self.log_weights > -inf
-        weights = [arb(log).exp() for log in self.log_weights[kept]]
-        return power_means(self.points[kept], weights, count)
-
     def log_means(self, factors: Floats, values: Floats) -> Floats:
         """log E exp(factor·value), for each factor."""
         sums = [np.empty(0)]
@@ -97,8 +102,5 @@ class MomentRule:
 
     def log_mgf(self, s: Floats) -> Floats:
         """log E exp(sX) at increasing |s| of one sign; infinite where the rule cannot tell."""
-        low, high = 0, s.size
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if self.holds(s[middle], self.points) else (low, middle)
-        return np.r_[self.log_means(s[:low], self.points), np.full(s.size - low, inf)]
+        count = bisect_left(s.tolist(), True, key=lambda each: not self.holds(each, self.points))
+        return np.r_[self.log_means(s[:count], self.points), np.full(s.size - count, inf)]

@@ -2,18 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from harness.figures import Axis, Chart, Curve, Panel
+from harness.figures.legends import telling_keys
 from harness.figures.values import log10, number
-from harness.results.stored import GROUPS, StoredCell, StoredSweep, typed
 from harness.sweep.cell import label
-from harness.sweep.columns import Text
 from harness.sweep.declaration import Declaration, defines
-from harness.sweep.labels import telling_keys
+from harness.sweep.folder.declared import with_defaults
+from harness.sweep.folder.record import Record
 from harness.sweep.protocol import Plot, Task
 
 if TYPE_CHECKING:
@@ -24,50 +23,28 @@ MOST_CELLS = 2000
 Rows = list[dict[str, Any]]
 
 
-class Cell(NamedTuple):
-    """What a chart needs of a cell that did not fail."""
-
-    id: str
-    keys: dict[str, Any]
-    defaults: dict[str, Any]
-    named_by: Sequence[str]
-    rows: Rows
-
-    @classmethod
-    def of(cls, sweep: StoredSweep, cell: StoredCell) -> "Cell":
-        """With the table's values, since the table may be all there is."""
-
-        def plain(name: str, text: str | None) -> Any:
-            if text is None or isinstance(cell.declared.columns.get(name), Text):
-                return text
-            return text if isinstance(value := typed(name, text), Decimal) else value
-
-        shared = {name: plain(name, cell.rows[0][name]) for name in cell.keys}
-        names = dict.fromkeys(name for row in cell.rows for name in row if name not in shared)
-        names |= dict.fromkeys(cell.record.columns if cell.record else ())
-        rows = [shared | {name: plain(name, row.get(name)) for name in names} for row in cell.rows]
-        named_by = cell.record.named_by if cell.record else GROUPS
-        return cls(cell.id, shared, sweep.all_keys(cell), named_by, rows)
-
-
 def task_figures(
-    declared: Declaration, task: type[Task] | None, cells: Sequence[Cell], out: Path
+    declared: Declaration,
+    task: type[Task] | None,
+    cells: Sequence[Record],
+    manifest: Mapping[str, Any],
+    out: Path,
 ) -> Iterator[tuple[str, "Chart | Figure"]]:
-    """Without the task's class, those that its declaration describes."""
+    """Without the task's class, those that its declaration describes. No cell has failed."""
     for plot in declared.plots:
-        if (found := chart(plot, declared, cells)).panels:
+        found = chart(plot, declared, cells, manifest)
+        if found.panels:
             yield plot.name, found
     if task and cells and (defines(task, "charts") or defines(task, "figures")):
         import pandas
 
         cells = cells[:MOST_CELLS]
-        names = _telling(cells) - {declared.axis}
-        rows = pandas.DataFrame(
-            row | {"label": name}
-            for cell in cells
-            for name in [label(cell.keys, names) or label(cell.keys, cell.named_by)]
-            for row in cell.rows
-        )
+        names = _telling(declared, cells, manifest) - {declared.axis}
+        labelled: Rows = []
+        for cell in cells:
+            name = label(cell.keys, names) or label(cell.keys, cell.named_by)
+            labelled += [row | {"label": name} for row in cell.rows()]
+        rows = pandas.DataFrame(labelled)
         rows.attrs["out"] = out
         yield from task.figures(rows) if defines(task, "figures") else task.charts(rows)
 
@@ -78,7 +55,9 @@ def own_plot(declared: Declaration) -> Plot | None:
     return next(along_step, declared.main_plot)
 
 
-def chart(plot: Plot, declared: Declaration, cells: Sequence[Cell]) -> Chart:
+def chart(
+    plot: Plot, declared: Declaration, cells: Sequence[Record], manifest: Mapping[str, Any]
+) -> Chart:
     """It has no panels if no row has a point for it."""
     x = plot.x or declared.step or "degree"
     logarithms = {column.log10: column.words for column in declared.values if plot.y_is_log10}
@@ -87,8 +66,10 @@ def chart(plot: Plot, declared: Declaration, cells: Sequence[Cell]) -> Chart:
         plot.label or logarithms.get(plot.y) or declared.words(plot.y),
         plot.log_y or plot.y_is_log10,
     )
+    cells = [cell for cell in cells if plot.y in next(cell.rows())]
+    telling = _telling(declared, cells, manifest) - {x}
     panels = []
-    for title, lines in _lines_by_panel(plot, cells, x, declared.step).items():
+    for title, lines in _lines_by_panel(plot, cells, telling, x, declared.step).items():
         curves = [
             curve
             for name, rows in lines.items()
@@ -98,15 +79,15 @@ def chart(plot: Plot, declared: Declaration, cells: Sequence[Cell]) -> Chart:
     return Chart(panels)
 
 
-def _telling(cells: Sequence[Cell]) -> set[str]:
-    return telling_keys(cell.defaults | cell.keys for cell in cells)
+def _telling(
+    declared: Declaration, cells: Sequence[Record], manifest: Mapping[str, Any]
+) -> set[str]:
+    return telling_keys(with_defaults(cell.keys, declared, manifest) for cell in cells)
 
 
 def _lines_by_panel(
-    plot: Plot, cells: Sequence[Cell], x: str, step: str | None
+    plot: Plot, cells: Sequence[Record], telling: set[str], x: str, step: str | None
 ) -> dict[str, dict[str, Rows]]:
-    cells = [cell for cell in cells if plot.y in cell.rows[0]]
-    telling = _telling(cells) - {x}
     in_title = {key for key in telling if key.startswith(f"{plot.panels}.")} | {str(plot.panels)}
     chosen = {key for cell in cells for key in cell.named_by if key in ("measure", "learner")}
     height = log10 if plot.log_y and not plot.y_is_log10 else number
@@ -114,13 +95,14 @@ def _lines_by_panel(
     for cell in cells:
         name, title = label(cell.keys, (telling | chosen) - in_title), label(cell.keys, in_title)
         if x == step and name in panels.get(title, ()):
-            name += f" [{cell.id}]"
+            name += f" [{cell.cell}]"
         # Along another key than the step, each step has a line of its own.
-        by_step = step not in (None, x, *telling) and len(cell.rows) > 1
-        for row in cell.rows:
+        by_step = step not in (None, x, *telling) and len(cell.statuses) > 1
+        for row in cell.rows():
             is_drawn = row["status"] != "undefined" and math.isfinite(number(row.get(x)))
             if is_drawn and height(row.get(plot.y)) < math.inf:
-                panels[title][name + f" {step}={row.get(str(step))}" * by_step].append(row)
+                line = f"{name} {step}={row.get(str(step))}" if by_step else name
+                panels[title][line].append(row)
     return panels
 
 

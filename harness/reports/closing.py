@@ -11,15 +11,16 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
+from harness.figures.legends import telling_keys
 from harness.sweep.cell import Choice, label, locate
 from harness.sweep.config.settings import DEFAULT_EXPERIMENT, DEFAULT_STORE, Tracking, store_uri
 from harness.sweep.declaration import declaration_of, draws_its_own
 from harness.sweep.driver import Result, run_sweep
 from harness.sweep.errors import counted
-from harness.sweep.folder.declared import defaults_of
+from harness.sweep.folder.declared import with_defaults
 from harness.sweep.folder.files import TABLE, Folder
 from harness.sweep.folder.record import Record
-from harness.sweep.labels import headline, printable, short, telling_keys, without_numbers
+from harness.sweep.labels import headline, printable, short, without_numbers
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking.descriptions import view_page
@@ -66,7 +67,7 @@ def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
         step = records[0].step
         declared = declaration_of(locate(cells[0].task.target))
         defaults = {"defaults": plan.omitted_defaults}
-        keyed = (defaults_of(cell.keys, declared, defaults) | cell.keys for cell in cells)
+        keyed = (with_defaults(cell.keys, declared, defaults) for cell in cells)
         names = telling_keys(keyed) - {step}
         tabled = (name for record in records for name in record.table)
         columns = list(dict.fromkeys(filter(None, [step, *tabled])))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import TYPE_CHECKING
 
+from harness.figures.legends import telling_keys
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.columns import NUMBER, Integer, Real
@@ -59,11 +60,9 @@ def to_latex(
     declared = Declaration(columns={n: c for each in known for n, c in each.columns.items()})
     if columns is None:
         keys = {key for each in known for key in each.keys}
-        varying = (
-            name
-            for name in table.columns
-            if name.partition(".")[0] in keys and len({row.get(name) for row in rows}) > 1
-        )
+        names = [name for name in table.columns if name.partition(".")[0] in keys]
+        telling = telling_keys({name: row.get(name) for name in names} for row in rows)
+        varying = [name for name in names if name in telling]
         chosen = [*varying, *(name for each in known for name in (each.step or "", *each.table))]
         filled = [name for name in dict.fromkeys(chosen) if any(name in row for row in rows)]
         columns = _without_errors(filled or [*table.columns], declared.completed(table.columns))

@@ -11,19 +11,19 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness.figures.legends import telling_keys
 from harness.results.sheet import Row, Sheet, is_text, read_sheet
 from harness.results.timings import Timing, read_timings
 from harness.sweep import inputs, provenance
 from harness.sweep.cell import label
-from harness.sweep.columns import NUMBER, Real
+from harness.sweep.columns import NUMBER, Real, Text
 from harness.sweep.config.uris import sqlite_file
 from harness.sweep.declaration import Declaration
 from harness.sweep.errors import InputError
-from harness.sweep.folder.declared import Declarations, defaults_of
+from harness.sweep.folder.declared import Declarations, with_defaults
 from harness.sweep.folder.files import ARTIFACTS, MANIFEST, TABLE, TIMINGS, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import FIRST_COLUMNS, as_text, is_table_complete, text_rows
-from harness.sweep.labels import telling_keys
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store
 
@@ -73,6 +73,23 @@ class StoredCell:
         """The column along which its rows form a curve."""
         return self.declared.step
 
+    def as_record(self) -> Record:
+        """With the table's values, since the table may be all there is."""
+        keys = {name: self._value(name, self.rows[0]) for name in self.keys}
+        names = dict.fromkeys(name for row in self.rows for name in row if name not in keys)
+        names |= dict.fromkeys(self.record.columns if self.record else ())
+        columns = {name: [self._value(name, row) for row in self.rows] for name in names}
+        stored = self.record or Record(self.id, self.task, {}, [*GROUPS], {})
+        return replace(stored, keys=keys, columns=columns)
+
+    def _value(self, name: str, row: Row) -> Any:
+        """A number that no float can hold stays text, as it does in a record."""
+        text = row.get(name)
+        if text is None or isinstance(self.declared.columns.get(name), Text):
+            return text
+        value = typed(name, text)
+        return text if isinstance(value, Decimal) else value
+
 
 @dataclass(frozen=True)
 class StoredSweep:
@@ -119,8 +136,7 @@ class StoredSweep:
         return cells
 
     def all_keys(self, cell: StoredCell) -> dict[str, Any]:
-        """A cell's keys, with those that it leaves out at their defaults."""
-        return defaults_of(cell.keys, cell.declared, self.manifest) | cell.keys
+        return with_defaults(cell.keys, cell.declared, self.manifest)
 
     def conditions(self, cell: StoredCell) -> dict[str, Any]:
         """What a cell can be chosen by: its task, its id, its keys and its last step."""

@@ -13,13 +13,10 @@ from harness.measures import Measure, joint
 from harness.measures.base import Integrator
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
-from harness.quadrature.mesh import discretise
-from harness.quadrature.moments import MomentRule
+from harness.quadrature.moments import from_two_rules, moments_by_rule
 from harness.sos.basis import Basis, monomials
 from harness.sos.whitening import whiten_covariance, whiten_points
 
-# The radius of a computed moment, in differences between the two rules.
-_SAFETY = 4
 _BLOCK_ENTRIES = 2**18
 # Beyond these, a certificate's own remainder would overflow or lose its digits.
 _EXPONENTS = range(-940, 980)
@@ -73,7 +70,7 @@ def law_of_measure(measure: Measure, degree: int, centered: bool, whiten: bool) 
     def integrate(line: Measure, count: int, fine: bool = True) -> list[arb]:
         nonlocal computed
         computed = True
-        return MomentRule(*discretise(line, count // 2, fine), count // 2).moments(count)
+        return moments_by_rule(line, count, fine)
 
     def moments(order: int, matrix: Floats | None, integrate: Integrator) -> Any:
         """Of one coordinate up to that order, or else of each monomial of that degree."""
@@ -94,8 +91,8 @@ def law_of_measure(measure: Measure, degree: int, centered: bool, whiten: bool) 
         matrix = _whitening(measure, moments(2, None, integrate)) if whiten else None
         balls = moments(degree, matrix, integrate)
         if computed:
-            pairs = zip(balls, moments(degree, matrix, partial(integrate, fine=False)), strict=True)
-            balls = [fine + (fine - coarse) * arb(0, _SAFETY) for fine, coarse in pairs]
+            coarse = moments(degree, matrix, partial(integrate, fine=False))
+            balls = from_two_rules(balls, coarse)
         basis = Basis(dimension if matrix is None else len(matrix), degree)
         law = _product_law(balls, basis) if measure.is_product else _table_law(balls, basis)
     arrays = law.arrays if matrix is None else law.arrays | {"W": matrix}

@@ -1,22 +1,11 @@
 """Short forms for people to read: of cells' names, of values and of causes."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from harness.sweep.folder.table import as_text
-
-
-def telling_keys(cells: Iterable[dict[str, Any]]) -> set[str]:
-    """The keys whose values differ among cells. A parameter counts only within one option."""
-    values = defaultdict(set)
-    for keys in cells:
-        for key, value in keys.items():
-            option = keys.get(key.rpartition(".")[0])
-            values[key, str(option)].add(repr(value))
-    return {key for (key, _), seen in values.items() if len(seen) > 1}
 
 
 def headline(rows: Sequence[dict[str, Any]], step: str | None) -> tuple[dict[str, Any], str]:

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import load_results
-from harness.reports.charts import Cell, chart
+from harness.reports.charts import chart
 from harness.sweep.declaration import Declaration
 from harness.sweep.folder.files import Folder
 from harness.sweep.folder.table import write_table
@@ -89,8 +89,9 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back(tmp_path_factory, text)
 
 def test_plots_keep_values_below_the_floats_and_mark_unresolved_ones():
     record = next(RELEASED.records())
-    cell = Cell(record.cell, record.keys, {}, record.named_by, [*record.rows()])
-    figure = chart(Plot("tiny", y="tiny", log_y=True), Declaration(step="degree"), [cell]).figure()
+    figure = chart(
+        Plot("tiny", y="tiny", log_y=True), Declaration(step="degree"), [record], {}
+    ).figure()
     solid, hollow = figure.axes[0].lines
     assert [y for y in solid.get_ydata() if not math.isnan(y)] == [
         -100 * k for k in range(8) if k != 6

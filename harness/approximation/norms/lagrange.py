@@ -8,6 +8,7 @@ import numpy as np
 from flint import arb, arb_poly
 
 from harness.approximation.norms.panels import Points
+from harness.numerics.leja import leja_order
 from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis, Polynomial
 
@@ -16,18 +17,8 @@ _CHUNK = 2**16
 
 
 def leja_points(points: Points, count: int) -> tuple[Integers, Floats]:
-    """Each next point has the largest weight times product of distances to the earlier ones.
-
-    Returns their indices, fewer if the distinct points run out, and the logs of those products.
-    """
-    chosen: list[int] = []
-    scores, logs = points.log_weight.copy(), []
-    while len(chosen) < count and scores[best := int(scores.argmax())] > -np.inf:
-        chosen.append(best)
-        logs.append(scores[best])
-        gaps = (points.base - points.base[best]) + (points.offset - points.offset[best])
-        scores += np.log(np.abs(gaps, out=gaps), out=gaps)
-    return np.array(chosen), np.array(logs)
+    """The indices of the first `count` in Leja's order, and the logs of their products."""
+    return leja_order(points.base, points.offset, points.log_weight, count)
 
 
 def powers_of_two(log_weights: Floats) -> tuple[Floats, Integers]:

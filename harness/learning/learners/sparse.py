@@ -15,6 +15,7 @@ from harness.learning.learners.polynomial import PolynomialFit, PolynomialLearne
 from harness.measures import GivenMeasure, Measure
 from harness.numerics.copies import Copies
 from harness.numerics.errors import OutOfReachError
+from harness.numerics.memo import has_hash
 from harness.parameters import Added, Floats, Integers
 from harness.polynomials import LineBasis, Polynomial, ProductBasis
 from harness.polynomials.basis import count_polynomials
@@ -78,7 +79,7 @@ class Sparse(PolynomialLearner):
             if len(marginals) != dimension:
                 raise ValueError(f"X has {dimension} columns, and the measure {len(marginals)}")
             try:
-                cached = all(_is_hashable(law) for law in marginals.laws)
+                cached = all(has_hash(law) for law in marginals.laws)
                 build = _product_basis if cached else product_basis
                 return [build(tuple(marginals), self.degree)]
             except OutOfReachError:
@@ -98,14 +99,6 @@ class Sparse(PolynomialLearner):
 
 
 _product_basis = lru_cache(maxsize=2)(product_basis)
-
-
-def _is_hashable(law: Measure) -> bool:
-    try:
-        hash(law)
-    except TypeError:  # it holds an array
-        return False
-    return True
 
 
 def _classical(shifts: Floats, units: Floats, betas: Floats) -> ProductBasis:

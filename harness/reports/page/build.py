@@ -118,7 +118,7 @@ def _commands(sweep: StoredSweep) -> list[str]:
 
 def _add_figures(section: Section, sweep: StoredSweep, catalog: Catalog, look: Look) -> None:
     declared, task = section.declared, None
-    cells = [charts.Cell.of(sweep, cell) for cell in section.cells if not cell.failed]
+    cells = [cell.as_record() for cell in section.cells if not cell.failed]
     own = charts.own_plot(declared)
     try:
         if section.task in catalog.options("task"):
@@ -127,13 +127,17 @@ def _add_figures(section: Section, sweep: StoredSweep, catalog: Catalog, look: L
                 declared = replace(declared, plots=declaration_of(task).plots)
         elif not declared.plots:
             section.notes.append("Any figures that this task draws itself need --config-dir.")
-        for name, each in charts.task_figures(declared, task, cells, sweep.folder or Path()):
+        for name, each in charts.task_figures(
+            declared, task, cells, sweep.manifest, sweep.folder or Path()
+        ):
             section.pictures.append(picture(name, each, look))
     except Exception as error:  # the rest of the page stands, whatever a task's drawing raises
         section.notes.append(redact(f"The figures are incomplete: {one_line(error)}"))
     if own:
         same = (each.chart for each in section.pictures if each.name == own.name)
-        chart = (own in declared.plots and next(same, None)) or charts.chart(own, declared, cells)
+        chart = (own in declared.plots and next(same, None)) or charts.chart(
+            own, declared, cells, sweep.manifest
+        )
         section.curves = chart if chart.panels else None
     if not all(each.is_whole for each in section.pictures):
         section.notes.append("The saved figures show some of the cells, spread over the grid.")

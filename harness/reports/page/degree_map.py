@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from matplotlib import colormaps, colors
 from matplotlib.figure import Figure
 
+from harness.figures.legends import telling_keys
 from harness.figures.values import log10, number
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.cell import label
 from harness.sweep.columns import Integer, Real
-from harness.sweep.labels import telling_keys
 
 _GREY = "#eeeeee"
 _MOST_IN_A_FIGURE = 25

@@ -68,6 +68,13 @@ def defaults_of(
     return {**declared.defaults, **nested}
 
 
+def with_defaults(
+    keys: Mapping[str, Any], declared: Declaration, manifest: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A cell's keys, with those that it leaves out at their defaults."""
+    return {**defaults_of(keys, declared, manifest), **keys}
+
+
 @functools.cache
 def _packaged(task: str) -> Declaration | None:
     files = {file.name: file for file in (resources.files("harness.conf") / "task").iterdir()}

@@ -34,18 +34,18 @@ class Record:
     keys: dict[str, Any]
     named_by: list[str]
     columns: dict[str, list[Any]]
-    artifacts: list[str]
-    violations: list[str]
-    traceback: str
-    seconds: float
-    finished: float
-    host: str
-    attempts: int
-    invocation: int
-    step: str | None
-    metrics: list[str]
-    scalars: list[str]
-    table: list[str]
+    artifacts: list[str] = field(default_factory=list)
+    violations: list[str] = field(default_factory=list)
+    traceback: str = ""
+    seconds: float = 0.0
+    finished: float = 0.0
+    host: str = ""
+    attempts: int = 1
+    invocation: int = 0
+    step: str | None = None
+    metrics: list[str] = field(default_factory=list)
+    scalars: list[str] = field(default_factory=list)
+    table: list[str] = field(default_factory=list)
     inputs: dict[str, Any] = field(default_factory=dict)
     """Those of the folder's inputs that no earlier record holds."""
 
