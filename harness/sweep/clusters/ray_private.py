@@ -42,12 +42,12 @@ def without_agents(but_for_runtime_envs: bool = False) -> Iterator[None]:
         flags = {"dashboard_agent_command": _IDLE, **dict.fromkeys(_DASHBOARD_PORTS, port)}
         if not but_for_runtime_envs:
             flags |= {"runtime_env_agent_command": _IDLE, "runtime_env_agent_port": port}
-        with _raylet_flags(flags):
+        with raylet_flags(flags):
             yield
 
 
 @contextlib.contextmanager
-def _raylet_flags(flags: Mapping[str, object]) -> Iterator[None]:
+def raylet_flags(flags: Mapping[str, object]) -> Iterator[None]:
     """Ray has no parameter for most of the raylet's flags."""
     from unittest import mock
 
