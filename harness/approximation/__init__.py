@@ -5,7 +5,7 @@ from harness.approximation.fits import Fit, Sandwich
 from harness.approximation.l2 import residual_curves
 from harness.approximation.residual import best_polynomial, residual_curve, sandwich
 from harness.numerics.errors import OutOfReachError, UndefinedError
-from harness.quadrature.mesh import discretise
+from harness.quadrature.gauss.mesh import discretise
 
 __all__ = [
     "Fit",

@@ -25,7 +25,7 @@ from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
-from harness.quadrature.mesh import count_atoms
+from harness.quadrature.gauss.mesh import count_atoms
 
 MAX_ENUMERATED = 2**22
 _MAX_SAMPLED_ENTRIES = 2**23

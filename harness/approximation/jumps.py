@@ -16,7 +16,7 @@ from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.axis import placed_atoms
-from harness.quadrature.window import lattice_reach
+from harness.quadrature.mesh.window import lattice_reach
 
 
 def with_ties_decided(line: Law, function: Function) -> Function:

@@ -4,7 +4,7 @@ These rules know nothing of f. Those that follow a function are in `harness.quad
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from math import inf, log, pi
 
@@ -14,6 +14,7 @@ from scipy import special
 
 from harness.measures.parts import Atoms, Component, DensityPart, Part
 from harness.measures.tails import local_exponents
+from harness.numerics.arrays import log_sum
 from harness.parameters import Floats
 
 # Where an interval is cut, in widths from the peak.
@@ -36,10 +37,10 @@ def weighted_nodes(components: Sequence[Component], fine: bool) -> tuple[Floats,
     rules = []
     for component in components:
         nodes, logs = _joined([_of_part(part, fine) for part in component.parts])
-        rules.append((nodes, logs - special.logsumexp(logs) + np.log(component.share)))
+        rules.append((nodes, logs - log_sum(logs) + np.log(component.share)))
     nodes, logs = _joined(rules)
     has_mass = logs > -inf
-    return nodes[has_mass], logs[has_mass] - special.logsumexp(logs[has_mass])
+    return nodes[has_mass], logs[has_mass] - log_sum(logs[has_mass])
 
 
 def moments_for_variance(components: Sequence[Component]) -> list[arb]:
@@ -83,6 +84,7 @@ def _on_intervals(part: DensityPart, fine: bool) -> tuple[Floats, Floats]:
     return _joined([_on_interval(part, *ends, fine) for ends in pairwise(_cuts(part))])
 
 
+@lru_cache(maxsize=8)  # both rules ask
 def _cuts(part: DensityPart) -> list[float]:
     """Around the peak, and halving where the two rules differ, as at a kink that is not stated."""
     around, margin = part.centre + part.width * _CUTS, part.width / 2
@@ -91,7 +93,7 @@ def _cuts(part: DensityPart) -> list[float]:
 
     @cache
     def log_masses(low: float, high: float) -> list[float]:
-        return [special.logsumexp(_on_interval(part, low, high, fine)[1]) for fine in (False, True)]
+        return [log_sum(_on_interval(part, low, high, fine)[1]) for fine in (False, True)]
 
     for _ in range(_MOST_HALVINGS):
         logs = np.array([log_masses(*ends) for ends in pairwise(cuts)])

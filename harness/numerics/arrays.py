@@ -1,4 +1,4 @@
-"""A user's array of numbers, checked."""
+"""The limits of doubles, and a user's array of them, checked."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,6 +6,14 @@ from numpy.typing import ArrayLike
 from harness.parameters import Floats, Mask
 
 EPSILON = float(np.finfo(float).eps)
+TINY, HUGE = 1e-300, 1e300
+"""Near the ends of the doubles' range, with room for a few more operations."""
+
+
+def log_sum(logs: Floats) -> float:
+    """log Σ exp(logs). For a short array, scipy's `logsumexp` takes ten times as long."""
+    top = logs.max()
+    return float(top + np.log(np.exp(logs - top).sum())) if np.isfinite(top) else float(top)
 
 
 def as_finite(values: ArrayLike, name: str, copy: bool | None = None) -> Floats:

@@ -17,7 +17,7 @@ _DIP = 0.5
 
 
 def sign_changes(function: OnRows, samples: Floats) -> tuple[Integers, Floats, Floats]:
-    """For each change, its function's number, and columns of the points just before and after it.
+    """For each change, its function's number, and the points just before and after it.
 
     The changes beside a dip may be listed twice.
 
@@ -36,7 +36,7 @@ def sign_changes(function: OnRows, samples: Floats) -> tuple[Integers, Floats, F
         return (function(which, points) > 0) != first_signs[:, None]
 
     low, high = narrow(is_past, low, high, sections=2, bits=_HALVINGS)
-    return which, low[:, None], high[:, None]
+    return which, low, high
 
 
 def _around_dips(function: OnRows, samples: Floats, values: Floats) -> list[tuple[np.ndarray, ...]]:

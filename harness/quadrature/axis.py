@@ -13,16 +13,17 @@ from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.polynomials import LineBasis, ProductBasis
 from harness.polynomials.recurrence import project_stably
-from harness.quadrature.atoms import AtomMesh
-from harness.quadrature.layout import join
-from harness.quadrature.mesh import Mesh, PartMesh
-from harness.quadrature.panels import COARSE, FINE, PanelMesh
-from harness.quadrature.rule import Nodes
+from harness.quadrature.gauss.atoms import AtomMesh
+from harness.quadrature.gauss.composite import COARSE, FINE, PanelMesh
+from harness.quadrature.gauss.mesh import GaussMesh, PartMesh
+from harness.quadrature.gauss.rule import Nodes
+from harness.quadrature.mesh.panels import Panels
 
 _PANEL_ANGLE = 40.0
 """On a panel, a wave of this many radians is a polynomial of degree 50, to rounding. That leaves
 the rules of 40 and 48 nodes 30 degrees for the density and the polynomials."""
 _MAX_PANELS = 2**13
+_WORST_WEIGHT_ERROR = 1e-9
 
 
 class Axis:
@@ -43,8 +44,10 @@ class Axis:
         functions: Sequence[Function] = (),
         fine: bool = True,
     ) -> None:
-        mesh = Mesh(measure, functions, degree, fold=False)
-        if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > 1e-9:
+        mesh = GaussMesh(measure, functions, degree, fold=False)
+        if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[
+            -1
+        ] > _WORST_WEIGHT_ERROR:
             raise OutOfReachError("the measure's tail runs on beyond where it can be followed")
         if functions and mesh.exhausted:
             raise OutOfReachError("f varies too fast for the limit on nodes")
@@ -78,9 +81,9 @@ class Axis:
                 heaviest = np.argmax(nodes.log_weights)
                 correction = nodes.log_weights[heaviest] - part.nodes(fine).log_weights[heaviest]
                 self.panel_meshes.append((part, correction))
-                special.append(nodes.loc + nodes.scale * np.unique(nodes.origins))
+                special.append(np.unique(nodes.bases))
             else:
-                special.append(nodes.x()[np.argsort(-nodes.log_weights)[:4]])
+                special.append(nodes.x[np.argsort(-nodes.log_weights)[:4]])
         self.atoms = np.flatnonzero(np.concatenate(on_atoms))
         self.ends = (
             min(each.part.loc + each.part.scale * each.part.ends[0] for each in mesh.meshes),
@@ -95,13 +98,10 @@ class Axis:
         lows, highs = self.x.copy(), self.x.copy()
         in_panels, start = np.delete(np.arange(self.x.size), self.atoms), 0
         for mesh, _ in self.panel_meshes:
-            origin, side, _, near, far = mesh.panels
             order = FINE if self._is_fine else COARSE
             nodes = in_panels[start : start + order * mesh.panels.size].reshape(-1, order)
             start += nodes.size
-            first, last = (
-                mesh.part.loc + mesh.part.scale * (origin + side * t) for t in (near, far)
-            )
+            first, last = (mesh.panels.x(t[:, None]) for t in (mesh.panels.near, mesh.panels.far))
             x = self.x[nodes]
             edges = np.sort(np.hstack([first, (x[:, 1:] + x[:, :-1]) / 2, last]), axis=1)
             places = np.take_along_axis(nodes, np.argsort(x, axis=1), axis=1)
@@ -133,8 +133,8 @@ class Axis:
 
 def _positions(mesh: PartMesh, nodes: Nodes) -> Floats:
     if isinstance(mesh, PanelMesh):
-        return nodes.x()
-    return placed_atoms(nodes.loc, nodes.scale, nodes.origins + nodes.offsets)
+        return nodes.x
+    return placed_atoms(nodes.loc, nodes.scale, nodes.measured_from(nodes.loc))
 
 
 def placed_atoms(loc: float, scale: float, z: Floats) -> Floats:
@@ -155,15 +155,16 @@ def placed_atoms(loc: float, scale: float, z: Floats) -> Floats:
 
 def _follow_waves(mesh: PanelMesh, frequency: float) -> None:
     while frequency:
-        near, far = mesh.panels.near[:, 0], mesh.panels.far[:, 0]
-        # A long panel away from its origin has its nodes spaced geometrically.
-        lengths = np.where((far > 8 * near) & (near > 0), far * np.log(far / near), far - near)
-        angles = lengths * mesh.part.scale * frequency
+        panels = mesh.panels
+        # Where nodes are spread geometrically, they lie furthest apart at the far end.
+        spread = panels.far * np.log(panels.far / panels.near)
+        angles = np.where(panels.is_spread, spread, panels.length) * mesh.part.scale * frequency
         if angles.sum() > _MAX_PANELS * _PANEL_ANGLE:
             raise OutOfReachError("the measure's tails are too long for waves this short")
-        if not (wide := angles > _PANEL_ANGLE).any():
+        is_wide = angles > _PANEL_ANGLE
+        if not is_wide.any():
             return
-        mesh.panels = join([mesh.panels.take(~wide), mesh.split(mesh.panels.take(wide))])
+        mesh.panels = Panels.join(panels.take(~is_wide), mesh.split(panels.take(is_wide)))
 
 
 def axes_of(laws: Sequence[Measure], degree: int, splits: int = 0) -> list[Axis]:

@@ -12,7 +12,7 @@ from harness.measures import Measure
 from harness.numerics.balls import power_means
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
-from harness.quadrature.mesh import discretise
+from harness.quadrature.gauss.mesh import discretise
 
 _BLOCK_ENTRIES = 2**17
 _SAFETY = 4

@@ -234,11 +234,13 @@ def test_the_norms_are_in_order_and_never_rise(formula, shift, measure, degree):
         ("max", GAUSSIAN, "relu", 4, "measure.low=-8"),
         ("max", SQUARE, "log(abs(x))", 4, "not a finite number at x = 0"),
         ("max", SQUARE, "tan(2*x)", 4, "pole at x = -?0.785398"),
+        ("max", SQUARE, "sqrt(x - 0.4)", 4, "not a number at x = -"),
+        ("l1", GAUSSIAN, "sqrt(x)", 4, "not a number at x = -"),
         ("l1", UNIT, "1/x", 2, "piles up at x = 0"),
-        ("l1", M.StudentT(df=1), "abs", 0, "piles up toward"),
+        ("l1", M.StudentT(df=1), "abs", 0, "not in L¹.*has not begun to decay"),
         ("l1", M.StudentT(df=3), "relu", 3, "use degree 2 or less"),
         ("l1", GAUSSIAN, "exp(x**2)", 2, "not in L¹"),
-        ("l1", GAUSSIAN, lambda x: np.exp(0.6 * x**2), 2, "not a finite number"),
+        ("l1", GAUSSIAN, lambda x: np.exp(0.6 * x**2), 2, "not in L¹"),
         ("sandwich", GAUSSIAN, "relu", 1, "grows too fast"),
         ("sandwich", GAUSSIAN, np.exp, 8, "grows too fast"),
     ],
@@ -247,6 +249,19 @@ def test_a_question_without_an_answer_says_why(kind, measure, function, degree, 
     found = solve(kind, measure, function, degree)
     assert (found.status, found.text) == ("undefined", "")
     assert re.search(words, found.message)
+
+
+def test_the_largest_error_reaches_a_cusp_that_no_double_lies_on():
+    formula = "sqrt(abs(x - 1.7329999999999999)) + x*cos(2.1*(x - 2.2))"
+    found = solve("max", M.Uniform(low=1, high=3), formula, 4)
+    # From Remez's algorithm in mpmath, with the cusp among its points.
+    assert found.residual == pytest.approx(0.21800666690166093, rel=1e-11)
+
+
+@pytest.mark.parametrize("kind", ["l1", "max", "sandwich"])
+def test_a_remainder_below_any_precision_is_unresolved(kind):
+    found = solve(kind, M.Uniform(low=1e6, high=1e6 + 1), "gelu", 3)
+    assert found.status == "unresolved"
 
 
 def test_a_zero_has_no_relative_error():

@@ -22,7 +22,7 @@ from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
 from harness.parameters import Floats
 from harness.polynomials.recurrence import project_stably
-from harness.quadrature.mesh import Mesh
+from harness.quadrature.gauss.mesh import GaussMesh
 from harness.quadrature.moments import highest_defined_degree
 
 MAX_CLASS_DEGREE = 512
@@ -133,7 +133,7 @@ class _Rule(NamedTuple):
 
 def _rule(line: Measure, degree: int) -> _Rule:
     """For Z, up to the highest degree that its moments and its tail allow."""
-    mesh = Mesh(line.standard(), (), highest_defined_degree(line, degree), fold=False)
+    mesh = GaussMesh(line.standard(), (), highest_defined_degree(line, degree), fold=False)
     rule = mesh.rule(fine=False)
     kept = rule.log_roots > -inf
     return _Rule(rule.x[0, kept], 2 * rule.log_roots[kept], mesh.degree)

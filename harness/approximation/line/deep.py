@@ -15,8 +15,8 @@ from harness.parameters import Floats
 from harness.polynomials.chebyshev_algorithm import BallProjection, project_moments
 from harness.polynomials.recurrence import project_stably
 from harness.quadrature.closed_forms import closed_form_moments
-from harness.quadrature.mesh import Mesh
-from harness.quadrature.power_sums import BallRule
+from harness.quadrature.gauss.mesh import GaussMesh
+from harness.quadrature.gauss.power_sums import BallRule
 
 MAX_DEEP_DEGREE = 2000
 MAX_BITS = 2**17
@@ -110,7 +110,7 @@ def prove(law: Law, functions: Sequence[Function], degree: int) -> DeepFit | Non
 class _Pass:
     """The projection on one rule, at one precision."""
 
-    def __init__(self, mesh: Mesh, fine: bool, degree: int, bits: int) -> None:
+    def __init__(self, mesh: GaussMesh, fine: bool, degree: int, bits: int) -> None:
         self.rule, self.degree, self.bits = mesh.rule(fine), degree, bits
         with working_precision(bits):
             self.balls = BallRule(self.rule, mesh.functions)
@@ -147,7 +147,7 @@ class _Pass:
         return np.nan_to_num(np.array(rows), posinf=0, neginf=0)
 
 
-def solve_deeply(mesh: Mesh, degree: int) -> DeepFit | None:
+def solve_deeply(mesh: GaussMesh, degree: int) -> DeepFit | None:
     """Raise the bits, widen the window and split panels until two rules agree in every digit."""
     bits = Bits(degree, mesh.rule(True).size)
     if not bits.affordable(bits.value):
@@ -203,7 +203,7 @@ def _with_errors(estimates: Estimates, errors: Floats) -> Estimates:
     return known.with_errors(np.where(empty, np.inf, errors))
 
 
-def exact_recurrence(mesh: Mesh, degree: int) -> BallProjection | None:
+def exact_recurrence(mesh: GaussMesh, degree: int) -> BallProjection | None:
     """The projection with bits to spare, for a polynomial whose recurrence is unstable in doubles.
 
     The recurrence amplifies its own errors by less than the moments lose, so twice the bits that

@@ -8,8 +8,8 @@ from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreemen
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
 from harness.polynomials.recurrence import Projection, project_stably
-from harness.quadrature.mesh import Mesh
-from harness.quadrature.rule import Rule
+from harness.quadrature.gauss.mesh import GaussMesh
+from harness.quadrature.gauss.rule import Rule
 
 MAX_LOSS = 1e-5
 """Past this loss of orthogonality a degree has no error estimate: the loss enters a residual
@@ -28,7 +28,7 @@ class DoubleFit:
     exponents: list[int]
 
     @classmethod
-    def on(cls, mesh: Mesh, fine: bool) -> "DoubleFit":
+    def on(cls, mesh: GaussMesh, fine: bool) -> "DoubleFit":
         rule = mesh.rule(fine)
         weighed = [rule.weigh(function) for function in mesh.functions]
         shape = (len(weighed), *rule.x.shape)
@@ -37,7 +37,7 @@ class DoubleFit:
         return cls(rule, projection, values, [exponent for _, exponent in weighed])
 
 
-def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
+def solve_in_doubles(mesh: GaussMesh) -> tuple[list[Estimates], DoubleFit]:
     """Refine the mesh until its two rules agree, or nothing more can be done.
 
     The error has four parts: the rules' disagreement; what the panels' highest coefficients and
@@ -87,7 +87,7 @@ def solve_in_doubles(mesh: Mesh) -> tuple[list[Estimates], DoubleFit]:
     return estimates, fine
 
 
-def settle_recurrence(mesh: Mesh) -> None:
+def settle_recurrence(mesh: GaussMesh) -> None:
     """Refine a mesh that has no functions until its rules agree on the orthogonal polynomials."""
     for _ in range(_MAX_ROUNDS):
         coarse, fine = DoubleFit.on(mesh, False), DoubleFit.on(mesh, True)
@@ -99,7 +99,7 @@ def settle_recurrence(mesh: Mesh) -> None:
             return
 
 
-def _rounding_floors(mesh: Mesh, fit: DoubleFit, norms: Floats) -> Floats:
+def _rounding_floors(mesh: GaussMesh, fit: DoubleFit, norms: Floats) -> Floats:
     """By function and degree, the absolute error that rounding can cause."""
     noise = [
         fit.rule.rounding_noise(*each, is_shared=mesh.has_atoms)

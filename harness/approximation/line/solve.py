@@ -21,7 +21,7 @@ from harness.measures import Law
 from harness.numerics.errors import OutOfReachError
 from harness.polynomials import LineBasis, Polynomial
 from harness.quadrature.closed_forms import falls_below
-from harness.quadrature.mesh import Mesh
+from harness.quadrature.gauss.mesh import GaussMesh
 
 _BEYOND_DOUBLES = 1e-9
 """Of ‖f‖. Rounding leaves a smaller residual with an error a thousand times the target."""
@@ -43,7 +43,7 @@ def solve_on_line(
     outcomes = [Outcome(Estimates.unknown(degree + 1), tolerance) for _ in functions]
     mesh, unstable = None, False
     try:
-        mesh = Mesh(law, functions, needed)
+        mesh = GaussMesh(law, functions, needed)
         estimates, fit = solve_in_doubles(mesh)
         unstable = fit.projection.reorthogonalised
         obstacle = _obstacle(mesh, needed, deepen)
@@ -79,7 +79,7 @@ def _prove_at_once(law: Law, functions: Sequence[Function], degree: int) -> list
         build = partial(Polynomial.from_balls, fit.projection, index, fit.shift, fit.unit)
         with np.errstate(all="ignore"):
             try:
-                mesh = Mesh(law, functions, degree)
+                mesh = GaussMesh(law, functions, degree)
             except OutOfReachError:
                 mesh = None
         return _with_interval(build, mesh)
@@ -90,13 +90,15 @@ def _prove_at_once(law: Law, functions: Sequence[Function], degree: int) -> list
     ]
 
 
-def _with_interval(build: Callable[[], Polynomial | None], mesh: Mesh | None) -> Polynomial | None:
+def _with_interval(
+    build: Callable[[], Polynomial | None], mesh: GaussMesh | None
+) -> Polynomial | None:
     with np.errstate(all="ignore"):
         polynomial = build()
         return polynomial and replace(polynomial, interval=mesh.usual_interval() if mesh else None)
 
 
-def _obstacle(mesh: Mesh, degree: int, deepen: bool) -> str:
+def _obstacle(mesh: GaussMesh, degree: int, deepen: bool) -> str:
     if mesh.exhausted:
         return "f or μ varies too fast, too far out or too noisily for the limit on nodes"
     if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > TARGET_ERROR:
@@ -118,7 +120,7 @@ def _open_degree(outcomes: Sequence[Outcome], spread: float, reach: int | None =
 def _deepen(
     law: Law,
     functions: Sequence[Function],
-    mesh: Mesh | None,
+    mesh: GaussMesh | None,
     outcomes: list[Outcome],
     spread: float,
 ) -> None:
@@ -141,24 +143,26 @@ def _deepen(
                 outcome.obstacle = str(error)
 
 
-def _deepen_by_quadrature(law: Law, mesh: Mesh, outcomes: list[Outcome], spread: float) -> None:
+def _deepen_by_quadrature(
+    law: Law, mesh: GaussMesh, outcomes: list[Outcome], spread: float
+) -> None:
     # More bits are of no help where a cut tail is the obstacle.
     reach = int(np.count_nonzero(mesh.weight_error <= TARGET_ERROR)) - 1
     if (degree := _open_degree(outcomes, spread, reach)) < 0:
         return
     degree = deep.affordable_degree(degree, 0 if mesh.is_exact else 4)
-    own = mesh if 2 * degree >= mesh.degree else Mesh(law, mesh.functions, degree)
+    own = mesh if 2 * degree >= mesh.degree else GaussMesh(law, mesh.functions, degree)
     if fit := deep.solve_deeply(own, degree):
         _adopt(fit, mesh, outcomes)
     if mesh.is_exact or all(function.knows_breakpoints for function in mesh.functions):
         return
     if _open_degree(outcomes, spread, degree) >= 0:
-        own = Mesh(law, mesh.functions, degree, fold=False)
+        own = GaussMesh(law, mesh.functions, degree, fold=False)
         if own.follow_poles() and (fit := deep.solve_deeply(own, degree)):
             _adopt(fit, mesh, outcomes)
 
 
-def _adopt(fit: deep.DeepFit, mesh: Mesh | None, outcomes: list[Outcome]) -> None:
+def _adopt(fit: deep.DeepFit, mesh: GaussMesh | None, outcomes: list[Outcome]) -> None:
     for index, outcome in enumerate(outcomes):
         outcome.estimates = outcome.estimates.improved_by(fit.estimates[index])
         if fit.projection.degree >= (mesh.degree if mesh else 0) and fit.is_tight:
@@ -187,10 +191,10 @@ def _with_wide_recurrence(
     return replace(wide, coefficients=coefficients).truncated(degree)
 
 
-def _wide_recurrence(law: Law, mesh: Mesh) -> Polynomial | None:
+def _wide_recurrence(law: Law, mesh: GaussMesh) -> Polynomial | None:
     if not all(function.has_neighbours for function in mesh.functions):
         # The recurrence needs no labels, so their rows can be compressed.
-        mesh = Mesh(law, (), mesh.degree)
+        mesh = GaussMesh(law, (), mesh.degree)
         settle_recurrence(mesh)
     found = deep.exact_recurrence(mesh, deep.affordable_degree(mesh.degree, 4))
     return Polynomial.from_wide_recurrence(found, mesh.shift, mesh.unit) if found else None

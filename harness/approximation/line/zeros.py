@@ -11,7 +11,7 @@ from harness.measures import Law
 from harness.measures.base import is_symmetric_about_0
 from harness.measures.parts import Atoms, Part
 from harness.numerics.balls import rational, working_precision
-from harness.quadrature.mesh import count_atoms
+from harness.quadrature.gauss.mesh import count_atoms
 
 _MAX_INTERPOLATED_DEGREE = 200
 

@@ -21,10 +21,10 @@ from harness.numerics.errors import OutOfReachError
 from harness.polynomials import Polynomial
 from harness.polynomials.chebyshev_algorithm import BallProjection, Moments, project_moments
 from harness.quadrature.closed_forms import closed_form_recurrence, wave_moments
-from harness.quadrature.mesh import Mesh
+from harness.quadrature.gauss.mesh import GaussMesh
+from harness.quadrature.gauss.power_sums import BallRule
+from harness.quadrature.gauss.rule import Rule
 from harness.quadrature.moments import highest_defined_degree
-from harness.quadrature.power_sums import BallRule
-from harness.quadrature.rule import Rule
 
 MAX_DEEP_DEGREE = 512
 MAX_DEEP_WORK = 10**8
@@ -190,13 +190,14 @@ def _by_quadrature(factorisation: Factorisation, degree: int, zero: int | None) 
     counts = np.bincount([group for group, _ in factorisation.columns], factorisation.counts)
     for spare in (8, 32 + degree, 96 + 3 * degree):
         meshes = [
-            Mesh(g.law, g.functions, highest_defined_degree(g.law, degree + spare)) for g in groups
+            GaussMesh(g.law, g.functions, highest_defined_degree(g.law, degree + spare))
+            for g in groups
         ]
         for mesh in meshes:
             mesh.cover(depth)
         reach = min(degree if mesh.is_exact else min(mesh.degree, degree) for mesh in meshes)
 
-        def on_rules(fine: bool, meshes: list[Mesh] = meshes, reach: int = reach) -> _Pass:
+        def on_rules(fine: bool, meshes: list[GaussMesh] = meshes, reach: int = reach) -> _Pass:
             sources = [
                 partial(_Expansion.on_rule, group, mesh.rule(fine), min(mesh.degree, reach))
                 for group, mesh in zip(groups, meshes, strict=True)

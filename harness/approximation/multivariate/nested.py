@@ -8,16 +8,17 @@ coordinate expands. What each level leaves over is measured directly, so nothing
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from math import prod
+from math import exp, prod
 
 import numpy as np
 
 from harness.numerics.brackets import sign_changes
 from harness.parameters import Floats, Integers, OfPoints
 from harness.quadrature.axis import Axis
-from harness.quadrature.gauss import gauss_rule
-from harness.quadrature.layout import Panels
-from harness.quadrature.panels import PanelMesh
+from harness.quadrature.gauss.composite import PanelMesh
+from harness.quadrature.gauss.jacobi import gauss_rule
+from harness.quadrature.mesh.panels import Panels
+from harness.quadrature.mesh.window import NEGLIGIBLE_LOG_MASS
 
 _CHUNK_ENTRIES = 2**20
 _MAX_SPLITS = 44
@@ -25,6 +26,7 @@ _MAX_SPLITS = 44
 # the panel. So f is also taken at the ends, and compared with what the nodes predict there.
 _ENDS = np.array([1e-11, 1 - 1e-11])
 _END_GAP = 1e-3
+_ROUNDING = 1e-14
 _CUT_SAMPLES = np.linspace(0, 1, 17)
 
 
@@ -110,8 +112,10 @@ class NestedQuadrature:
         if self.evaluations > self.budget:
             raise OverBudgetError
         values = self.function(points)
-        if (broken := ~np.isfinite(values)).any():
-            if (fatal := broken & (importance > 1e-87)).any():
+        broken = ~np.isfinite(values)
+        if broken.any():
+            fatal = broken & (importance > exp(NEGLIGIBLE_LOG_MASS / 2))
+            if fatal.any():
                 raise NotFiniteError(points[np.argmax(fatal * importance)])
             values, self.overflowed = np.where(broken, 0, values), True
         return values
@@ -136,12 +140,12 @@ class NestedQuadrature:
         lines = np.repeat(range(len(fixed)), count)
         # One after another, since a switch may change sign only beside an earlier one's zero.
         for switch in self.switches[level]:
-            panels, lines = self._cut(level, fixed, mesh, panels, lines, switch)
+            panels, lines = self._cut(level, fixed, panels, lines, switch)
         batches, line_errors = [], np.zeros(len(fixed))
         for attempt in range(_MAX_SPLITS + 1):
-            offsets, log_weights = mesh.gauss_nodes(panels, self.order)
-            end_offsets, end_log_weights = mesh.place(panels, _ENDS)
-            x = mesh.part.loc + mesh.part.scale * (panels.origin + np.c_[offsets, end_offsets])
+            t, log_weights = mesh.gauss_nodes(panels, self.order)
+            end_t, end_log_weights = mesh.place(panels, _ENDS)
+            x = panels.x(np.c_[t, end_t])
             roots = np.exp(
                 (np.c_[log_weights, end_log_weights + np.log(_END_GAP)] + correction) / 2
             )
@@ -157,10 +161,10 @@ class NestedQuadrature:
             shown = values if level + 1 == len(self.axes) else _with(values, np.sqrt(energies))
             tails = shown @ gauss_rule(self.order).tail
             for exponent in np.unique(panels.end_exponent[panels.end_exponent != 0]):
-                own = panels.end_exponent == exponent
-                tails[own] = shown[own] @ gauss_rule(self.order, exponent).tail
+                alike = panels.end_exponent == exponent
+                tails[alike] = shown[alike] @ gauss_rule(self.order, exponent).tail
             tail = np.sqrt(np.square(tails).sum(axis=(1, 2)) + np.square(misses).sum(axis=(1, 2)))
-            tail[tail < (mesh.noise(panels) + 1e-14) * np.sqrt(energies.sum(axis=1))] = 0
+            tail[tail < (mesh.noise(panels) + _ROUNDING) * np.sqrt(energies.sum(axis=1))] = 0
             reach = np.sqrt(np.einsum("gkn,gkn->gk", basis, basis).max(axis=1))
             errors = tail * reach * importance[lines]
             good = ~(errors > self.tolerance) | (attempt == _MAX_SPLITS)
@@ -168,7 +172,7 @@ class NestedQuadrature:
             batches.append(_Batch(lines[kept], basis[kept], values[kept], rests[kept]))
             line_errors += np.bincount(lines[good], errors[good], len(fixed))
             self.worst_panel = max(self.worst_panel, errors[good].max(initial=0))
-            at_edge = good & mesh.at_cut_edge(panels)
+            at_edge = good & panels.is_cut
             self.edge_energy += energies[at_edge, -4:].sum(axis=1) @ importance[lines[at_edge]] ** 2
             if good.all():
                 break
@@ -180,40 +184,34 @@ class NestedQuadrature:
         self,
         level: int,
         fixed: Floats,
-        mesh: PanelMesh,
         panels: Panels,
         lines: Integers,
         switch: OfPoints,
     ) -> tuple[Panels, Integers]:
         """Cut the panels where a kink crosses the line, or meets a special point further in."""
-        width = panels.far - panels.near
-        owners, cuts = [np.arange(panels.size)], [panels.near[:, 0]]
+        samples = panels.near[:, None] + panels.length[:, None] * _CUT_SAMPLES
+        owners, cuts = [np.arange(panels.size)], [panels.near]
         for corner in product(*(axis.special_points for axis in self.axes[level + 1 :])):
 
             def along(which: Integers, t: Floats, at: tuple[float, ...] = corner) -> Floats:
                 points = np.empty((len(self.axes), *t.shape))
                 points[:level] = fixed[lines[which]].T[:, :, None]
-                z = panels.origin[which] + panels.side[which] * t
-                points[level] = mesh.part.loc + mesh.part.scale * z
+                points[level] = panels.x(t, which)
                 points[level + 1 :] = np.reshape(at, (-1, 1, 1))
                 return switch(points.reshape(len(points), -1).T).reshape(t.shape)
 
-            which, low, high = sign_changes(along, panels.near + width * _CUT_SAMPLES)
-            inside = (
-                np.minimum(low - panels.near[which], panels.far[which] - high)
-                > 1e-14 * width[which]
-            )[:, 0]
-            owners.append(which[inside])
-            cuts.append(low[inside, 0])
+            which, low, high = sign_changes(along, samples)
+            clearance = np.minimum(low - panels.near[which], panels.far[which] - high)
+            is_inside = clearance > _ROUNDING * panels.length[which]
+            owners.append(which[is_inside])
+            cuts.append(low[is_inside])
         owner, near = np.concatenate(owners), np.concatenate(cuts)
         order = np.lexsort((near, owner))
         owner, near = owner[order], near[order]
-        far = np.where(
-            np.r_[owner[1:] == owner[:-1], False], np.roll(near, -1), panels.far[owner, 0]
-        )
+        has_next = np.r_[owner[1:] == owner[:-1], False]
+        far = np.where(has_next, np.roll(near, -1), panels.far[owner])
         kept = far > near
-        result = panels.take(owner[kept])._replace(near=near[kept, None], far=far[kept, None])
-        return result, lines[owner[kept]]
+        return panels.take(owner[kept]).between(near[kept], far[kept]), lines[owner[kept]]
 
 
 def _with(values: Floats, extra: Floats) -> Floats:

@@ -25,7 +25,7 @@ from harness.numerics.errors import OutOfReachError
 from harness.numerics.memo import key_of
 from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis, Polynomial
-from harness.quadrature.mesh import Mesh
+from harness.quadrature.gauss.mesh import GaussMesh
 
 Factor = Function | Complex
 
@@ -153,7 +153,7 @@ class _Expansion:
 
     @classmethod
     def of(cls, group: Group, degree: int) -> Self:
-        mesh = Mesh(group.law, group.functions, degree)
+        mesh = GaussMesh(group.law, group.functions, degree)
         estimates, fit = solve_in_doubles(mesh)
         coarse, fine = (_vectors(each, degree) for each in (DoubleFit.on(mesh, False), fit))
         if not np.isfinite(norms := np.linalg.norm(fine, axis=1)).all():

@@ -30,7 +30,7 @@ from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial, ProductBasis
 from harness.polynomials.basis import count_polynomials
 from harness.quadrature.axis import Axis
-from harness.quadrature.panels import COARSE, FINE
+from harness.quadrature.gauss.composite import COARSE, FINE
 
 MAX_DEGREES = {2: 128, 3: 32}
 MAX_WORK = 8e8

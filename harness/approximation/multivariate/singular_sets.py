@@ -12,7 +12,7 @@ from harness.measures import Law, Marginals, has_density
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask, OfPoints
 from harness.quadrature.axis import Axis
-from harness.quadrature.mesh import Mesh
+from harness.quadrature.gauss.mesh import GaussMesh
 
 _MAX_CROSSINGS = 16
 _MAX_SLICES = 8
@@ -93,7 +93,7 @@ def check_slices(
             return off_null_sets(field.evaluate, is_axis & is_dense)(points)
 
         try:
-            Mesh(law, [_Slice(function=along)], 0, max_nodes=2**15)
+            GaussMesh(law, [_Slice(function=along)], 0, max_nodes=2**15)
         except UndefinedError as error:
             raise UndefinedError(f"along one coordinate, {error}") from None
         except OutOfReachError:

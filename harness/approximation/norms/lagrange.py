@@ -5,12 +5,13 @@ from functools import cached_property
 from math import log
 
 import numpy as np
-from flint import arb, arb_poly
+from flint import arb, arb_poly, ctx
 
-from harness.approximation.norms.panels import Points
 from harness.numerics.leja import leja_order
 from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis, Polynomial
+from harness.polynomials.line_basis import DOUBLE_BITS
+from harness.quadrature.chebyshev.rule import Points
 
 _CHUNK = 2**16
 """Entries at a time, so that the work stays in the cache."""
@@ -43,8 +44,8 @@ class Lagrange:
         """A row for each point, and a column for each node."""
         values, step = np.empty((points.size, self.nodes.size)), _CHUNK // self.nodes.size
         for start in range(0, points.size, step):
-            own = slice(start, start + step)
-            np.ldexp(*self.factors(points.take(own)), out=values[own])
+            chunk = slice(start, start + step)
+            np.ldexp(*self.factors(points.take(chunk)), out=values[chunk])
         return values
 
     def factors(self, points: Points) -> tuple[Floats, Integers]:
@@ -98,10 +99,11 @@ class Lagrange:
             coefficients.append((value[0] * arb((1, level))).mid())
         size = sum(map(abs, coefficients), arb(0))
         log2_size = (float(size.log()) + self.log_products[0]) / log(2) if size > 0 else -np.inf
-        bits = int(max(log2_size - log2_tolerance + 3, 53))
+        # A remainder that no precision has shown, as GELU's far from 0, would ask for any number.
+        bits = int(np.clip(log2_size - log2_tolerance + 3, DOUBLE_BITS, 2 * ctx.prec))
         betas = np.exp2(np.diff(levels)) / unit
         basis = LineBasis(0.0, unit, nodes[:-1] / unit, betas, bits, 0 * betas)
-        if bits == 53:
+        if bits == DOUBLE_BITS:
             return Polynomial(basis, np.array(coefficients, dtype=float), is_nested=False)
         texts = [each.str(bits * 3 // 10 + 3, radius=False) for each in coefficients]
         return Polynomial(basis, texts, is_nested=False)

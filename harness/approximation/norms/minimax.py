@@ -3,9 +3,9 @@
 import numpy as np
 
 from harness.approximation.norms.one_sided import TARGET_GAP, OneSided, narrow
-from harness.approximation.norms.panels import NODES
 from harness.approximation.norms.table import Bracket, Table
 from harness.parameters import Floats, Integers
+from harness.quadrature.chebyshev.rule import NODES
 
 _MAX_EXCHANGES = 40
 

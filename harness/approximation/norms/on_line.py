@@ -12,8 +12,6 @@ from harness.approximation.curve import ResidualCurve
 from harness.approximation.jumps import with_ties_decided
 from harness.approximation.l2 import l2_curve
 from harness.approximation.line.zeros import known_zero_degree
-from harness.approximation.norms.domain import mass_domain, support_domain
-from harness.approximation.norms.panels import ORDER, Points
 from harness.approximation.norms.sandwiches import christoffel_weight
 from harness.approximation.norms.table import Table
 from harness.approximation.norms.tabulation import quadrature, tabulate
@@ -25,6 +23,9 @@ from harness.numerics.balls import working_precision
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
+from harness.quadrature.chebyshev.mass import mass_domain
+from harness.quadrature.chebyshev.rule import ORDER, Points
+from harness.quadrature.chebyshev.support import support_domain
 
 
 @dataclass(frozen=True, kw_only=True)

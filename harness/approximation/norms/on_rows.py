@@ -9,8 +9,6 @@ import numpy as np
 
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.l2 import l2_curve
-from harness.approximation.norms.domain import Domain
-from harness.approximation.norms.panels import ORDER, Points
 from harness.approximation.norms.table import Table
 from harness.approximation.norms.tabulation import tabulate
 from harness.approximation.norms.tabulator import Tabulator
@@ -23,6 +21,8 @@ from harness.numerics.status import Status
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials, describe_basis
+from harness.quadrature.chebyshev.domain import Domain
+from harness.quadrature.chebyshev.rule import ORDER, Points
 
 MAX_GRID = 2**16
 MAX_ENTRIES = 2**26

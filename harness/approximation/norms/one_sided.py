@@ -9,9 +9,9 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
-from harness.approximation.norms.panels import NODES
 from harness.approximation.norms.table import Bracket, Table
 from harness.parameters import Floats
+from harness.quadrature.chebyshev.rule import NODES
 
 TARGET_GAP = 1e-10
 """The relative width of a bracket at which a search stops."""

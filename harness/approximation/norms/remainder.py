@@ -10,14 +10,14 @@ import numpy as np
 from flint import arb, arb_poly
 
 from harness.approximation.norms.lagrange import Lagrange, powers_of_two
-from harness.approximation.norms.panels import Points
 from harness.functions import Function
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
-from harness.quadrature.rule import NEGLIGIBLE_LOG_MASS
+from harness.quadrature.chebyshev.rule import Points
+from harness.quadrature.mesh.window import NEGLIGIBLE_LOG_MASS
 
 _PATIENCE_BITS = 4096
 """Beyond the first guess. A remainder that these do not show is 0, or under 1e-1200·|f|."""

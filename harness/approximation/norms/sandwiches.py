@@ -13,13 +13,13 @@ from scipy import linalg
 
 from harness.approximation.norms.lagrange import Lagrange, leja_points
 from harness.approximation.norms.one_sided import TARGET_GAP, OneSided, narrow
-from harness.approximation.norms.panels import Points
 from harness.approximation.norms.table import Table
 from harness.functions import Function
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.search import HORIZON
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
+from harness.quadrature.chebyshev.rule import Points
 
 _TO_HORIZON = 2.0**50
 """This far beyond the zeros of K, p/K has reached its limit to rounding."""

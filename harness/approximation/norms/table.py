@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from harness.approximation.norms.panels import ORDER, TAIL, TO_INTEGRAL
 from harness.parameters import Floats, Integers
 from harness.polynomials import Polynomial
+from harness.quadrature.chebyshev.rule import ORDER, TAIL, TO_INTEGRAL
 
 _TO_SLOPE = np.r_[chebyshev.chebder(np.eye(ORDER), scl=2), np.zeros((1, ORDER))]
 _SAMPLES = (1 - np.cos(np.linspace(0, np.pi, 2 * ORDER - 1))) / 2

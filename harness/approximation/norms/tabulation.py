@@ -2,23 +2,22 @@
 
 import numpy as np
 
-from harness.approximation.norms.domain import MAX_PANELS, Domain
 from harness.approximation.norms.lagrange import Lagrange, leja_points
-from harness.approximation.norms.panels import (
-    ORDER,
-    QUADRATURE,
-    TO_SERIES,
-    Panels,
-    Points,
-    Resolved,
-    resolve,
-    split,
-)
 from harness.approximation.norms.remainder import ExactRemainder, Remainder
 from harness.approximation.norms.table import Table
 from harness.functions import Function
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
+from harness.quadrature.chebyshev.domain import MAX_PANELS, Domain
+from harness.quadrature.chebyshev.rule import (
+    ORDER,
+    QUADRATURE,
+    TO_SERIES,
+    Points,
+    Resolved,
+    resolve,
+)
+from harness.quadrature.mesh.panels import Panels
 
 MAX_ENTRIES = 2**27
 """Of a table: 1 GiB."""
@@ -33,45 +32,47 @@ _BEYOND_LAST_PANEL = 100.0
 
 def choose_basis(domain: Domain, degree: int) -> tuple[Panels, Lagrange]:
     """Leja points among the atoms and the panels' points, which must be several times as dense."""
-    count = domain.atoms.size + ORDER * len(domain.panels)
-    if (entries := count * (degree + 2)) > MAX_ENTRIES:
+    count = domain.atoms.size + ORDER * domain.panels.size
+    entries = count * (degree + 2)
+    if entries > MAX_ENTRIES:
         raise OutOfReachError(
             f"degree {degree} on {count:,} points needs {entries / 2**27:.1f} GiB; "
             f"the limit is {MAX_ENTRIES >> 27} GiB"
         )
     panels = domain.panels
     while True:
-        inner = domain.points(panels).take(np.tile(_IS_INNER, len(panels)))
+        inner = domain.points(panels).take(np.tile(_IS_INNER, panels.size))
         points = Points.join(inner, domain.atoms)
         chosen, log_products = leja_points(points, degree + 1)
-        counts = np.bincount(chosen[chosen < inner.size] // (ORDER - 2), minlength=len(panels))
-        if not (is_crowded := counts > _NODES_PER_PANEL).any() or len(panels) > MAX_PANELS:
+        counts = np.bincount(chosen[chosen < inner.size] // (ORDER - 2), minlength=panels.size)
+        is_crowded = counts > _NODES_PER_PANEL
+        if not is_crowded.any() or panels.size > MAX_PANELS:
             return panels, Lagrange(points.take(chosen), log_products)
-        panels = np.concatenate([panels[~is_crowded], split(panels[is_crowded])])
+        panels = Panels.join(panels.take(~is_crowded), panels.take(is_crowded).split())
 
 
 def quadrature(domain: Domain, degree: int) -> tuple[Points, float]:
     """A rule for the polynomials of a degree under μ, and its relative error."""
     panels, basis = choose_basis(domain, degree)
 
-    def evaluate(own: Panels) -> tuple[Floats, Floats]:
-        return basis(domain.points(own)).reshape(len(own), ORDER, -1), np.zeros(len(own))
+    def evaluate(some: Panels) -> tuple[Floats, Floats]:
+        return basis(domain.points(some)).reshape(some.size, ORDER, -1), np.zeros(some.size)
 
     at_atoms = np.abs(basis(domain.atoms))
     if not panels.size:
         return domain.atoms, domain.weight_error + float((domain.beyond @ at_atoms).max())
     found = resolve(panels, evaluate, True, _most_panels(panels, degree), 1e-2)
-    is_last = found.is_stuck | found.panels["is_cut"]
+    is_last = found.is_stuck | found.panels.is_cut
     errors = np.abs(TO_SERIES[-1] @ found.values).sum(axis=0) + domain.beyond @ at_atoms
     errors += _BEYOND_LAST_PANEL * (QUADRATURE @ np.abs(found.values[is_last])).sum(axis=0)
     points = domain.points(found.panels)
-    log_weights = points.log_weight + np.tile(np.log(QUADRATURE), len(found.panels))
+    log_weights = points.log_weight + np.tile(np.log(QUADRATURE), found.panels.size)
     rule = Points.join(points._replace(log_weight=log_weights), domain.atoms)
     return rule.take(rule.log_weight > -np.inf), domain.weight_error + float(errors.max())
 
 
 def _most_panels(panels: Panels, degree: int) -> int:
-    return min(len(panels) + MAX_PANELS, MAX_ENTRIES // 4 // (ORDER * (degree + 2)))
+    return min(panels.size + MAX_PANELS, MAX_ENTRIES // 4 // (ORDER * (degree + 2)))
 
 
 def tabulate(
@@ -87,33 +88,35 @@ def tabulate(
         noise = errors @ QUADRATURE if domain.is_mass else errors.max(axis=1)
         return rows.reshape(-1, ORDER, columns), noise
 
-    def evaluate(own: Panels) -> tuple[Floats, Floats]:
-        points = domain.points(own, is_exact)
-        values, errors = remainder(points, rows := basis(points))
+    def evaluate(some: Panels) -> tuple[Floats, Floats]:
+        points = domain.points(some, is_exact)
+        rows = basis(points)
+        values, errors = remainder(points, rows)
         return by_panel(np.column_stack([values, rows]), errors)
 
     points = Points.join(domain.points(panels, is_exact), domain.atoms)
-    values, errors = remainder.start(points, rows := basis(points))
-    rows, count = np.column_stack([values, rows]), ORDER * len(panels)
+    rows = basis(points)
+    values, errors = remainder.start(points, rows)
+    rows, count = np.column_stack([values, rows]), ORDER * panels.size
     atoms, sizes = rows[count:], np.abs(rows[count:]).max(axis=0, initial=0)
     first = by_panel(rows[:count], errors[:count])
     most = 0 if remainder.vanishes else _most_panels(panels, degree)
     found = resolve(panels, evaluate, is_exact, most, sizes, first)
 
     # A panel that cannot be halved is kept as its points.
-    kept, stuck = found.panels[~found.is_stuck], found.panels[found.is_stuck]
+    kept, stuck = found.panels.take(~found.is_stuck), found.panels.take(found.is_stuck)
     at_stuck, points = found.values[found.is_stuck], domain.points(stuck, is_exact)
     if domain.is_mass:
         _check_integrable(domain, found, atoms)
-        at_stuck, missed = at_stuck * QUADRATURE[:, None], np.zeros(len(stuck))
+        at_stuck, missed = at_stuck * QUADRATURE[:, None], np.zeros(stuck.size)
     else:
         missed = _missed_peaks(domain, found, atoms)
-    beyond = _BEYOND_LAST_PANEL * domain.is_mass * np.r_[kept["is_cut"], np.ones(points.size)]
+    beyond = _BEYOND_LAST_PANEL * domain.is_mass * np.r_[kept.is_cut, np.ones(points.size)]
     middles = domain.points(kept, is_exact).take(slice(ORDER // 2, None, ORDER))
     noise = np.r_[found.noise[~found.is_stuck], np.repeat(missed, ORDER), errors[count:]]
     # The solvers take the sum of the errors under μ, and otherwise the largest.
     noise[0] += np.exp(domain.log_doubt - remainder.exponent * np.log(2))
-    directions = np.r_[kept["side"], np.zeros(points.size + domain.atoms.size)]
+    directions = np.r_[kept.side, np.zeros(points.size + domain.atoms.size)]
     table = Table(
         TO_SERIES @ found.values[~found.is_stuck],
         np.concatenate([at_stuck.reshape(-1, columns), atoms]) if stuck.size else atoms,
@@ -135,16 +138,16 @@ def _ranks(points: Points) -> Floats:
 
 def _where(domain: Domain, panel: Panels) -> str:
     x = domain.points(panel).x[ORDER // 2]
-    if panel["is_cut"][0]:
-        return f"toward {'-' if panel['side'][0] < 0 else ''}∞"
+    if panel.is_cut[0]:
+        return f"toward {'-' if panel.side[0] < 0 else ''}∞"
     return f"at x = {round(x, 9) + 0:.6g}"
 
 
 def _check_integrable(domain: Domain, found: Resolved, atoms: Floats) -> None:
     masses = np.abs(found.values[:, 1:-1, 0]) @ QUADRATURE[1:-1]
-    last = np.where(found.is_stuck | found.panels["is_cut"], masses, 0)
+    last = np.where(found.is_stuck | found.panels.is_cut, masses, 0)
     if last.sum() > _PILED_UP * (masses.sum() + np.abs(atoms[:, 0]).sum()):
-        where = _where(domain, found.panels[[last.argmax()]])
+        where = _where(domain, found.panels.take([last.argmax()]))
         raise UndefinedError(f"f does not seem to be in L¹(μ): |f|·μ piles up {where}")
 
 
@@ -154,14 +157,14 @@ def _missed_peaks(domain: Domain, found: Resolved, atoms: Floats) -> Floats:
     Nothing is missed at a jump, where g takes two values, nor beside a special point whose own
     value is among the atoms.
     """
-    panels, values = found.panels[found.is_stuck], found.values[found.is_stuck, :, 0]
+    panels, values = found.panels.take(found.is_stuck), found.values[found.is_stuck, :, 0]
     gaps = np.sort(np.diff(np.sort(values), axis=1))
     missed = 4 * gaps[:, :-1].sum(axis=1)
-    is_listed = np.isin(panels["base"], domain.atoms.base) & (panels["slip"] == 0)
-    missed[is_listed & (panels["far"] <= 1e-9 * np.abs(panels["base"]) + 1e-270)] = 0
+    is_listed = np.isin(panels.base, domain.atoms.base) & (panels.slip == 0)
+    missed[is_listed & (panels.far <= 1e-9 * np.abs(panels.base) + 1e-270)] = 0
     others = np.abs(np.r_[found.values[~found.is_stuck, :, 0].ravel(), atoms[:, 0]]).max(initial=0)
     if missed.max(initial=0) > 0.01 * others:
-        where = _where(domain, panels[[missed.argmax()]])
+        where = _where(domain, panels.take([missed.argmax()]))
         if np.abs(values).max() > 2 * others:
             raise UndefinedError(f"f does not seem to be bounded: it has a pole {where}")
         raise OutOfReachError(f"f may be unbounded {where}")

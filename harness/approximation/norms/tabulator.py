@@ -14,7 +14,7 @@ from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
-from harness.quadrature.mesh import Mesh
+from harness.quadrature.gauss.mesh import GaussMesh
 
 _SECONDS_PER_CUBE = {"max": 2e-8, "l1": 4e-7, "sandwich": 3e-6}
 
@@ -106,6 +106,6 @@ class Tabulator:
         if 0 < high - low < np.inf:
             return low, high
         try:
-            return Mesh(self.reduced, (), 0).usual_interval()
+            return GaussMesh(self.reduced, (), 0).usual_interval()
         except OutOfReachError:
             return None

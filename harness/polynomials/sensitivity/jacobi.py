@@ -82,7 +82,8 @@ def _in_closed_form(law: Law, degree: int) -> tuple[list[float], list[float]] | 
 @np.errstate(all="ignore")
 def _from_nodes(law: Law, degree: int) -> tuple[list[float], list[float]]:
     """As far as two rules agree."""
-    rules = [weighted_nodes(law.decompose(), fine) for fine in (False, True)]
+    components = law.decompose()
+    rules = [weighted_nodes(components, fine) for fine in (False, True)]
     if all(map(np.array_equal, *rules)):
         rules = rules[:1]
     found = [_stieltjes(*rule, degree) for rule in rules]

@@ -12,7 +12,7 @@ from flint import arb, arb_mat
 
 from harness.functions import Function
 from harness.polynomials.chebyshev_algorithm import Moments, recurrence_from
-from harness.quadrature.rule import Rule
+from harness.quadrature.gauss.rule import Rule
 
 _CHUNK = 512
 
@@ -33,20 +33,16 @@ class BallRule:
         self.y: list[arb] = []
         sides: list[list[arb]] = [[], []] if rule.folded else [[]]
         for part in rule.parts:
-            loc, scale = arb(part.loc), arb(part.scale)
+            scale, twice_loc = arb(part.scale), 2 * arb(part.loc)
             # In this form y has few bits in the usual case, which makes its powers cheap.
-            start, stretch = (loc - rule.shift) / rule.unit, scale / rule.unit
-            for origin, offset in zip(part.origins.tolist(), part.offsets.tolist(), strict=True):
-                if origin in part.poles:
-                    x = part.poles[origin] + scale * offset
-                    self.y.append((x - rule.shift) / rule.unit)
-                    sides[0].append(x)
-                    continue
-                z = arb(origin) + offset
-                self.y.append(start + stretch * z)
-                sides[0].append(loc + scale * z)
+            bases, stretch = part.bases.tolist(), scale / rule.unit
+            starts = {base: (arb(base) - rule.shift) / rule.unit for base in set(bases)}
+            for base, offset in zip(bases, map(arb, part.offsets.tolist()), strict=True):
+                self.y.append(starts[base] + stretch * offset)
+                x = base + scale * offset
+                sides[0].append(x)
                 if rule.folded:
-                    sides[1].append(loc - scale * z)
+                    sides[1].append(twice_loc - x)
         mirrored = rule.folded and rule.shift == 0
         self.values = [self._evaluate(f, sides, rule, mirrored) for f in functions]
         """For each function, its values; if folded, those of its even and of its odd part."""

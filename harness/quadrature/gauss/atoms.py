@@ -7,9 +7,10 @@ import numpy as np
 from harness.functions import Function
 from harness.measures.parts import Atoms
 from harness.parameters import Floats
-from harness.quadrature.bins import Bins, are_worth_binning
-from harness.quadrature.rule import Nodes
-from harness.quadrature.window import Survey, lattice_reach
+from harness.quadrature.gauss.bins import Bins, are_worth_binning
+from harness.quadrature.gauss.composite import DEEPER, NEGLIGIBLE_ENERGY, WIDER
+from harness.quadrature.gauss.rule import Nodes
+from harness.quadrature.mesh.window import Survey, lattice_reach
 
 
 class AtomMesh:
@@ -73,8 +74,8 @@ class LatticeMesh:
         self.window = low, high = self._window(False)
         inner, functions = self._atoms(low + 1, high - 1), self.survey.functions
         self._inner: Bins | Nodes = inner
-        if are_worth_binning(inner.origins.size, functions, self.degree):
-            self._inner = Bins(self.part, inner.origins, inner.log_weights, functions, self.degree)
+        if are_worth_binning(inner.offsets.size, functions, self.degree):
+            self._inner = Bins(self.part, inner.offsets, inner.log_weights, functions, self.degree)
 
     def nodes(self, fine: bool) -> Nodes:
         (low, high), (first, last) = self.window, self._window(fine)
@@ -83,7 +84,8 @@ class LatticeMesh:
 
     def widen(self, depth: float, margin: float) -> bool:
         self.depth, self.margin = max(depth, self.depth), max(margin, self.margin)
-        if is_wider := self._window(False) != self.window:
+        is_wider = self._window(False) != self.window
+        if is_wider:
             self._build()
         return is_wider
 
@@ -96,9 +98,9 @@ class LatticeMesh:
 
     def refine(self, vectors: Floats, noise: Floats) -> bool:
         if not isinstance(self._inner, Bins):
-            return self.widen(self.depth + 20, self.margin * 1.5)
-        is_cut_short = np.any(self.energy_errors(vectors) > 1e-17 + noise**2)
+            return self.widen(self.depth + DEEPER, self.margin * WIDER)
+        is_cut_short = np.any(self.energy_errors(vectors) > NEGLIGIBLE_ENERGY + noise**2)
         return (
-            bool(is_cut_short and self.widen(self.depth + 20, self.margin * 1.5))
+            bool(is_cut_short and self.widen(self.depth + DEEPER, self.margin * WIDER))
             or self._inner.refine()
         )

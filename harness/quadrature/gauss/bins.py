@@ -15,7 +15,8 @@ from harness.functions import Function
 from harness.measures.parts import Part
 from harness.parameters import Floats
 from harness.polynomials.recurrence import project
-from harness.quadrature.rule import Nodes, weighted_values
+from harness.quadrature.gauss.rule import Nodes, weighted_values
+from harness.quadrature.mesh.anchors import Anchors
 
 _ORDERS = (12, 16)
 """Nodes in each bin of the two rules."""
@@ -24,6 +25,7 @@ _ROUGH = 1024
 """A bin this small on which f is still not smooth keeps its atoms: halving it would cost more."""
 _LOG_WEIGHT_RANGE = log(1e8)
 """Within a bin. Lighter atoms would lose their digits in its Gauss rule."""
+_LEAST_UNIT = 1e-280
 _TOLERANCE = 1e-12
 """For a bin's sums of f and f², which are checked against all of its atoms."""
 
@@ -81,29 +83,32 @@ class Bins:
         log_roots, no_values = (log_weights - top - log_mass) / 2, np.empty((0, 1, points.size))
         fit = project((points - origin) / width, log_roots, no_values, _ORDERS[-1])
         loc, scale, rules = self.part.loc, self.part.scale, []
+        base, slip, _, _ = Anchors.at_z(self.part, np.array([origin]))
         for order in _ORDERS:
             nodes, vectors = eigh_tridiagonal(fit.alphas[:order], fit.betas[: order - 1])
             logs = np.log(vectors[0] ** 2) + log_mass + top
-            rules.append(Nodes(loc, scale, np.full(order, origin), width * nodes, logs))
+            rules.append(
+                Nodes(loc, scale, np.repeat(base, order), slip / scale + width * nodes, logs)
+            )
         return rules
 
     def _reproduces(self, rule: Nodes, start: int, stop: int) -> bool:
         """Whether the rule gives the sums of f and f² over all of the bin's points."""
         top = self.log_weights[start:stop].max()
-        own_roots, roots = (
-            np.exp((logs - top) / 2) for logs in (rule.log_weights, self.log_weights[start:stop])
-        )
+        roots = np.exp((self.log_weights[start:stop] - top) / 2)
+        rule_roots = np.exp((rule.log_weights - top) / 2)
         for function, (values, exponent) in zip(self.functions, self._values, strict=True):
             # In units of the bin's largest value, so that no square underflows.
-            unit = max(np.abs(values[start:stop]).max(), 1e-280)
-            own = function(rule.x()) * np.exp((rule.log_weights - self._top) / 2)
-            exact, own = values[start:stop] / unit, np.ldexp(own, -exponent) / unit
+            unit = max(np.abs(values[start:stop]).max(), _LEAST_UNIT)
+            exact = values[start:stop] / unit
+            at_nodes = function(rule.x) * np.exp((rule.log_weights - self._top) / 2)
+            at_nodes = np.ldexp(at_nodes, -exponent) / unit
             energy = max(float(exact @ exact), 1.0)
-            if not (
-                abs(own @ own - exact @ exact) <= _TOLERANCE * energy
-                and abs(own @ own_roots - exact @ roots)
-                <= _TOLERANCE * np.sqrt(energy * (roots @ roots))
-            ):
+            energy_misfit = abs(at_nodes @ at_nodes - exact @ exact) / energy
+            sum_misfit = abs(at_nodes @ rule_roots - exact @ roots) / np.sqrt(
+                energy * (roots @ roots)
+            )
+            if not (energy_misfit <= _TOLERANCE and sum_misfit <= _TOLERANCE):
                 return False
         return True
 

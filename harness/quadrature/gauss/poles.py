@@ -13,15 +13,19 @@ from flint import arb
 
 from harness.functions import Function
 from harness.measures.parts import DensityPart
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.balls import working_precision
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask
-from harness.quadrature.layout import Panels, join
-from harness.quadrature.window import Survey, rounding_slack
+from harness.quadrature.mesh.anchors import Anchors, rounding_slack
+from harness.quadrature.mesh.layout import arms
+from harness.quadrature.mesh.panels import Panels
+from harness.quadrature.mesh.window import Survey
 
 _PROBES = np.exp2([14, 19, 24])
 """The distances at which a pole is judged, in units of what rounding hides."""
+_FINEST = 1e-100
+"""In widths of μ: what stands in for that beside 0, where rounding hides nothing."""
 _DIVERGENT_POWER = 1.4e-4
 """Up to this power, a pole is outside L²(μ). The exact border, 0, would test rounding: at the
 nearest probe the distance is known to 2^-14, and the power to about twice that."""
@@ -38,6 +42,7 @@ _STEP = 2.0**-32
 """What one panel spans. In log t, a power of t is an exponential, which a Gauss rule resolves."""
 _MAX_STEPS = 28
 _BITS = 1280
+_POWER_LAW_MISFIT = 1e-11
 _LOG_FALL = log(1e-16)
 
 
@@ -52,7 +57,7 @@ class PoleChecks:
 
     def resolution(self, panels: Panels) -> Floats:
         """The distance in z below which rounding hides the variation of x, for each panel."""
-        return EPSILON * (np.abs(panels.origin) + self.distance)
+        return EPSILON * (np.abs(panels.z) + self.distance)
 
     def _powers(self, panels: Panels) -> tuple[Floats, Floats]:
         """The γ for which f²·μ has mass t^γ within t of each origin, and the furthest t tried.
@@ -60,8 +65,8 @@ class PoleChecks:
         γ is infinite where no f rises toward the origin, and otherwise the least of those that do.
         """
         survey = self.survey
-        t = np.maximum(self.resolution(panels), 1e-100 * survey.part.width) * _PROBES
-        z = panels.origin + panels.side * t
+        t = np.outer(np.maximum(self.resolution(panels), _FINEST * survey.part.width), _PROBES)
+        z = panels.z[:, None] + panels.side[:, None] * t
         log_mass = survey.part.log_density(z) + np.log(t)
         powers = np.full(panels.size, inf)
         for function in self.functions:
@@ -77,7 +82,8 @@ class PoleChecks:
     def powers_at_tips(self, panels: Panels, is_small: Mask) -> Floats:
         """γ for the small panels that touch their origin, and infinity elsewhere."""
         powers = np.full(panels.size, inf)
-        if (tips := is_small & (panels.near[:, 0] == 0)).any():
+        tips = is_small & (panels.near == 0)
+        if tips.any():
             found, reach = self._powers(panels.take(tips))
             powers[tips] = np.where(reach < self.survey.part.width, found, inf)
         return powers
@@ -87,59 +93,66 @@ class PoleChecks:
         if not panels.size:
             return
         powers, reach = self._powers(panels)
-        for index in np.flatnonzero((powers < _DIVERGENT_POWER) & (reach < panels.far[:, 0]))[:1]:
-            z = panels.origin[index] + panels.side[index] * reach[index] / 1024
-            raise UndefinedError(f"f is not in L²(μ): it has a pole {self._at(z)}")
+        diverges = (powers < _DIVERGENT_POWER) & (reach < panels.far)
+        if diverges.any():
+            beside = panels.z + panels.side * reach * _PROBES[0] / _PROBES[-1]
+            raise UndefinedError(f"f is not in L²(μ): it has a pole {self._at(beside[diverges])}")
 
     def check_outside(self, window: tuple[float, float]) -> None:
         """A pole puts f outside L²(μ) however little mass lies beside it."""
-        part, kinks = self.survey.part, np.unique(self.survey.kinks[:_MAX_OUTER_KINKS])
-        outer = (kinks < window[0]) | (kinks > window[1])
-        if not outer.any():
+        part, kinks = self.survey.part, self.survey.inner_kinks[:_MAX_OUTER_KINKS]
+        if np.all((window[0] <= kinks) & (kinks <= window[1])):
             return
-        outer &= np.abs(kinks - part.centre) < FAR_OFF * part.width
-        gaps = np.minimum(np.diff(np.r_[-inf, kinks, inf]) / 2, part.width)
-        origin, zeros = kinks[outer, None], np.zeros((np.count_nonzero(outer), 1))
-        for side, far in ((-1, gaps[:-1]), (1, gaps[1:])):
-            self.check_origins(Panels(origin, zeros + side, zeros, zeros, far[outer, None]))
+        kinks = np.unique(kinks)
+        tips = arms(part, Anchors.at_z(part, kinks), (-inf, inf))
+        is_outer = (tips.z < window[0]) | (tips.z > window[1])
+        tips = tips.take(is_outer & (np.abs(tips.z - part.centre) < FAR_OFF * part.width))
+        self.check_origins(tips.between(tips.near, np.minimum(tips.far, part.width)))
 
     def check_concentrated(self, panels: Panels) -> None:
         """Panels too small to split that hold most of f²·μ, and next to none of μ, are at poles."""
         powers, reach = self._powers(panels)
         # A pole further from the origin than `reach` was not the one measured.
-        is_integrable = (powers >= _DIVERGENT_POWER) & (powers < inf) & (panels.far[:, 0] < reach)
-        for z in (panels.origin + panels.side * panels.far)[~is_integrable][:1]:
-            raise UndefinedError(f"f does not seem to be in L²(μ): f²·μ piles up {self._at(z)}")
+        is_integrable = (powers >= _DIVERGENT_POWER) & (powers < inf) & (panels.far < reach)
+        if not is_integrable.all():
+            where = self._at((panels.z + panels.side * panels.far)[~is_integrable])
+            raise UndefinedError(f"f does not seem to be in L²(μ): f²·μ piles up {where}")
 
     def check_strength(self, panels: Panels, is_small: Mask) -> None:
-        for z in panels.origin[self.powers_at_tips(panels, is_small) < _WEAK_POWER][:1]:
-            raise OutOfReachError(f"f's pole {self._at(z)} is too near the border of L²(μ)")
+        is_weak = self.powers_at_tips(panels, is_small) < _WEAK_POWER
+        if is_weak.any():
+            where = self._at(panels.z[is_weak])
+            raise OutOfReachError(f"f's pole {where} is too near the border of L²(μ)")
 
     def _at(self, z: Floats) -> str:
-        """In words, the point or its mirror image, whichever has the larger f."""
-        x = self.survey.x(z).ravel()
+        """In words, the first point or its mirror image, whichever has the larger f."""
+        x = self.survey.x(z[:1]).ravel()
         sizes = sum(function.log_abs(x) for function in self.survey.functions)
         return f"at x = {round(x[np.argmax(sizes)], 9) + 0:.6g}"
 
 
 def follow_poles(
     part: DensityPart, functions: Sequence[Function], panels: Panels
-) -> tuple[Panels, dict[float, float]]:
-    """The panels, graded on toward each pole; and for each such origin, the pole's x."""
+) -> tuple[Panels, list[float]]:
+    """The panels, graded on toward each pole and measured from its very x; and the poles' z."""
     kept, added, poles = np.ones(panels.size, bool), [], {}
     for index in np.flatnonzero(panels.near == 0):
-        origin, side, exponent, _, far = (float(column[index, 0]) for column in panels)
+        columns = panels.z, panels.side, panels.exponent, panels.far
+        origin, side, exponent, far = (float(column[index]) for column in columns)
         with working_precision(_BITS):
             pole = _pole_beside(part, functions, origin, side)
             if pole is None or not _has_power_law(part, origin, side, exponent):
                 continue
             steps = _steps(functions, pole, side * far * part.scale, exponent)
-        if steps and far * _STEP**steps > 1e-300:
-            edges = np.r_[far * _STEP ** np.arange(steps + 1), 0][:, None]
-            tip = panels.take([index] * (steps + 1))
-            added.append(tip._replace(near=edges[1:], far=edges[:-1]))
+        if steps and far * _STEP**steps > TINY:
+            edges = np.r_[far * _STEP ** np.arange(steps + 1), 0]
+            added.append(panels.take([index] * (steps + 1)).between(edges[1:], edges[:-1]))
             kept[index], poles[origin] = False, pole
-    return join([panels.take(kept), *added]), poles
+    graded = Panels.join(panels.take(kept), *added)
+    for origin, pole in poles.items():
+        at_pole = graded.z == origin
+        graded.base[at_pole], graded.slip[at_pole] = pole, 0
+    return graded, list(poles)
 
 
 def _log_size(functions: Sequence[Function], x: arb) -> float:
@@ -175,7 +188,7 @@ def _has_power_law(part: DensityPart, origin: float, side: float, exponent: floa
         return True
     z = origin + side * abs(np.spacing(origin)) * np.array([2.0, 2.0**8])
     factors = part.log_density(z) - exponent * np.log(np.abs(z - origin))
-    return bool(abs(factors[1] - factors[0]) < 1e-11)
+    return bool(abs(factors[1] - factors[0]) < _POWER_LAW_MISFIT)
 
 
 def _steps(functions: Sequence[Function], pole: float, offset: float, exponent: float) -> int:
@@ -186,6 +199,7 @@ def _steps(functions: Sequence[Function], pole: float, offset: float, exponent: 
         log_energy = 2 * size + (1 + exponent) * step * log(_STEP)
         if not log_energy < inf:
             break
-        if log_energy < (top := max(top, log_energy)) + _LOG_FALL:
+        top = max(top, log_energy)
+        if log_energy < top + _LOG_FALL:
             return step
     return 0

@@ -1,7 +1,7 @@
 """A discretised measure on the line, and a function's values on it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from math import log
 
@@ -12,36 +12,47 @@ from harness.measures.parts import Part
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
+from harness.quadrature.mesh.window import NEGLIGIBLE_LOG_MASS
 
-NEGLIGIBLE_LOG_MASS = -400.0
-"""Where μ has less mass than this, f may overflow or be undefined without harm."""
+_STEP = 2.0**-36
+"""The share of itself by which a node is moved, to see what rounding does to f."""
+_FOLD = np.array([[0.5, 0.5], [0.5, -0.5]])
+_SAFE_SIZE = 1e100
+"""Values between this and its inverse can be squared and summed as they are."""
 
 
 @dataclass(frozen=True)
 class Nodes:
-    """One part's nodes, at x = loc + scale·(origin + offset). Deep precision adds these exactly."""
+    """One part's nodes, at x = base + scale·offset. Deep precision adds these exactly."""
 
     loc: float
     scale: float
-    origins: Floats
+    bases: Floats
     offsets: Floats
     log_weights: Floats
-    poles: Mapping[float, float] = field(default_factory=dict)
-    """For an origin at a pole of f, the pole's x, of which the origin is only the rounded z."""
 
     @classmethod
-    def at(cls, part: Part, points: Floats, log_weights: Floats) -> "Nodes":
-        return cls(part.loc, part.scale, points, np.zeros(points.size), log_weights)
+    def at(cls, part: Part, z: Floats, log_weights: Floats) -> "Nodes":
+        return cls(part.loc, part.scale, np.full(z.size, float(part.loc)), z, log_weights)
 
     @classmethod
     def joined(cls, groups: Sequence["Nodes"]) -> "Nodes":
         """Groups of one part, in order."""
-        columns = zip(*((g.origins, g.offsets, g.log_weights) for g in groups), strict=True)
-        origins, offsets, log_weights = map(np.concatenate, columns)
-        return cls(groups[0].loc, groups[0].scale, origins, offsets, log_weights)
+        columns = zip(*((g.bases, g.offsets, g.log_weights) for g in groups), strict=True)
+        bases, offsets, log_weights = map(np.concatenate, columns)
+        return cls(groups[0].loc, groups[0].scale, bases, offsets, log_weights)
 
-    def x(self, sign: int = 1) -> Floats:
-        return (self.loc + sign * self.scale * self.origins) + sign * self.scale * self.offsets
+    @property
+    def x(self) -> Floats:
+        return self.bases + self.scale * self.offsets
+
+    @property
+    def mirror_x(self) -> Floats:
+        return (2 * self.loc - self.bases) - self.scale * self.offsets
+
+    def measured_from(self, origin: float) -> Floats:
+        """(x - origin)/scale, without rounding x."""
+        return (self.bases - origin) / self.scale + self.offsets
 
 
 @dataclass(frozen=True)
@@ -65,17 +76,15 @@ class Rule:
     @cached_property
     def x(self) -> Floats:
         """The nodes as one row, and their mirror images as a second if the rule is folded."""
-        signs = (1, -1) if self.folded else (1,)
-        return np.array([np.concatenate([part.x(sign) for part in self.parts]) for sign in signs])
+        rows = [[part.x for part in self.parts]]
+        if self.folded:
+            rows.append([part.mirror_x for part in self.parts])
+        return np.array([np.concatenate(row) for row in rows])
 
     @cached_property
     def y(self) -> Floats:
         return np.concatenate(
-            [
-                (((part.loc - self.shift) / part.scale + part.origins) + part.offsets)
-                * (part.scale / self.unit)
-                for part in self.parts
-            ]
+            [part.measured_from(self.shift) * (part.scale / self.unit) for part in self.parts]
         )
 
     @property
@@ -111,28 +120,25 @@ class Rule:
         """`weigh`, in units of 2^exponent, with each node moved by a tiny share of itself."""
         shift = side * _STEP * (np.abs(self.x) + max(abs(part.loc) for part in self.parts))
         try:
-            moved, own_exponent = weighted_values(function, self.x + shift, self.log_roots)
+            moved, moved_exponent = weighted_values(function, self.x + shift, self.log_roots)
         except UndefinedError:  # the step has left f's domain, as for sqrt(1 - x) at 1
             inside = [function.log_abs(x) < np.inf for x in (self.x + shift, self.x - shift)]
             x = self.x + shift * np.select(inside, [1, -1])
-            moved, own_exponent = weighted_values(function, x, self.log_roots)
-        return np.ldexp(_FOLD @ moved if self.folded else moved, own_exponent - exponent)
-
-
-_STEP = 2.0**-36
-_FOLD = np.array([[0.5, 0.5], [0.5, -0.5]])
+            moved, moved_exponent = weighted_values(function, x, self.log_roots)
+        return np.ldexp(_FOLD @ moved if self.folded else moved, moved_exponent - exponent)
 
 
 def weighted_values(function: Function, x: Floats, log_roots: Floats) -> tuple[Floats, int]:
     """exp(log_roots)·f(x) over 2^exponent, through logarithms if doubles cannot hold it."""
     values = function(x)
-    if np.abs(values).max() < 1e100:
+    if np.abs(values).max() < _SAFE_SIZE:
         values = values * np.exp(log_roots)
-        if np.abs(values).max() > 1e-100:
+        if np.abs(values).max() > 1 / _SAFE_SIZE:
             return values, 0
     logs = function.log_abs(x) + log_roots
     broken = ~(logs < np.inf)
-    if (fatal := broken & (2 * log_roots > NEGLIGIBLE_LOG_MASS)).any():
+    fatal = broken & (2 * log_roots > NEGLIGIBLE_LOG_MASS)
+    if fatal.any():
         heaviest = np.argmax(np.where(fatal, log_roots, -np.inf))
         raise UndefinedError(f"f is not a finite number at x = {x.flat[heaviest]:.6g}")
     logs[broken] = -np.inf

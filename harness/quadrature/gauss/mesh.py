@@ -8,12 +8,13 @@ import numpy as np
 from harness.functions import Function
 from harness.measures import Measure, as_law
 from harness.measures.parts import Atoms, DensityPart, Part
+from harness.numerics.arrays import log_sum
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
-from harness.quadrature.atoms import AtomMesh, LatticeMesh
-from harness.quadrature.panels import PanelMesh
-from harness.quadrature.rule import Nodes, Rule
-from harness.quadrature.window import DOUBLE_DEPTH, Survey
+from harness.quadrature.gauss.atoms import AtomMesh, LatticeMesh
+from harness.quadrature.gauss.composite import PanelMesh
+from harness.quadrature.gauss.rule import Nodes, Rule
+from harness.quadrature.mesh.window import DOUBLE_DEPTH, Survey, check_mass
 
 MAX_NODES = 2**20
 MAX_NODE_STEPS = 2**32
@@ -21,13 +22,16 @@ MAX_NODE_STEPS = 2**32
 
 _WORST_TRUNCATION = 1e-3
 """A degree is left out if more than this share of p²·μ lies where μ cannot be followed."""
-_MASS_TOLERANCE = 1e-7
-"""scipy's densities that are themselves integrals are normalised only to about 1e-8."""
+_WORST_MOMENT_ERROR = 1e-10
+_LEAST_NODES_PER_PART = 2**15
+_COARSE_UNIT = 0.9
+"""The coarse rule has another unit, so that even on the same atoms it rounds differently."""
+_UNUSUAL_MASS = 1e-6
 
 PartMesh = PanelMesh | LatticeMesh | AtomMesh
 
 
-class Mesh:
+class GaussMesh:
     """Rules for one coordinate of X that integrate (f - p)², for each f and any p up to a degree.
 
     `degree` is the highest that can be had: finitely many atoms, or a tail that runs past the
@@ -70,7 +74,8 @@ class Mesh:
         """By degree: a relative error of the weights that both rules share."""
         max_nodes = min(max_nodes, MAX_NODE_STEPS // (self.degree + 1))
         self.meshes = [
-            self._mesh(part, surveys, max(max_nodes // len(parts), 2**15)) for part in parts
+            self._mesh(part, surveys, max(max_nodes // len(parts), _LEAST_NODES_PER_PART))
+            for part in parts
         ]
         self.weight_error += sum(m.weight_error for m in self.meshes if isinstance(m, PanelMesh))
         self.shift, self.unit = _frame(first)
@@ -100,25 +105,17 @@ class Mesh:
         meshes = iter(self.meshes)
         parts: list[Nodes] = []
         for component in self.components:
-            own = [next(meshes).nodes(fine) for _ in component.parts]
-            log_weights = np.concatenate([nodes.log_weights for nodes in own])
-            top = log_weights.max()
-            log_mass = top + np.log(np.exp(log_weights - top).sum())
-            missed = abs(np.expm1(log_mass))
-            if (
-                component.normalised
-                and not missed < _MASS_TOLERANCE + self.weight_error[0]
-                and fine
-            ):
-                raise OutOfReachError(
-                    f"the density should have mass 1, but quadrature finds {np.exp(log_mass):.9g}"
-                )
+            groups = [next(meshes).nodes(fine) for _ in component.parts]
+            log_mass = log_sum(np.concatenate([nodes.log_weights for nodes in groups]))
+            if component.normalised and fine:
+                check_mass(log_mass, self.weight_error[0])
             correction = np.log(component.share) - log_mass
-            parts += [replace(nodes, log_weights=nodes.log_weights + correction) for nodes in own]
+            parts += [
+                replace(nodes, log_weights=nodes.log_weights + correction) for nodes in groups
+            ]
         if not fine:
             self._sizes = [nodes.offsets.size for nodes in parts]
-        # The coarse rule has another unit, so that even on the same atoms it rounds differently.
-        return Rule(parts, self.folded, self.shift, self.unit * (1 if fine else 0.9))
+        return Rule(parts, self.folded, self.shift, self.unit * (1 if fine else _COARSE_UNIT))
 
     def _by_part(self, vectors: Floats) -> list[tuple[PartMesh, Floats]]:
         if len(self.meshes) == 1:
@@ -128,7 +125,9 @@ class Mesh:
 
     def energy_errors(self, vectors: Floats) -> Floats:
         """For each vector on the last coarse rule, an estimate of the error of its squared norm."""
-        return np.sum([mesh.energy_errors(own) for mesh, own in self._by_part(vectors)], axis=0)
+        return np.sum(
+            [mesh.energy_errors(values) for mesh, values in self._by_part(vectors)], axis=0
+        )
 
     @property
     def has_short_panel_at_edge(self) -> bool:
@@ -139,13 +138,13 @@ class Mesh:
         """The part of `energy_errors` that no number of bits removes."""
         parts = self._by_part(vectors)
         return sum(
-            (mesh.edge_errors(own) for mesh, own in parts if isinstance(mesh, PanelMesh)),
+            (mesh.edge_errors(values) for mesh, values in parts if isinstance(mesh, PanelMesh)),
             np.zeros(len(vectors)),
         )
 
     def refine(self, vectors: Floats, noise: Floats) -> bool:
         """Refine where the vectors show more than their noise; False if nothing changed."""
-        changes = [mesh.refine(own, noise) for mesh, own in self._by_part(vectors)]
+        changes = [mesh.refine(values, noise) for mesh, values in self._by_part(vectors)]
         return any(changes)
 
     def cover(self, depth: float) -> bool:
@@ -163,7 +162,8 @@ class Mesh:
         rule = self.rule(True)
         order = np.argsort(rule.x, axis=None)
         mass = np.cumsum(np.tile(np.exp(2 * rule.log_roots), len(rule.x))[order])
-        bulk = rule.x.ravel()[order][np.searchsorted(mass, mass[-1] * np.array([5e-7, 1 - 5e-7]))]
+        levels = np.array([_UNUSUAL_MASS / 2, 1 - _UNUSUAL_MASS / 2])
+        bulk = rule.x.ravel()[order][np.searchsorted(mass, mass[-1] * levels)]
         digits = 1 - int(np.floor(np.log10(np.ptp(bulk) or 1.0)))
         ends = [m.part.loc + m.part.scale * end for m in self.meshes for end in m.part.ends]
         low, high = np.where(
@@ -200,8 +200,10 @@ def discretise(measure: Measure, degree: int, fine: bool = True) -> tuple[Floats
     if 2 * degree >= measure.moment_limit:
         raise UndefinedError(f"the moment of order {2 * degree} is infinite")
     with np.errstate(all="ignore"):
-        mesh = Mesh(measure, (), degree, fold=False)
-        if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[-1] > 1e-10:
+        mesh = GaussMesh(measure, (), degree, fold=False)
+        if (mesh.degree < degree and not mesh.is_exact) or mesh.weight_error[
+            -1
+        ] > _WORST_MOMENT_ERROR:
             raise OutOfReachError(f"the moment of order {2 * degree} lies too far out in the tail")
         rule = mesh.rule(fine)
     return rule.x[0], 2 * rule.log_roots
