@@ -98,7 +98,8 @@ class CurveTask(Task):
 
     def check(self) -> list[str]:
         notes = [source_for(self.measure, self.function).describe()]
-        if (seconds := self._seconds_and_randomness[0]) > _LONG_SECONDS:
+        seconds = self._seconds_and_randomness[0]
+        if seconds > _LONG_SECONDS:
             notes.append(
                 f"a cell of degree {self.highest} may take over a minute (roughly "
                 f"{seconds / 60:.0f} min); timeout=SECONDS limits each cell."

@@ -47,7 +47,8 @@ class Diagnosis(Task):
     plots = (Plot("carleman_sums", y="carleman_sum", log_y=True),)
 
     def check(self) -> list[str]:
-        return [note] if (note := self.measure.describe()) else []
+        note = self.measure.describe()
+        return [note] if note else []
 
     def cost(self) -> float:
         return 0.03 + 1e-7 * self.degree**2

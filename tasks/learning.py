@@ -114,7 +114,8 @@ class Learning(Task):
 
     @model_validator(mode="after")
     def _check_one_degree(self) -> Self:
-        if field := type(self.learner).model_fields.get("degree"):
+        field = type(self.learner).model_fields.get("degree")
+        if field:
             own = dict(self.learner)["degree"]
             if own not in (field.default, self.degree):
                 raise ValueError(f"a sweep gives every learner its degree: use degree={own}")

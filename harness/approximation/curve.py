@@ -147,7 +147,8 @@ class ResidualCurve:
 
     def overfit(self, degree: int) -> str:
         """A warning if the residual of this degree says little of the error on new rows."""
-        if (best := self.holdout_degree) is None:
+        best = self.holdout_degree
+        if best is None:
             return ""
         errors, residual = self.holdout_residuals, self.residuals[degree]
         if errors[degree] <= _OVERFIT * residual + ERROR_FLOOR * errors[0]:

@@ -80,7 +80,8 @@ def zero_degree(problem: Problem) -> int | None:
     """A degree from which the residual is 0. On a finite grid every function is a polynomial."""
     field, measure = problem.field, problem.measure
     degrees = [field.polynomial_degree]
-    if counts := atom_counts(problem.marginals):
+    counts = atom_counts(problem.marginals)
+    if counts:
         top = sum(counts) - len(counts)
         parity = field.ridge[0].parity if field.ridge and is_symmetric_about_0(measure) else None
         degrees.append(degree_with_parity(top, parity))
@@ -132,7 +133,9 @@ def _route_rows(
         rows.check_rows(len(np.unique(points, axis=0)), dimension, degree)
 
     def run() -> Outcome:
-        if not np.all(is_finite := np.isfinite(values := labels())):
+        values = labels()
+        is_finite = np.isfinite(values)
+        if not np.all(is_finite):
             raise UndefinedError(f"f is not finite at data row {np.argmin(is_finite) + 1}")
         return rows.solve_on_rows(Groups.of(points, values, weights), degree)
 
@@ -149,7 +152,8 @@ def by_factors(problem: Problem) -> Route | None:
     if not terms or len(terms) > MAX_TERMS or not any(term.factors for term in terms):
         return None
     factorisation = products.Factorisation.of(marginals, terms)
-    if (work := factorisation.work(problem.degree)) > products.MAX_WORK:
+    work = factorisation.work(problem.degree)
+    if work > products.MAX_WORK:
         return None
 
     def run() -> Outcome:
@@ -184,7 +188,8 @@ def by_factors(problem: Problem) -> Route | None:
 
 
 def _unfactored(problem: Problem) -> Polynomial | None:
-    if (route := by_quadrature(problem)) is None:
+    route = by_quadrature(problem)
+    if route is None:
         return None
     try:
         polynomial: Polynomial | None = route.run().polynomial()
@@ -198,7 +203,8 @@ def by_radius(problem: Problem) -> Route | None:
     field, measure, degree = problem.field, problem.measure, problem.degree
     if not field.radial or len(field.variables) < measure.dimension:
         return None
-    if (radial := measure.radial()) is None or radial.centre.any():
+    radial = measure.radial()
+    if radial is None or radial.centre.any():
         return None
 
     def in_x(outcome: Outcome) -> Outcome:
@@ -268,7 +274,8 @@ def by_fourier_series(problem: Problem) -> Route | None:
     if is_small and (counts or not lattice) and by_quadrature(problem):
         return None
     total = Sum.of(marginals, field.ridge[1])
-    if (work := ridges.least_work(total, degree)) > 3 * ridges.MAX_WORK:
+    work = ridges.least_work(total, degree)
+    if work > 3 * ridges.MAX_WORK:
         return None
     run = partial(ridges.solve_ridge, total, field, lattice, degree)
     # The fewer coordinates, the more slowly the series converges.

@@ -47,11 +47,13 @@ def from_values(problem: Problem, values: OfPoints) -> Polynomial | None:
 
 
 def _charts(measure: Measure, degree: int) -> Sequence[Chart] | None:
-    if (charts := measure.charts(degree)) or (radial := measure.radial()) is None:
+    charts = measure.charts(degree)
+    if charts or (radial := measure.radial()) is None:
         return charts
     dimension = measure.dimension
     law = AroundSubspace(squared_radius=radial.squared_radius, ambient=dimension, dim=dimension)
-    return (own := law.charts(degree)) and [chart.then(radial.centre.__add__) for chart in own]
+    own = law.charts(degree)
+    return own and [chart.then(radial.centre.__add__) for chart in own]
 
 
 def by_quadrature(problem: Problem) -> Route | None:
@@ -143,7 +145,8 @@ def by_lower_degree(problem: Problem) -> Route | None:
         return None
     limit = monte_carlo.MAX_SKEWED_POLYNOMIALS
     degree = monte_carlo.highest_degree(problem.measure.dimension, problem.degree, limit)
-    if (route := by_monte_carlo(problem.up_to(degree))) is None:
+    route = by_monte_carlo(problem.up_to(degree))
+    if route is None:
         return None
     obstacle = f"no exact method applies, and Monte Carlo reaches only degree {degree}"
     return route.then(lambda outcome: replace(outcome, obstacle=obstacle))

@@ -27,7 +27,8 @@ def with_ties_decided(line: Law, function: Function) -> Function:
     >>> with_ties_decided(Poisson(3), Expression("0.1*x > 0.3"))(np.array([3.0, 4.0]))
     array([0., 1.])
     """
-    if (tree := function.formula_tree()) is None or not has_jumps(tree):
+    tree = function.formula_tree()
+    if tree is None or not has_jumps(tree):
         return function
     decided: dict[float, float] = {}
     for part in line.parts():

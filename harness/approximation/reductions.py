@@ -137,7 +137,8 @@ def _standard_gaussian(problem: Problem) -> LinearImage | None:
 
 def gaussian_deviation(measure: Measure) -> float | None:
     """σ, if the measure is a Gaussian with the covariance σ²·I."""
-    if (radial := measure.radial()) is None or radial.variance is None:
+    radial = measure.radial()
+    if radial is None or radial.variance is None:
         return None
     low, high = as_law(radial.variance).support_on_line().ends
     return low**0.5 if low == high else None
@@ -146,7 +147,8 @@ def gaussian_deviation(measure: Measure) -> float | None:
 def to_subspace(problem: Problem) -> Reduced | None:
     """A function of k forms is a problem in k variables, if the measure says that it is."""
     field, dimension = problem.field, problem.measure.dimension
-    if not (span := problem.span):
+    span = problem.span
+    if not span:
         return None
     own, basis = span
     radial, deviation = problem.measure.radial(), gaussian_deviation(problem.measure)
@@ -162,10 +164,12 @@ def to_subspace(problem: Problem) -> Reduced | None:
 
 def to_projection(problem: Problem) -> Problem | None:
     """The polynomials of the k forms alone give an upper bound, under any measure."""
-    if not (span := problem.span) or len(span[1]) == problem.measure.dimension:
+    span = problem.span
+    if not span or len(span[1]) == problem.measure.dimension:
         return None
     field, basis = span
-    if reduction := law_of_forms(problem.measure, basis):
+    reduction = law_of_forms(problem.measure, basis)
+    if reduction:
         return problem.reduced(reduction.measure, field, _in_forms(basis), is_projected=True)
     law = _Sampled(base=problem.measure, basis=basis, dim=len(basis))
     drawn = problem.measure.dimension

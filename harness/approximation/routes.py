@@ -32,7 +32,8 @@ Otherwise it is checked when it is asked for."""
 
 def choose_route(problem: Problem) -> Route:
     """How the curve in L² will be found. An oversized problem raises a `ValueError`."""
-    if route := engines.on_labels(problem):
+    route = engines.on_labels(problem)
+    if route:
         return route
     defined = highest_defined_degree(problem.measure, problem.degree)
     if defined < problem.degree:
@@ -77,7 +78,8 @@ def _up_to_zero(problem: Problem) -> Route | None:
 
 def _reduced(reduce: Callable[[Problem], Reduced | None]) -> Method:
     def method(problem: Problem) -> Route | None:
-        if (reduced := reduce(problem)) is None:
+        reduced = reduce(problem)
+        if reduced is None:
             return None
         smaller, back = reduced
         return _route(smaller).after(smaller.confirm).with_polynomial(back)
@@ -86,7 +88,8 @@ def _reduced(reduce: Callable[[Problem], Reduced | None]) -> Method:
 
 
 def _upper_bound(problem: Problem) -> Route | None:
-    if (projected := reductions.to_projection(problem)) is None:
+    projected = reductions.to_projection(problem)
+    if projected is None:
         return None
 
     def as_bound(outcome: Outcome) -> Outcome:
@@ -151,7 +154,8 @@ def _with_fallback(route: Route, problem: Problem, later: Sequence[Method]) -> O
         # Terms outside L²(μ) may cancel, but only an exact method can show that they do.
         exact = [] if route.goal is None else [each for each in later if each in _EXACT]
         with suppress(OutOfReachError):
-            if other := _first(problem, exact):
+            other = _first(problem, exact)
+            if other:
                 return other.run()
         raise
     errors = outcome.estimates.errors

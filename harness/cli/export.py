@@ -174,7 +174,8 @@ def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell
     """The one cell whose rows hold what is wanted, and those rows."""
     cells = sweep.cells.values()
     tasks = {cell.task for cell in cells if any(map(_polynomial_columns, cell.rows))} | {"residual"}
-    if not (rows := [row for cell in cells if cell.task in tasks for row in cell.rows]):
+    rows = [row for cell in cells if cell.task in tasks for row in cell.rows]
+    if not rows:
         raise InputError(f"{sweep.source} has no cell of a task that stores a polynomial")
     for key, value in wanted.items():
         # A row leaves out an added key while it has its default.
@@ -182,7 +183,8 @@ def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell
         texts = [row.get(key, defaults[row["cell"]]) for row in rows]
         if not any(texts) and key not in sweep.columns:
             raise InputError(f"results.csv has no column '{key}'. {nearest(key, sweep.columns)}")
-        if not (rows := [r for r, t in zip(rows, texts, strict=True) if _matches(key, t, value)]):
+        rows = [r for r, t in zip(rows, texts, strict=True) if _matches(key, t, value)]
+        if not rows:
             raise InputError(f"no cell has {key}={value}. {nearest(value, sorted(set(texts)))}")
     found = [sweep.cells[name] for name in dict.fromkeys(row["cell"] for row in rows)]
     if len(found) > 1:
@@ -201,7 +203,8 @@ def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell
 def _at_degree(rows: list[Row], degree: str | None) -> Row:
     if rows[0]["status"] == "failed":
         raise InputError(f"that cell failed: {rows[0].get('message')}")
-    if (column := _CHOSEN_DEGREES.get(degree or "")) and not (degree := rows[0].get(column)):
+    column = _CHOSEN_DEGREES.get(degree or "")
+    if column and not (degree := rows[0].get(column)):
         needs = f"reach epsilon={rows[0].get('epsilon')}" if "needed" in column else "have labels"
         raise InputError(f"the cell has no {column}: it does not {needs}; give a degree")
     if degree not in {row.get("degree") for row in rows} and column == "degree_needed":
@@ -215,7 +218,8 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
         is_range = degrees == list(map(str, range(len(rows))))
         listed = f"0 to {degrees[-1]}" if is_range else ", ".join(dict.fromkeys(degrees))
         raise InputError(f"the cell has degrees {listed}, not '{degree}'")
-    if not _polynomial_columns(row := chosen[-1]):
+    row = chosen[-1]
+    if not _polynomial_columns(row):
         reason = row.get("message") or f"its method ({row.get('method')}) stores none of this size"
         raise InputError(f"there is no polynomial of degree {row.get('degree')}: {reason}")
     return row

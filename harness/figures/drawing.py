@@ -58,14 +58,16 @@ def saved(figure: Figure, suffix: str, style: Style = None) -> bytes:
     with styled(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.set_dpi(_DPI)
-        if engine := figure.get_layout_engine():
+        engine = figure.get_layout_engine()
+        if engine:
             engine.execute(figure)
             # With any engine, even "none", `savefig` would draw it all twice.
             with matplotlib.rc_context(
                 {"figure.autolayout": False, "figure.constrained_layout.use": False}
             ):
                 figure.set_layout_engine(None)
-        figure.savefig(file := io.BytesIO(), format=suffix, dpi=_DPI)
+        file = io.BytesIO()
+        figure.savefig(file, format=suffix, dpi=_DPI)
     return file.getvalue()
 
 
@@ -89,7 +91,8 @@ def figure(all_panels: Sequence[PanelContent], size: Size, style: Style) -> Figu
             rows = math.ceil(len(entries) / columns)
         drawn.set_size_inches(size or (width, 3.4 * down + 0.22 * rows + 0.3))
         counts = ((MOST_PANELS, len(all_panels), "panels"), (MOST_LABELS, len(labels), "lines"))
-        if cut := [f"{some} of {every:,} {what}" for some, every, what in counts if some < every]:
+        cut = [f"{some} of {every:,} {what}" for some, every, what in counts if some < every]
+        if cut:
             drawn.suptitle(f"The first {' and '.join(cut)}", fontsize="medium")
     return drawn
 
@@ -194,10 +197,12 @@ def _draw_curve(axes: Axes, curve: Curve, key: _Key, log: bool, needs_powers: bo
     size = 4 if x.size <= 20 else 2 if x.size <= 150 or not curve.joined else 0
     line = "-" if curve.joined else ""
     axes.plot(x, np.where(resolved, y, np.nan), linestyle=line, markersize=size, **look)
-    if (hollow := ~resolved & np.isfinite(y)).any():
+    hollow = ~resolved & np.isfinite(y)
+    if hollow.any():
         axes.plot(x[hollow], y[hollow], ls="", mfc="none", markersize=4, alpha=0.6, **look)
         key.sign(UNRESOLVED, marker="o", markerfacecolor="none")
-    if (zeros := x[is_zero & resolved]).size:  # a logarithmic axis has no 0: its lower edge
+    zeros = x[is_zero & resolved]
+    if zeros.size:  # a logarithmic axis has no 0: its lower edge
         along = axes.get_xaxis_transform()
         axes.plot(zeros, [0.02] * zeros.size, "v", color=look["color"], transform=along, ms=4)
         axes.update_datalim([(zeros.min(), 1), (zeros.max(), 1)], updatey=False)
@@ -218,7 +223,8 @@ def _clear_of_data(axes: Axes, legend: Legend) -> None:
     paths += [axes.transData.transform_path(p) for c in axes.collections for p in c.get_paths()]
     if not any(len(path) and path.intersects_bbox(box, filled=False) for path in paths):
         return
-    if (share := box.height / axes.bbox.height + 0.04) > 0.5:
+    share = box.height / axes.bbox.height + 0.04
+    if share > 0.5:
         legend.set_loc("upper left")
         legend.set_bbox_to_anchor((1, 1))
         return

@@ -14,7 +14,8 @@ def number(value: Any) -> float:
 
 def log10(value: Any) -> float:
     """Decimal text has a logarithm even where its float would be 0. That of 0 is -inf."""
-    if 1e-300 < (near := number(value)) < 1e300:
+    near = number(value)
+    if 1e-300 < near < 1e300:
         return math.log10(near)
     try:
         exact = Decimal(value if isinstance(value, str | int | Decimal) else near)

@@ -83,17 +83,20 @@ def in_forms(tree: Node, normalised: bool = True) -> tuple[Node, list[dict[int, 
     def visit(node: Node) -> Node:
         if not node.variables:
             return node
-        if (affine := _affine(node)) is None:
+        affine = _affine(node)
+        if affine is None:
             return replace(node, arguments=tuple(map(visit, node.arguments)))
         shift = affine.pop(_CONSTANT, Fraction())
-        if not (entries := sorted((j, c) for j, c in affine.items() if c)):
+        entries = sorted((j, c) for j, c in affine.items() if c)
+        if not entries:
             return _number(float(shift))
         lead = entries[0][1]
         form = tuple((j, c / lead) for j, c in entries)
         length = float(np.linalg.norm([float(c) for _, c in form])) if normalised else 1.0
         place, _ = found.setdefault(form, (len(found) + 1, length))
         result = Node("variable", value=place)
-        if (slope := float(lead) * length) != 1:
+        slope = float(lead) * length
+        if slope != 1:
             result = Node("*", (_number(slope), result))
         return Node("+", (result, _number(float(shift)))) if shift else result
 
@@ -113,7 +116,8 @@ def on_flat(tree: Node, matrix: Floats, offset: Floats) -> Node:
     """
 
     def constant(node: Node) -> Node | None:
-        if (affine := _affine(node)) is None:
+        affine = _affine(node)
+        if affine is None:
             return None
         shift = affine.pop(_CONSTANT, Fraction())
         slopes, rows = np.array(list(affine.values()), float), matrix[[j - 1 for j in affine]]
@@ -205,7 +209,8 @@ def _with_constants_placed(product: Product) -> Product:
         value = evaluate(amplitudes.pop(_CONSTANT, _number(1)), np.zeros(1))[0]
         return Product(product.coefficient * value, {}, {})
     for name, trees in (("*", amplitudes), ("+", phases)):
-        if constant := trees.pop(_CONSTANT, None):
+        constant = trees.pop(_CONSTANT, None)
+        if constant:
             trees.update(_merged(name, {first: constant}, trees))
     return Product(product.coefficient, amplitudes, phases)
 
@@ -241,7 +246,8 @@ class _Expander:
 
     def summands(self, node: Node) -> dict[int, Node]:
         """The node as a sum of functions of one variable each."""
-        if alone := self._alone(node):
+        alone = self._alone(node)
+        if alone:
             return alone
         match node.name, node.arguments:
             case "variable", _ if self.form:
@@ -283,7 +289,8 @@ class _Expander:
         return _times(signs, self._power_of_constant(Node("negative", (base,)), exponent))
 
     def products(self, node: Node) -> list[Product]:
-        if alone := self._alone(node):
+        alone = self._alone(node)
+        if alone:
             return [Product(1, alone, {})]
         found = self._expanded(node)
         if len(found) > MAX_TERMS:

@@ -115,8 +115,10 @@ def with_names(text: str, names: Sequence[str]) -> str:
     tree = _read(text)
     leaves = _leaves(tree)
     used = {leaf.id for leaf in leaves}
-    if unknown := sorted(name for name in used if not _is_known(name)):
-        if missing := [name for name in unknown if name not in places]:
+    unknown = sorted(name for name in used if not _is_known(name))
+    if unknown:
+        missing = [name for name in unknown if name not in places]
+        if missing:
             nearest = difflib.get_close_matches(missing[0], places, n=1)
             hint = f"did you mean {nearest[0]}?" if nearest else f"known: {', '.join(names[:20])}"
             raise ValueError(f"unknown name {missing[0]!r} in the formula; {hint}")
@@ -222,7 +224,8 @@ def _convert(tree: ast.expr, depth: int) -> Node:
 
 
 def _leaf(name: str) -> Node:
-    if match := re.fullmatch(_VARIABLE, name.lower()):
+    match = re.fullmatch(_VARIABLE, name.lower())
+    if match:
         return Node("variable", value=int(match[1] or 0))
     if _constant(name) in CONSTANTS:
         return Node(_constant(name))

@@ -387,7 +387,8 @@ class _Stretched(Function):
                 return Node("*", (Node("number", value=self.factor), node))
             return replace(node, arguments=tuple(map(stretch, node.arguments)))
 
-        return (tree := self.base.formula_tree()) and stretch(tree)
+        tree = self.base.formula_tree()
+        return tree and stretch(tree)
 
     def log_abs(self, x: Floats) -> Floats:
         return self.base.log_abs(self.factor * x)
@@ -399,7 +400,8 @@ class _Stretched(Function):
         return np.sort(np.divide(self.base.breakpoints(np.sort(self.factor * grid)), self.factor))
 
     def pieces(self) -> Piecewise | None:
-        if (pieces := self.base.pieces()) is None:
+        pieces = self.base.pieces()
+        if pieces is None:
             return None
         factor, step = rational(self.factor), 1 if self.factor > 0 else -1
         return Piecewise(
@@ -411,14 +413,17 @@ class _Stretched(Function):
         return self.base.polynomial_degree()
 
     def frequency(self) -> float | None:
-        return (frequency := self.base.frequency()) and frequency * self.factor
+        frequency = self.base.frequency()
+        return frequency and frequency * self.factor
 
     def spectrum(self) -> Spectrum | None:
-        return (spectrum := self.base.spectrum()) and spectrum.moved(stretch=self.factor)
+        spectrum = self.base.spectrum()
+        return spectrum and spectrum.moved(stretch=self.factor)
 
     def derivative_bound(self) -> tuple[int, float] | None:
         bound = self.base.derivative_bound()
         return bound and (bound[0], bound[1] * abs(self.factor) ** bound[0])
 
     def smoothing(self) -> float | None:
-        return (sigma := self.base.smoothing()) and sigma / abs(self.factor)
+        sigma = self.base.smoothing()
+        return sigma and sigma / abs(self.factor)

@@ -90,7 +90,8 @@ def ridge_terms(function: Function, u: Floats) -> list[Term] | None:
     """g(⟨u,x⟩) as a sum of products, if g is made of waves, exponentials and small powers."""
     variables = np.flatnonzero(u)
     distinct, kinds = np.unique(u[variables], return_inverse=True)
-    if frequency := function.frequency():
+    frequency = function.frequency()
+    if frequency:
         omegas = (frequency * distinct).tolist()
         waves = [Complex(Cos(omega=omega), Sin(omega=omega), omega) for omega in omegas]
         return [Term(1.0, {j: waves[k] for j, k in zip(variables.tolist(), kinds, strict=True)})]

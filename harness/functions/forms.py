@@ -15,7 +15,8 @@ def inner_products(points: Floats, forms: Floats, kinks: Sequence[float] = (0.0,
     The forms are themselves rounded, as 1/√d is, so nothing finer can be told from them.
     """
     values = points @ forms.T
-    if (terms := np.count_nonzero(forms, axis=1).max(initial=0)) < 2 or not values.size:
+    terms = np.count_nonzero(forms, axis=1).max(initial=0)
+    if terms < 2 or not values.size:
         return values
     share, sizes = (terms + 2) * EPSILON, np.abs(forms.T)
     largest = share * max(points.max(), -points.min()) * sizes.sum(axis=0)

@@ -213,7 +213,8 @@ class _Mirrored(Function):
         return self.activation.has_balls
 
     def formula_tree(self) -> Node | None:
-        if (tree := self.activation.formula_tree()) is None:
+        tree = self.activation.formula_tree()
+        if tree is None:
             return None
         sides = dict(enumerate(self._sides(), 1))
         mean = parse("+".join(f"{share}*x{j}" for j, (share, _) in sides.items()))

@@ -54,6 +54,7 @@ class Smoothed(Function):
         return self.sigma
 
     def field(self, dimension: int, seed: int = 0) -> Field:
-        if isinstance(base := self._directed(), Concept):
+        base = self._directed()
+        if isinstance(base, Concept):
             return base.smoothed(self.sigma, dimension, seed)
         return SmoothedSign(self.sigma, direction=base.direction).field(dimension, seed)

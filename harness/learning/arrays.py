@@ -12,7 +12,8 @@ MOST_CLASSES = 20
 
 
 def check_entries(rows: int, columns: int, what: str) -> None:
-    if (entries := rows * columns) <= MAX_ENTRIES:
+    entries = rows * columns
+    if entries <= MAX_ENTRIES:
         return
     size = f"{columns:,} and needs {entries / 2**27:,.1f} GiB" if entries < 10**24 else None
     size = size or f"about 1e{int(columns.bit_length() * 0.30103)}"
@@ -60,7 +61,8 @@ def class_codes(y: ArrayLike, count: int, many: bool, name: str = "y") -> tuple[
         from pandas import isna
 
         # As objects, since numpy turns a NaN among strings into the text "nan".
-        if (missing := isna(np.asarray(y, dtype=object)).ravel()).any():
+        missing = isna(np.asarray(y, dtype=object)).ravel()
+        if missing.any():
             raise ValueError(f"{name}[{missing.argmax()}] is missing")
     try:
         classes, codes = np.unique(labels, return_inverse=True)

@@ -133,7 +133,8 @@ class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
 
     def _with_labels(self, y: Any, points: Floats) -> tuple[Self, Floats]:
         vars(self).pop("classes_", None)  # type: ignore[attr-defined]
-        if not (learner := self.adapted(are_classes(np.asarray(y)))).is_classifier:
+        learner = self.adapted(are_classes(np.asarray(y)))
+        if not learner.is_classifier:
             return learner, as_labels(y, len(points))
         self.classes_, labels = class_codes(y, len(points), learner.is_multiclass)  # type: ignore[misc]
         return learner, labels
@@ -149,7 +150,8 @@ class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> Any:
         values = self.predictor_(self._points(X))
-        if (classes := vars(self).get("classes_")) is None:
+        classes = vars(self).get("classes_")
+        if classes is None:
             return values
         return classes[values.astype(int) if len(classes) > 2 else np.where(values > 0, -1, 0)]
 

@@ -96,7 +96,8 @@ class LearningCurve:
 
     def _row(self, point: Point) -> Row:
         row: Row = {"samples": point.samples, "status": point.status, "message": point.message}
-        if not (trials := point.trials).each:
+        trials = point.trials
+        if not trials.each:
             return row
         risk, baseline, smoothed = point.risk, self.baseline, self.smoothed_baseline
         floor, floor_error = self.floor or (None, None)
@@ -142,11 +143,13 @@ class LearningCurve:
     def __repr__(self) -> str:
         last = self.points[-1]
         told = f"{last.status}: {last.message}"
-        if risk := last.risk:
+        risk = last.risk
+        if risk:
             ends = "no interval" if risk.high is None else f"{risk.low:.3g} to {risk.high:.3g}"
             told = f"{self.loss} risk {risk.value:.3g} ({ends}) from {last.samples:,} samples"
             told += f", but {last.message}" if last.message else ""
-        if (needed := self.needed) and needed.samples:
+        needed = self.needed
+        if needed and needed.samples:
             ends = f"{needed.low or '?'} to {needed.high or '?'}"
             told += f"; {needed.samples:,} ({ends}) needed for {self.target_risk:.3g}"
         elif needed:

@@ -127,7 +127,8 @@ class Experiment(Parameters):
         problem = self.problem
         yield problem.source.describe()
         yield problem.describe_equal_rows()
-        if member := self._member():
+        member = self._member()
+        if member:
             yield f"Of the class {type(self.function).__name__}, the target is {member[1]}."
         if self.learner.adapted(True).is_classifier != self.learner.adapted(False).is_classifier:
             kind = "classes (0-1 loss)" if problem.is_classifier else "real (squared loss)"

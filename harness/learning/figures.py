@@ -163,7 +163,8 @@ def _panel(view: _View, lines: dict[str, DataFrame], title: str) -> Panel:
 def _exponents(line: DataFrame) -> str:
     """Lemma 7.5 and Theorem 10.5 ask for O(d^degree) samples."""
     columns = ("measure.dim", "samples_needed", "samples_needed_low", "samples_needed_high")
-    if (fit := fit_exponent(*(line[column].to_numpy() for column in columns))) is None:
+    fit = fit_exponent(*(line[column].to_numpy() for column in columns))
+    if fit is None:
         return ""
     degree = line["degree"].iloc[0]
     theorem = "" if np.isnan(degree) else f" (theorem: at most {degree:.0f})"

@@ -111,7 +111,8 @@ class LearningProblem:
 
     def describe_equal_rows(self) -> str:
         """How they are treated, as a sentence; empty if there are none."""
-        if copies := self.describe_copies():
+        copies = self.describe_copies()
+        if copies:
             return f"{copies}."
         ties = 0 if self.rows is None else count_repeats(self.rows, self._row_labels)
         if not ties:
@@ -291,7 +292,8 @@ class LearningProblem:
             values = self.field.evaluate(points)
         if np.any(np.isnan(values) if self.is_binary else ~np.isfinite(values)):
             raise NotFinite("f is not a finite number at some of the sampled points")
-        if (law := self.labels.random) is None:
+        law = self.labels.random
+        if law is None:
             return self._with_noise(points, values, values, rng)
         clean = law.draw(points, rng)
         if self.is_classifier:

@@ -68,8 +68,10 @@ class References:
         scale = 1 if problem.is_classifier else 4
         if problem.is_column:
             return None
-        if law := problem.labels.random:
-            if (null := law.null_variance) is not None:
+        law = problem.labels.random
+        if law:
+            null = law.null_variance
+            if null is not None:
                 return Estimate(0.5 if problem.is_classifier else null + problem.noise**2)
             along = problem.field.ridge if not problem.is_classifier else None
             if along and (exact := self._on_line(lambda t: law.variance(np.outer(t, along[1])))):
@@ -90,7 +92,8 @@ class References:
             return None
         if not self.sigma:
             return self.baseline
-        if (smoothed := self._smoothed) is not None:
+        smoothed = self._smoothed
+        if smoothed is not None:
             ridge = smoothed.ridge
             exact = ridge and self._of_steps(lambda t, means: (1 - means * ridge[0](t)) / 2)
             return exact or self._sampled(
@@ -231,7 +234,8 @@ class References:
         self, function: Callable[[Floats], Floats], kinks: tuple[float, ...] = ()
     ) -> Estimate | None:
         """E g(⟨u,X⟩), as the best polynomial of degree 0."""
-        if (line := self._line) is None:
+        line = self._line
+        if line is None:
             return None
         curve = residual_curve(line, _OnLine(function=function, kinks=kinks), 0, "double")
         if curve.statuses[0] != Status.OK or curve.polynomial_degree is None:

@@ -55,10 +55,12 @@ def check_defined(references: References, learner: BaseLearner) -> None:
     """A sample always has a finite mean loss, even where the squared risk is infinite."""
     if learner.is_classifier:
         return
-    if (curve := references.curve) and curve.statuses[0] == Status.UNDEFINED:
+    curve = references.curve
+    if curve and curve.statuses[0] == Status.UNDEFINED:
         raise NotFinite(f"the squared risk is infinite: {curve.messages[0]}")
     limit = references.problem.law_of_x.moment_limit
-    if (growth := learner.growth) and 2 * growth >= limit:
+    growth = learner.growth
+    if growth and 2 * growth >= limit:
         what = "a polynomial of degree" if learner.has_degree else "growth of order"
         advice = "lower the degree, or use" if learner.has_degree else "use learner=forest or"
         raise NotFinite(
@@ -95,7 +97,8 @@ def _point(references: References, learner: BaseLearner, trials: Trials) -> Poin
         last = trials.each[-1].rejection
         return replace(point, message=f"no trial returned a predictor; in the last, {last}")
     risk = mean_risk_of(references, learner, trials.test_samples, trials.risks, trials.samples)
-    if reason := _why_no_interval(references.problem, learner, trials):
+    reason = _why_no_interval(references.problem, learner, trials)
+    if reason:
         return replace(point, risk=replace(risk, high=None), message=reason)
     return replace(point, risk=risk, message=_caveat(references, learner, trials, risk))
 
@@ -164,9 +167,11 @@ def _caveat(references: References, learner: BaseLearner, trials: Trials, risk: 
             f"the test points miss tails that hold {unseen:.2g} of the target's variance, so the "
             "true mean may lie above the interval; raise test_samples"
         )
-    if (total := count * (risk.value - least)) <= _ROUNDING * count:
+    total = count * (risk.value - least)
+    if total <= _ROUNDING * count:
         return ""
-    if (limit := references.problem.law_of_x.moment_limit) < inf and growth is None:
+    limit = references.problem.law_of_x.moment_limit
+    if limit < inf and growth is None:
         return (
             f"the moments end at order {limit:.4g}, so the true mean is infinite if the "
             f"predictions grow like |x|^{limit / 2:.4g}"
@@ -196,15 +201,18 @@ def _unseen_variance(references: References, trials: Trials) -> float:
 
 def _guarantee(references: References, learner: BaseLearner, samples: int) -> float | None:
     """From the upper ends of what is estimated, and at most 1, as any 0-1 risk is."""
-    if (opt := references.smoothed_baseline) is None or not references.has_curve:
+    opt = references.smoothed_baseline
+    if opt is None or not references.has_curve:
         return None
     highest = opt.value + SURE_Z * (opt.standard_error or 0)
     independent = max(int(samples / references.problem.redundancy), 1)
     bound_with = partial(learner.guarantee, independent, references.problem.dimension, highest)
-    if (bound := bound_with(0.0)) is None or bound >= 1:  # no residual is worth computing
+    bound = bound_with(0.0)
+    if bound is None or bound >= 1:  # no residual is worth computing
         return bound and 1.0
     bounds = []
-    if residual := references.smoothed_residual:
+    residual = references.smoothed_residual
+    if residual:
         bounds.append(bound_with(residual.value + residual.error))
     takes_l1 = "l1_error" in inspect.signature(learner.guarantee).parameters
     if takes_l1 and (errors := references.errors_of_l1_fit):

@@ -104,7 +104,8 @@ class Runner:
     def _trial(self, trial: int, sizes: Sequence[int]) -> list[Trial]:
         results, by_test_size = [Trial() for _ in sizes], defaultdict(list)
         for size, result in zip(sizes, results, strict=True):
-            if (predictor := self._train(trial, size, result)) is not None:
+            predictor = self._train(trial, size, result)
+            if predictor is not None:
                 tested = self.problem.held_out(size, self.test_samples)
                 by_test_size[tested].append((result, predictor))
         for tested, trained in by_test_size.items():
@@ -130,7 +131,8 @@ class Runner:
                 predictor = learner.train(examples.points, examples.labels, rng)
             except Rejected as rejection:
                 result.rejection = str(rejection)
-            if (law := self.problem.labels.random) and law.has_null:
+            law = self.problem.labels.random
+            if law and law.has_null:
                 result.detected = _detects_signal(learner, examples, rng)
         for each in caught:
             if issubclass(each.category, ConvergenceWarning):
@@ -139,7 +141,8 @@ class Runner:
                 warnings.showwarning(each.message, each.category, each.filename, each.lineno)
         regression = getattr(predictor, "regression", None)
         result.penalty = getattr(regression, "penalty", None)
-        if (gap := getattr(regression, "gap", None)) is not None:
+        gap = getattr(regression, "gap", None)
+        if gap is not None:
             result.gap = gap / size
         if (
             not trial

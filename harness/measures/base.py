@@ -313,7 +313,8 @@ class Rescaled(Measure):
 
     def linear_image(self) -> LinearImage | None:
         locs, scales = self.placement()
-        if image := self.base.linear_image():
+        image = self.base.linear_image()
+        if image:
             matrix = scales[:, None] * image.matrix
             return LinearImage(image.base, matrix, self._placed(image.offset))
         if locs.size > MAX_MATRIX_SIDE:
@@ -350,7 +351,8 @@ def placed_like(given: Placed, unplaced: Measure) -> Measure:
     lengths = {np.size(each) for each in (given.loc, given.scale) if np.ndim(each)}
     if lengths and unplaced.dimension == 1:
         unplaced = unplaced.with_dim(max(lengths))
-    if wrong := lengths - {unplaced.dimension}:
+    wrong = lengths - {unplaced.dimension}
+    if wrong:
         raise ValueError(
             f"a list for loc or scale needs one number for each of the {unplaced.dimension} "
             f"coordinates, but has {min(wrong)}"
@@ -368,7 +370,8 @@ def placed_like(given: Placed, unplaced: Measure) -> Measure:
 
 def deviations(measure: Measure) -> Floats:
     """The standard deviation of each coordinate."""
-    if masses := measure.point_masses():
+    masses = measure.point_masses()
+    if masses:
         centred = masses.points - masses.points[0]
         centred -= np.average(centred, 0, masses.weights)
         return np.sqrt(np.average(centred**2, 0, masses.weights))
@@ -401,11 +404,13 @@ def _moments_from_structure(
 ) -> Balls | None:
     """E Π (X - centre), from the first fact that decides it."""
     degree = monomials.shape[1]
-    if marginals := measure.marginals():
+    marginals = measure.marginals()
+    if marginals:
         laws = [law.canonical() for law in marginals.laws]
         of_z = [(law.enclosed_moments(degree + 1, integrate), law.loc, law.scale) for law in laws]
         return joint.of_marginals(Marginals(tuple(of_z), marginals.index), monomials, centre)
-    if members := measure.mixture():
+    members = measure.mixture()
+    if members:
         total: Any = 0
         for weight, member in members:
             table = member.joint_moments(monomials, centre, integrate)
@@ -413,14 +418,17 @@ def _moments_from_structure(
                 return None
             total = total + table * arb(weight)
         return total / sum(arb(weight) for weight, _ in members)
-    if masses := measure.point_masses():
+    masses = measure.point_masses()
+    if masses:
         return joint.of_points(masses, monomials, centre)
-    if radial := measure.radial():
+    radial = measure.radial()
+    if radial:
         law = radial.squared_radius.canonical()
         standard = law.enclosed_moments(degree // 2 + 1, integrate)
         radii = joint.placed_moments(standard, arb(law.loc), arb(law.scale))
         return joint.of_radius(radii, as_balls(radial.centre) - centre, monomials)
-    if image := measure.linear_image():
+    image = measure.linear_image()
+    if image:
         return joint.of_image(
             lambda rows: image.base.joint_moments(rows, None, integrate),
             as_balls(image.matrix),

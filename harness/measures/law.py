@@ -166,12 +166,15 @@ def marginal_laws(measure: Measure) -> Marginals[Law] | None:
 
 def has_density(measure: Measure) -> bool:
     """Whether X is known to have a density on R^d."""
-    if marginals := marginal_laws(measure):
+    marginals = marginal_laws(measure)
+    if marginals:
         parts = (part for law in marginals.laws for part in law.parts())
         return all(isinstance(part, DensityPart) and not part.on_integers for part in parts)
-    if members := measure.mixture():
+    members = measure.mixture()
+    if members:
         return all(has_density(member) for _, member in members)
-    if radial := measure.radial():
+    radial = measure.radial()
+    if radial:
         if radial.variance is None:
             return has_density(radial.squared_radius)
         support = as_law(radial.variance).support_on_line()

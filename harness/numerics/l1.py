@@ -155,7 +155,8 @@ def _converge(
         gap = at.complementarity
         if gap <= tolerance * min(np.abs(residuals).sum(), ceiling):
             return True
-        if not gap < 1e6 * (least := min(least, gap)):
+        least = min(least, gap)
+        if not gap < 1e6 * least:
             return False  # the rows that were set aside leave no feasible point
         interior_point.step(matrix, residuals, offset, at)
     return False

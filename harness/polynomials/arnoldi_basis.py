@@ -62,7 +62,8 @@ class ArnoldiBasis(Basis):
                     each[variables >= steps[0].variables[parents - 1]]
                     for each in (variables, parents)
                 )
-            if (entries := count * (len(basis) + 2 * parents.size)) > MAX_BASIS_ENTRIES:
+            entries = count * (len(basis) + 2 * parents.size)
+            if entries > MAX_BASIS_ENTRIES:
                 raise ValueError(
                     f"{describe_basis(points.shape[1], degree)}, which on {count:,} points needs "
                     f"over {entries / 2**27:.1f} GiB; the limit is {MAX_BASIS_ENTRIES >> 27} GiB"

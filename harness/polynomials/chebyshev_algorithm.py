@@ -90,7 +90,8 @@ def recurrence_from(powers: Sequence[arb]) -> Recurrence:
         new = shifted - before.truncate(length) * b
         if not a.is_zero():
             new -= row.right_shift(1).truncate(length) * a
-        if not (next_norm := new[0]) > 0:
+        next_norm = new[0]
+        if not next_norm > 0:
             break
         row, before, norm, ratio_before, b = new, shifted, next_norm, ratio, next_norm / norm
         steps.append((a, b))

@@ -72,7 +72,8 @@ def largest_error(
         kinks = np.asarray(getattr(function, "breakpoints", lambda _: ())(grid), dtype=float)
         cuts = [np.unique(np.clip([*each, *kinks[:1000]], *each)).tolist() for each in intervals]
         panels = [panel for edges in cuts for panel in list(pairwise(edges)) or [(edges[0],) * 2]]
-        if (tree := getattr(function, "formula_tree", lambda: None)()) is None:
+        tree = getattr(function, "formula_tree", lambda: None)()
+        if tree is None:
             return _search(error, grid, panels)
     with working_precision(basis.bits + 128 + 3 * len(coefficients)):
         return _Proof(basis, coefficients, tree, panels, tolerance, relative).run()
@@ -190,7 +191,8 @@ class _Proof:
     def _by_range(self, low: float, high: float) -> tuple[float, bool]:
         """A bound from f's range and Markov's |p′| ≤ degree²·max |p|, and whether it will do."""
         least, most = value_range(self.tree, low, high)
-        self._look_at([middle := low / 2 + high / 2])
+        middle = low / 2 + high / 2
+        self._look_at([middle])
         [value] = self._polynomial([arb(middle)])
         reach = arb(max(high - middle, middle - low)) / self.half
         if not -inf < least <= most < inf:

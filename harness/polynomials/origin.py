@@ -55,9 +55,11 @@ class Origin:
 
 def _as_gaussian(law: Measure) -> tuple[float, ...]:
     """Its mean and deviation; empty for any other law."""
-    if not (radial := law.radial()) or not radial.variance:
+    radial = law.radial()
+    if not radial or not radial.variance:
         return ()
-    if not (masses := radial.variance.point_masses()) or len(masses.points) > 1:
+    masses = radial.variance.point_masses()
+    if not masses or len(masses.points) > 1:
         return ()
     return float(radial.centre[0]), float(masses.points[0, 0]) ** 0.5
 

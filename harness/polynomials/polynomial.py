@@ -176,7 +176,8 @@ class Polynomial:
         if self.names is None or not hasattr(x, "columns"):
             return x
         columns = {str(column): column for column in x.columns}
-        if missing := [name for name in self.names if name not in columns]:
+        missing = [name for name in self.names if name not in columns]
+        if missing:
             raise ValueError(
                 f"the polynomial's variables are {', '.join(self.names)}, "
                 f"and this frame has no column {missing[0]!r}"

@@ -37,7 +37,8 @@ def polynomial_json(polynomial: Polynomial, **further: Any) -> str:
     content = _plain(polynomial)
     content |= {"kind": _KINDS[type(polynomial.basis)], **_plain(content.pop("basis"))}
     content |= _plain(content.pop("origin"))
-    if (axes := content.get("axes")) and all(axis is axes[0] for axis in axes):
+    axes = content.get("axes")
+    if axes and all(axis is axes[0] for axis in axes):
         content |= _plain(content.pop("axes")[0])
     content["function"] = _describe(content.pop("target"))
     header = {"format": FORMAT, "version": VERSION}

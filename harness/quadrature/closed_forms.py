@@ -16,7 +16,8 @@ def closed_form_moments(law: Law, functions: Sequence[Function], degree: int) ->
     """The moments in the variable Z, if the measure and every function state enough facts."""
     mixed, energies = [], []
     for function in functions:
-        if (pieces := function.pieces()) is not None:
+        pieces = function.pieces()
+        if pieces is not None:
             found = _piecewise(law, pieces, degree)
         elif frequency := function.frequency():
             found = _wave(law, frequency, degree)
@@ -39,11 +40,13 @@ def closed_form_recurrence(law: Law, degree: int) -> Recurrence | None:
 
 def falls_below(law: Law, function: Function, degree: int, level: float) -> bool:
     """A forecast for a wave under a classical measure, from r_k ≲ ω^(k+1)·‖π_(k+1)‖/(k+1)!."""
-    if not (frequency := function.frequency()):
+    frequency = function.frequency()
+    if not frequency:
         return False
     size = 1.0
     for k in range(degree + 1):
-        if (step := law.recurrence(k)) is None:
+        step = law.recurrence(k)
+        if step is None:
             return False
         size *= abs(frequency * law.scale) * sqrt(float(step[1])) / (k + 1)
         if size < level:

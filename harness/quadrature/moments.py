@@ -79,7 +79,8 @@ class MomentRule:
     def log_means(self, factors: Floats, values: Floats) -> Floats:
         """log E exp(factor·value), for each factor."""
         sums = [np.empty(0)]
-        for start in range(0, factors.size, step := _BLOCK_ENTRIES // values.size + 1):
+        step = _BLOCK_ENTRIES // values.size + 1
+        for start in range(0, factors.size, step):
             terms = np.multiply.outer(factors[start : start + step], values)
             terms += self.log_weights
             top = terms.max(axis=1, keepdims=True)

@@ -36,7 +36,8 @@ class OptimalSampler:
     @classmethod
     def of(cls, measure: Measure, degree: int) -> Self | None:
         """None unless `moved` and `christoffel` apply: every coordinate needs every degree."""
-        if (marginals := measure.marginals()) is None:
+        marginals = measure.marginals()
+        if marginals is None:
             return None
         try:
             sampler = cls.of_laws(list(marginals), degree)

@@ -164,7 +164,8 @@ class _Comparer:
         differences = matcher.differences(missing, added) if missing else {}
         by_key: dict[str, Counter[str]] = {}
         for cell in missing:
-            if (found := differences.get(cell.id)) is None:
+            found = differences.get(cell.id)
+            if found is None:
                 self._add(True, "lost", cell, MISSING)
                 continue
             by_key.setdefault(found.key, Counter())[f"{found.base} → {found.new}"] += 1

@@ -141,13 +141,15 @@ class Matcher:
         turns: dict[frozenset[str], Iterator[StoredCell]] = {}
         for cell in cells if others else ():
             shape = self._shape(cell)
-            if (same := by_id.get(cell.id)) and shape & self._shape(same):
+            same = by_id.get(cell.id)
+            if same and shape & self._shape(same):
                 yield cell, same
                 continue
             if shape not in turns:
                 best = max(by_shape, key=lambda theirs: (len(shape & theirs), -len(theirs)))
                 turns[shape] = itertools.cycle(by_shape[best] if shape & best else ())
-            if closest := next(turns[shape], None):
+            closest = next(turns[shape], None)
+            if closest:
                 yield cell, closest
 
     def _shape(self, cell: StoredCell) -> frozenset[str]:
@@ -170,7 +172,8 @@ def _steps(cell: StoredCell) -> Iterator[tuple[str, Row]]:
     """One step for each row, but for a failed cell's row, which may list all its steps."""
     name = cell.step or ""
     for row in cell.rows:
-        if (text := row.get(name, "")).isdigit() and text[0] != "0":
+        text = row.get(name, "")
+        if text.isdigit() and text[0] != "0":
             yield text, row
         else:
             value = typed(name, text)

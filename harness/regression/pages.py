@@ -63,7 +63,8 @@ def night_lead(sweep: StoredSweep, uri: str | None) -> Lead | None:
         nights = _series_of(night, uri)
         night = next(each for each in nights if each.run_id == night.run_id)
         lead = _with_history(lead, sweep, night, history.listed(nights))
-        if base := baseline_of(night, nights, uri):
+        base = baseline_of(night, nights, uri)
+        if base:
             comparison.base_name = base.title
             overlays = _overlays(comparison, base, sweep, (), with_unchanged=False)
             lead = replace(lead, overlays=overlays, missing=_missing(comparison, base, sweep))
@@ -132,7 +133,8 @@ def _overlays(
     for pair in pairs[:_MOST_OVERLAYS]:
         cell = pair[1]
         named = (each for each in cell.declared.values if each.name == changed.get(cell.id))
-        if (column := next(named, cell.declared.main)) is None:
+        column = next(named, cell.declared.main)
+        if column is None:
             continue
         if cell.id in changed:
             both = _overlay(pair, column, base.title, new.title)
@@ -172,7 +174,8 @@ def _moves(pair: _Pair, column: Real, *are_resaved: bool) -> Iterator[Panel]:
     """Two curves that differ in the eighth digit look the same, so this draws the difference."""
     theirs, points = rows_by_place(pair[1]), []
     for place, row in rows_by_place(pair[0]).items() if states_an_error(column) else ():
-        if (other := theirs.get(place)) and row["status"] == other["status"] == "ok":
+        other = theirs.get(place)
+        if other and row["status"] == other["status"] == "ok":
             before, after = Side(row, are_resaved[0]), Side(other, are_resaved[1])
             old, now = before.number(column.name), after.number(column.name)
             if old is not None and now is not None and (size := abs(old or now)):

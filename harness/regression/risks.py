@@ -55,7 +55,8 @@ def changes(means: Sequence[Mean]) -> Iterator[tuple[Mean, Change]]:
 def _undecided(mean: Mean, has_test: bool) -> Change | None:
     """Of a mean that no test found changed. An error that grew would hide any change."""
     column, _, before, after = mean
-    if coarser := of_error(column, before, after):
+    coarser = of_error(column, before, after)
+    if coarser:
         return coarser
     if not has_test:
         detail = f"Rows whose {column.words} moved, with no interval to test"
@@ -82,7 +83,8 @@ def _of_rise(column: Real, base: Side, new: Side) -> float | None:
     name, sides = column.name, (base, new)
     before, after = (float(side.number(name) or 0) for side in sides)
     rounding = float(base.rounding(name) + new.rounding(name)) + 1e-9 * abs(before) + 1e-24
-    if (rise := after - before - rounding) <= 0:
+    rise = after - before - rounding
+    if rise <= 0:
         return 1.0
     errors = [_standard_error(column, side) for side in sides]
     if errors == [0, 0]:  # every trial gave the same value, and the intervals allow for rare others
@@ -93,7 +95,8 @@ def _of_rise(column: Real, base: Side, new: Side) -> float | None:
     of_means = _welch(rise, [errors[0], errors[1]], freedoms)
     # A squared risk that blows up takes its standard error with it, but not that of its logarithm.
     logs = [side.number(each) for each in column.mean_log or () for side in sides]
-    if len(known := [float(each) for each in logs if each is not None]) < 4 or not any(known[2:]):
+    known = [float(each) for each in logs if each is not None]
+    if len(known) < 4 or not any(known[2:]):
         return of_means
     of_logs = _welch(known[1] - known[0], known[2:], freedoms)
     return min(of_means / (1 - _SHARE_OF_LOGS), of_logs / _SHARE_OF_LOGS, 1.0)
@@ -102,7 +105,8 @@ def _of_rise(column: Real, base: Side, new: Side) -> float | None:
 def _welch(rise: float, errors: Sequence[float], freedoms: Sequence[float]) -> float:
     from scipy.special import stdtr
 
-    if not (total := math.hypot(*errors)):
+    total = math.hypot(*errors)
+    if not total:
         return 0.0
     shares = sum((error / total) ** 4 / n for error, n in zip(errors, freedoms, strict=True))
     return float(stdtr(1 / shares, -rise / total))
@@ -127,7 +131,8 @@ def _standard_error(column: Real, side: Side) -> float | None:
 def _from_interval(column: Real, side: Side) -> float | None:
     from scipy.special import stdtrit
 
-    if (ends := side.ends(column)) is None:
+    ends = side.ends(column)
+    if ends is None:
         return None
     return float(ends[1] - ends[0]) / (2 * float(stdtrit(_freedom(column, side), 0.975)))
 

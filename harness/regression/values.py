@@ -157,7 +157,8 @@ def _of_status(declared: Declaration, base: Side, new: Side) -> Change:
 
 
 def _above_estimate(declared: Declaration, base: Side, new: Side) -> Change | None:
-    if not (main := declared.main) or main.better != "less" or not states_an_error(main):
+    main = declared.main
+    if not main or main.better != "less" or not states_an_error(main):
         return None
     name = main.name
     estimate, now = base.number(name), new.number(name)

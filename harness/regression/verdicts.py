@@ -149,7 +149,8 @@ def _counts(comparison: Comparison) -> list[str]:
     if comparison.values:
         cells, values = counted(comparison.unchanged, "cell"), counted(comparison.values, "value")
         sentences.append(f"{values} compared; {cells} did not change.")
-    if left := sum(comparison.uncompared.values()):
+    left = sum(comparison.uncompared.values())
+    if left:
         what = "1 value or time" if left == 1 else f"{left:,} values or times"
         sentences.append(f"{what} could not be compared.")
     return sentences
@@ -194,9 +195,11 @@ def _by_cell(findings: Sequence[Finding], most_cells: int, most_rows: int) -> li
         rows = []
         for alike in kinds.values():
             rows += [(each.row or "", each.detail) for each in alike[:most_rows]]
-            if rest := alike[most_rows:]:
+            rest = alike[most_rows:]
+            if rest:
                 rows.append(("", f"... and {len(rest):,} more, to {rest[-1].row or 'the last'}"))
         groups.append(Group(cell, alike[0].name, rows))
-    if (left := len(cells) - most_cells) > 0:
+    left = len(cells) - most_cells
+    if left > 0:
         groups.append(Group("", f"... and {left:,} more cells", [("", "the JSON lists them all")]))
     return groups

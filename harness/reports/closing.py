@@ -136,7 +136,8 @@ def _print_ending(result: Result, plan: Plan) -> None:
     earlier = f" ({kept:,} from earlier)" if kept else ""
     print(f"{counted(total, 'cell')}: {done:,} done{earlier}, {len(result.failed):,} failed.")
     print(f"Results: {out / TABLE}")
-    if plots := sorted((out / "plots").glob("*.png")):
+    plots = sorted((out / "plots").glob("*.png"))
+    if plots:
         print(f"Plots:   {plots[0] if len(plots) == 1 else plots[0].parent}")
     if result.tracking_error:
         what = counted(result.not_uploaded, "cell") if result.not_uploaded else "The sweep's files"

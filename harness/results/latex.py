@@ -113,7 +113,8 @@ def _field(row: Row, name: str, declared: Declaration, digits: int | None) -> st
         return "--"
     if not NUMBER.fullmatch(text):
         return _escaped(text)
-    if not (value := Decimal(text)).is_finite():
+    value = Decimal(text)
+    if not value.is_finite():
         return "--" if value.is_nan() else f"${'-' * (value < 0)}\\infty$"
     with decimal.localcontext(_WIDE):
         if not isinstance(column, Real) or isinstance(column, Integer):  # a key, or a count
@@ -165,7 +166,8 @@ def _written(value: Decimal) -> str:
 def _escaped(text: str) -> str:
     def letter(sign: str) -> str:
         name = unicodedata.name(sign, "")
-        if greek := re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", name):
+        greek = re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", name)
+        if greek:
             return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"
         if name.startswith(("SUBSCRIPT", "SUPERSCRIPT")):
             return (

@@ -49,7 +49,8 @@ def read_sheet(path: Path, texts: Collection[str] = ()) -> Sheet:
         lines = split_lines(text).to_pylist()
         start, delimiter, header = _find_header(lines)
         columns = list(filter(None, header))
-        if twice := [name for name in columns if columns.count(name) > 1]:
+        twice = [name for name in columns if columns.count(name) > 1]
+        if twice:
             raise ValueError(f"two columns are named '{twice[0]}'")
         rows = list(_rows(lines, start, delimiter, header, text.endswith((b"\r", b"\n"))))
         is_resaved = _respell([name for name in columns if name not in texts], rows)

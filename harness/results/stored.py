@@ -172,7 +172,8 @@ def open_sweep(source: str | Path, uri: str | None = None) -> StoredSweep:
 
 
 def existing_store(uri: str) -> "MlflowClient":
-    if (file := sqlite_file(uri)) and not file.exists():
+    file = sqlite_file(uri)
+    if file and not file.exists():
         raise InputError("there is no such store; name another with tracking.uri")
     return store.client(uri)
 
@@ -184,7 +185,8 @@ def typed(column: str, text: str) -> Any:
     if NUMBER.fullmatch(text):
         if text.lstrip("+-").isdigit() and len(text) < 100:
             return int(text)
-        if 1e-307 < abs(number := float(text)) < 1e308:
+        number = float(text)
+        if 1e-307 < abs(number) < 1e308:
             return number
         exact = Decimal(text)
         return exact if exact and exact.is_finite() else number
@@ -241,7 +243,8 @@ def _from_path(path: Path, source: str) -> StoredSweep:
                 cell.replaced_keys = frozenset(cell.keys.keys() & cell.record.columns.keys())
             cell.file = functools.partial(_in_folder, folder.path)
         _name(sweep, task, alike)
-        if problem := _check_values(declared, alike):
+        problem = _check_values(declared, alike)
+        if problem:
             raise InputError(f"cannot read {table}: {problem}")
     return sweep
 
@@ -332,7 +335,8 @@ def _name(sweep: StoredSweep, task: str, cells: list[StoredCell]) -> None:
 
 def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
     run = client.get_run(run_id)
-    if only := run.data.tags.get("carleman.cell"):
+    only = run.data.tags.get("carleman.cell")
+    if only:
         whole = _from_run(client, run.data.tags["mlflow.parentRunId"])
         cells = {key: cell for key, cell in whole.cells.items() if key == only}
         return replace(whole, source=run_id, cells=cells)
@@ -347,7 +351,8 @@ def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
     found = store.search_runs(client, [run.info.experiment_id], children, with_deleted=True)
     # A deleted run may be a discarded attempt, so it serves only where its cell has no other.
     for child in sorted(found, key=lambda child: child.info.lifecycle_stage == "active"):
-        if cell := sweep.cells.get(child.data.tags.get("carleman.cell", "")):
+        cell = sweep.cells.get(child.data.tags.get("carleman.cell", ""))
+        if cell:
             cell.host = child.data.tags.get("host")
             given = child.data.params.items()
             cell.replaced_keys = frozenset(

@@ -86,7 +86,8 @@ class Bracket:
         if np.vdot(self.matrix, dual) <= self.floor * np.trace(dual):
             return
         dual += _repair_weight(dual, sphere) * sphere
-        if (trace := np.trace(dual)) > 0:
+        trace = np.trace(dual)
+        if trace > 0:
             self.dual = max(self.dual, float(np.vdot(self.matrix, dual) / trace))
 
     def _repaired(self, gram: Floats) -> Floats:

@@ -50,7 +50,8 @@ def law_of_points(points: Floats, degree: int, centered: bool, whiten: bool) -> 
         # Differences from one of the points are exact where the mean would swamp the spread.
         points -= points[0].copy()
         points -= points.mean(axis=0)
-        exponent += (shift := _exponent(points))
+        shift = _exponent(points)
+        exponent += shift
         points = np.ldexp(points, -shift)
     total = np.zeros((basis.size, basis.size), order="F")
     block = max(256, _BLOCK_ENTRIES // basis.size)

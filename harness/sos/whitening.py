@@ -50,7 +50,8 @@ def whiten_covariance(covariance: Floats) -> Floats:
 
 def _inverse_root(lengths: Floats, axes: Floats, flat: float) -> Floats:
     """The symmetric one if no axis is flat, as it stays nearest to the given coordinates."""
-    if not (kept := lengths > flat * lengths.max()).any():
+    kept = lengths > flat * lengths.max()
+    if not kept.any():
         raise ValueError("X is a single point, which cannot be whitened; set whiten=false")
     principal = axes[kept] / lengths[kept, None]
     return axes.T @ principal if len(principal) == axes.shape[1] else principal

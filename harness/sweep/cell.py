@@ -69,7 +69,8 @@ class Choice:
         """Each parameter under its dotted key; a nested choice's own key holds its option."""
         keys: dict[str, Any] = {}
         for name, value in self.values.items():
-            if (key := prefix + name) in ignored:
+            key = prefix + name
+            if key in ignored:
                 continue
             if isinstance(value, Choice):
                 keys |= {key: value.option, **value.flat(ignored, f"{key}.")}
@@ -80,7 +81,8 @@ class Choice:
     def walk(self) -> Iterator["Choice | DataFile"]:
         """This choice, and every choice and data file within it."""
         yield self
-        if inner := [value for value in self.values.values() if isinstance(value, _NESTED)]:
+        inner = [value for value in self.values.values() if isinstance(value, _NESTED)]
+        if inner:
             yield from _within(inner)
 
 

@@ -88,7 +88,8 @@ class Declaration:
     @property
     def main_plot(self) -> Plot | None:
         """The answer along the step."""
-        if (main := self.main) is None or main.per_cell or self.step is None:
+        main = self.main
+        if main is None or main.per_cell or self.step is None:
             return None
         step = self.columns.get(self.step)
         log_x = isinstance(step, Real) and step.log
@@ -98,7 +99,8 @@ class Declaration:
         """With the convention that an undeclared column X_error is the relative error of X."""
         names, columns = dict.fromkeys(present), _with_companions([*self.columns.values()])
         for name in names:
-            if (error := f"{name}_error") in names and error not in columns:
+            error = f"{name}_error"
+            if error in names and error not in columns:
                 column = columns.get(name, Real(name))
                 if isinstance(column, Real) and not column.error:
                     columns |= _with_companions([replace(column, error=error)])

@@ -156,7 +156,8 @@ class _Collector:
         total = len(tracker.run_ids) + len(tracker.waiting)
 
         def show() -> None:
-            if left := len(tracker.waiting):
+            left = len(tracker.waiting)
+            if left:
                 self.progress.show(f"{total - left:,}/{total:,} uploaded", total - left, total)
 
         if len(tracker.waiting) > 100:

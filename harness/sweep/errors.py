@@ -22,7 +22,8 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the valid name closest to `name`, or else all of them."""
     by_case = {choice.lower(): choice for choice in sorted(valid)}
     longer = [choice for choice in by_case if choice.endswith(f".{name.lower()}")]
-    if close := longer or difflib.get_close_matches(name.lower(), by_case, n=1):
+    close = longer or difflib.get_close_matches(name.lower(), by_case, n=1)
+    if close:
         return f"Did you mean '{by_case[close[0]]}'?"
     return f"Choose from: {', '.join(by_case.values())}." if by_case else "There are none."
 

@@ -81,11 +81,13 @@ def _plugin_files(targets: set[str], config_dirs: list[Path]) -> dict[str, Path]
     files: dict[str, Path] = {}
     seen = {"", "harness"}
     while waiting:
-        seen.add(module := waiting.pop())
+        module = waiting.pop()
+        seen.add(module)
         if module.partition(".")[0] == "harness":
             continue
         named = {module.rpartition(".")[0]}
-        if found := _find(module, config_dirs):
+        found = _find(module, config_dirs)
+        if found:
             relative, file = found
             files[relative] = file
             named.update(_imports(file, ".".join(Path(relative).parent.parts)))

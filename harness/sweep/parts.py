@@ -47,7 +47,8 @@ class _Replay:
         self._new: list[bytes] = []
 
     def map(self, function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
-        if (known := next(self._known, None)) is not None:
+        known = next(self._known, None)
+        if known is not None:
             results = [value for chunk in known for value in pickle.loads(chunk)]
             if len(results) != len(items):
                 raise RuntimeError("run() gave map() other items when it was replayed")
@@ -83,7 +84,8 @@ def replaying(part: Part | None) -> AbstractContextManager[None]:
 
 
 def map_items(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
-    if (replay := _replay.get()) is None:
+    replay = _replay.get()
+    if replay is None:
         return [function(item) for item in items]
     with _using(None):  # a loop within an item stays with its item
         return replay.map(function, list(items))

@@ -35,7 +35,8 @@ def check(folder: Folder, plan: Plan) -> list[str]:
         return []
     manifest = folder.manifest()
     if manifest is None:
-        if held_names := folder.contents():
+        held_names = folder.contents()
+        if held_names:
             raise _refusal(folder, f"{folder.path} holds {', '.join(held_names)}, but no sweep")
         return []
     if (folder.path / VERDICT).exists():  # adding to it could change a pinned baseline
@@ -132,7 +133,8 @@ def _set_aside(folder: Folder, now: datetime.datetime) -> list[str]:
     """Move the folder's sweep away, and return its id. A kill midway is finished next time."""
     ids = []
     with contextlib.suppress(InputError):
-        ids = [manifest["id"]] if (manifest := folder.manifest()) else []
+        manifest = folder.manifest()
+        ids = [manifest["id"]] if manifest else []
     marker = folder.path / _SETTING_ASIDE
     if not marker.exists():
         folder.write(_SETTING_ASIDE, now.strftime("%Y-%m-%d_%H-%M-%S.%f").encode())

@@ -61,7 +61,8 @@ class BoundCurve:
             without_b2, found = wider.least(block, with_b2=True)
             paper[block], least[block] = without_b2.logs, found.logs
             names[block] = wider.names(block, found)
-            if (block := block[block <= wider.last_degree_unlike(self._paper)]).size:
+            block = block[block <= wider.last_degree_unlike(self._paper)]
+            if block.size:
                 found = self._paper.least(block)[0]
                 is_best = found.logs <= least[block]
                 paper[block], least[block] = found.logs, np.minimum(found.logs, least[block])
@@ -96,9 +97,11 @@ class BoundCurve:
     def _reason(self, degree: int) -> str:
         if degree >= self._defined:
             return f"the moment of order {2 * degree} is infinite"
-        if (problem := self._problem) is None:
+        problem = self._problem
+        if problem is None:
             return self._obstacle
-        if (spectrum := problem.spectrum) is None:
+        spectrum = problem.spectrum
+        if spectrum is None:
             k = problem.derivative[0] if problem.derivative else 0
             return f"J needs a degree of {k} or more, and the moment of order {2 * k}"
         if degree < spectrum.least_degree:
@@ -127,7 +130,8 @@ class BoundCurve:
         """
         if not epsilon > 0:
             raise ValueError(f"epsilon must be positive, not {epsilon}")
-        if (within := np.flatnonzero(self.log10_paper_bounds <= np.log10(epsilon))).size:
+        within = np.flatnonzero(self.log10_paper_bounds <= np.log10(epsilon))
+        if within.size:
             low, high = int(within[0]) - 1, int(within[0])
             low = low if high <= EVERY_DEGREE_UP_TO else int(low / 1.006)
         elif self._problem is None or not self._has_all_moments:

@@ -129,7 +129,8 @@ def _moments_of_sum(measure: Measure, degree: int) -> tuple[Floats, Floats]:
     image = measure.linear_image()
     if image is None or (marginals := marginal_laws(image.base)) is None:
         raise ValueError("the measure does not state the law of its first coordinate")
-    count = 2 * (order := highest_defined_degree(measure, degree)) + 1
+    order = highest_defined_degree(measure, degree)
+    count = 2 * order + 1
     log_norms, errors = np.full((2, degree + 1), np.nan)
     with working_precision(128 + 4 * count):
         factorial = factorials(count)
@@ -170,7 +171,8 @@ def _verdict(line: Measure, law: Constants) -> str:
 
 
 def _states_failure(measure: Measure) -> bool:
-    if mixture := measure.mixture():
+    mixture = measure.mixture()
+    if mixture:
         return any(_states_failure(member) for _, member in mixture)
     if measure.dimension > 1:
         image, marginals = measure.linear_image(), measure.marginals()

@@ -67,7 +67,8 @@ def schwarz(law: Constants) -> Envelope:
 def tanh(law: Constants) -> Envelope:
     """Theorem 4.7: e·tanh(πKξ/4)^N, if E exp(2|X|/K) ≤ e²."""
     _tilt_table(law)
-    if (k1 := law.k1) is None:
+    k1 = law.k1
+    if k1 is None:
         raise HypothesisError("no K with E exp(2|X|/K) ≤ e² was found")
     return lambda n, u: 1 + n * log_tanh(pi * k1 / 4 * np.exp(u))
 

@@ -30,7 +30,8 @@ def formula_spectrum(node: Node) -> Spectrum | None:
 
 
 def _spectrum(node: Node) -> Spectrum | None:
-    if (degree := _degree(node)) is not None:
+    degree = _degree(node)
+    if degree is not None:
         return Spectrum(least_degree=degree)
     first, last = node.arguments[0], node.arguments[-1]
     if node.name in ("+", "-"):

@@ -234,7 +234,7 @@ def test_the_norms_are_in_order_and_never_rise(formula, shift, measure, degree):
         ("max", GAUSSIAN, "relu", 4, "measure.low=-8"),
         ("max", SQUARE, "log(abs(x))", 4, "not a finite number at x = 0"),
         ("max", SQUARE, "tan(2*x)", 4, "pole at x = -?0.785398"),
-        ("max", SQUARE, "sqrt(x - 0.4)", 4, "not a number at x = -"),
+        ("max", SQUARE, "sqrt(x - 0.4)", 4, "not a number at x = (-|0.[0-3])"),
         ("l1", GAUSSIAN, "sqrt(x)", 4, "not a number at x = -"),
         ("l1", UNIT, "1/x", 2, "piles up at x = 0"),
         ("l1", M.StudentT(df=1), "abs", 0, "not in L¹.*has not begun to decay"),

@@ -47,7 +47,8 @@ def _may_cut_a_cap(sample: Sample) -> bool:
     field, measure = sample.field, sample.measure
     if not field.ridge or len(field.variables) == 1 or measure.marginals():
         return False
-    if (radial := measure.radial()) is None or radial.variance is not None:
+    radial = measure.radial()
+    if radial is None or radial.variance is not None:
         return False
     shares = [np.mean(switch(sample.points) > 0) for switch in field.switches]
     return any(max(share, 1 - share) > _MOSTLY for share in shares)

@@ -81,19 +81,23 @@ class Latent:
 
 def sampling_charts(measure: Measure) -> list[Chart]:
     """Like `Measure.charts`, in any dimension and with no degrees. Empty if it only has samples."""
-    if marginals := measure.marginals():
+    marginals = measure.marginals()
+    if marginals:
         return [Chart(list(marginals), np.asarray, ())]
-    if members := measure.mixture():
+    members = measure.mixture()
+    if members:
         total = sum(weight for weight, _ in members)
         return [
             chart.then(np.asarray, weight / total)
             for weight, member in members
             for chart in sampling_charts(member)
         ]
-    if radial := measure.radial():
+    radial = measure.radial()
+    if radial:
         axes = [radial.squared_radius, *[Gaussian()] * measure.dimension]
         return [Chart(axes, partial(_on_sphere, radial.centre), ())]
-    if image := measure.linear_image():
+    image = measure.linear_image()
+    if image:
         charts = sampling_charts(image.base)
         return [chart.then(lambda y: y @ image.matrix.T + image.offset) for chart in charts]
     return []

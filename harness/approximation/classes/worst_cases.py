@@ -148,7 +148,8 @@ def _bulk(line: Measure, degree: int) -> Bulk:
     quantiles = np.interp(levels, np.cumsum(weights) - weights / 2, points)
     unit = quantiles[12] - quantiles[4] or np.ptp(quantiles) or 1.0
     zeros = quantiles[8:9]
-    if count := min(rule.degree, np.unique(rule.points).size - 1):
+    count = min(rule.degree, np.unique(rule.points).size - 1)
+    if count:
         y, nothing = (rule.points - quantiles[8]) / unit, np.empty((0, 1, rule.points.size))
         fit = project_stably(y, rule.log_weights / 2, nothing, count)
         zeros = quantiles[8] + unit * eigvalsh_tridiagonal(fit.alphas, fit.betas[:-1])
@@ -192,7 +193,8 @@ def _solver(members: _Members, continuum: Continuum, bulk: Bulk, precision: Prec
 
     def solve(parameters: Floats) -> tuple[Floats, Floats]:
         keys = [continuum.canonical(float(parameter), bulk) for parameter in parameters]
-        if new := sorted(set(keys) - set(known)):
+        new = sorted(set(keys) - set(known))
+        if new:
             parts = [part for key in new for part in continuum.parts(key, bulk)]
             shape = len(new), -1, members.degree + 1
             logs, errors = (each.reshape(shape) for each in members.solve(parts, precision))

@@ -58,7 +58,8 @@ class Bits:
         if tight_degrees > self.degree or (stalled and self.value >= _ZERO_BITS):
             return False
         wanted = int(self.value * min(max(1.15 * (self.degree + 1) / (tight_degrees + 1), 1.4), 3))
-        if not self.affordable(wanted := min(wanted, _ZERO_BITS) if stalled else wanted):
+        wanted = min(wanted, _ZERO_BITS) if stalled else wanted
+        if not self.affordable(wanted):
             return False
         self.value = wanted
         return True
@@ -84,7 +85,8 @@ def tighten(
     bits = Bits(degree, nodes)
     while True:
         with working_precision(bits.value):
-            if (projection := solve()) is None:
+            projection = solve()
+            if projection is None:
                 return None
         if not bits.raise_for(projection.tight_degrees):
             return projection, bits.value
@@ -101,7 +103,8 @@ def prove(law: Law, functions: Sequence[Function], degree: int) -> DeepFit | Non
         moments = closed_form_moments(law, functions, degree)
         return project_moments(moments) if moments else None
 
-    if (found := tighten(solve, degree)) is None:
+    found = tighten(solve, degree)
+    if found is None:
         return None
     estimates = [Estimates.of_squares(each, "proved") for each in found[0].squares]
     return DeepFit(estimates, found[0], law.loc, law.scale)

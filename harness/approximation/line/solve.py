@@ -72,7 +72,8 @@ def _prove_at_once(law: Law, functions: Sequence[Function], degree: int) -> list
         return None
     if deep.affordable_degree(degree) < degree:
         return None
-    if (fit := deep.prove(law, functions, degree)) is None or not fit.is_tight:
+    fit = deep.prove(law, functions, degree)
+    if fit is None or not fit.is_tight:
         return None
 
     def polynomial(index: int) -> Polynomial | None:
@@ -124,14 +125,16 @@ def _deepen(
     outcomes: list[Outcome],
     spread: float,
 ) -> None:
-    if (degree := _open_degree(outcomes, spread)) < 0:
+    degree = _open_degree(outcomes, spread)
+    if degree < 0:
         return
     # On atoms, the first degree that doubles cannot tell from 0 may be an exact fit.
     for function, outcome in zip(functions, outcomes, strict=True):
         for lost in np.flatnonzero(np.isinf(outcome.estimates.errors))[:1]:
             if interpolates(law, function, int(lost)):
                 outcome.estimates = outcome.estimates.zero_from(int(lost))
-    if (degree := _open_degree(outcomes, spread)) < 0:
+    degree = _open_degree(outcomes, spread)
+    if degree < 0:
         return
     if not (mesh and mesh.is_exact) and (fit := deep.prove(law, functions, degree)):
         _adopt(fit, mesh, outcomes)
@@ -148,11 +151,13 @@ def _deepen_by_quadrature(
 ) -> None:
     # More bits are of no help where a cut tail is the obstacle.
     reach = int(np.count_nonzero(mesh.weight_error <= TARGET_ERROR)) - 1
-    if (degree := _open_degree(outcomes, spread, reach)) < 0:
+    degree = _open_degree(outcomes, spread, reach)
+    if degree < 0:
         return
     degree = deep.affordable_degree(degree, 0 if mesh.is_exact else 4)
     own = mesh if 2 * degree >= mesh.degree else GaussMesh(law, mesh.functions, degree)
-    if fit := deep.solve_deeply(own, degree):
+    fit = deep.solve_deeply(own, degree)
+    if fit:
         _adopt(fit, mesh, outcomes)
     if mesh.is_exact or all(function.knows_breakpoints for function in mesh.functions):
         return

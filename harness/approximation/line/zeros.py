@@ -27,7 +27,8 @@ def known_zero_degree(law: Law, function: Function) -> int | None:
     """A degree from which the residual is 0, going by what μ and f state."""
     parts = law.parts()
     degrees = [function.polynomial_degree()]
-    if (pieces := function.pieces()) is not None and pieces.breaks:
+    pieces = function.pieces()
+    if pieces is not None and pieces.breaks:
         degrees.append(_degree_on_support(pieces, function, parts))
     if all(isinstance(part, Atoms) for part in parts):
         parity = function.parity if is_symmetric_about_0(law) else None

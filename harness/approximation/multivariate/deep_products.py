@@ -146,7 +146,8 @@ class _Pass:
     def __call__(self) -> BallProjection | None:
         self.expansions = []
         for source in self.sources:
-            if (expansion := source()) is None:
+            expansion = source()
+            if expansion is None:
                 return None
             self.expansions.append(expansion)
         return _squares(self.factorisation, self.expansions, self.degree, self.zero)
@@ -167,7 +168,8 @@ def prove_waves(factorisation: Factorisation, degree: int, zero: int | None) -> 
     """From closed forms, if each coordinate has one factor exp(iωx), and its law states enough."""
     sources = [partial(_Expansion.of_wave, group, degree) for group in factorisation.groups]
     solve = _Pass(factorisation, sources, degree, zero)
-    if (found := deep.tighten(solve, degree)) is None:
+    found = deep.tighten(solve, degree)
+    if found is None:
         return None
     estimates = Estimates.of_squares(found[0].squares[0], "factorisation, proved")
     return Outcome(estimates.padded(degree + 1), LOOSE_TOLERANCE, _OBSTACLE, solve.polynomial)

@@ -83,9 +83,10 @@ def solve_by_monte_carlo(
     Rare regions are sought in the `charts`, which describe the same measure.
     """
     pilot, training, fresh = np.random.SeedSequence([seed, 1]).spawn(3)
+    marginals = measure.marginals()
     basis, draw, is_stable = (
         _product_sampler(list(marginals), degree)
-        if (marginals := measure.marginals())
+        if marginals
         else _plain_sampler(measure, degree, np.random.default_rng(pilot))
     )
     size = basis.degrees.size

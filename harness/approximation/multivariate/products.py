@@ -156,7 +156,8 @@ class _Expansion:
         mesh = GaussMesh(group.law, group.functions, degree)
         estimates, fit = solve_in_doubles(mesh)
         coarse, fine = (_vectors(each, degree) for each in (DoubleFit.on(mesh, False), fit))
-        if not np.isfinite(norms := np.linalg.norm(fine, axis=1)).all():
+        norms = np.linalg.norm(fine, axis=1)
+        if not np.isfinite(norms).all():
             raise OutOfReachError("a factor of f is beyond the range of doubles")
         # Beyond its last polynomial a finite set adds no error, while a cut tail gives no value.
         beyond = np.minimum(np.arange(degree + 1), mesh.degree)

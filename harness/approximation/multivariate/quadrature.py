@@ -73,7 +73,8 @@ class _Expansion:
         function = off_null_sets(lambda t: field.evaluate(chart.to_points(t)) / unit, is_continuous)
         axes = _axes(chart)
         regions = _rare_regions(chart, axes, field) if is_continuous.any() else []
-        if grids := converged_grids(chart.axes, chart.degrees, function):
+        grids = converged_grids(chart.axes, chart.degrees, function)
+        if grids:
             parts = ((each.points[each.region], each.weights[each.region]) for each in regions)
             missed = _MISSED_SAFETY * sum(grids[1].misses(function, *part) for part in parts)
             if missed <= _MOST_MISSED * grids[1].accuracy:
@@ -289,7 +290,8 @@ def solve_by_quadrature(
     is_smooth = all(isinstance(each.fine, GaussGrid) for each in expansions)
     method = "enumeration" if on_atoms else "Gauss grid" if is_smooth else "nested quadrature"
     obstacle = "quadrature in double precision cannot resolve it"
-    if pole := max(each.pole for each in expansions):
+    pole = max(each.pole for each in expansions)
+    if pole:
         # No rule sees what lies at a pole, so a value that has not converged bounds nothing.
         fine = np.where(errors <= LOOSE_TOLERANCE * fine, fine, np.nan)
         obstacle = f"f has a pole at {pole}, and may be outside L²(μ)"

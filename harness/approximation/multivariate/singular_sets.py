@@ -40,7 +40,8 @@ def off_null_sets(function: OfPoints, is_continuous: Mask) -> OfPoints:
             steps = 2.0**10 * direction * (1 + np.abs(points))
             values = function(points + steps * error.rows[:, None])
         for sign in (1, -1):
-            if not (broken := ~np.isfinite(values)).any():
+            broken = ~np.isfinite(values)
+            if not broken.any():
                 break
             values[broken] = function(points[broken] * (1 + sign * direction))
         return values

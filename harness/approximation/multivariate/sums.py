@@ -153,7 +153,8 @@ class Sum:
                 distances < end, log_masses + 2 * np.r_[envelope[1:], envelope[-1]], -inf
             )
             beyond = np.logaddexp.accumulate(logs[::-1])[::-1] / 2
-            if not (enough := np.flatnonzero(beyond < log_size + log(WINDOW_ERROR))).size:
+            enough = np.flatnonzero(beyond < log_size + log(WINDOW_ERROR))
+            if not enough.size:
                 raise OutOfReachError("the tails of ⟨u,X⟩ are too heavy for a Fourier series of f")
             ends.append(min(end, distances[enough[0]]))
             outside += 2 * np.exp(beyond[enough[0]])

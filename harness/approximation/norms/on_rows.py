@@ -131,7 +131,8 @@ class RowTabulator(Tabulator):
 
 def _finite(law: Law) -> PointMasses | None:
     """A law on the line as points, if it lists them or lies on a short stretch of a lattice."""
-    if masses := law.point_masses():
+    masses = law.point_masses()
+    if masses:
         return masses
     support = law.support_on_line()
     count = sum((high - low) / step + 1 for low, high, _, step in support.lattices)
@@ -145,12 +146,14 @@ def _finite(law: Law) -> PointMasses | None:
 
 def grid_of(measure: Measure, variables: list[int]) -> PointMasses | None:
     """The law of some independent coordinates, if it has at most `MAX_GRID` points."""
-    if (marginals := marginal_laws(measure)) is None:
+    marginals = marginal_laws(measure)
+    if marginals is None:
         return None
     axes: list[Floats] = []
     masses: list[Floats] = []
     for variable in variables:
-        if (law := _finite(marginals[variable])) is None:
+        law = _finite(marginals[variable])
+        if law is None:
             return None
         points, index = np.unique(law.points[:, 0], return_inverse=True)
         axes, masses = (

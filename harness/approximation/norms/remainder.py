@@ -38,7 +38,8 @@ class Remainder:
     def start(self, points: Points, rows: Floats) -> tuple[Floats, Floats]:
         """Fit the interpolant and choose the unit, and then do as a call does."""
         _, logs = self._signs_and_logs(points)
-        if (top := logs.max(initial=-inf, where=logs < inf)) > -inf:
+        top = logs.max(initial=-inf, where=logs < inf)
+        if top > -inf:
             self.exponent = int(np.clip(top / log(2), -(2**29), 2**29))
         self._at_nodes = self._weighted(self.basis.nodes)
         return self(points, rows)
@@ -59,7 +60,8 @@ class Remainder:
         plain = points.label if self.function is None else self.function(points.x)
         weights, shifts = powers_of_two(points.log_weight)
         values = np.ldexp(plain * weights, shifts - self.exponent)
-        if (is_wide := ~((np.abs(plain) > 1e-290) & (np.abs(plain) < 1e290))).any():
+        is_wide = ~((np.abs(plain) > 1e-290) & (np.abs(plain) < 1e290))
+        if is_wide.any():
             signs, logs = self._signs_and_logs(points.take(is_wide))
             values[is_wide] = signs * np.exp(logs - self.exponent * log(2))
         # An overflow is harmless only where even the largest double would not count.
@@ -154,7 +156,8 @@ def _finite(
     values: Floats, points: Points, negligible: Floats | float = NEGLIGIBLE_LOG_MASS
 ) -> Floats:
     broken = ~np.isfinite(values)
-    if (fatal := broken & (points.log_weight > negligible)).any():
+    fatal = broken & (points.log_weight > negligible)
+    if fatal.any():
         heaviest = np.argmax(np.where(fatal, points.log_weight, -inf))
         raise UndefinedError(f"f is not a finite number at x = {points.x[heaviest]:.6g}")
     return np.where(broken, 0.0, values)

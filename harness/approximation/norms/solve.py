@@ -55,9 +55,11 @@ def choose_tabulator(problem: Problem) -> Tabulator:
         )
     variables = list(field.variables) or [0]
     with np.errstate(all="ignore"):
-        if rows := measure.point_masses():
+        rows = measure.point_masses()
+        if rows:
             return RowTabulator.of(problem, rows, field.evaluate(rows.points))
-        if rows := grid_of(measure, variables):
+        rows = grid_of(measure, variables)
+        if rows:
             axes = np.zeros((measure.dimension, len(variables)))
             axes[variables, range(len(variables))] = 1
             direction = None if len(variables) == measure.dimension else axes.squeeze()

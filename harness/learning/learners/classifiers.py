@@ -51,7 +51,8 @@ class L1(Regression):
     is_classifier = True
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
-        if (found := self._orthonormal(points)) is None:
+        found = self._orthonormal(points)
+        if found is None:
             copies = self._copies_in(points, labels)
             fit = ridge.fit(points, labels, copies, self.degree, self.penalty, rng, _misclassified)
             return PolynomialFit(fit.polynomial, best_threshold(fit.values, labels), fit)

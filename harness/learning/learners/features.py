@@ -25,7 +25,8 @@ def orthonormal_features(points: Floats, degree: int) -> tuple[ArnoldiBasis, Flo
     """A basis of the polynomials on the points, and its values: n by rank, of mean square 1."""
     count = len(points)
     check_design(count, points.shape[1], degree)
-    if found := _by_cholesky(points, degree):
+    found = _by_cholesky(points, degree)
+    if found:
         return found
     basis, values = ArnoldiBasis.fit(points, np.full(count, count**-0.5), degree)
     values *= count**0.5

@@ -83,7 +83,8 @@ class PolynomialLearner(Learner):
     @property
     def polynomial_(self) -> Polynomial:
         """The fit, which `save_polynomial` stores. A classifier answers with its sign."""
-        if not isinstance(fit := self.predictor_, PolynomialFit):
+        fit = self.predictor_
+        if not isinstance(fit, PolynomialFit):
             raise AttributeError(f"the predictor of {type(self).__name__} is no polynomial")
         names = vars(self).get("feature_names_in_")
         return replace(fit.as_polynomial(), names=None if names is None else tuple(names))

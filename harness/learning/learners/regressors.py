@@ -23,7 +23,8 @@ class LeastSquares(Regression):
     """
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> Predictor:
-        if (found := self._orthonormal(points)) is None:
+        found = self._orthonormal(points)
+        if found is None:
             copies = self._copies_in(points, labels)
             fit = ridge.fit(points, labels, copies, self.degree, self.penalty, rng)
             return PolynomialFit(fit.polynomial, regression=fit)

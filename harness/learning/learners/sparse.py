@@ -75,7 +75,8 @@ class Sparse(PolynomialLearner):
 
     def _bases(self, points: Floats) -> list[ProductBasis]:
         count, dimension = points.shape
-        if marginals := self.measure and self.measure.marginals():
+        marginals = self.measure and self.measure.marginals()
+        if marginals:
             if len(marginals) != dimension:
                 raise ValueError(f"X has {dimension} columns, and the measure {len(marginals)}")
             try:
@@ -252,7 +253,8 @@ def _or_dense(sparse: _Terms, points: Floats) -> _Terms:
 
 
 def _by_pursuit(features: Floats, labels: Floats, most: int) -> Integers:
-    if not (most := min(most, len(features))):
+    most = min(most, len(features))
+    if not most:
         return np.zeros(0, dtype=np.int64)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # it stops early at an exact fit
@@ -268,7 +270,8 @@ def _by_pruning(features: Floats, labels: Floats, chosen: Integers) -> Integers:
     inverse, weights = root @ root.T, root @ (labels @ q[:, :rank])
     left, dropped = list(range(rank)), []
     while left:
-        dropped.append(j := left.pop(np.argmin(weights[left] ** 2 / inverse[left, left])))
+        j = left.pop(np.argmin(weights[left] ** 2 / inverse[left, left]))
+        dropped.append(j)
         column = inverse[j] / inverse[j, j]
         weights, inverse = weights - weights[j] * column, inverse - np.outer(column, inverse[j])
     return chosen[pivots[dropped[::-1]]]

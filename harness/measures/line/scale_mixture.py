@@ -30,7 +30,8 @@ _DISTANCES = np.exp2(np.arange(-44, 11.5, 0.5))
 
 def scale_mixture(mixing: Law, kernel: Law, power: float) -> Law:
     """The law of W^power·Y, as a finite mixture where it is one."""
-    if members := mixing.mixture():
+    members = mixing.mixture()
+    if members:
         laws = [scale_mixture(as_law(member), kernel, power) for _, member in members]
         return mixture_of_laws(laws, [weight for weight, _ in members])
     masses = mixing.point_masses()
@@ -150,7 +151,8 @@ def _integrand(
 
     def integrand(x: Floats, s: Floats) -> Floats:
         if high == inf:
-            log_distances = [log_step := s + np.log(part.width)]
+            log_step = s + np.log(part.width)
+            log_distances = [log_step]
         else:
             log_distances = [special.log_expit(side * s) + np.log(high - low) for side in sides]
             log_step = log_distances[0] + special.log_expit(-s)

@@ -104,7 +104,8 @@ def from_scipy(law: Any) -> Law:
         raise TypeError("of scipy's laws on R^d, only a frozen multivariate_normal is a measure")
     if getattr(law, "numargs", 0):
         raise TypeError(f"scipy.stats.{law.name} needs its shapes: pass {law.name}({law.shapes})")
-    if np.ndim(low := law.support()[0]):
+    low = law.support()[0]
+    if np.ndim(low):
         raise ValueError("this is an array of laws; pass them one by one to measures.Product")
     if np.isnan(low):
         raise ValueError("the law's arguments are outside the range that scipy.stats allows")
@@ -222,7 +223,8 @@ def _log_mass(law: Any, quartiles: Floats) -> tuple[Callable[[Floats], Floats], 
     # They are 113 times its size; the factor 1/8 leaves room for the points that are not seen.
     points = quartiles[:, None] + np.arange(-24, 25)
     for function, slope in ((_quiet(law.logpmf), 0), (candidates[0][0], np.ptp(quartiles))):
-        if np.all(np.isfinite(logs := function(points))):
+        logs = function(points)
+        if np.all(np.isfinite(logs)):
             noise = np.abs(np.diff(logs, 8)).max() / 8
             # A pmf such as (1 - p)^k repeats one rounding k times, which is smooth.
             candidates.append((function, float(noise + EPSILON * (32 + 4 * slope))))
@@ -235,7 +237,8 @@ def _reach(part: DensityPart, side: int) -> tuple[float, float]:
     Many log-densities are logarithms of a value that underflows, and a few distributions, such as
     pearson3, give the whole line as a support that ends.
     """
-    if np.isfinite(end := part.ends[side > 0]):
+    end = part.ends[side > 0]
+    if np.isfinite(end):
         return end, side * inf
     z = part.centre + side * part.width * PROBE[PROBE >= 0.25]
     z = np.round(z) if part.on_integers else z

@@ -105,7 +105,8 @@ def law_of_forms(measure: Measure, basis: Floats) -> Reduction | None:
     marginals = measure.marginals() if are_axes else None
     if marginals:
         return Reduction(product_of([marginals[j] for j in basis.argmax(axis=1)]), True)
-    if stated := measure.on_subspace(basis):
+    stated = measure.on_subspace(basis)
+    if stated:
         return Reduction(stated.measure.canonical(), stated.is_exact)
     line = measure.projection(basis[0]) if len(basis) == 1 else None
     if line:
@@ -139,7 +140,8 @@ def _image_on(base: Measure, forms: Floats, offset: Floats) -> Reduction | None:
 def _one_form(base: Measure, form: Floats, offset: Floats) -> Reduction | None:
     length = float(np.linalg.norm(form))
     unit = form / length
-    if reduction := law_of_forms(base, unit):
+    reduction = law_of_forms(base, unit)
+    if reduction:
         return replace(
             reduction, measure=reduction.measure.moved(offset, along(unit, form.T).item())
         )

@@ -41,7 +41,8 @@ def read_answers(suite: Path, catalog: Catalog, settings: Settings) -> list[Answ
     """Those of `suite/NAME.yaml` are in `answers/NAME.yaml`, which need not exist."""
     folder = suite.parent.parent if suite.parent.name == "suite" else suite.parent
     spellings = (folder / "answers" / f"{suite.stem}.{suffix}" for suffix in ("yaml", "yml"))
-    if (file := next(filter(Path.exists, spellings), None)) is None:
+    file = next(filter(Path.exists, spellings), None)
+    if file is None:
         return []
     try:
         written = yaml.load(file.read_bytes(), yaml.BaseLoader) or []  # numbers keep their digits
@@ -74,7 +75,8 @@ def check_columns(answers: list[Answer], sweep: StoredSweep, earlier: Collection
     """A column that neither this night nor its baseline has is a slip, and no regression."""
     columns = {*sweep.columns, *earlier}
     for answer in answers:
-        if (cell := sweep.cells.get(answer.cell)) is None or cell.failed:
+        cell = sweep.cells.get(answer.cell)
+        if cell is None or cell.failed:
             continue
         for name in sorted({*answer.entry.at, *answer.entry.expect} - columns):
             raise InputError(

@@ -95,7 +95,8 @@ def history_text(nights: Sequence[Night], names: dict[str, str], baseline: str |
         for night in nights
     ]
     for cell, name in names.items():
-        if seconds := [night.seconds[cell] for night in _timed(nights, cell)]:
+        seconds = [night.seconds[cell] for night in _timed(nights, cell)]
+        if seconds:
             lines += ["", name, "  latest: " + " ".join(f"{each:.3g}" for each in seconds[-10:])]
             lines += [f"  {step}" for step in steps(nights, cell)]
     return "\n".join(lines)

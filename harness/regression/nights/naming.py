@@ -64,6 +64,7 @@ def _place(file: Path, uri: str) -> str:
     if top and (remote := provenance.git(top, "remote", "get-url", "origin")):
         owner_and_name = re.split("[/:]", remote.rstrip("/").removesuffix(".git"))[-2:]
         return f"{'/'.join(owner_and_name)} {file.relative_to(top)}"
-    if (database := sqlite_file(uri)) and file.is_relative_to(database.parent):
+    database = sqlite_file(uri)
+    if database and file.is_relative_to(database.parent):
         return f"beside the store {file.relative_to(database.parent)}"
     return str(file)

@@ -74,7 +74,8 @@ class Nightly:
         """Judge today's code as that night was judged, and record nothing."""
         series = self._existing_series()
         nights = series.nights()
-        if (night := next((n for n in reversed(nights) if n.number == number), None)) is None:
+        night = next((n for n in reversed(nights) if n.number == number), None)
+        if night is None:
             raise InputError(f"'{series.name}' has no night {number}; --history lists its nights")
         stored = series.verdict_of(night)
         base = baseline.baseline_of(night, nights, self.tracking.uri)
@@ -183,7 +184,8 @@ class Nightly:
         result = run_sweep(plan, fresh=True, tracker=tracker)
         if result.interrupted:
             raise KeyboardInterrupt
-        if cause := result.stopped_by or result.tracking_error:
+        cause = result.stopped_by or result.tracking_error
+        if cause:
             raise SweepError(f"this night has no verdict: {cause}. See {result.out}")
         folder, sweep = Folder(result.out), open_sweep(result.out)
         known.check_columns(answers, sweep, base.columns if base else ())

@@ -18,7 +18,8 @@ NOW_PINNED = "This night is now the baseline."
 
 def series_name(folder: Folder) -> str:
     """Format 1 did not store it, so there it is the usual one for the command."""
-    if name := folder.verdict().get("name"):
+    name = folder.verdict().get("name")
+    if name:
         return name
     commands = [each["command"] for each in (folder.manifest() or {}).get("invocations", ())]
     suites, tasks = (given(" ".join(commands), key) or "" for key in ("suite", "task"))

@@ -27,7 +27,8 @@ _JOINED = "carleman.joined."
 
 
 def one_night_at_a_time(uri: str, wait: float) -> contextlib.AbstractContextManager[None]:
-    if file := sqlite_file(uri):
+    file = sqlite_file(uri)
+    if file:
         path = file.with_name(f"{file.name}.nightly.lock")
     else:
         digest = hashlib.sha256(redact_uri(uri).rstrip("/").encode()).hexdigest()[:16]

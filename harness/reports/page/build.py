@@ -153,7 +153,8 @@ def _add_maps(section: Section, sweep: StoredSweep, look: Look) -> None:
         section.maps.append(
             (each, picture(name, figure, Look(None, look.style)) if figure else None)
         )
-    if left := len(maps) - len(section.maps):
+    left = len(maps) - len(section.maps)
+    if left:
         section.notes.append(f"Maps left out: {left:,}. The table has each cell's {maps[0].name}.")
 
 

@@ -41,7 +41,8 @@ class Bounds(NamedTuple):
     def of(cls, cell: StoredCell, column: Real) -> "Bounds":
         bounds = cls([], [], [])
         for row in sorted(cell.rows, key=lambda row: number(row.get(cell.step or ""))):
-            if math.isnan(value := log10(row.get(column.name))):
+            value = log10(row.get(column.name))
+            if math.isnan(value):
                 continue
             value = max(value, _BELOW_ANY_EPSILON)
             error = number(row.get(column.error or "", 0)) if row["status"] == "ok" else 0
@@ -161,6 +162,7 @@ def degree_maps(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[DegreeM
 def _entry(cell: StoredCell, column: Integer, bounds: Bounds, epsilon: float) -> Entry:
     if not bounds.steps:
         return Entry(cell.id, cell.rows[0]["status"])
-    if math.isfinite(needed := number(cell.rows[0].get(column.name))):
+    needed = number(cell.rows[0].get(column.name))
+    if math.isfinite(needed):
         return Entry(cell.id, f"{int(needed)}", int(needed))
     return Entry(cell.id, *bounds.needed(epsilon))

@@ -81,7 +81,8 @@ def publish(
         for part in parts:
             for picture in filter(None, [*part.pictures, *(each for _, each in part.maps)]):
                 for suffix in suffixes:
-                    folder.write(file := f"plots/{picture.name}.{suffix}", picture.files[suffix])
+                    file = f"plots/{picture.name}.{suffix}"
+                    folder.write(file, picture.files[suffix])
                     lines.append(f"Figure:  {folder.path / file}")
     except OSError as error:
         raise InputError(f"cannot write to {folder.path}: {error.strerror}") from None
@@ -122,7 +123,8 @@ def _chosen(sweep: StoredSweep, axes: overrides.Axes) -> list[StoredCell]:
         raise InputError(f"{sweep.source} has no rows yet")
     for key, values in axes.items():
         known = [sweep.conditions(cell) for cell in cells]
-        if not (present := {as_text(keys[key]) for keys in known if key in keys}):
+        present = {as_text(keys[key]) for keys in known if key in keys}
+        if not present:
             hint = nearest(key, {name for keys in known for name in keys})
             raise InputError(f"cells cannot be chosen by '{key}'. {hint}")
         wanted = [typed(key, as_text(value)) for value in values]

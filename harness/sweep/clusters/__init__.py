@@ -90,7 +90,8 @@ class Local(Cluster):
 
     @model_validator(mode="after")
     def _fits_a_cell(self) -> Self:
-        if self.cpus_per_cell > (cpus := self.cpus or usable_cpus()):
+        cpus = self.cpus or usable_cpus()
+        if self.cpus_per_cell > cpus:
             asked = f"cluster.cpus_per_cell={self.cpus_per_cell}"
             raise ValueError(f"no node can fit a cell with {asked}: there are {cpus} CPUs")
         return self

@@ -29,7 +29,8 @@ def joined(
     address = reachable(address)
     with contextlib.ExitStack() as stack:
         options: dict[str, Any] = {"address": address}
-        if name := os.environ.get(SHIPPED):
+        name = os.environ.get(SHIPPED)
+        if name:
             site = Site(package=name)
         else:
             shipping.require_size(files, shipping.MOST_BYTES, "to a cluster", "cluster=local")

@@ -25,7 +25,8 @@ def pack(fingerprint: Fingerprint, folder: Path) -> tuple[list[str], Site]:
 
 
 def require_size(fingerprint: Fingerprint, most: int, how: str, other: str) -> None:
-    if (size := sum(file.stat().st_size for file in _files(fingerprint).values())) > most:
+    size = sum(file.stat().st_size for file in _files(fingerprint).values())
+    if size > most:
         raise InputError(
             f"the data files hold {size / 1e6:,.1f} MB, and at most {most / 1e6:.0f} MB can be "
             f"sent {how}; use Parquet, split the sweep, or use {other}"

@@ -100,7 +100,8 @@ class Catalog:
 
     def option(self, group: str, name: str) -> Option:
         """In the group `_target_`, the name of an option is its class's."""
-        if (option := self._options.get((group, name))) is None:
+        option = self._options.get((group, name))
+        if option is None:
             defaults = {TARGET: name} if group == TARGET else self._read(group, name)
             target = str(defaults.pop(TARGET))
             notice(None, defaults)

@@ -83,7 +83,8 @@ class Resolver:
         for name, annotation in self.catalog.option(group, option).annotations.items():
             names = [name] if group == "task" else []
             names += [base for kind in classes_in(annotation) for base in base_names(kind)]
-            if found := next(filter(self.catalog.options, names), None):
+            found = next(filter(self.catalog.options, names), None)
+            if found:
                 groups[name] = found
         return groups
 
@@ -103,7 +104,8 @@ class Resolver:
             return self._nested(group, value, given, key)
         # The grid holds its values for as long as these are kept, so their ids tell them apart.
         place = (group, key, value, *[id(given.get(inner)) for inner in self._keys_under(key)])
-        if (draft := self._drafts.get(place)) is None:
+        draft = self._drafts.get(place)
+        if draft is None:
             draft = keep(self._drafts, place, self._nested(group, value, given, key))
         return draft
 
@@ -118,7 +120,8 @@ class Resolver:
             raise InputError(value.cause)
         values = dict(value) if isinstance(value, dict) else {group: value}
         name = values.pop(group) if group in values else values.pop("name", REQUIRED)
-        if renamed := self._renaming_key(group, name, given, key):
+        renamed = self._renaming_key(group, name, given, key)
+        if renamed:
             self.used.add(renamed)
             name = given[renamed]
             given = {other: item for other, item in given.items() if other != renamed}
@@ -151,7 +154,8 @@ class Resolver:
             return self.draft(option, values, given, f"{key}.")
         value = copy.copy(value)
         for place in list(value) if isinstance(value, dict) else range(len(value)):
-            if (inner := f"{key}.{place}") in given:
+            inner = f"{key}.{place}"
+            if inner in given:
                 value[place] = given[inner]
                 self.used.add(inner)
             else:
@@ -185,7 +189,8 @@ class Resolver:
         else:
             canonical = {name: signature.defaults[name] for name in signature.implied} | arguments
         for name in plain & canonical.keys():
-            if (value := canonical[name]) is stored.get(name) and type(value) in _SCALARS:
+            value = canonical[name]
+            if value is stored.get(name) and type(value) in _SCALARS:
                 continue
             value = _plain(value)
             notice(name, value)

@@ -105,7 +105,8 @@ class _Expansion:
             )
             prefix = "" if key == "task" else f"{key}."
             required = [prefix + name for name, default in defaults.items() if default == REQUIRED]
-            if lacking := [name for name in required if name not in axes]:
+            lacking = [name for name in required if name not in axes]
+            if lacking:
                 self.notes[f"{key}={value} is left out, since it needs {lacking[0]}."] = None
             else:
                 usable.append(value)

@@ -45,7 +45,8 @@ def split(axes: Axes, catalog: Catalog) -> tuple[Settings, Axes]:
         if key.partition(".")[0] in SETTING_KEYS:
             if len(axes[key]) > 1:
                 raise InputError(f"{key} takes one value; quote it if it holds a comma")
-            if isinstance(value := axes[key][0], Unreadable):
+            value = axes[key][0]
+            if isinstance(value, Unreadable):
                 raise InputError(value.cause)
             given[key] = value
     rest = {key: values for key, values in axes.items() if key not in given}

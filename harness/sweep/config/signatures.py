@@ -143,7 +143,8 @@ def base_names(kind: type) -> list[str]:
 
 def words_in(annotation: Any) -> list[Any]:
     """The values that an annotation lists, as `Literal["auto"] | int` does."""
-    if (origin := get_origin(annotation)) is Literal:
+    origin = get_origin(annotation)
+    if origin is Literal:
         return [*get_args(annotation)]
     inner = () if origin in (list, tuple) else get_args(annotation)
     return [word for each in inner for word in words_in(each)]
@@ -151,6 +152,7 @@ def words_in(annotation: Any) -> list[Any]:
 
 def classes_in(annotation: Any) -> list[type]:
     """The classes that an annotation mentions, through any unions and containers."""
-    if arguments := get_args(annotation):
+    arguments = get_args(annotation)
+    if arguments:
         return [kind for argument in arguments for kind in classes_in(argument)]
     return [annotation] if isinstance(annotation, type) else []

@@ -43,7 +43,8 @@ def grids(
 ) -> Iterator[Grid]:
     """The grids that `axes` stands for: itself, or those of its suites under its other keys."""
     outer = {key: values for key, values in axes.items() if key != "suite"}
-    if not (names := _names(axes)):
+    names = _names(axes)
+    if not names:
         yield Grid(outer)
     for name in names:
         if name in within:

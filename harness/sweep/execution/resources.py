@@ -40,7 +40,8 @@ def memory() -> Memory:
     for group in _control_groups("memory"):
         for limit, use, cache in _MEMORY_FILES:
             with contextlib.suppress(OSError, ValueError):
-                if (total := int((group / limit).read_text())) < host.total:
+                total = int((group / limit).read_text())
+                if total < host.total:
                     statistics = dict(
                         map(str.split, (group / "memory.stat").read_text().splitlines())
                     )

@@ -38,7 +38,8 @@ def compute(cell: Cell, task: Task) -> Outcome:
                     raise ValueError(f"a task cannot have a column named {name!r}")
                 outcome.columns[name] = ["ok" if name == "status" else None] * len(rows)
             outcome.columns[name][index] = value
-        if violation := task.violation(row):
+        violation = task.violation(row)
+        if violation:
             outcome.violations.append(str(violation))
     return outcome
 

@@ -44,7 +44,8 @@ def time_cold(work: Callable[[], object]) -> dict[str, Any]:
     """
     locate(_CALIBRATION)
     lap, idle = _in_fork(work)
-    if modules := [name for name in lap.imported if name not in _tried]:
+    modules = [name for name in lap.imported if name not in _tried]
+    if modules:
         _tried.update(modules)
         with quick_imports(), forks_end_here():
             for name in modules:
@@ -65,7 +66,8 @@ def _in_fork(work: Callable[[], object]) -> tuple[_Lap, float]:
     """The lap, and the time for which none of its threads ran or waited for a core."""
     ours, theirs = Pipe(duplex=False)
     sys.stdout.flush()
-    if (pid := os.fork()) == 0:
+    pid = os.fork()
+    if pid == 0:
         _run_lap(work, theirs)
     theirs.close()
     try:

@@ -117,7 +117,8 @@ class Supervisor:
             if seconds is not None and time.monotonic() - started > seconds:
                 self._end(runner)
                 return Outcome(failure=timed_out(seconds))
-            if failure := guard.failure():
+            failure = guard.failure()
+            if failure:
                 # A process that an earlier cell left behind may be at fault, so it may try again.
                 is_in_doubt = self._has_served and len(runner.family()) > 1
                 self._end(runner)

@@ -106,7 +106,8 @@ class Watch:
     def _read(self, path: str) -> None:
         if path in self._seen or path.startswith(self._own):
             return
-        if installed := _INSTALLED.match(path):
+        installed = _INSTALLED.match(path)
+        if installed:
             self._seen.add(path)
             self._installed.setdefault((installed[1], installed[2]), []).append(path)
         elif not path.startswith(self._ignored) and os.path.isfile(path):

@@ -78,7 +78,8 @@ def with_defaults(
 @functools.cache
 def _packaged(task: str) -> Declaration | None:
     files = {file.name: file for file in (resources.files("harness.conf") / "task").iterdir()}
-    if (file := files.get(f"{task}.yaml")) is None:
+    file = files.get(f"{task}.yaml")
+    if file is None:
         return None
     return declaration_of(locate(yaml.safe_load(file.read_bytes())["_target_"]))
 

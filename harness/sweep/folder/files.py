@@ -53,7 +53,8 @@ class Folder:
     def contents(self) -> list[str]:
         """What it holds under a sweep's names, less the files known to be the user's own."""
         names = [*CONTENTS]
-        if (listing := self.path / _DRAWN).exists() and (self.path / MANIFEST).exists():
+        listing = self.path / _DRAWN
+        if listing.exists() and (self.path / MANIFEST).exists():
             listed = listing.read_text("utf-8").splitlines()
             drawn = dict.fromkeys(name for name in listed if _is_drawing(name))
             stored = (self.path.glob(pattern) for pattern in _OF_CELLS)
@@ -67,7 +68,8 @@ class Folder:
 
     def night(self) -> int | None:
         """Its number, if it holds a night, even an unfinished one."""
-        if (manifest := self.manifest()) is None:
+        manifest = self.manifest()
+        if manifest is None:
             return None
         return manifest.get("night") or self.verdict().get("night")
 

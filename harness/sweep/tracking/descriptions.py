@@ -64,7 +64,8 @@ def distinct_names(cells: Sequence[Named], mark: str = "") -> list[str]:
     def are_distinct(names: list[str]) -> bool:
         return len({f"{mark}{name}"[:VISIBLE] for name in names}) == len(names)
 
-    if are_distinct(names := [cell.name for cell in cells]):
+    names = [cell.name for cell in cells]
+    if are_distinct(names):
         return [mark + name for name in names]
     splits = _splits([{"task": cell.task, **cell.keys} for cell in cells])
     for widths in _WIDTHS:
@@ -134,11 +135,8 @@ def _row(row: dict[str, Any], declared: Declaration, step: str | None) -> Iterat
         column = declared.columns.get(name, Real(name))
         if name in (main.name, step, *declared.errors) or isinstance(column, File):
             continue
-        if (
-            text := _value(row, column, declared)
-            if isinstance(column, Real)
-            else short(row.get(name))
-        ):
+        text = _value(row, column, declared) if isinstance(column, Real) else short(row.get(name))
+        if text:
             others.append(f"{column.words}: {text}")
         elif isinstance(column, Real) and column.missing and (why := row.get(column.missing)):
             others.append(f"{column.words}: none ({why})")
@@ -151,13 +149,16 @@ def _value(row: dict[str, Any], column: Real, declared: Declaration) -> str:
     def field(name: str | None) -> str:
         return short(row.get(name or ""))
 
-    if not (text := field(column.name)):
+    text = field(column.name)
+    if not text:
         return ""
     if column.interval and all(ends := [*map(field, column.interval)]):
         text += f", in [{', '.join(ends)}]" if column.name not in column.interval else ""
     for name, words in ((column.error, "a relative error"), (column.absolute_error, "an error")):
-        text += f", with {words} of {error}" if (error := field(name)) else ""
-    if origin := as_text(row.get(column.source or "")):
+        error = field(name)
+        text += f", with {words} of {error}" if error else ""
+    origin = as_text(row.get(column.source or ""))
+    if origin:
         source = declared.columns.get(str(column.source))
         text += f", from {source.explained(origin) if isinstance(source, Text) else origin}"
     return text

@@ -23,10 +23,12 @@ def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, 
     places = record.columns.get(record.step or "") or range(len(record.statuses))
     steps = [int(_as_float(place) or 0) for place in places]
     # The table of runs shows a metric's last point, which need not be the cell's last step.
-    if (suffix := _SUFFIXES.get(record.statuses[-1])) is not None:
+    suffix = _SUFFIXES.get(record.statuses[-1])
+    if suffix is not None:
         for name, values in _curves(record, declared, _finals(record.metrics, declared)).items():
             is_zero = name.startswith("log10_") and values[-1] == -math.inf
-            if (number := -math.inf if is_zero else _as_float(values[-1])) is not None:
+            number = -math.inf if is_zero else _as_float(values[-1])
+            if number is not None:
                 yield f"final_{name}{suffix}", number, steps[-1]
     used: set[int] = set()
     for name, values in _curves(record, declared, record.metrics).items():
@@ -40,7 +42,8 @@ def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, 
                 yield name + _SUFFIXES[status], number, step
     for name in record.scalars:
         numbers = map(_as_float, reversed(record.columns.get(name, ())))
-        if (number := next((n for n in numbers if n is not None), None)) is not None:
+        number = next((n for n in numbers if n is not None), None)
+        if number is not None:
             yield name, number, 0
     yield from _axes(record, sorted(used | {steps[-1]}))
 
@@ -69,7 +72,8 @@ def _curves(record: Record, declared: Declaration, names: Sequence[str]) -> dict
     """These columns, and the logarithms of those that may leave the range of floats."""
     curves = {name: record.columns[name] for name in names if name in record.columns}
     for name, values in list(curves.items()):
-        if isinstance(column := declared.columns.get(name), Real) and column.log:
+        column = declared.columns.get(name)
+        if isinstance(column, Real) and column.log:
             given = record.columns.get(_logarithm(column))
             curves[_logarithm(column)] = given or [log10(value) for value in values]
     return curves

@@ -49,7 +49,8 @@ class Retrying:
         self._client = client
 
     def __getattr__(self, name: str) -> Any:
-        if not callable(method := getattr(self._client, name)):
+        method = getattr(self._client, name)
+        if not callable(method):
             return method
         is_repeatable = not name.startswith("create_")
         return lambda *args, **named: retried(

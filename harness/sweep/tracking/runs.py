@@ -231,7 +231,8 @@ class Runs:
         """The oldest first. If all are deleted, one is restored, so that its id stays good."""
         found = self._search(self._of_kind("sweep"), with_deleted=True)
         parents = sorted(found, key=lambda run: run.info.start_time)
-        if active := [run for run in parents if run.info.lifecycle_stage == "active"]:
+        active = [run for run in parents if run.info.lifecycle_stage == "active"]
+        if active:
             return active
         recorded = self._folder.runs().get("parent")
         for run in sorted(parents, key=lambda run: run.info.run_id != recorded):

@@ -43,7 +43,8 @@ def follow_move(file: Path) -> None:
     """Point the store's runs at their files, if it has moved."""
 
     def new_place(uri: str) -> str | None:
-        if not (match := _OF_A_RUN.fullmatch(uri)):
+        match = _OF_A_RUN.fullmatch(uri)
+        if not match:
             return None
         old = Path(unquote(match[1]) if uri.startswith("file:") else match[1], match[2])
         # Where the database alone was moved, the files that stayed behind are still the run's.

@@ -56,7 +56,8 @@ def client(uri: str) -> "MlflowClient":
 
     if "://" not in uri and not uri.startswith(("databricks", "file:")):
         raise InputError("expected sqlite:///FILE, http(s)://HOST:PORT or a database's URI")
-    if file := sqlite_file(uri):
+    file = sqlite_file(uri)
+    if file:
         sqlite_store.create_once(file)
         sqlite_store.require_readable(file)
     if is_sql(uri):
@@ -108,7 +109,8 @@ def experiment_id(mlflow: "MlflowClient", uri: str, name: str) -> str:
             root = sqlite_store.artifact_root(file) if file else None
             return mlflow.create_experiment(name, root)
         except MlflowException:  # another sweep may have been quicker
-            if (experiment := mlflow.get_experiment_by_name(name)) is None:
+            experiment = mlflow.get_experiment_by_name(name)
+            if experiment is None:
                 raise
     if experiment.lifecycle_stage != "active":
         raise InputError(f"the experiment '{name}' is deleted; restore it, or name another")
@@ -154,7 +156,8 @@ def _every_page(search: Callable[..., Any]) -> Iterator[Any]:
     while True:
         page = search(page_token=token)
         yield from page
-        if not (token := page.token):
+        token = page.token
+        if not token:
             return
 
 

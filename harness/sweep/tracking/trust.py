@@ -49,7 +49,8 @@ def store_of(folder: Folder) -> str | None:
     if not {"uri", "parent"} <= runs.keys():
         return None
     uri = str(runs["uri"])
-    if file := sqlite_file(uri):
+    file = sqlite_file(uri)
+    if file:
         found = sqlite_store.holder_of(runs["parent"], file, folder.path.resolve())
         return sqlite_uri(found) if found else None
     usual = os.environ.get("MLFLOW_TRACKING_URI", "")

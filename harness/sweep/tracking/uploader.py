@@ -94,7 +94,8 @@ class _Uploader:
         return self._runs
 
     def _upload_next(self) -> None:
-        if record := self._folder.record(self._waiting[0]):
+        record = self._folder.record(self._waiting[0])
+        if record:
             self._send("run", record.cell, self._open().upload(record))
         self._waiting.popleft()
 
@@ -112,7 +113,8 @@ class _Uploader:
     def _listen(self) -> None:
         with contextlib.suppress(EOFError, OSError):
             while True:
-                self._inbox.put(message := self._driver.recv())
+                message = self._driver.recv()
+                self._inbox.put(message)
                 if message[0] != "cell":
                     self._urgent.set()
         self._inbox.put(("close", "KILLED", {}, True))

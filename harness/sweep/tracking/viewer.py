@@ -37,7 +37,8 @@ def viewing(
 ) -> Iterator[tuple[str, Callable[[], None]]]:
     """The address of the page of runs, and a function that waits until the user stops the UI."""
     interrupt_on_signals()
-    if (file := sqlite_file(tracking.uri)) and not file.exists():
+    file = sqlite_file(tracking.uri)
+    if file and not file.exists():
         raise InputError(f"there is no store at {file}; run a sweep here, or give tracking.uri=...")
     if tracking.uri.startswith("http"):  # a server is its own UI
         yield _page(redact_uri(tracking.uri), tracking, exact_experiment), lambda: None

@@ -43,20 +43,24 @@ def law_of(measure: Measure, direction: Floats | None, degree: int) -> Constants
     order = min(max(degree + 1, _LEAST_ORDER), MAX_ORDER)
     if measure.dimension == 1:
         return line_law(as_law(measure), order)
-    if line := _any_direction(measure) if direction is None else projected(measure, direction):
+    line = _any_direction(measure) if direction is None else projected(measure, direction)
+    if line:
         return line_law(line, order)
-    if marginals := marginal_laws(measure):
+    marginals = marginal_laws(measure)
+    if marginals:
         return _sum_law(marginals, direction, order)
     if direction is None and (masses := measure.point_masses()):
         mean = np.average(masses.points, 0, masses.weights)
         distances = np.linalg.norm(masses.points - mean, axis=1)
         law = Empirical(distances) if masses.are_rows else Discrete(distances, masses.weights)
         return line_law(as_law(law), order, centre=0.0)
-    if (image := measure.linear_image()) is None:
+    image = measure.linear_image()
+    if image is None:
         which = "every direction" if direction is None else "this direction"
         raise HypothesisError(f"the law of ⟨u,X⟩ is not known for this measure in {which}")
     if direction is not None:
-        length = float(np.linalg.norm(form := direction @ image.matrix))
+        form = direction @ image.matrix
+        length = float(np.linalg.norm(form))
         if not length:
             return line_law(Discrete([0.0]), order)
         own = law_of(image.base, form / length, degree)
@@ -132,7 +136,8 @@ def _terms(marginals: Marginals[Law], u: Floats | None, order: int) -> tuple[lis
     sizes = sizes if u is None else sizes * np.abs(u)
     scale = float(sizes.max() * (1 if u is None else np.linalg.norm(sizes / sizes.max())))
     index = shapes.index[marginals.index]
-    if (used := np.unique(index[sizes > 0])).size > _MAX_SHAPES:
+    used = np.unique(index[sizes > 0])
+    if used.size > _MAX_SHAPES:
         raise HypothesisError(f"the coordinates have over {_MAX_SHAPES} different shapes")
     terms = []
     for place in used.tolist():
@@ -166,7 +171,8 @@ def _sum_law(marginals: Marginals[Law], u: Floats | None, order: int) -> Constan
 
 
 def _sum_norms(terms: Sequence[_Terms], is_one_direction: bool, t: Floats, log_m: Floats) -> Floats:
-    if not (order := min(each.law.order for each in terms)):
+    order = min(each.law.order for each in terms)
+    if not order:
         return np.zeros(1)
     n = np.arange(1.0, order + 1)
     roots = np.array([each.law.log_norms[1 : order + 1] / n for each in terms])

@@ -79,7 +79,8 @@ class Constants:
                     tilted = np.exp(
                         rule.log_weights + 2 * root * sizes - (value := excess(root)) - 2
                     )
-                    root -= (step := value / (2 * float(tilted @ sizes)))
+                    step = value / (2 * float(tilted @ sizes))
+                    root -= step
                 t = root if rule.holds(2 * root, sizes) else t
         return 1 / t
 

@@ -61,9 +61,11 @@ def log_mgf(
     law: Law, s: Floats, centre: float, degree: int, rule: MomentRule | None = None
 ) -> Floats:
     """log E exp(s(Z - centre)) at increasing |s| of one sign, all within the tails' reach."""
-    if (stated := law.log_mgf(s)) is not None:
+    stated = law.log_mgf(s)
+    if stated is not None:
         return stated - s * centre
-    if mixture := standard(law).mixture():
+    mixture = standard(law).mixture()
+    if mixture:
         # One by one, since a rare and heavy member can take over beyond any common window.
         weights = [weight for weight, _ in mixture]
         members = [as_law(member) for _, member in mixture]

@@ -38,7 +38,8 @@ class UpperSum:
         for _ in range(_MAX_ROUNDS):
             masses, slack = current._masses_and_slack()
             allowed = tolerance * masses.sum(axis=1, keepdims=True)
-            if not np.any(is_open := slack.sum(axis=1, keepdims=True) > allowed):
+            is_open = slack.sum(axis=1, keepdims=True) > allowed
+            if not np.any(is_open):
                 break
             # Cutting a cell into m parts divides its slack by m², so m goes by the cube root.
             roots = np.cbrt(np.fmax(slack, 1e-30))

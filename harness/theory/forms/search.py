@@ -67,7 +67,8 @@ class Search:
         n = degrees[:, None].astype(float) + 1
         turns = n if is_cheap(problem) else master.turning_points(envelope, law, n)
         found = every = Found(np.full(len(n), inf), np.zeros(len(n)), np.full(len(n), ""))
-        if spectrum := problem.spectrum:
+        spectrum = problem.spectrum
+        if spectrum:
             height = law.largest_density if with_b2 and law.largest_density != inf else None
             first, second = master.b1_and_b2(spectrum, envelope, n, turns, height)
             allowed = degrees >= spectrum.least_degree
@@ -89,7 +90,8 @@ class Search:
     def _without_spectrum(self) -> Iterator[tuple[str, Callable[[Floats, Floats], Bound], int]]:
         """Each form's name, its values for N and their turning points, and its least degree."""
         problem, law, envelope = self.problem, self.problem.law, self.envelope
-        if sigma := problem.sigma:
+        sigma = problem.sigma
+        if sigma:
             yield (
                 "G",
                 partial(smoothing_bound, law, sigma, envelope, directions=problem.directions),
