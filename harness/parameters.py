@@ -3,11 +3,13 @@
 import inspect
 from collections.abc import Callable
 from functools import lru_cache
+from inspect import Parameter
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
+from pydantic.fields import FieldInfo
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -31,27 +33,27 @@ identity, parameters or columns, so that stored folders and baselines keep match
 """
 
 
+def _parameter(name: str, field: FieldInfo, by_position: bool) -> Parameter:
+    is_keyword_only = ADDED in field.metadata or not by_position
+    kind = Parameter.KEYWORD_ONLY if is_keyword_only else Parameter.POSITIONAL_OR_KEYWORD
+    default = (
+        Parameter.empty if field.is_required() else field.get_default(call_default_factory=True)
+    )
+    return Parameter(name, kind, default=default, annotation=field.annotation)
+
+
 class _WithSignature(ModelMetaclass):
     """Shows `inspect.signature` the order in which positional arguments are taken."""
 
     @property
     def __signature__(cls) -> inspect.Signature:
         fields = cls.model_fields  # type: ignore[attr-defined]
-        own_first = (name for base in cls.__mro__ for name in inspect.get_annotations(base))
+        subclass_first = (name for base in cls.__mro__ for name in inspect.get_annotations(base))
         by_position = cls.by_position or fields  # type: ignore[attr-defined]
         parameters = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY
-                if ADDED in field.metadata or name not in by_position
-                else inspect.Parameter.POSITIONAL_OR_KEYWORD,
-                default=inspect.Parameter.empty
-                if field.is_required()
-                else field.get_default(call_default_factory=True),
-                annotation=field.annotation,
-            )
-            for name in dict.fromkeys(own_first)
-            if (field := fields.get(name))
+            _parameter(name, fields[name], name in by_position)
+            for name in dict.fromkeys(subclass_first)
+            if name in fields
         ]
         # A subclass's default may stand before a required parameter of its base.
         return inspect.Signature(
@@ -82,10 +84,10 @@ class Parameters(BaseModel, metaclass=_WithSignature):
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         if positional:
-            own_first = _positional_names(type(self))
-            if len(positional) > len(own_first):
-                raise TypeError(f"{type(self).__name__} takes {len(own_first)} arguments at most")
-            named = dict(**dict(zip(own_first, positional, strict=False)), **named)
+            names = _positional_names(type(self))
+            if len(positional) > len(names):
+                raise TypeError(f"{type(self).__name__} takes {len(names)} arguments at most")
+            named = dict(**dict(zip(names, positional, strict=False)), **named)
         super().__init__(**named)
 
 

@@ -45,6 +45,8 @@ from harness.polynomials.basis import count_polynomials
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
 
 MAX_TERMS = 1024
+_FOURIER_GOAL = 1e-8
+"""With a larger error, the next method is tried too."""
 
 
 def on_line(problem: Problem) -> Route | None:
@@ -72,7 +74,7 @@ def _route_line(line: Law, function: Function, degree: int, deepen: bool) -> Rou
         return solve_on_line(line, [with_ties_decided(line, function)], degree, deepen)[0]
 
     may_deepen = deepen and function.has_balls and function.pieces() is None
-    route = Route(run, 0.005 + 3e-8 * degree**2 + may_deepen * 2e-5 * degree**2)
+    route = Route(run, 0.005 + (2e-5 if may_deepen else 3e-8) * degree**2)
     return route.with_polynomial(lambda p: replace(p, target=function))
 
 
@@ -232,7 +234,10 @@ def by_harmonics(problem: Problem) -> Route | None:
     """A sum of products of orthogonal forms, under a Gaussian of random variance."""
     measure, degree = problem.measure, problem.degree
     radial = None if problem.marginals else measure.radial()
-    if not (radial and radial.variance and (span := problem.span) and span[0].terms):
+    if not (radial and radial.variance):
+        return None
+    span = problem.span
+    if not (span and span[0].terms):
         return None
     variance, centres = as_law(radial.variance), span[1] @ radial.centre
     marginals = Marginals.of([Gaussian(loc=centre) for centre in centres.tolist()])
@@ -279,5 +284,7 @@ def by_fourier_series(problem: Problem) -> Route | None:
         return None
     run = partial(ridges.solve_ridge, total, field, lattice, degree)
     # The fewer coordinates, the more slowly the series converges.
-    seconds = 0.5 + 2e-8 * work + 10 * (len(marginals) < 8 and not lattice)
-    return Route(run, seconds, goal=1e-8).after(partial(problem.probe.confirm_ridge, *field.ridge))
+    seconds = 0.5 + 2e-8 * work + (10 if len(marginals) < 8 and not lattice else 0)
+    return Route(run, seconds, goal=_FOURIER_GOAL).after(
+        partial(problem.probe.confirm_ridge, *field.ridge)
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
+from harness.numerics.arrays import TINY
 from harness.numerics.errors import refute
 from harness.parameters import Floats, Integers
 
@@ -22,6 +23,9 @@ _BEYOND_FLOATS = 2000
 """An exponent of two that overflows, or underflows, any mantissa."""
 _SURELY_POSITIVE = 1e-3
 """A value with so small a relative error is no rounding error around 0."""
+_MOST_GROWTH = 1e100
+_SAFETY = 10
+"""An error is this many times the two rules' difference."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class Estimates:
     def with_errors(self, errors: Floats) -> "Estimates":
         """With these relative errors added. An upper estimate grows by them instead."""
         errors = np.where(errors >= 0, errors, np.inf)
-        growth = np.where(np.isinf(self.errors) & (errors < 1e100), 1 + errors, 1)
+        growth = np.where(np.isinf(self.errors) & (errors < _MOST_GROWTH), 1 + errors, 1)
         return Estimates(
             self.mantissas * growth, self.exponents, self.errors + errors, self.methods
         )
@@ -151,7 +155,18 @@ class Estimates:
 
 def disagreement(differences: Floats) -> Floats:
     """An error from the differences between two rules, which may converge slowly. By degree."""
-    return 10 * with_neighbours(np.where(differences >= 0, differences, np.inf))
+    return _SAFETY * with_neighbours(np.where(differences >= 0, differences, np.inf))
+
+
+def absolute_disagreement(values: Floats, others: Floats, floor: Floats | float) -> Floats:
+    """The same for two rules' residuals, in their units. `floor` is what rounding leaves."""
+    sizes = values + floor
+    return disagreement(np.abs(values - others) / sizes) * sizes
+
+
+def through_root(error_of_square: Floats | float, values: Floats) -> Floats:
+    """What an error of r² does to r, even where r is no larger."""
+    return error_of_square / (values + np.sqrt(error_of_square) + TINY)
 
 
 def with_neighbours(differences: Floats) -> Floats:

@@ -27,33 +27,40 @@ from harness.polynomials.basis import count_polynomials
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
 from harness.quadrature.gauss.mesh import count_atoms
 
-MAX_ENUMERATED = 2**22
+_MAX_DIMENSION = 22
+MAX_ENUMERATED = 2**_MAX_DIMENSION
 _MAX_SAMPLED_ENTRIES = 2**23
 """Points times the dimension in which they are drawn, where only their projection is used."""
 
 
 def atom_counts(marginals: Marginals[Law] | None) -> list[int] | None:
     """For each coordinate, if all are independent and take finitely many values."""
-    if marginals is None or not all(atoms := [atoms_of(law) for law in marginals.laws]):
+    if marginals is None:
+        return None
+    atoms = [atoms_of(law) for law in marginals.laws]
+    if not all(atoms):
         return None
     return np.array(list(map(count_atoms, atoms)))[marginals.index].tolist()
 
 
 def from_values(problem: Problem, values: OfPoints) -> Polynomial | None:
-    charts = _charts(problem.measure, problem.degree) if problem.measure.dimension <= 22 else None
+    charts = _charts(problem.measure, problem.degree)
     if charts is None:
         return None
     return quadrature.as_polynomial(charts, values, problem.degree, bool(problem.marginals))
 
 
 def _charts(measure: Measure, degree: int) -> Sequence[Chart] | None:
+    if measure.dimension > _MAX_DIMENSION:
+        return None
     charts = measure.charts(degree)
-    if charts or (radial := measure.radial()) is None:
+    radial = None if charts else measure.radial()
+    if radial is None:
         return charts
     dimension = measure.dimension
     law = AroundSubspace(squared_radius=radial.squared_radius, ambient=dimension, dim=dimension)
-    own = law.charts(degree)
-    return own and [chart.then(radial.centre.__add__) for chart in own]
+    centred = law.charts(degree)
+    return centred and [chart.then(radial.centre.__add__) for chart in centred]
 
 
 def by_quadrature(problem: Problem) -> Route | None:
@@ -61,7 +68,8 @@ def by_quadrature(problem: Problem) -> Route | None:
     problem, is_reduced = _around_subspace(problem)
     measure, field, degree = problem.measure, problem.field, problem.degree
     dimension, marginals = measure.dimension, problem.marginals
-    if dimension > 22 or not (charts := _charts(measure, degree)):
+    charts = _charts(measure, degree)
+    if not charts:
         return None
     counts, axes = atom_counts(marginals), len(charts[0].axes)
     points = sum(prod(each + 1 for each in chart.degrees) for chart in charts)
@@ -94,7 +102,8 @@ def by_quadrature(problem: Problem) -> Route | None:
 def _around_subspace(problem: Problem) -> tuple[Problem, bool]:
     """Under a rotation-invariant law, the same problem in k + 1 variables, if those are fewer."""
     radial = None if problem.marginals else problem.measure.radial()
-    if not (radial and (span := problem.span)) or len(span[1]) + 1 >= problem.measure.dimension:
+    span = radial and problem.span
+    if not radial or not span or len(span[1]) + 1 >= problem.measure.dimension:
         return problem, False
     (field, basis), ambient = span, problem.measure.dimension
     law = AroundSubspace(squared_radius=radial.squared_radius, ambient=ambient, dim=len(basis) + 1)

@@ -18,6 +18,11 @@ from harness.parameters import Floats
 from harness.quadrature.axis import placed_atoms
 from harness.quadrature.mesh.window import lattice_reach
 
+_JUMP = 1e-9
+"""A change of f that rounding x does not explain."""
+_DECIDED, _SAME_VALUE = 1e-20, 1e-12
+_LATTICE_WIDTHS = 1000
+
 
 def with_ties_decided(line: Law, function: Function) -> Function:
     """f, with its exact value at each atom on a jump. It may raise a `TieError`.
@@ -43,7 +48,7 @@ def _wrong_values(part: Part, function: Function, tree: Node) -> dict[float, flo
     if isinstance(part, Atoms):
         z = part.points
     elif part.on_integers:
-        reach = min(1000 * part.width, lattice_reach(part))
+        reach = min(_LATTICE_WIDTHS * part.width, lattice_reach(part))
         low, high = np.round(np.clip([part.centre - reach, part.centre + reach], *part.ends))
         z = np.arange(low, high + 1)
     else:
@@ -51,17 +56,15 @@ def _wrong_values(part: Part, function: Function, tree: Node) -> dict[float, flo
     x, meant = part.loc + part.scale * z, placed_atoms(part.loc, part.scale, z)
     keys = [0, *tree.variables]
     near = near_ties(tree, dict.fromkeys(keys, meant))
-    near |= (x != meant) & ~np.isclose(function(x), function(meant), 1e-9, 1e-9, equal_nan=True)
+    near |= (x != meant) & ~np.isclose(function(x), function(meant), _JUMP, _JUMP, equal_nan=True)
+    if not near.any():
+        return {}
     x, z, meant = x[near], z[near], meant[near]
-    values = decide_ties(tree, dict.fromkeys(keys, meant), function(meant)) if x.size else x
+    values = decide_ties(tree, dict.fromkeys(keys, meant), function(meant))
     with working_precision(256):
         balls = [function.ball(arb(part.loc) + arb(part.scale) * each) for each in z.tolist()]
-    in_balls = [np.nan if ball.rad() > 1e-20 else float(ball) for ball in balls]
-    is_right = (
-        np.isclose(np.array([function(x), in_balls]), values, 1e-12, 0).all(axis=0)
-        if x.size
-        else near[:0]
-    )
+    in_balls = [np.nan if ball.rad() > _DECIDED else float(ball) for ball in balls]
+    is_right = np.isclose(np.array([function(x), in_balls]), values, _SAME_VALUE, 0).all(axis=0)
     return dict(zip(x[~is_right].tolist(), values[~is_right].tolist(), strict=True))
 
 

@@ -188,13 +188,13 @@ def restricted(field: Field, dimension: int) -> Field:
         return field
 
     def embedded(function: OfPoints) -> OfPoints:
-        def evaluate(own: Floats) -> Floats:
-            points = np.zeros((len(own), dimension), order="F")
-            points[:, variables] = own
+        def evaluate(used: Floats) -> Floats:
+            points = np.zeros((len(used), dimension), order="F")
+            points[:, variables] = used
             return function(points)
 
-        return lambda own: np.concatenate(
-            [evaluate(part) for part in np.array_split(own, 1 + len(own) * dimension // 2**24)]
+        return lambda used: np.concatenate(
+            [evaluate(part) for part in np.array_split(used, 1 + len(used) * dimension // 2**24)]
         )
 
     def on_line(point: Floats, slope: Floats) -> Function:
@@ -214,5 +214,5 @@ def restricted(field: Field, dimension: int) -> Field:
         ridge=field.ridge and (field.ridge[0], field.ridge[1][variables]),
         subspace=field.subspace and (field.subspace[0], field.subspace[1][:, variables]),
         terms=field.terms
-        and [Term(c, {place[j]: g for j, g in own.items()}) for c, own in field.terms],
+        and [Term(c, {place[j]: g for j, g in factors.items()}) for c, factors in field.terms],
     )

@@ -78,8 +78,8 @@ def to_own_coordinates(problem: Problem) -> Reduced | None:
     def back(polynomial: Polynomial) -> Polynomial:
         basis = polynomial.basis
         if polynomial.direction is None and isinstance(basis, ProductBasis):
-            own = [variables[j] for j in basis.variables]
-            return replace(polynomial, basis=replace(basis, variables=own))
+            original = [variables[j] for j in basis.variables]
+            return replace(polynomial, basis=replace(basis, variables=original))
         return _composed(1.0 * np.equal.outer(variables, range(dimension)), polynomial)
 
     return problem.reduced(measure, field, lambda x: x[:, variables]), back
@@ -89,7 +89,10 @@ def to_base(problem: Problem) -> Reduced | None:
     """Total degree survives a linear map that loses nothing, so f under A·Z is f∘A under Z."""
     field = problem.field
     image = _standard_gaussian(problem) if problem.marginals else problem.measure.linear_image()
-    if image is None or not (field.subspace or (span := problem.span)):
+    if image is None:
+        return None
+    span = None if field.subspace else problem.span
+    if not (field.subspace or span):
         return None
     matrix = image.matrix
     # A base that was moved off its centre states that move as its own linear image.
@@ -127,11 +130,12 @@ def _standard_gaussian(problem: Problem) -> LinearImage | None:
     marginals, count = problem.marginals, problem.measure.dimension
     if not (marginals and problem.field.subspace) or count**2 > MAX_MATRIX_ENTRIES:
         return None
-    own = [gaussian_deviation(law) for law in marginals.laws]
-    if not all(own) or problem.measure.radial():
+    deviations = [gaussian_deviation(law) for law in marginals.laws]
+    if not all(deviations) or problem.measure.radial():
         return None
-    centres = np.array([radial.centre[0] for law in marginals.laws if (radial := law.radial())])
-    scales = np.array(own, dtype=float)[marginals.index]
+    radials = filter(None, (law.radial() for law in marginals.laws))
+    centres = np.array([radial.centre[0] for radial in radials])
+    scales = np.array(deviations, dtype=float)[marginals.index]
     return LinearImage(Gaussian(dim=count), np.diag(scales), centres[marginals.index])
 
 
@@ -150,15 +154,16 @@ def to_subspace(problem: Problem) -> Reduced | None:
     span = problem.span
     if not span:
         return None
-    own, basis = span
+    profile, basis = span
     radial, deviation = problem.measure.radial(), gaussian_deviation(problem.measure)
-    if radial and deviation and (len(basis) < dimension or (own.terms and not field.terms)):
+    if radial and deviation and (len(basis) < dimension or (profile.terms and not field.terms)):
         measure = Gaussian(scale=deviation, dim=len(basis)).moved(basis @ radial.centre)
-    elif len(basis) < dimension and (law := law_of_forms(problem.measure, basis)) and law.is_exact:
-        measure = law.measure
     else:
-        return None
-    reduced = problem.reduced(measure, own, _in_forms(basis), is_projected=True)
+        law = law_of_forms(problem.measure, basis) if len(basis) < dimension else None
+        if not (law and law.is_exact):
+            return None
+        measure = law.measure
+    reduced = problem.reduced(measure, profile, _in_forms(basis), is_projected=True)
     return reduced, lambda polynomial: _composed(basis, polynomial)
 
 

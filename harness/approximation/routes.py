@@ -93,11 +93,11 @@ def _upper_bound(problem: Problem) -> Route | None:
         return None
 
     def as_bound(outcome: Outcome) -> Outcome:
-        own = outcome.estimates
-        values = own.mantissas * (1 + np.where(np.isinf(own.errors), 0, own.errors))
-        errors = np.where(own.mantissas == 0, own.errors, np.inf)
+        found = outcome.estimates
+        values = found.mantissas * (1 + np.where(np.isinf(found.errors), 0, found.errors))
+        errors = np.where(found.mantissas == 0, found.errors, np.inf)
         return Outcome(
-            Estimates.of(values, errors, "projection, upper bound", own.exponents),
+            Estimates.of(values, errors, "projection, upper bound", found.exponents),
             outcome.tolerance,
             "no exact method applies and the basis is too large, so it is the residual of the "
             "polynomials in f's own directions alone",
@@ -147,7 +147,8 @@ def _with_fallback(route: Route, problem: Problem, later: Sequence[Method]) -> O
         outcome = route.run()
     except OutOfReachError as error:
         may_go_on = route.goal is not None or isinstance(error, RefutedError)
-        if not may_go_on or (other := _first(problem, later)) is None:
+        other = _first(problem, later) if may_go_on else None
+        if other is None:
             raise
         return other.run()
     except UndefinedError:

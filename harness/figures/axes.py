@@ -14,6 +14,9 @@ _WIDEST_EXPONENT = 200
 """Past it, the margins and ticks of matplotlib's logarithmic scale leave the range of floats."""
 _FEW_PLACES = 7
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_ROUNDING = 1e-9
+"""Keeps a height of 2.9999999999 from being labelled 10×10²."""
+_DECADES_FOR_POWERS = 2.5
 
 
 class _PowersOfTen(ticker.Formatter):
@@ -24,7 +27,7 @@ class _PowersOfTen(ticker.Formatter):
 
 
 def _power(height: float) -> str:
-    exponent = math.floor(height + 1e-9)
+    exponent = math.floor(height + _ROUNDING)
     mantissa = f"{10 ** (height - exponent):.3g}"
     factor = "" if mantissa == "1" else f"{mantissa}×"
     font = font_manager.findfont(font_manager.FontProperties())
@@ -83,7 +86,7 @@ def _tick_logarithmic(axis: DrawnAxis) -> None:
     """At least two labels, however narrow the range, and no minor ticks, which are slow."""
     low, high = np.log10(sorted(axis.get_view_interval()))
     axis.set_minor_locator(ticker.NullLocator())
-    if high - low >= 2.5:
+    if high - low >= _DECADES_FOR_POWERS:
         axis.set_major_locator(ticker.LogLocator())
         axis.set_major_formatter(lambda value, _: _power(math.log10(value)))
         return

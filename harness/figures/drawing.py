@@ -20,10 +20,12 @@ from matplotlib.lines import Line2D
 from harness.figures.axes import dress, holds_logarithms, literal
 from harness.figures.content import Curve, PanelContent, Size, Style, Values
 from harness.figures.values import number
+from harness.numerics.arrays import HUGE
 
 MOST_PANELS, MOST_LABELS = 24, 30
 UNRESOLVED, ZERO = "unresolved (upper estimate)", "exactly 0"
 _DPI = 130
+_FEW_POINTS, _MANY_POINTS = 20, 150
 _GREY = "0.4"
 _MARKERS = "os^DP<"
 _DASHES: tuple[Any, ...] = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
@@ -194,7 +196,7 @@ def _draw_curve(axes: Axes, curve: Curve, key: _Key, log: bool, needs_powers: bo
         axes.plot(x, y, linewidth=thin, marker="_" if x.size == 1 else "", **look)
         return
     resolved = np.array([True] * x.size if curve.resolved is None else [*curve.resolved], bool)
-    size = 4 if x.size <= 20 else 2 if x.size <= 150 or not curve.joined else 0
+    size = _marker_size(x.size, curve.joined)
     line = "-" if curve.joined else ""
     axes.plot(x, np.where(resolved, y, np.nan), linestyle=line, markersize=size, **look)
     hollow = ~resolved & np.isfinite(y)
@@ -215,6 +217,12 @@ def _draw_curve(axes: Axes, curve: Curve, key: _Key, log: bool, needs_powers: bo
             axes.vlines(x, low, high, color=look["color"])
 
 
+def _marker_size(count: int, is_joined: bool) -> int:
+    if count <= _FEW_POINTS:
+        return 4
+    return 0 if is_joined and count > _MANY_POINTS else 2
+
+
 def _clear_of_data(axes: Axes, legend: Legend) -> None:
     """Where the best place covers a curve, make room above the curves, or go beside the axes."""
     axes.figure.figure.draw_without_rendering()
@@ -230,4 +238,4 @@ def _clear_of_data(axes: Axes, legend: Legend) -> None:
         return
     legend.set_loc("upper right")
     top = (axes.transAxes + axes.transData.inverted()).transform((0, 1 / (1 - share)))[1]
-    axes.set_ylim(top=min(top, 1e300), auto=None)
+    axes.set_ylim(top=min(top, HUGE), auto=None)

@@ -4,6 +4,8 @@ import math
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from harness.numerics.arrays import HUGE, TINY
+
 
 def number(value: Any) -> float:
     try:
@@ -15,7 +17,7 @@ def number(value: Any) -> float:
 def log10(value: Any) -> float:
     """Decimal text has a logarithm even where its float would be 0. That of 0 is -inf."""
     near = number(value)
-    if 1e-300 < near < 1e300:
+    if TINY < near < HUGE:
         return math.log10(near)
     try:
         exact = Decimal(value if isinstance(value, str | int | Decimal) else near)

@@ -16,7 +16,7 @@ from harness.formulas.evaluation import (
 from harness.formulas.logarithms import LogValue
 from harness.formulas.piecewise import polynomial_degree
 from harness.formulas.syntax import Node, parse
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 
@@ -126,7 +126,7 @@ def evaluate_accurately(node: Node, x: Points, lost: float = -np.inf) -> LogValu
                     result.value[index], result.log[index] = float(ball), float(abs(ball).log())
                 elif bits < _BITS[-1]:
                     pending.append(index)
-                elif abs(ball) < 1e-300:
+                elif abs(ball) < TINY:
                     result.value[index], result.log[index] = 0, lost
     return LogValue(result.value.reshape(shape)[()], result.log.reshape(shape)[()])
 

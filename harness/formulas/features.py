@@ -18,6 +18,8 @@ from harness.parameters import Floats
 MAX_LANDMARKS = 16
 _FURTHEST_ROOT = 1e-3
 """Relative. A longer step of Newton's method has left the kink that it began at."""
+_HALF_THE_DIGITS = 1e-7
+_BESIDE_ZERO = 1e-100
 
 
 def switches(node: Node) -> list[Callable[[Any], Floats]]:
@@ -156,5 +158,7 @@ def _landmarks(node: Node, grid: Floats) -> Floats:
         return zeros
     extrema = _extrema(value, grid, MAX_LANDMARKS)
     # An extremum is located to half the digits, so one beside a root is that root.
-    is_root = np.isclose(extrema[:, None], zeros, rtol=1e-7, atol=1e-100).any(axis=1)
+    is_root = np.isclose(extrema[:, None], zeros, rtol=_HALF_THE_DIGITS, atol=_BESIDE_ZERO).any(
+        axis=1
+    )
     return np.concatenate([zeros, extrema[~is_root]])

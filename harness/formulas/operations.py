@@ -19,6 +19,7 @@ from harness.formulas.pieces import Piecewise
 Range = tuple[float, float]
 _LINE, _POSITIVE, _WITHIN_ONE = (-inf, inf), (0.0, inf), (-1.0, 1.0)
 _FAR_FOR_ERFC = 1024
+_BESIDE_ZERO = 1e-100
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def _ball_erfc(value: arb) -> arb:
 
 def sinc(value: Any) -> Any:
     """sin(x)/x, with no factor of π."""
-    safe = np.where(value == 0, 1e-100, value)
+    safe = np.where(value == 0, _BESIDE_ZERO, value)
     return np.sin(safe) / safe
 
 

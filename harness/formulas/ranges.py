@@ -14,6 +14,7 @@ from flint import arb, arb_series
 from harness.formulas.evaluation import evaluate_ball
 from harness.formulas.operations import OPERATIONS, Range
 from harness.formulas.syntax import Node
+from harness.numerics.arrays import LEAST_DOUBLE
 from harness.numerics.balls import interval
 
 _TERMS = 10
@@ -101,7 +102,7 @@ def _power(base: Range, exponent: Range) -> Range:
     if exponent[0] != exponent[1] or not exponent[0].is_integer():
         base = _within(base, (0.0, inf))
     if base[0] < 0 <= base[1] and exponent[0] < 0:  # a pole, approached from the left too
-        left = _extremes("**", (base[0], -5e-324), exponent)
+        left = _extremes("**", (base[0], -LEAST_DOUBLE), exponent)
         right = _extremes("**", (0.0, base[1]), exponent) if base[1] else left
         pole = -inf if exponent[0] % 2 else inf
         return min(left[0], right[0], pole), max(left[1], right[1], pole)

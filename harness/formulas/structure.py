@@ -55,7 +55,7 @@ def _exact_affine(node: Node) -> Affine | None:
     if node.name == "variable":
         return {int(node.value): Fraction(1)}
     if node.name in ("+", "-", "negative", "*", "/"):
-        parts = [part for each in node.arguments if (part := _exact_affine(each)) is not None]
+        parts = [part for part in map(_exact_affine, node.arguments) if part is not None]
         if len(parts) < len(node.arguments):
             return None
         first, last = parts[0], parts[-1]
@@ -64,13 +64,15 @@ def _exact_affine(node: Node) -> Affine | None:
         if node.name in ("+", "-"):
             sign = 1 if node.name == "+" else -1
             return {j: first.get(j, Fraction()) + sign * last.get(j, 0) for j in first | last}
-        if not node.arguments[1].variables and (factor := last[_CONSTANT]):
+        if not node.arguments[1].variables and last[_CONSTANT]:
+            factor = last[_CONSTANT]
             return {j: c * factor if node.name == "*" else c / factor for j, c in first.items()}
         if node.name == "*" and not node.arguments[0].variables:
             return {j: first[_CONSTANT] * c for j, c in last.items()}
-    if node.variables or not np.isfinite(value := float(evaluate(node, np.zeros(1))[0])):
+    if node.variables:
         return None
-    return {_CONSTANT: Fraction(repr(value))}
+    value = float(evaluate(node, np.zeros(1))[0])
+    return {_CONSTANT: Fraction(repr(value))} if np.isfinite(value) else None
 
 
 def in_forms(tree: Node, normalised: bool = True) -> tuple[Node, list[dict[int, float]]]:
@@ -129,7 +131,9 @@ def on_flat(tree: Node, matrix: Floats, offset: Floats) -> Node:
     def visit(node: Node) -> Node:
         if not node.variables:
             return node
-        if node.name in ("<", "<=", ">", ">=") and (gap := constant(Node("-", node.arguments))):
+        is_comparison = node.name in ("<", "<=", ">", ">=")
+        gap = constant(Node("-", node.arguments)) if is_comparison else None
+        if gap:
             return Node(node.name, (gap, _number(0)))
         return constant(node) or replace(node, arguments=tuple(map(visit, node.arguments)))
 
@@ -142,7 +146,8 @@ def in_squared_radius(tree: Node) -> Node | None:
     def visit(node: Node) -> Node:
         if node.name == "variable":
             raise LookupError
-        for base in node.arguments[:1]:
+        if node.arguments:
+            base = node.arguments[0]
             squares = Node("*", (base, base)), Node("**", (base, _number(2)))
             if base.name == "variable" and node in squares:
                 return base
@@ -162,7 +167,7 @@ def in_x(node: Node) -> Node:
     return replace(node, arguments=tuple(map(in_x, node.arguments))) if node.variables else node
 
 
-class Product(NamedTuple):
+class WaveProduct(NamedTuple):
     """The real part of coefficient·Π_j amplitudes[j](x_j)·exp(i·Σ_j phases[j](x_j)).
 
     Each tree is in x. The formula's own numbers stay in the trees, so that none is rounded.
@@ -173,7 +178,7 @@ class Product(NamedTuple):
     phases: dict[int, Node]
 
 
-def as_products(tree: Node, weights: Floats | None = None) -> list[Product] | None:
+def as_products(tree: Node, weights: Floats | None = None) -> list[WaveProduct] | None:
     """The formula as a sum of products, if it plainly is one.
 
     With `weights`, it is a formula in x, which stands for Σ_j weights[j-1]·x_j.
@@ -202,20 +207,20 @@ def _each(name: str, trees: Mapping[int, Node], *others: Node) -> dict[int, Node
     return {j: Node(name, (tree, *others)) for j, tree in trees.items()}
 
 
-def _with_constants_placed(product: Product) -> Product:
+def _with_constants_placed(product: WaveProduct) -> WaveProduct:
     first = min({*product.amplitudes, *product.phases} - {_CONSTANT}, default=None)
     amplitudes, phases = dict(product.amplitudes), dict(product.phases)
     if first is None:  # A constant moves no residual, so it may be rounded.
         value = evaluate(amplitudes.pop(_CONSTANT, _number(1)), np.zeros(1))[0]
-        return Product(product.coefficient * value, {}, {})
+        return WaveProduct(product.coefficient * value, {}, {})
     for name, trees in (("*", amplitudes), ("+", phases)):
         constant = trees.pop(_CONSTANT, None)
         if constant:
             trees.update(_merged(name, {first: constant}, trees))
-    return Product(product.coefficient, amplitudes, phases)
+    return WaveProduct(product.coefficient, amplitudes, phases)
 
 
-def _times(left: list[Product], right: list[Product]) -> list[Product]:
+def _times(left: list[WaveProduct], right: list[WaveProduct]) -> list[WaveProduct]:
     found = []
     for a, b in ((a, b) for a in left for b in right):
         amplitudes = _merged("*", a.amplitudes, b.amplitudes)
@@ -224,13 +229,13 @@ def _times(left: list[Product], right: list[Product]) -> list[Product]:
         for name, coefficient in ways if a.phases and b.phases else ways[:1]:
             turned = b.phases if name == "+" else _each("negative", b.phases)
             size = a.coefficient * coefficient / (2 if a.phases and b.phases else 1)
-            found.append(Product(size, amplitudes, _merged("+", a.phases, turned)))
+            found.append(WaveProduct(size, amplitudes, _merged("+", a.phases, turned)))
         if len(found) > MAX_TERMS:
             raise _NotSeparableError
     return found
 
 
-def _scaled(products: list[Product], factor: float) -> list[Product]:
+def _scaled(products: list[WaveProduct], factor: float) -> list[WaveProduct]:
     return [each._replace(coefficient=factor * each.coefficient) for each in products]
 
 
@@ -264,19 +269,19 @@ class _Expander:
                 return _each("*", self.summands(b), a)
         raise _NotSeparableError
 
-    def _of_factors(self, node: Node, operation: Callable[[Node], Node]) -> list[Product]:
+    def _of_factors(self, node: Node, operation: Callable[[Node], Node]) -> list[WaveProduct]:
         """An operation that acts on a product factor by factor."""
         [(coefficient, amplitudes, phases), *rest] = self.products(node)
         if rest or phases:
             raise _NotSeparableError
         amplitudes = _merged("*", {_CONSTANT: _number(coefficient.real)}, amplitudes)
-        return [Product(1, {j: operation(tree) for j, tree in amplitudes.items()}, {})]
+        return [WaveProduct(1, {j: operation(tree) for j, tree in amplitudes.items()}, {})]
 
-    def _exponential(self, node: Node, sign: int = 1) -> list[Product]:
+    def _exponential(self, node: Node, sign: int = 1) -> list[WaveProduct]:
         summands = self.summands(node if sign > 0 else Node("negative", (node,)))
-        return [Product(1, _each("exp", summands), {})]
+        return [WaveProduct(1, _each("exp", summands), {})]
 
-    def _power_of_constant(self, base: Node, exponent: Node) -> list[Product]:
+    def _power_of_constant(self, base: Node, exponent: Node) -> list[WaveProduct]:
         """A negative a has a real power only at a whole b, and there a^b = |a|^b·cos(πb)."""
         value = evaluate(base, np.zeros(1))[0]
         if value > 0:
@@ -288,20 +293,20 @@ class _Expander:
             return signs
         return _times(signs, self._power_of_constant(Node("negative", (base,)), exponent))
 
-    def products(self, node: Node) -> list[Product]:
+    def products(self, node: Node) -> list[WaveProduct]:
         alone = self._alone(node)
         if alone:
-            return [Product(1, alone, {})]
+            return [WaveProduct(1, alone, {})]
         found = self._expanded(node)
         if len(found) > MAX_TERMS:
             raise _NotSeparableError
         return found
 
-    def _expanded(self, node: Node) -> list[Product]:
+    def _expanded(self, node: Node) -> list[WaveProduct]:
         arguments: Any = node.arguments
         match node.name, arguments:
             case "variable", _:
-                return [Product(1, {j: tree}, {}) for j, tree in self.summands(node).items()]
+                return [WaveProduct(1, {j: tree}, {}) for j, tree in self.summands(node).items()]
             case "negative", (a,):
                 return _scaled(self.products(a), -1)
             case (("+" | "-"), (a, b)):
@@ -327,7 +332,7 @@ class _Expander:
                 mirror = _scaled(self._exponential(a, -1), 1 if node.name == "cosh" else -1)
                 return _scaled(self._exponential(a) + mirror, 0.5)
             case (("cos" | "sin"), (a,)):
-                return [Product(1 if node.name == "cos" else -1j, {}, self.summands(a))]
+                return [WaveProduct(1 if node.name == "cos" else -1j, {}, self.summands(a))]
             case (("<" | "<="), (Node("max", both), b)) | ((">" | ">="), (Node("min", both), b)):
                 return _times(*(self.products(Node(node.name, (each, b))) for each in both))
         raise _NotSeparableError

@@ -122,7 +122,8 @@ def with_names(text: str, names: Sequence[str]) -> str:
             nearest = difflib.get_close_matches(missing[0], places, n=1)
             hint = f"did you mean {nearest[0]}?" if nearest else f"known: {', '.join(names[:20])}"
             raise ValueError(f"unknown name {missing[0]!r} in the formula; {hint}")
-    elif variables := {name for name in used if _leaf(name).variables}:
+    elif any(_leaf(name).variables for name in used):
+        variables = {name for name in used if _leaf(name).variables}
         if not variables <= places.keys():
             return text
         places = {name: places[name] for name in variables}

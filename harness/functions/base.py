@@ -123,7 +123,8 @@ class Field:
         if self.subspace:
             profile, inner = self.subspace
             inner = inner_products(inner, forms.T)
-            if not (self.ridge and (length := float(np.linalg.norm(inner)))):
+            length = float(np.linalg.norm(inner))
+            if not (self.ridge and length):
                 return profile.of_forms(inner)
             return self.ridge[0].stretched(length).along(inner[0] / length)
         used = forms[list(self.variables)]

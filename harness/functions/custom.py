@@ -50,7 +50,8 @@ class Expression(Formula):
         measure, named = source.measure, self.with_names(source.names())
         variables, dimension = named.tree.variables, measure.dimension
         is_in_coordinates = min(variables, default=0) > 0 and max(variables) <= dimension
-        if is_in_coordinates and not measure.is_product and (image := measure.linear_image()):
+        image = measure.linear_image() if is_in_coordinates and not measure.is_product else None
+        if image:
             tree = structure.on_flat(named.tree, *_composed(image))
             if tree != named.tree:
                 named = named.model_copy(update={"formula": syntax.as_text(tree)})
@@ -61,9 +62,10 @@ class Expression(Formula):
         if not indices:
             return super().field(dimension, seed)
         if indices[-1] > dimension:
+            noun = "dimension" if dimension == 1 else "dimensions"
             raise ValueError(
                 f"the formula uses x{indices[-1]}, but the measure has {dimension} "
-                f"dimension{'s' * (dimension > 1)}; set measure.dim={indices[-1]}"
+                f"{noun}; set measure.dim={indices[-1]}"
             )
         if len(indices) == 1:
             in_x = self.model_copy(update={"formula": re.sub(r"\bx\d+\b", "x", self.formula)})
@@ -75,7 +77,10 @@ class Expression(Formula):
 def _composed(image: LinearImage) -> tuple[Floats, Floats]:
     """The matrix and the offset, from a base that is no such image itself."""
     matrix, offset = image.matrix, image.offset
-    while not image.base.is_product and (inner := image.base.linear_image()):
+    while not image.base.is_product:
+        inner = image.base.linear_image()
+        if inner is None:
+            break
         matrix, offset, image = matrix @ inner.matrix, offset + matrix @ inner.offset, inner
     return matrix, offset
 

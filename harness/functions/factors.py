@@ -37,8 +37,8 @@ def field_of(tree: Node, dimension: int) -> Field:
     if all(len(each) == 1 for each in entries):
         return plain
     forms = np.zeros((len(entries), dimension))
-    for form, own in zip(forms, entries, strict=True):
-        form[np.subtract(list(own), 1)] = list(own.values())
+    for form, by_variable in zip(forms, entries, strict=True):
+        form[np.subtract(list(by_variable), 1)] = list(by_variable.values())
     ridge = (_Subformula(tree=structure.in_x(profile)), forms[0]) if len(forms) == 1 else None
     return replace(plain, ridge=ridge, subspace=(_plain_field(profile), forms))
 
@@ -69,7 +69,7 @@ def _evaluate(tree: Node, x: dict[int, Floats]) -> Floats:
     return decide_ties(tree, x, evaluate_quickly(tree, x))
 
 
-def _terms(products: Sequence[structure.Product] | None) -> list[Term] | None:
+def _terms(products: Sequence[structure.WaveProduct] | None) -> list[Term] | None:
     @cache
     def factor(amplitude: Node | None, phase: Node | None) -> Function | Complex:
         if phase is None:

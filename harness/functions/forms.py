@@ -32,7 +32,8 @@ def ridge_values(
 ) -> Floats:
     """⟨u,x⟩. If u is a multiple of the `stated` numbers, they decide exactly where it is 0."""
     values = inner_products(points, u[None], kinks)[:, 0]
-    if stated is None or stated.size != u.size or not (rows := np.flatnonzero(values == 0)).size:
+    rows = np.flatnonzero(values == 0)
+    if stated is None or stated.size != u.size or not rows.size:
         return values
     ties, factor = points[rows], u[np.argmax(np.abs(u))] / stated[np.argmax(np.abs(u))]
     if not np.allclose(factor * stated, u, rtol=8 * EPSILON, atol=0):

@@ -13,6 +13,8 @@ from harness.parameters import Floats
 TailClass = Literal[
     "bounded", "strictly sub-exponential", "sub-exponential", "Carleman only", "fails"
 ]
+LEAST_WIDTH = 1e-100
+"""A point mass gets this width, so that it has a logarithm, and frequencies have a unit."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Tails:
 
     @classmethod
     def within(cls, low: float, high: float, kappa: float | None = None) -> "Tails":
-        radius = float(max(abs(low), abs(high), 1e-100))  # a point mass needs a logarithm too
+        radius = float(max(abs(low), abs(high), LEAST_WIDTH))
         return cls("bounded", inf, [Growth(0.0, radius, 1.0)], kappa)
 
     def moved(self, loc: float, scale: float = 1.0) -> "Tails":

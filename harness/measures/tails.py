@@ -9,6 +9,15 @@ from harness.measures.parts import DensityPart
 from harness.numerics.search import PROBE
 from harness.parameters import Floats
 
+_ROUNDING = 1e-9
+_STEADY_TAIL = 0.02
+"""A tail is a power if its slope drifts by less than this share."""
+_POLE = -0.1
+_DRIFT_AT_POLE = 0.1
+_DRIFT = 1e-3
+"""How far two estimates of an exponent may differ."""
+_HIGHEST_EXPONENT = 30
+
 
 def moment_limit(part: DensityPart) -> float:
     """The order at which moments end: s - 1 for a tail like |z|^(-s), and otherwise infinity."""
@@ -27,10 +36,10 @@ def moment_limit(part: DensityPart) -> float:
         chosen = np.searchsorted(log_distance, log_distance[-1] - span * np.array([0.25, 0.125, 0]))
         with np.errstate(all="ignore"):
             inner, outer = -np.diff(part.log_density(z[chosen])) / np.diff(log_distance[chosen])
-            if outer < 1 or abs(outer - inner) < 0.02 * outer:
+            if outer < 1 or abs(outer - inner) < _STEADY_TAIL * outer:
                 # The slopes' drift is the doubt about them; a whole number within it is exact.
                 nearest = np.round(outer)
-                exact = abs(outer - nearest) < 4 * abs(outer - inner) + 1e-9
+                exact = abs(outer - nearest) < 4 * abs(outer - inner) + _ROUNDING
                 limit = min(limit, float(nearest if exact else outer) - 1)
     return limit
 
@@ -48,6 +57,6 @@ def local_exponents(
         first, second = np.diff(values).T / np.log(16)
         exponents = (16 * first - second) / 15
         # At a pole even a rough exponent is better than none, which would miss the mass beside it.
-        steady = np.abs(first - second) < np.where(first < -0.1, 0.1, 1e-3)
-        is_power = steady & (np.abs(exponents) > 1e-9) & (exponents < 30)
+        steady = np.abs(first - second) < np.where(first < _POLE, _DRIFT_AT_POLE, _DRIFT)
+        is_power = steady & (np.abs(exponents) > _ROUNDING) & (exponents < _HIGHEST_EXPONENT)
     return np.where(is_power, np.round(exponents, 13), 0.0)

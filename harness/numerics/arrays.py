@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from harness.parameters import Floats, Mask
 
 EPSILON = float(np.finfo(float).eps)
+LEAST_DOUBLE = float(np.finfo(float).smallest_subnormal)
 TINY, HUGE = 1e-300, 1e300
 """Near the ends of the doubles' range, with room for a few more operations."""
 

@@ -7,16 +7,30 @@ import numpy as np
 from scipy import linalg
 
 from harness.numerics import interior_point
+from harness.numerics.arrays import EPSILON
 from harness.numerics.interior_point import Iterate, Matrix
 from harness.parameters import Floats
 
-_EPSILON = float(np.finfo(float).eps)
 _TOLERANCE = 1e-9
 _MOST_STEPS = 300
 # Found by experiment: the relative gap at which the rows that matter stand out, and their number.
 _ROUGH_GAP = 0.12
 _KEPT_SHARE, _KEPT_PER_COLUMN = 1 / 6, 5
 _LEAST_TO_SCREEN = 200_000
+_LEAST_NORM = 1e-10
+"""Features with norms from this to its inverse may be used as they are."""
+_WELL_CONDITIONED = 1e-4
+"""The least reciprocal condition number at which they are."""
+_DEPENDENT = 1e-14
+"""Relative to the largest singular value, as is the next."""
+_CLEARLY_INDEPENDENT = 1e-10
+_DIVERGED = 1e6
+"""A gap that has grown by this factor will not close."""
+_WILD = 1e3
+"""Labels are wild if their sum exceeds the ceiling by this factor."""
+_LEAST_REACH = 1e-30
+_FEASIBLE = 1e-15
+"""The square of the share by which the dual may miss A'a = 0."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ def solve_l1(matrix: Floats, labels: Floats) -> L1Fit:
     if columns.change is not None:
         coefficients = columns.change @ coefficients
     objective = float(np.abs(labels - matrix @ coefficients).sum())
-    rounding = _EPSILON * np.sqrt(len(labels)) * float(columns.norms @ np.abs(coefficients))
+    rounding = EPSILON * np.sqrt(len(labels)) * float(columns.norms @ np.abs(coefficients))
     gap = min(max(objective - lower, 0.0) + rounding, objective)
     return L1Fit(
         np.ldexp(coefficients, exponent),
@@ -71,9 +85,9 @@ class _Columns:
             with np.errstate(all="ignore"):
                 gram = features.T @ features
             norms = np.sqrt(np.diag(gram))
-            if norms.min() > 1e-10 and norms.max() < 1e10:
+            if norms.min() > _LEAST_NORM and norms.max() < 1 / _LEAST_NORM:
                 factor, failed = linalg.lapack.dpotrf(gram / norms / norms[:, None])
-                if not failed and linalg.lapack.dtrcon(factor)[0] > 1e-4:
+                if not failed and linalg.lapack.dtrcon(factor)[0] > _WELL_CONDITIONED:
                     return cls(features, factor * norms, norms)
         change, norms, is_rank_certain = _orthonormalising(features)
         matrix = features @ change
@@ -107,9 +121,11 @@ def _orthonormalising(features: Floats) -> tuple[Floats, Floats, bool]:
         scaled = np.divide(features, units, order="C").T
         left, singular, _ = linalg.svd(scaled, False, overwrite_a=True, check_finite=False)
         right = left.T
-    rank = np.count_nonzero(singular > 1e-14 * singular[0])
+    rank = np.count_nonzero(singular > _DEPENDENT * singular[0])
     # Exact dependence leaves a wide gap in the spectrum. Without one, what was cut may matter.
-    is_certain = rank in (0, singular.size) or singular[rank - 1] > 1e-10 * singular[0]
+    is_certain = (
+        rank in (0, singular.size) or singular[rank - 1] > _CLEARLY_INDEPENDENT * singular[0]
+    )
     change = right[:rank].T
     change /= singular[:rank]
     change /= units[:, None]
@@ -125,7 +141,7 @@ def _minimise(columns: _Columns, labels: Floats) -> tuple[Floats, Floats]:
     start = columns.least_squares(labels)
     start += columns.least_squares(labels - matrix @ start)
     residuals = labels - matrix @ start
-    if size == count or np.all(np.abs(residuals) <= 16 * _EPSILON * np.abs(labels).mean()):
+    if size == count or np.all(np.abs(residuals) <= 16 * EPSILON * np.abs(labels).mean()):
         return start, np.zeros(count)
     # A few wild labels would dominate the objective, and hide any error in the fit to the rest.
     deviations = np.abs(labels - np.median(labels))
@@ -156,7 +172,7 @@ def _converge(
         if gap <= tolerance * min(np.abs(residuals).sum(), ceiling):
             return True
         least = min(least, gap)
-        if not gap < 1e6 * least:
+        if not gap < _DIVERGED * least:
             return False  # the rows that were set aside leave no feasible point
         interior_point.step(matrix, residuals, offset, at)
     return False
@@ -170,13 +186,13 @@ def _by_screening(matrix: Floats, labels: Floats, ceiling: float) -> tuple[Float
     """
     count, size = matrix.shape
     unit = float(np.abs(labels).mean())
-    if unit * count > 1e3 * ceiling:
+    if unit * count > _WILD * ceiling:
         return None  # single precision would lose all but the wild labels
     labels, ceiling = labels / unit, ceiling / unit
     rough = Iterate.starting_at(np.zeros(size), labels)
     single = matrix.astype(np.float32)
     squares = np.einsum("np,np->p", single, single)
-    reach = np.sqrt(np.einsum("np,np,p->n", single, single, 1 / squares)) + 1e-30
+    reach = np.sqrt(np.einsum("np,np,p->n", single, single, 1 / squares)) + _LEAST_REACH
     kept_count = max(int(_KEPT_SHARE * count), _KEPT_PER_COLUMN * size)
 
     for tolerance in (_ROUGH_GAP, _ROUGH_GAP / 10):
@@ -194,7 +210,7 @@ def _by_screening(matrix: Floats, labels: Floats, ceiling: float) -> tuple[Float
             shortfalls = np.where(kept, 0, np.abs(residuals) - signs * residuals)
             if shortfalls.sum() <= _TOLERANCE * min(count, ceiling) / 10:
                 signs[kept] = at.dual
-                is_feasible = np.max((signs @ matrix) ** 2 / squares) < 1e-15
+                is_feasible = np.max((signs @ matrix) ** 2 / squares) < _FEASIBLE
                 return (unit * at.coefficients, signs) if is_feasible else None
             if np.count_nonzero(shortfalls) > size:
                 break

@@ -29,6 +29,12 @@ _CROWD = np.exp2(np.arange(-48.0, 8.0))
 _SECTIONS = 32
 _MOST_BITS = 100
 """A root at 0 has no last bit to stop at."""
+_ROUNDING_STEP = 1e-13
+_ROUGH = 1e-11
+"""An eighth difference above this share of the values is more than their rounding."""
+_ISOLATED = 100
+"""A spike is this many times as rough as its surroundings."""
+_ZOOMS = 14
 
 
 def around(points: Floats) -> Floats:
@@ -131,14 +137,14 @@ def local_maxima(
         steps = np.diff(values)
         # Steps at the level of rounding would make peaks of noise.
         size = np.minimum(np.abs(values[1:]), np.abs(values[:-1]))
-        moving = np.flatnonzero(np.abs(steps) > 1e-13 * size)
+        moving = np.flatnonzero(np.abs(steps) > _ROUNDING_STEP * size)
         turn = (steps[moving[:-1]] > 0) & (steps[moving[1:]] < 0)
         low, high = grid[moving[:-1][turn]], grid[moving[1:][turn] + 1]
         best = grid[moving[:-1][turn] + 1]
         if not best.size or (most is not None and best.size > most):
             return np.empty(0)
         rows = np.arange(best.size)
-        for _ in range(14):
+        for _ in range(_ZOOMS):
             points = np.column_stack([best, _subdivide(low, high)])
             heights = np.nan_to_num(function(points), nan=-np.inf)
             best = points[rows, heights.argmax(axis=1)]
@@ -155,10 +161,10 @@ def spikes(values: Floats, grid: Floats, most: int = 32) -> Floats:
         rough = np.nan_to_num(np.abs(np.diff(sampled, 8)), posinf=0)
         near, wide = (sliding_window_view(np.pad(rough, k, "edge"), 2 * k + 1) for k in (8, 72))
         peaks = np.flatnonzero(
-            (rough > 1e-11 * np.abs(sampled[4:-4])) & (rough == near.max(axis=1))
+            (rough > _ROUGH * np.abs(sampled[4:-4])) & (rough == near.max(axis=1))
         )
         around_peak = np.maximum(wide[peaks, :8].max(axis=1), wide[peaks, -8:].max(axis=1))
-        peaks = peaks[rough[peaks] > 100 * around_peak]
+        peaks = peaks[rough[peaks] > _ISOLATED * around_peak]
         peaks = peaks[np.argsort(-rough[peaks])[:most]]
         found.append(grid[::stride][np.add.outer(peaks, [3, 4, 5]).ravel()])
     return np.unique(np.concatenate(found))

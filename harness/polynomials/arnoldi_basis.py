@@ -8,10 +8,15 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import blas
 
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.parameters import Floats, Integers
 from harness.polynomials.basis import Basis, describe_basis
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
+
+DEPENDENT = 1e-10
+"""A product is dependent on earlier ones if less than this share of it is new."""
+_STRICTER_FOR_COLUMNS = 1e-4
+"""A column is left out at this share of a product's threshold."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class ArnoldiBasis(Basis):
 
     @classmethod
     def fit(
-        cls, points: Floats, roots: Floats, degree: int, threshold: float = 1e-10
+        cls, points: Floats, roots: Floats, degree: int, threshold: float = DEPENDENT
     ) -> tuple[Self, Floats]:
         """The basis for weights roots², which sum to 1, and its values times `roots`.
 
@@ -103,7 +108,8 @@ class ArnoldiBasis(Basis):
         known = lower.degrees.size
         table = np.zeros((known, 1 + self.whitening.shape[1]))
         table[:, 0] = coefficients[:known]
-        for top in self.steps[-1:]:
+        if self.steps:
+            top = self.steps[-1]
             weights = linalg.solve_triangular(top.triangle, coefficients[known:])
             table[:, 0] -= weights @ top.overlaps
             table[top.parents, 1 + top.variables] = weights
@@ -126,11 +132,14 @@ def _whiten(points: Floats, roots: Floats, threshold: float) -> tuple[Floats, Fl
     """A column that is a combination of others, up to the rounding of its entries, adds nothing."""
     reference = points[np.argmax(roots)]
     shift = reference + roots**2 @ (points - reference)
-    sizes = np.abs(points * roots[:, None]).max(axis=0) + 1e-300
-    sizes *= np.linalg.norm(points * roots[:, None] / sizes, axis=0) + (sizes < 1e-299)
+    # The weighted norm of each column, taken in two steps so that no square overflows.
+    largest = np.abs(points * roots[:, None]).max(axis=0) + TINY
+    sizes = np.maximum(largest * np.linalg.norm(points * roots[:, None] / largest, axis=0), largest)
     scaled = np.column_stack([roots, (points - shift) * roots[:, None] / sizes])
     triangle, order = linalg.qr(linalg.qr(scaled, mode="raw")[1][1:, 1:], mode="r", pivoting=True)
-    rank = int(np.sum(np.abs(np.diag(triangle)) > max(1e-4 * threshold, 16 * EPSILON)))
+    rank = int(
+        np.sum(np.abs(np.diag(triangle)) > max(_STRICTER_FOR_COLUMNS * threshold, 16 * EPSILON))
+    )
     whitening = np.zeros((points.shape[1], rank))
     whitening[order[:rank]] = linalg.solve_triangular(triangle[:rank, :rank], np.eye(rank))
     return shift, whitening / sizes[:, None]

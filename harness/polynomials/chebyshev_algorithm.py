@@ -54,7 +54,7 @@ class BallProjection:
     def coefficients(self) -> list[list[arb]]:
         with working_precision(self.bits):
             factors = [norm.rsqrt() for norm in self.norms]
-            return [[p * f for p, f in zip(own, factors, strict=True)] for own in self.products]
+            return [[p * f for p, f in zip(row, factors, strict=True)] for row in self.products]
 
     @property
     def tight_degrees(self) -> int:
@@ -104,8 +104,8 @@ def project_moments(moments: Moments) -> BallProjection:
     expand = _symmetric_products if all(a.is_zero() for a in alphas) else _products
     products = [expand(mixed[: len(norms)], moments.recurrence) for mixed in moments.mixed]
     squares = []
-    for own, energy in zip(products, moments.energies, strict=True):
-        terms = (product * product / norm for product, norm in zip(own, norms, strict=True))
+    for row, energy in zip(products, moments.energies, strict=True):
+        terms = (product * product / norm for product, norm in zip(row, norms, strict=True))
         squares.append(list(accumulate(terms, sub, initial=energy))[1:])
     return BallProjection(alphas, norms, products, squares, ctx.prec)
 

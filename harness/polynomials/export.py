@@ -37,6 +37,7 @@ _CANCELLATION = 1000
 """Terms that add up to this many times the polynomial are what makes it need a large scale."""
 # OpenFHE's table (FUNCTION_EVALUATION.md): the highest degree at depth 4, 5, and so on.
 _OPENFHE_DEGREES = (5, 13, 27, 59, 119, 247, 495, 1007, 2031)
+_ROUGH_TOLERANCE = 1e-3
 
 
 class ExportWarning(UserWarning):
@@ -156,7 +157,9 @@ def _against(exported: Exported, basis: LineBasis, function: Any, size: float) -
     if exported.relative:
         # The relative error of a large constant K is K/|f|, to within 1.
         constant = np.array([_LARGE_FACTOR * size])
-        ratios = largest_error(LineBasis.monomial(0), constant, function, intervals, 1e-3, True)
+        ratios = largest_error(
+            LineBasis.monomial(0), constant, function, intervals, _ROUGH_TOLERANCE, True
+        )
         rounding *= (ratios.bound + 1) / constant[0]
     notes = []
     if found.undefined_at is not None:
@@ -187,15 +190,15 @@ def export_several(
             f"{MAX_EXPORTED_ENTRIES:,} terms times variables. Use a lower degree"
         )
 
-    def on_used(own: Floats) -> Floats:
-        points = np.tile(box.mean(axis=1), (len(own), 1))
-        points[:, used] = own
+    def on_used(coordinates: Floats) -> Floats:
+        points = np.tile(box.mean(axis=1), (len(coordinates), 1))
+        points[:, used] = coordinates
         return source(points)
 
     axes = [_basis(name, low, high, degree) for low, high in box[used]]
-    own_indices, coefficients = interpolate(on_used, degree, box[used], axes)
+    used_indices, coefficients = interpolate(on_used, degree, box[used], axes)
     indices = np.zeros((len(coefficients), len(box)), dtype=np.int64)
-    indices[:, used] = own_indices
+    indices[:, used] = used_indices
     exported = Exported(name, box.tolist(), _finite(coefficients, name), multi_indices=indices)
     angles = np.random.default_rng(0).uniform(0, np.pi, (1000, len(box)))
     points = box.mean(axis=1) + np.diff(box)[:, 0] / 2 * np.cos(angles)

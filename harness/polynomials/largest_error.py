@@ -19,7 +19,7 @@ from scipy import fft
 from harness import formulas
 from harness.formulas.ranges import OutsideDomainError, is_one_piece, value_range
 from harness.functions import Function
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.balls import box_around, working_precision
 from harness.parameters import Floats
 from harness.polynomials.line_basis import Entries, LineBasis
@@ -30,6 +30,10 @@ Interval = tuple[float, float]
 # second, the bound still holds but may be loose.
 _MAX_FINE_PANELS, _MAX_PANELS, _COARSE_TOLERANCE = 1500, 20_000, 2e-4
 _MAX_EXTRA_NODES, _MAX_HALVINGS = 256, 120
+_FINE_TOLERANCE = 1e-14
+_MAX_KINKS = 1000
+_MAX_PEAKS = 64
+_ZOOMS = 12
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def largest_error(
     coefficients: Entries,
     function: Function | Callable[[Floats], Floats],
     intervals: Sequence[Interval],
-    tolerance: float = 1e-14,
+    tolerance: float = _FINE_TOLERANCE,
     relative: bool = False,
 ) -> LargestError:
     """For p = Σ coefficients[k]·basis_k in exact arithmetic, to a relative tolerance.
@@ -70,7 +74,9 @@ def largest_error(
 
     with np.errstate(all="ignore"):
         kinks = np.asarray(getattr(function, "breakpoints", lambda _: ())(grid), dtype=float)
-        cuts = [np.unique(np.clip([*each, *kinks[:1000]], *each)).tolist() for each in intervals]
+        cuts = [
+            np.unique(np.clip([*each, *kinks[:_MAX_KINKS]], *each)).tolist() for each in intervals
+        ]
         panels = [panel for edges in cuts for panel in list(pairwise(edges)) or [(edges[0],) * 2]]
         tree = getattr(function, "formula_tree", lambda: None)()
         if tree is None:
@@ -95,11 +101,11 @@ def _search(
     peaks = np.flatnonzero((values >= padded[:-2]) & (values >= padded[2:]))
     if not peaks.size:
         return LargestError(np.nan, np.nan, np.nan, False, undefined)
-    peaks = peaks[np.argsort(-values[peaks])[:64]]
+    peaks = peaks[np.argsort(-values[peaks])[:_MAX_PEAKS]]
     best, rows = grid[peaks], np.arange(peaks.size)
     low, high = grid.take(peaks - 1, mode="clip"), grid.take(peaks + 1, mode="clip")
     starts, ends = np.array(sorted(panels)).T
-    for _ in range(12):
+    for _ in range(_ZOOMS):
         points = np.column_stack([best, np.linspace(low, high, 17).T])
         heights = np.nan_to_num(np.abs(error(points.ravel())), nan=-1, posinf=inf)
         heights = heights.reshape(points.shape)
@@ -138,8 +144,8 @@ class _Proof:
             self.powers = basis.in_powers(coefficients, y)
         # Values at the Chebyshev points bound p, up to their Lebesgue constant.
         values = self.powers.evaluate(_nodes(degree + 1, ctx.prec), "iter")
-        self.size = float(max(v.abs_upper() for v in values)) * (2 + log(degree + 2)) + 1e-300
-        self.floor = max((1 if relative else self.size) * 2.0 ** -(basis.bits + 16), 1e-300)
+        self.size = float(max(v.abs_upper() for v in values)) * (2 + log(degree + 2)) + TINY
+        self.floor = max((1 if relative else self.size) * 2.0 ** -(basis.bits + 16), TINY)
         """Errors below this, far under p's own rounding, are not told apart."""
         self.found = LargestError(0.0, 0.0, float(low), True)
 
@@ -185,7 +191,8 @@ class _Proof:
 
     def _look_at(self, points: list[float]) -> None:
         for x, error in zip(points, self._errors(list(map(arb, points))), strict=True):
-            if error.is_finite() and (size := float(error.abs_lower())) > self.found.attained:
+            size = float(error.abs_lower()) if error.is_finite() else 0.0
+            if size > self.found.attained:
                 self.found = replace(self.found, attained=size, at=x)
 
     def _by_range(self, low: float, high: float) -> tuple[float, bool]:
@@ -269,11 +276,13 @@ def _peak(values: Floats, accuracy: float) -> tuple[float, float]:
     width = np.pi / (64 * degree)
     angles = width * np.arange(64 * degree + 1)[None]
     heights = np.abs(fft.rfft(series, 128 * degree).real)[None]
-    while (excess := width**2 / 8 * curvature) > max(accuracy, rounding):
+    excess = width**2 / 8 * curvature
+    while excess > max(accuracy, rounding):
         may_peak = np.maximum(heights[:, :-1], heights[:, 1:]) + excess >= heights.max()
         if np.count_nonzero(may_peak) > 2**20 // degree + 8 * degree:
             break
         width /= 8
+        excess = width**2 / 8 * curvature
         angles = angles[:, :-1][may_peak][:, None] + width * np.arange(9)
         heights = np.abs(np.cos(angles[..., None] * orders) @ series)
     return float(angles.flat[heights.argmax()]), float(heights.max()) + excess + rounding

@@ -16,6 +16,9 @@ DOUBLE_BITS = 53
 
 Entries = Floats | Sequence[str]
 """Floats, or decimal text where doubles are not enough."""
+_NUDGE = 2e-15
+"""Doubles serve at a point where a move of this share changes the value by less than the next."""
+_STEADY = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +87,10 @@ class LineBasis(Basis):
         with np.errstate(all="ignore"):
             values = clenshaw(y, np.ones(y.size), floats, *self._floats)
             if self.bits > DOUBLE_BITS:
-                nearby = clenshaw(y + 2e-15 * (1 + np.abs(y)), 1.0, floats, *self._floats)
-                steady = np.abs(nearby - values) < 1e-12 * (np.linalg.norm(floats) + np.abs(values))
+                nearby = clenshaw(y + _NUDGE * (1 + np.abs(y)), 1.0, floats, *self._floats)
+                steady = np.abs(nearby - values) < _STEADY * (
+                    np.linalg.norm(floats) + np.abs(values)
+                )
                 values[~steady] = self._in_balls(coefficients, points.ravel()[~steady])
         return values.reshape(points.shape)
 

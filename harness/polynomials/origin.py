@@ -77,6 +77,7 @@ def _gaps(measure: Measure) -> list[tuple[float, float]]:
     (_, reached), *later = sorted(pieces)
     gaps = []
     for low, high in later:
-        gaps += [(reached, low)] if reached < low else []
+        if reached < low:
+            gaps.append((reached, low))
         reached = max(reached, high)
     return gaps

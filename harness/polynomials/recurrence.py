@@ -6,6 +6,7 @@ from math import log, log2, sqrt
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot, dscal
 
+from harness.numerics.arrays import TINY
 from harness.parameters import Floats, Integers
 
 MAX_BASIS_ENTRIES = 2**28
@@ -14,6 +15,10 @@ MAX_REORTHOGONALISATION_WORK = 2e11
 _SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 4096)
 # A scaled node is kept near 2^-600, and rescaled before it can have grown by 2^500.
 _LOG2_FLOOR, _LOG2_HEADROOM = -600, 500
+LEAST_LOG_ROOT = -1e15
+"""A node of less weight has none: a float cannot hold its exponent to a unit."""
+_LOSS_PER_DEGREE = 1e-13
+"""The loss of orthogonality that rounding alone explains."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,9 @@ class _UnderflowingNodes:
     """
 
     def __init__(self, log_roots: Floats, first: Floats) -> None:
-        self.index = np.flatnonzero((log_roots < _LOG2_FLOOR * log(2)) & (log_roots > -1e15))
+        self.index = np.flatnonzero(
+            (log_roots < _LOG2_FLOOR * log(2)) & (log_roots > LEAST_LOG_ROOT)
+        )
         logs = log_roots[self.index]
         self.exponents: Integers = (_LOG2_FLOOR - logs / log(2)).astype(np.int64)
         first[self.index] = np.exp(logs + self.exponents * log(2))
@@ -77,7 +84,7 @@ def project_stably(y: Floats, log_roots: Floats, values: Floats, degree: int) ->
     plain = project(y, log_roots, values, degree)
     entries = y.size * (degree + 3)
     affordable = entries <= MAX_BASIS_ENTRIES and entries * degree <= MAX_REORTHOGONALISATION_WORK
-    if plain.loss[-1] < 1e-13 * (degree + 10) or not affordable:
+    if plain.loss[-1] < _LOSS_PER_DEGREE * (degree + 10) or not affordable:
         return plain
     return project(y, log_roots, values, degree, reorthogonalise=True)
 
@@ -98,7 +105,7 @@ def project(
     underflowing = (
         _UnderflowingNodes(log_roots, rows[1]) if log_roots.min() < _LOG2_FLOOR * log(2) else None
     )
-    reach = 2 * float(np.abs(y).max()) + 1e-300
+    reach = 2 * float(np.abs(y).max()) + TINY
     views, multiply = list(rows), np.multiply
     alphas, betas = [], []
     coefficients, remainders = np.empty((count, degree + 1)), values.copy()
@@ -123,7 +130,7 @@ def project(
                 earlier = rows[1 + j % parities : j + 1 : parities]
                 for _ in range(2):
                     new -= (earlier @ new) @ earlier
-            beta = sqrt(ddot(new, new)) or 1e-300
+            beta = sqrt(ddot(new, new)) or TINY
             dscal(1 / beta, new)
             betas.append(beta)
             if underflowing:

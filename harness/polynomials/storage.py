@@ -34,15 +34,15 @@ def is_storable(polynomial: Polynomial) -> bool:
 
 
 def polynomial_json(polynomial: Polynomial, **further: Any) -> str:
-    content = _plain(polynomial)
-    content |= {"kind": _KINDS[type(polynomial.basis)], **_plain(content.pop("basis"))}
-    content |= _plain(content.pop("origin"))
+    content = _for_json(polynomial)
+    content |= {"kind": _KINDS[type(polynomial.basis)], **_for_json(content.pop("basis"))}
+    content |= _for_json(content.pop("origin"))
     axes = content.get("axes")
     if axes and all(axis is axes[0] for axis in axes):
-        content |= _plain(content.pop("axes")[0])
+        content |= _for_json(content.pop("axes")[0])
     content["function"] = _describe(content.pop("target"))
     header = {"format": FORMAT, "version": VERSION}
-    return json.dumps(header | content | further, default=_plain)
+    return json.dumps(header | content | further, default=_for_json)
 
 
 def save_polynomial(polynomial: Any, path: str | Path) -> None:
@@ -76,7 +76,7 @@ def load_polynomial(path: str | Path, degree: int | None = None) -> Polynomial:
     return polynomial.truncated(degree)
 
 
-def _plain(value: Any) -> Any:
+def _for_json(value: Any) -> Any:
     if is_dataclass(value):
         return {f.name: getattr(value, f.name) for f in fields(value)}
     return value.tolist() if hasattr(value, "tolist") else list(value)
@@ -93,7 +93,8 @@ def _describe(target: Any) -> dict[str, Any] | None:
 
 def _as_formula(target: Any) -> dict[str, Any] | None:
     """For a function with no public class, such as a formula's profile along a direction."""
-    if not isinstance(target, functions.Function) or (tree := target.formula_tree()) is None:
+    tree = target.formula_tree() if isinstance(target, functions.Function) else None
+    if tree is None:
         return None
     try:
         return _describe(functions.Expression(formula=as_text(in_x(tree))))

@@ -24,6 +24,8 @@ _PANEL_ANGLE = 40.0
 the rules of 40 and 48 nodes 30 degrees for the density and the polynomials."""
 _MAX_PANELS = 2**13
 _WORST_WEIGHT_ERROR = 1e-9
+_SHORT = 1e14
+"""A decimal is short if its digits, as a whole number, are under this."""
 
 
 class Axis:
@@ -150,7 +152,7 @@ def placed_atoms(loc: float, scale: float, z: Floats) -> Floats:
     if (loc, scale) == (0, 1):
         return x
     digits = max(places(loc), places(scale) + places(z))
-    return np.round(x, digits) if (abs(loc) + np.abs(x).max()) * 10.0**digits < 1e14 else x
+    return np.round(x, digits) if (abs(loc) + np.abs(x).max()) * 10.0**digits < _SHORT else x
 
 
 def _follow_waves(mesh: PanelMesh, frequency: float) -> None:
@@ -167,11 +169,14 @@ def _follow_waves(mesh: PanelMesh, frequency: float) -> None:
         mesh.panels = Panels.join(panels.take(~is_wide), mesh.split(panels.take(is_wide)))
 
 
-def axes_of(laws: Sequence[Measure], degree: int, splits: int = 0) -> list[Axis]:
-    """One axis for each law. Coordinates that share a law's object share its axis."""
-    distinct = {id(law): law for law in laws}
-    built = {key: Axis(law, degree, splits=splits) for key, law in distinct.items()}
-    return [built[id(law)] for law in laws]
+def axes_of(
+    laws: Sequence[Measure], degrees: int | Sequence[int], margin: float = 1.0
+) -> list[Axis]:
+    """One axis for each law. Coordinates that share a law's object and a degree share an axis."""
+    pairs = list(zip(laws, np.broadcast_to(degrees, len(laws)).tolist(), strict=True))
+    distinct = {(id(law), degree): law for law, degree in pairs}
+    built = {key: Axis(law, key[1], margin) for key, law in distinct.items()}
+    return [built[id(law), degree] for law, degree in pairs]
 
 
 def product_basis(laws: Sequence[Measure], degree: int) -> ProductBasis:

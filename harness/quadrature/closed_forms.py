@@ -16,10 +16,10 @@ def closed_form_moments(law: Law, functions: Sequence[Function], degree: int) ->
     """The moments in the variable Z, if the measure and every function state enough facts."""
     mixed, energies = [], []
     for function in functions:
-        pieces = function.pieces()
+        pieces, frequency = function.pieces(), function.frequency()
         if pieces is not None:
             found = _piecewise(law, pieces, degree)
-        elif frequency := function.frequency():
+        elif frequency:
             found = _wave(law, frequency, degree)
         else:
             found = None
@@ -33,7 +33,7 @@ def closed_form_moments(law: Law, functions: Sequence[Function], degree: int) ->
 
 def closed_form_recurrence(law: Law, degree: int) -> Recurrence | None:
     if law.recurrence(0) is not None:
-        return [step for k in range(degree) if (step := law.recurrence(k))]
+        return list(filter(None, map(law.recurrence, range(degree))))
     powers = law.moments(2 * degree + 1)
     return None if powers is None else recurrence_from(powers)
 

@@ -9,6 +9,7 @@ import numpy as np
 from flint import arb
 
 from harness.measures import Measure
+from harness.numerics.arrays import TINY
 from harness.numerics.balls import power_means
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
@@ -17,6 +18,10 @@ from harness.quadrature.gauss.mesh import discretise
 _BLOCK_ENTRIES = 2**17
 _SAFETY = 4
 """The stated error of a moment, in units of the two rules' difference."""
+_LEAST_LOG = -60
+_SERIES_REACH = 1.6
+"""exp's series of order 2·degree holds up to this many times the degree."""
+_NEGLIGIBLE_DEPTH = 36
 
 
 def highest_defined_degree(measure: Measure, degree: int) -> int:
@@ -86,20 +91,20 @@ class MomentRule:
             top = terms.max(axis=1, keepdims=True)
             terms -= top
             # Clipping errs upward, and spares exp its slow path for results that underflow.
-            np.exp(np.maximum(terms, -60, out=terms), out=terms)
+            np.exp(np.maximum(terms, _LEAST_LOG, out=terms), out=terms)
             sums.append(top[:, 0] + np.log(terms.sum(axis=1)))
         return np.concatenate(sums)
 
     def log_norms(self, order: int) -> Floats:
         """log m_n = log √(E X^2n), for n = 0..order."""
-        log_sizes = np.log(np.maximum(np.abs(self.points), 1e-300))
+        log_sizes = np.log(np.maximum(np.abs(self.points), TINY))
         return np.r_[0, self.log_means(2 * np.arange(1.0, order + 1, dtype=float), log_sizes) / 2]
 
     def holds(self, s: float, values: Floats) -> bool:
         """Whether exp(s·value)·μ lies where the exponential's series ends within the degree."""
         tilted = s * values + self.log_weights
-        beyond = tilted[s * values > 1.6 * self.degree]
-        return not beyond.size or bool(beyond.max() < tilted.max() - 36)
+        beyond = tilted[s * values > _SERIES_REACH * self.degree]
+        return not beyond.size or bool(beyond.max() < tilted.max() - _NEGLIGIBLE_DEPTH)
 
     def log_mgf(self, s: Floats) -> Floats:
         """log E exp(sX) at increasing |s| of one sign; infinite where the rule cannot tell."""

@@ -6,6 +6,9 @@ from harness.parameters import Floats
 
 _MEMORY = 10
 _RIDGE = 1e-8
+_SINGLE_RIDGE = 1e-6
+"""It covers the rounding of products in single precision."""
+_LEAST_RIDGE = 1e-100
 
 
 class Anderson:
@@ -43,6 +46,8 @@ class Anderson:
         self._products[slot, :used] = self._products[:used, slot] = changes @ changes[slot]
         self._spans[slot] = moves[slot] @ moves[slot]
         products = self._products[:used, :used]
-        ridge = _RIDGE * self._spans[:used].sum() + 1e-6 * np.trace(products) + 1e-100
+        ridge = (
+            _RIDGE * self._spans[:used].sum() + _SINGLE_RIDGE * np.trace(products) + _LEAST_RIDGE
+        )
         mix = np.linalg.solve(products + ridge * np.eye(used), changes @ step.astype(np.float32))
         point -= mix.astype(np.float32) @ moves

@@ -9,6 +9,7 @@ from harness.sos.eigen import top_eigenpairs
 from harness.sos.witness import climb, nearest_directions
 
 _RANDOM_STARTS = 16
+_ROUNDING = 1e-14
 
 
 class Bracket:
@@ -77,7 +78,8 @@ class Bracket:
         room[np.diag_indices_from(room)] += max(
             self.floor / (1 - self.tolerance), self.threshold or 0
         )
-        if not linalg.lapack.dpotrf(room.T, overwrite_a=True, clean=False)[1]:
+        _, is_indefinite = linalg.lapack.dpotrf(room.T, overwrite_a=True, clean=False)
+        if not is_indefinite:
             self._keep(gram)
 
     def offer_dual(self, dual: Floats) -> None:
@@ -110,5 +112,5 @@ class Bracket:
 def _repair_weight(dual: Floats, sphere: Floats) -> float:
     """The least t ≥ 0, or a little more, for which dual + t·sphere is semidefinite to rounding."""
     # At high degrees P(I) is singular to rounding as well.
-    rounding = 1e-14 * np.trace(sphere) * np.eye(len(sphere))
+    rounding = _ROUNDING * np.trace(sphere) * np.eye(len(sphere))
     return max(-linalg.eigh(dual, sphere + rounding, eigvals_only=True, driver="gv")[0], 0.0)

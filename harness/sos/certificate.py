@@ -61,11 +61,13 @@ class Certificate:
     """For points, each one's share in the moment along `witness`. Outliers have the largest."""
 
     def __repr__(self) -> str:
-        values = f"lower={self.lower:.8g}, upper={self.upper:.8g}, gap={self.gap:.1e}"
-        notes = ", whitened" * (self.whitening is not None) + f", {self.message!r}" * bool(
-            self.message
-        )
-        return f"Certificate(degree={self.degree}, {values}, verified={self.verified}{notes})"
+        words = [f"degree={self.degree}", f"lower={self.lower:.8g}", f"upper={self.upper:.8g}"]
+        words += [f"gap={self.gap:.1e}", f"verified={self.verified}"]
+        if self.whitening is not None:
+            words.append("whitened")
+        if self.message:
+            words.append(repr(self.message))
+        return f"Certificate({', '.join(words)})"
 
     @property
     def whitening(self) -> Floats | None:
@@ -88,7 +90,8 @@ class Certificate:
         """The moment on a great circle through the witness, below the certified bound."""
         witness, exponents = self._arrays["witness"], self._arrays["exponents"]
         # Towards the axis that is furthest from the witness; on the line there is none.
-        other = np.eye(len(witness))[axis := np.argmin(np.abs(witness))] - witness[axis] * witness
+        axis = np.argmin(np.abs(witness))
+        other = np.eye(len(witness))[axis] - witness[axis] * witness
         angles = np.linspace(-90, 90, 181)
         circle = np.outer(np.cos(np.radians(angles)), witness)
         circle += np.outer(np.sin(np.radians(angles)), other / (np.linalg.norm(other) or 1))

@@ -144,7 +144,8 @@ def _law(arrays: Arrays, rows: list[Monomial], dimension: int, degree: int) -> t
         matrix = _array(arrays, "W", "f", dimension, None) if "W" in arrays else None
         points = _array(arrays, "X", "f", None, dimension if matrix is None else matrix.shape[1])
         centered = bool(_array(arrays, "centered", "b"))
-        law = f"be uniform on the file's {len(points)} points" + ", less their mean" * centered
+        law = f"be uniform on the file's {len(points)} points"
+        law += ", less their mean" if centered else ""
         if matrix is not None:
             _require(centered and matrix.shape[1] <= MAX_MONOMIALS, "W needs centered points")
             law += (

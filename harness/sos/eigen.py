@@ -47,8 +47,10 @@ class Spectraplex:
         if size > 100 and 10 * count < size and self.vectors.shape[1] > self.rank:
             found = _refined(matrix, self.vectors[:, -count:], count, accuracy)
         values, self.vectors = found or top_eigenpairs(matrix, count)
-        while (weights := _onto_simplex(values))[0] > 0 and len(values) < size:
+        weights = _onto_simplex(values)
+        while weights[0] > 0 and len(values) < size:
             values, self.vectors = top_eigenpairs(matrix, min(4 * len(values), size))
+            weights = _onto_simplex(values)
         self.rank = int(np.count_nonzero(weights))
         return self.vectors[:, -self.rank :] * np.sqrt(weights[-self.rank :])
 

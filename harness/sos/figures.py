@@ -34,12 +34,12 @@ def certificate_charts(rows: DataFrame) -> Iterator[tuple[str, Chart]]:
         lines = along[along.groupby(["problem", fixed, by])["place"].transform("nunique") > 1]
         groups = list(lines.groupby(["problem", fixed], sort=False))
         # Where some panels compare several lines, those with a single one only repeat them.
-        groups = [(key, own) for key, own in groups if own[by].nunique() > 1] or groups
+        groups = [(key, group) for key, group in groups if group[by].nunique() > 1] or groups
         if groups:
             titled = (
-                (own, f"{problem}, {_name(fixed, value)}") for (problem, value), own in groups
+                (group, f"{problem}, {_name(fixed, value)}") for (problem, value), group in groups
             )
-            yield f"certificate_{x}", Chart([_panel(own, x, title) for own, title in titled])
+            yield f"certificate_{x}", Chart([_panel(group, x, title) for group, title in titled])
 
 
 def _problems(rows: DataFrame) -> list[str]:
@@ -50,8 +50,10 @@ def _problems(rows: DataFrame) -> list[str]:
     names = []
     for index, measure in rows["measure"].items():
         telling = [k for k in keys if varies.at[index, k] and texts.at[index, k]]
-        own = ", ".join(f"{k.removeprefix('measure.')}={texts.at[index, k]}" for k in telling)
-        names.append(f"{measure}({own})" if own else str(measure))
+        parameters = ", ".join(
+            f"{k.removeprefix('measure.')}={texts.at[index, k]}" for k in telling
+        )
+        names.append(f"{measure}({parameters})" if parameters else str(measure))
     return names
 
 

@@ -7,6 +7,10 @@ from harness.sos.basis import Basis
 
 _POWER_STEPS = 12
 _NEWTON_STEPS = 60
+_LEAST_SLOPE = 1e-100
+_STATIONARY = 1e-9
+"""The slope, over the value, at which Newton's method stops. The value is then right to its
+square."""
 
 
 def moments_along(basis: Basis, matrix: Floats, directions: Floats) -> Floats:
@@ -28,7 +32,7 @@ def climb(basis: Basis, matrix: Floats, starts: Floats) -> tuple[float, Floats]:
         # u ← ∇f/‖∇f‖ never goes down, since f is convex.
         slopes = basis.slopes(matrix @ basis.lift(directions), directions)
         lengths = np.linalg.norm(slopes, axis=0)
-        np.divide(slopes, lengths, out=directions, where=lengths > 1e-100)
+        np.divide(slopes, lengths, out=directions, where=lengths > _LEAST_SLOPE)
     values = moments_along(basis, matrix, directions)
     return _newton(basis, matrix, directions[:, np.argmax(values)])
 
@@ -41,7 +45,7 @@ def _newton(basis: Basis, matrix: Floats, u: Floats) -> tuple[float, Floats]:
         jacobian = basis.jacobian(u)
         second = jacobian.T @ (matrix @ jacobian)  # E ⟨u,X⟩^(m-2)·XX'
         slope = second @ u - value * u
-        if np.linalg.norm(slope) <= 1e-9 * value:
+        if np.linalg.norm(slope) <= _STATIONARY * value:
             break
         across = second - np.outer(u, slope) - np.outer(slope + value * u, u)
         curvatures, axes = np.linalg.eigh(value * np.eye(len(u)) - (basis.degree - 1) * across)

@@ -56,7 +56,7 @@ def find_shape(lines: pa.Array, options: Options) -> Shape:
     spread = np.linspace(0, len(inside) - 1, min(count, len(inside)), dtype=int)
     sample = [line.strip("\r\n") for line in inside.take(spread).to_pylist() if line.strip()]
     if not sample:
-        raise ValueError("it is empty" + " below skip_rows" * (options.skip_rows > 0))
+        raise ValueError("it is empty below skip_rows" if options.skip_rows else "it is empty")
     uncommented = list(filterfalse(_is_remark, sample))
     sample = uncommented if uncommented[1:] else sample
     # A header outside the rows that are asked for still shows the file's delimiter.

@@ -22,6 +22,9 @@ EVERY_DEGREE_UP_TO = 1024
 MAX_SEARCHED_DEGREE = 10**15
 VIOLATION_SLACK = 1e-6
 """The exact envelopes can be attained, so rounding must not count as a violation."""
+_SPACING = 1.005
+_BEYOND_SPACING = 1.006
+_DEGREE_ERROR = 0.002
 
 
 class BoundCurve:
@@ -52,7 +55,7 @@ class BoundCurve:
     def _fill(self, wider: Search) -> tuple[Floats, Floats]:
         degrees = np.arange(self._defined)
         if self._defined > EVERY_DEGREE_UP_TO and not is_cheap(wider.problem):
-            sparse = EVERY_DEGREE_UP_TO * 1.005 ** np.arange(600)
+            sparse = EVERY_DEGREE_UP_TO * _SPACING ** np.arange(600)
             kept = np.isin(degrees, sparse.astype(int)) | (degrees <= EVERY_DEGREE_UP_TO)
             degrees = np.union1d(degrees[kept], degrees[-1:])
         paper, least = np.full(self.degree + 1, inf), np.full(self.degree + 1, inf)
@@ -133,12 +136,12 @@ class BoundCurve:
         within = np.flatnonzero(self.log10_paper_bounds <= np.log10(epsilon))
         if within.size:
             low, high = int(within[0]) - 1, int(within[0])
-            low = low if high <= EVERY_DEGREE_UP_TO else int(low / 1.006)
+            low = low if high <= EVERY_DEGREE_UP_TO else int(low / _BEYOND_SPACING)
         elif self._problem is None or not self._has_all_moments:
             return None
         else:
             low, high = self.degree, MAX_SEARCHED_DEGREE + 1
-        while high - low > max(1, 0.002 * low) or (high - low > 1 and high <= MAX_DEGREE):
+        while high - low > max(1, _DEGREE_ERROR * low) or (high - low > 1 and high <= MAX_DEGREE):
             degrees = np.unique(np.geomspace(low + 1, high - 1, 28).round())
             with np.errstate(all="ignore"):
                 enough = self._paper.least(degrees)[0].logs <= log(epsilon)

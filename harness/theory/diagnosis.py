@@ -6,6 +6,7 @@ from math import inf, log
 import numpy as np
 from flint import arb, arb_poly
 
+from harness.approximation.estimates import ERROR_FLOOR
 from harness.approximation.problem import check_degree
 from harness.measures import Law, Measure, as_law, as_measure, marginal_laws
 from harness.numerics.balls import affine_moments, factorials, working_precision
@@ -24,6 +25,9 @@ _CONSEQUENCES = {
     "Carleman only": "polynomials are dense, but there is no exponential moment",
     "fails": "Carleman's sum converges, so nothing says that polynomials are dense",
 }
+_TOLERANCE = 1e-6
+_LOG_ROUNDING = 2e-15
+_LEAST_SLOPE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -72,12 +76,12 @@ def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
     line = as_law(measure) if dimension == 1 else projected(measure, axis)
     with np.errstate(all="ignore"):
         if line:
-            law = own = line_law(line, 160, centre=0.0)
+            law = of_first = line_law(line, 160, centre=0.0)
             log_norms, errors = _moments(line, degree)
             log_norms += np.arange(degree + 1) * log(line.scale)
         else:
             log_norms, errors = _moments_of_sum(measure, degree)
-            law = own = law_of(measure, axis, 0)
+            law = of_first = law_of(measure, axis, 0)
         first, scope = line or measure, ""
         if dimension > 1:
             try:
@@ -92,11 +96,11 @@ def diagnose(measure: Measure, degree: int = 32) -> Diagnosis:
         return Diagnosis(
             tails.tail_class if tails else "undecided",
             tails.tail_class != "fails" if tails else None,
-            _verdict(*((first, own) if _is_alike(own, law) else (measure, law))) + scope,
+            _verdict(*((first, of_first) if _is_alike(of_first, law) else (measure, law))) + scope,
             2 * log_norms / log(10),
             errors,
             [
-                "undefined" if k > defined else "ok" if error < 1e-6 else "unresolved"
+                "undefined" if k > defined else "ok" if error < _TOLERANCE else "unresolved"
                 for k, error in enumerate(errors)
             ],
             np.r_[0, np.cumsum(np.where(log_norms[1:] == -inf, inf, ratios))],
@@ -119,15 +123,17 @@ def _moments(line: Law, degree: int) -> tuple[Floats, Floats]:
         reached = min(coarse.degree, fine.degree)
         log_norms[: reached + 1] = logs = fine.log_norms(reached)
         errors[: reached + 1] = UNSEEN + 20 * np.abs(logs - coarse.log_norms(reached))
-    if np.isnan(errors[order]) and (stated := closed_form_log_norms(line, order)) is not None:
-        log_norms[: order + 1], errors[: order + 1] = stated, 1e-12
-    return log_norms, errors + 2e-15 * np.abs(log_norms)
+    stated = closed_form_log_norms(line, order) if np.isnan(errors[order]) else None
+    if stated is not None:
+        log_norms[: order + 1], errors[: order + 1] = stated, ERROR_FLOOR
+    return log_norms, errors + _LOG_ROUNDING * np.abs(log_norms)
 
 
 def _moments_of_sum(measure: Measure, degree: int) -> tuple[Floats, Floats]:
     """`_moments` of a first coordinate that combines independent ones: they convolve."""
     image = measure.linear_image()
-    if image is None or (marginals := marginal_laws(image.base)) is None:
+    marginals = image and marginal_laws(image.base)
+    if not image or not marginals:
         raise ValueError("the measure does not state the law of its first coordinate")
     order = highest_defined_degree(measure, degree)
     count = 2 * order + 1
@@ -135,19 +141,21 @@ def _moments_of_sum(measure: Measure, degree: int) -> tuple[Floats, Floats]:
     with working_precision(128 + 4 * count):
         factorial = factorials(count)
         try:
-            own = [law.enclosed_moments(count, integrated_moments) for law in marginals.laws]
+            of_laws = [law.enclosed_moments(count, integrated_moments) for law in marginals.laws]
         except OutOfReachError:
             return log_norms, errors
         series = arb_poly([1])
         for j in np.flatnonzero(image.matrix[0]).tolist():
             weight, law = arb(image.matrix[0, j]), marginals[j]
-            moments = affine_moments(own[marginals.index[j]], weight * law.loc, weight * law.scale)
+            moments = affine_moments(
+                of_laws[marginals.index[j]], weight * law.loc, weight * law.scale
+            )
             term = arb_poly([m / f for m, f in zip(moments, factorial, strict=True)])
             series = (series * term).truncate(count)
         for k in range(order + 1):
             moment = series[2 * k] * factorial[2 * k]
             log_norms[k], errors[k] = float(moment.log()) / 2, float(moment.rad() / moment.mid())
-    return log_norms, errors + 1e-12 + 2e-15 * np.abs(log_norms)
+    return log_norms, errors + ERROR_FLOOR + _LOG_ROUNDING * np.abs(log_norms)
 
 
 def _is_alike(first: Constants, every: Constants) -> bool:
@@ -190,6 +198,6 @@ def _appearance(law: Constants) -> str:
     slope = np.log(law.ratios[low - 1] / law.ratios[high - 1]) / log(high / low)
     return (
         f"; up to the order {2 * high} its moments grow like those of exp(-|x|^{1 / slope:.2f})"
-        if slope > 1e-3
+        if slope > _LEAST_SLOPE
         else ""
     )

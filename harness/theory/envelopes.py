@@ -16,6 +16,7 @@ import numpy as np
 from scipy import special
 
 from harness.measures.growth import log_tanh
+from harness.numerics.arrays import TINY
 from harness.parameters import Floats, Integers
 from harness.theory.constants.laws import Constants
 from harness.theory.errors import HypothesisError
@@ -24,6 +25,8 @@ Envelope = Callable[[Floats, Floats], Floats]
 
 _STRETCH = 2048.0
 """More than twice the logarithm of any float."""
+_NEGLIGIBLE_Z = 1e-6
+"""A smaller z² changes nothing, and its powers would underflow, which is slow."""
 
 
 def trivial(law: Constants) -> Envelope:
@@ -45,7 +48,8 @@ def taylor(law: Constants) -> Envelope:
 
 def entire(law: Constants) -> Envelope:
     """Theorem 4.5: A·(e·r/N)^(N/r)·(Kξ)^N, if M(t) ≤ A·exp((Kt)^r)."""
-    if law.tails is None or not (growths := law.tails.growths):
+    growths = law.tails.growths if law.tails else ()
+    if not growths:
         raise HypothesisError(f"no bound M(t) ≤ A·exp((Kt)^r) is known: {_tails(law)}")
     return lambda n, u: (
         n * u
@@ -110,7 +114,7 @@ def carleman(law: Constants) -> Envelope:
     # The best h is where the gain's slope has fallen to ξ. Each order's slopes, as rising
     # logarithms, get a stretch of one sorted list, so that one search serves all.
     keys = np.empty(gains.shape)
-    keys[:, :-1] = -np.log(np.fmax((gains[:, 1:] - gains[:, :-1]) / np.diff(h), 1e-300))
+    keys[:, :-1] = -np.log(np.fmax((gains[:, 1:] - gains[:, :-1]) / np.diff(h), TINY))
     keys[:, -1] = _STRETCH / 2
     keys += _STRETCH * np.arange(len(keys))[:, None]
 
@@ -215,7 +219,7 @@ def inverse_tangent_integral(log_z: Floats, dtype: type = float) -> Floats:
     Ti₂(z) = Ti₂(1/z) + (π/2)·log z, and only the first term is rounded.
     """
     small: Floats = np.exp(-np.abs(log_z).clip(max=40).astype(dtype))
-    square, total = np.maximum(small, 1e-6) ** 2, np.zeros_like(small)
+    square, total = np.maximum(small, _NEGLIGIBLE_Z) ** 2, np.zeros_like(small)
     for coefficient in _ti2_coefficients(6 if dtype is np.float32 else 14).tolist():
         total *= square
         total += coefficient

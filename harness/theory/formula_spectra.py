@@ -21,6 +21,8 @@ _NAMED: dict[str, functions.Function] = {
     "abs": functions.Abs(),
     "sign": functions.Sign(),
 }
+_LEAST_SIZE = 1e-150
+"""Sizes from this to its inverse can be squared."""
 
 
 def formula_spectrum(node: Node) -> Spectrum | None:
@@ -71,4 +73,4 @@ def _moved(spectrum: Spectrum | None, size: float = 1.0, stretch: float = 1.0) -
         return None
     moved = spectrum.moved(size, stretch)
     sizes = np.abs([size, stretch, *(mass for _, mass in moved.lines)])
-    return moved if np.all((sizes > 1e-150) & (sizes < 1e150)) else None
+    return moved if np.all((sizes > _LEAST_SIZE) & (sizes < 1 / _LEAST_SIZE)) else None

@@ -23,6 +23,7 @@ from harness.theory.constants.directions import law_of
 from harness.theory.envelopes import ENVELOPES, Least
 from harness.theory.errors import HypothesisError
 from harness.theory.forms.master import turning_points
+from harness.theory.rates import USABLE_ERROR
 
 MAX_FOURIER_DEGREE = 128
 MAX_FREQUENCIES = 1024
@@ -49,7 +50,7 @@ class ResidualTransform:
     @property
     def zero_order(self) -> float | None:
         """The slope of log |φ| on log ξ at the two lowest frequencies: D + 1 or more."""
-        if self.errors.size < 2 or not np.all(self.errors[:2] < 1e-3):
+        if self.errors.size < 2 or not np.all(self.errors[:2] < USABLE_ERROR):
             return None
         return float(np.diff(self.log10_phi[:2])[0] / np.diff(np.log10(self.frequencies[:2]))[0])
 
@@ -120,15 +121,15 @@ def residual_transform(
                 )
             except HypothesisError as error:
                 inapplicable[name] = str(error)
-        [own] = residual_curves(line, [profile], degree)
-        undefined = own.messages[-1] if own.statuses[-1] == "undefined" else ""
-        if own.log10_residuals[-1] == -inf:
+        [curve] = residual_curves(line, [profile], degree)
+        undefined = curve.messages[-1] if curve.statuses[-1] == "undefined" else ""
+        if curve.log10_residuals[-1] == -inf:
             undefined = "the residual is 0, and so is φ"
         columns = np.full((3, xi.size), np.nan)
-        if own.statuses[-1] == "ok" and not undefined:
+        if curve.statuses[-1] == "ok" and not undefined:
             for start in range(0, xi.size, _BATCH):
                 batch = slice(start, start + _BATCH)
-                norm = own.log10_residuals[-1], own.errors[-1]
+                norm = curve.log10_residuals[-1], curve.errors[-1]
                 columns[:, batch] = _polarise(line, profile, degree, xi[batch], *norm)
     return ResidualTransform(
         xi, columns[0], columns[1], columns[2], envelopes, inapplicable, undefined

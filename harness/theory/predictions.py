@@ -16,9 +16,10 @@ from harness.theory.constants.directions import projected
 from harness.theory.constants.tails import support, tails_of
 from harness.theory.errors import HypothesisError
 from harness.theory.problems import BoundInputs
-from harness.theory.rates import formula
+from harness.theory.rates import USABLE_ERROR, formula
 
 _SMOOTHEST_FIRST = ("band-limited", "gaussian", "exponential", "power")
+_EQUAL_LOGS = 1e-9
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def _slowest(spectrum: Spectrum) -> tuple[str, float]:
     terms = [("band-limited", frequency) for frequency, _ in spectrum.lines]
     terms += [(band.decay, band.rate) for band in spectrum.bands]
     decay = max((decay for decay, _ in terms), key=_SMOOTHEST_FIRST.index)
-    rates = [rate for own, rate in terms if own == decay]
+    rates = [rate for kind, rate in terms if kind == decay]
     return decay, max(rates) if decay == "band-limited" else min(rates)
 
 
@@ -160,12 +161,12 @@ def bandwidths(measure: Measure, curve: ResidualCurve) -> Floats:
     )
     line = projected(measure, np.eye(1, dimension)[0]) if is_even else None
     tails = line and tails_of(line)
-    logs = np.where(curve.errors < 1e-3, curve.log10_residuals, np.nan)
+    logs = np.where(curve.errors < USABLE_ERROR, curve.log10_residuals, np.nan)
     with np.errstate(all="ignore"):
         steps = np.r_[np.nan, np.nan, 10 ** ((logs[2:] - logs[:-2]) / 2)][: logs.size]
         if line and tails and tails.kappa:
             # An even or odd f has equal pairs of residuals, which count at their first degree.
-            degrees = np.arange(logs.size) - np.r_[False, np.abs(np.diff(logs)) < 1e-9]
+            degrees = np.arange(logs.size) - np.r_[False, np.abs(np.diff(logs)) < _EQUAL_LOGS]
             stretch = (degrees + 1.5) ** (1 / tails.growths[0].r)
             return stretch * steps / (tails.kappa * line.scale)
         if tails and 0 < tails.reach < inf and dimension == 1 and measure.symmetric:

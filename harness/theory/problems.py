@@ -14,6 +14,8 @@ from harness.theory.constants.laws import Constants
 from harness.theory.errors import HypothesisError
 from harness.theory.formula_spectra import formula_spectrum
 
+_ROUNDING = 1e-12
+
 
 def _spectrum_of(target: Target) -> Spectrum | None:
     stated = target.spectrum()
@@ -62,7 +64,7 @@ class BoundInputs:
         if not (sigma and field.subspace):
             raise HypothesisError("the function states no spectrum: it is no g(⟨u,x⟩)")
         forms = field.subspace[1]
-        is_orthonormal = np.allclose(forms @ forms.T, np.eye(len(forms)), rtol=0, atol=1e-12)
+        is_orthonormal = np.allclose(forms @ forms.T, np.eye(len(forms)), rtol=0, atol=_ROUNDING)
         reduction = law_of_forms(measure, forms if is_orthonormal else np.linalg.qr(forms.T)[0].T)
         law = law_of(reduction.measure if reduction else measure, None, degree)
         return cls(law, None, None, sigma / law.scale, min(forms.shape))

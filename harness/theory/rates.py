@@ -14,6 +14,9 @@ LEAST_POINTS = 8
 _ROUGH = 0.005
 """A curve that no law follows to this share of its fall is fitted by leading terms alone."""
 _LEADING = ("factorial", "geometric", "power")
+USABLE_ERROR = 1e-3
+"""A rate is read only from values with a smaller relative error."""
+_FLAT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def fit_rate(curve: ResidualCurve, law: str | None = None) -> Rate:
     """
     if law is not None and law not in LAWS:
         raise ValueError(f"no law {law!r}; there are {', '.join(LAWS)}")
-    resolved = np.flatnonzero(curve.errors < 1e-3)
+    resolved = np.flatnonzero(curve.errors < USABLE_ERROR)
     if resolved.size and curve.log10_residuals[resolved[-1]] == -inf:
         return Rate("finite", None, None, 0.0, 1.0, np.empty(0), np.empty(0))
     last = resolved.max(initial=0)
@@ -93,7 +96,7 @@ def fit_rate(curve: ResidualCurve, law: str | None = None) -> Rate:
             f"and these end at {last}"
         )
     n, logs = degrees + 1, curve.log10_residuals[degrees.astype(int)] * log(10)
-    if np.ptp(logs) < 1e-6:
+    if np.ptp(logs) < _FLAT:
         level = np.full(n.size, logs.mean() / log(10))
         return Rate("constant", None, None, float(logs.std()), 1.0, degrees, level)
     bend = _search(lambda q: _linear([(n**q - 1) / q], logs)[1], (-3.0, 3.1))

@@ -57,17 +57,19 @@ def log10_bound(
         least = Least.named(law, envelope)
         turns = master.turning_points(least, law, n)
         cutoff, radius = cutoff and cutoff * law.scale, radius and radius / law.scale
+        spectrum = problem.spectrum
         if form == "G":
             if problem.sigma is None:
                 raise HypothesisError("G needs a bounded function smoothed by a Gaussian")
             bound = smoothing_bound(law, problem.sigma, least, n, turns, problem.directions, radius)
         elif form == "J":
-            if problem.derivative is None or degree < (k := problem.derivative[0]):
+            if problem.derivative is None or degree < problem.derivative[0]:
                 raise HypothesisError("J needs a bounded derivative of order k ≤ degree")
+            k = problem.derivative[0]
             bound = scaled_jackson(jackson_bound(law, k, least, n, turns, radius, terms), problem)
         elif form not in ("B0", "B1", "B2"):
             raise ValueError(f"form must be B0, B1, B2, G or J, not {form!r}")
-        elif (spectrum := problem.spectrum) is None:
+        elif spectrum is None:
             raise HypothesisError("the function states no spectrum")
         elif degree < spectrum.least_degree:
             raise HypothesisError(f"{form} needs a degree of {spectrum.least_degree} or more here")

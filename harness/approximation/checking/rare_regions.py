@@ -31,6 +31,8 @@ _NEAR_MISS = 0.3
 _MAX_PIECES, _FRUITLESS_CLIMBS = 8, 4
 _ALONG = (0.382, 0.707)
 """Shares of the way between two points, at which no regular pattern of pieces has another."""
+_LEAST_WIDTH = 1e-12
+_FIRST_STRIDE = 0.6
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class _Climber:
     ) -> None:
         self.guide, self.place, self.smear, self.rng = guide, place, smear, rng
         self.z, self.points, self.ranks = z, points, self._ranks(z, points)
-        self.stride = 0.6
+        self.stride = _FIRST_STRIDE
         self._sort()
 
     def _heights(self, points: Floats) -> Floats:
@@ -194,7 +196,7 @@ class _Climber:
 
     def _multiply(self, kept: int, level: complex) -> None:
         """Steps of Crank and Nicolson leave the normal law as it is, so only the level rejects."""
-        widths = self.z[:_SURVIVORS].std(axis=0) + 1e-12
+        widths = self.z[:_SURVIVORS].std(axis=0) + _LEAST_WIDTH
         self._take(np.arange(_PARTICLES) % kept)
         for _ in range(_STEPS):
             sizes = np.minimum(self.stride * widths, 1)

@@ -18,6 +18,7 @@ from harness.approximation.statement import Statement
 from harness.functions import Function
 from harness.functions.classes import Bulk, Continuum, Family, FunctionClass
 from harness.measures import Law, Measure, as_law, law_along
+from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
 from harness.parameters import Floats
@@ -27,6 +28,13 @@ from harness.quadrature.moments import highest_defined_degree
 
 MAX_CLASS_DEGREE = 512
 _FIRST_MEMBERS = 24
+_OUTER_MASS = 1e-4
+"""Beyond the first quantile, and beyond the last."""
+_NOISY = 1e-3
+"""The relative error past which doubles have not resolved a member."""
+_SMALL = 1e-4
+"""Only a smaller worst case is worth more bits."""
+_TIE = 1e-9
 
 
 def _line_for(measure: Measure, functions: FunctionClass, seed: int) -> Law:
@@ -144,7 +152,7 @@ def _bulk(line: Measure, degree: int) -> Bulk:
     steady, rule = _rule(line, 8), _rule(line, degree + 2)
     order = np.argsort(steady.points)
     points, weights = steady.points[order], np.exp(steady.log_weights[order])
-    levels = np.clip(np.linspace(0, 1, 17), 1e-4, 1 - 1e-4)
+    levels = np.clip(np.linspace(0, 1, 17), _OUTER_MASS, 1 - _OUTER_MASS)
     quantiles = np.interp(levels, np.cumsum(weights) - weights / 2, points)
     unit = quantiles[12] - quantiles[4] or np.ptp(quantiles) or 1.0
     zeros = quantiles[8:9]
@@ -174,11 +182,11 @@ def _over_continuum(
     first = np.arange(grid.size)[::-1] % stride == 0
     first[np.searchsorted(grid, bulk.quantiles).clip(0, grid.size - 1)] = True
     worst, noise = doubles.maximise(first, stride, ~is_saturated), doubles.noise()
-    is_open = noise > np.clip(worst.errors / 2, TARGET_ERROR, 1e-3)
-    is_open &= worst.logs < log(1e-4)
+    is_open = noise > np.clip(worst.errors / 2, TARGET_ERROR, _NOISY)
+    is_open &= worst.logs < log(_SMALL)
     if precision == "auto" and is_open.any():
         deep = Scan(_solver(members, continuum, bulk, "auto"), grid, count)
-        resolved = (noise < 1e-3) & (worst.logs > -inf) & ~is_saturated
+        resolved = (noise < _NOISY) & (worst.logs > -inf) & ~is_saturated
         end = deep.at_end(is_open) if np.all(worst.parameters[resolved] == grid[-1]) else None
         worst = worst.improved_by(end or deep.maximise(first, stride, is_open), is_open)
     room = 0 if is_complete else np.expm1(np.maximum(ceiling - worst.logs, 0))
@@ -217,19 +225,19 @@ def _over_family(members: _Members, family: Family, bulk: Bulk) -> tuple[Estimat
         if names and log(height) < top[top > -inf].min(initial=inf):
             break
         names += batch
-        own_logs, own_errors = members.solve(list(batch.values()), "double")
-        logs, errors = np.vstack([logs, own_logs]), np.vstack([errors, own_errors])
+        member_logs, member_errors = members.solve(list(batch.values()), "double")
+        logs, errors = np.vstack([logs, member_logs]), np.vstack([errors, member_errors])
     top = logs.max(axis=0)
     # The first of those that tie, so that rounding does not choose between mirror images.
-    worst = np.argmax(logs >= top - 1e-9, axis=0)
-    own = errors[worst, np.arange(worst.size)]
+    worst = np.argmax(logs >= top - _TIE, axis=0)
+    of_worst = errors[worst, np.arange(worst.size)]
     overshoot = np.expm1((logs + np.log1p(np.where(errors < inf, errors, 0))).max(axis=0) - top)
-    estimates = _estimates(top, np.fmax(own, overshoot), "worst of a family")
+    estimates = _estimates(top, np.fmax(of_worst, overshoot), "worst of a family")
     return estimates, [names[index] for index in worst]
 
 
 def _estimates(logs: Floats, errors: Floats, method: str) -> Estimates:
     exponents = np.floor(np.where(np.isfinite(logs), logs, 0) / log(2))
-    rounding = np.where(logs > -inf, 4e-16 * np.abs(logs), 0)
+    rounding = np.where(logs > -inf, 2 * EPSILON * np.abs(logs), 0)
     values = np.exp(logs - exponents * log(2))
     return Estimates.of(values, errors + rounding, method, exponents.astype(np.int64))

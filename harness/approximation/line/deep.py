@@ -8,6 +8,7 @@ import numpy as np
 from flint import arb
 
 from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
+from harness.approximation.line.double import BASIS_NOISE
 from harness.functions import Function
 from harness.measures import Law
 from harness.numerics.balls import working_precision
@@ -26,6 +27,8 @@ MAX_PASS_SECONDS = 300.0
 _ZERO_BITS = 6144
 """If this many bits tighten no further degree, the residual is 0 or under about 1e-900·‖f‖."""
 _MAX_ROUNDS = 24
+_BEYOND_RESIDUAL, _FURTHER = 40, 10
+"""In logarithms, how far below r² the window follows f²·μ; and further if r is not yet known."""
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,11 @@ def _pass_seconds(degree: int, nodes: int, bits: int) -> float:
 
 def affordable_degree(degree: int, nodes_per_degree: int = 0) -> int:
     degree = min(degree, MAX_DEEP_DEGREE)
-    while not (bits := Bits(degree, nodes_per_degree * degree)).affordable(3 * bits.value // 2):
+    while True:
+        bits = Bits(degree, nodes_per_degree * degree)
+        if bits.affordable(3 * bits.value // 2):
+            return degree
         degree = degree * 7 // 8
-    return degree
 
 
 def tighten(
@@ -110,7 +115,7 @@ def prove(law: Law, functions: Sequence[Function], degree: int) -> DeepFit | Non
     return DeepFit(estimates, found[0], law.loc, law.scale)
 
 
-class _Pass:
+class _RulePass:
     """The projection on one rule, at one precision."""
 
     def __init__(self, mesh: GaussMesh, fine: bool, degree: int, bits: int) -> None:
@@ -143,9 +148,9 @@ class _Pass:
                     fitted = [[(a + b) / 2 for a, b in pairs], [(a - b) / 2 for a, b in pairs]]
                 square = self.projection.squares[index][degree]
                 factors = [(weight / square).sqrt() for weight in balls.weights]
-                for own, fit in zip(halves, fitted, strict=True):
+                for half, fit in zip(halves, fitted, strict=True):
                     rows.append(
-                        [float(c * (f - p)) for c, f, p in zip(factors, own, fit, strict=True)]
+                        [float(c * (f - p)) for c, f, p in zip(factors, half, fit, strict=True)]
                     )
         return np.nan_to_num(np.array(rows), posinf=0, neginf=0)
 
@@ -157,19 +162,22 @@ def solve_deeply(mesh: GaussMesh, degree: int) -> DeepFit | None:
         return None
     best = None
     for _ in range(_MAX_ROUNDS):
-        coarse = _Pass(mesh, mesh.is_exact, degree, bits.value)
+        coarse = _RulePass(mesh, mesh.is_exact, degree, bits.value)
         bits.nodes, tight = coarse.rule.size, coarse.projection.tight_degrees
         # A small residual may come from far out in the tail, as from a distant kink.
         ratios = coarse.log_ratios()
-        depth = min(np.max(ratios, initial=0, where=~np.isnan(ratios)), bits.value * log(2)) + 40
-        if mesh.cover(depth + 10 * (tight <= degree)) | bits.raise_for(tight) and best is None:
+        depth = min(np.max(ratios, initial=0, where=~np.isnan(ratios)), bits.value * log(2))
+        depth += _BEYOND_RESIDUAL
+        is_wider = mesh.cover(depth if tight > degree else depth + _FURTHER)
+        has_more_bits = bits.raise_for(tight)
+        if (is_wider or has_more_bits) and best is None:
             bits.nodes = mesh.rule(True).size
             if bits.affordable(bits.value):
                 continue
             return best
         if mesh.is_exact:
             return DeepFit(coarse.estimates, coarse.projection, mesh.shift, mesh.unit)
-        fine = _Pass(mesh, True, degree, bits.value)
+        fine = _RulePass(mesh, True, degree, bits.value)
         differences = [
             disagreement(np.where(np.isinf(a.errors + b.errors), 0, np.abs(a.ratio(b) - 1)))
             for a, b in zip(coarse.estimates, fine.estimates, strict=True)
@@ -191,7 +199,7 @@ def solve_deeply(mesh: GaussMesh, degree: int) -> DeepFit | None:
         best = DeepFit(estimates, fine.projection, mesh.shift, mesh.unit)
         if is_settled:
             break
-        if vectors is not None and not mesh.refine(vectors, np.full(len(vectors), 1e-14)):
+        if vectors is not None and not mesh.refine(vectors, np.full(len(vectors), BASIS_NOISE)):
             break
         if not bits.affordable(bits.value):
             break

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement
-from harness.numerics.arrays import EPSILON
+from harness.approximation.estimates import TARGET_ERROR, Estimates, disagreement, through_root
+from harness.numerics.arrays import EPSILON, TINY
 from harness.parameters import Floats
 from harness.polynomials.recurrence import Projection, project_stably
 from harness.quadrature.gauss.mesh import GaussMesh
@@ -16,6 +16,12 @@ MAX_LOSS = 1e-5
 squared, and so stays under the target of 1e-10."""
 
 _MAX_ROUNDS = 24
+BASIS_NOISE = 1e-14
+"""What rounding leaves in the tails of an orthonormal polynomial."""
+_BASIS_ERROR = 1e-12
+"""The error at which the orthogonal polynomials count as settled."""
+_PROGRESS = 0.7
+_MAX_STALLS = 3
 
 
 @dataclass(frozen=True)
@@ -61,23 +67,24 @@ def solve_in_doubles(mesh: GaussMesh) -> tuple[list[Estimates], DoubleFit]:
         unseen = energy_errors[1:, None] * scales**2
         outside = np.exp(mesh.energy_outside())[:, None] * norms**2
         relative = np.array([disagreement(row) for row in differences / (residuals + floors)])
-        errors = (relative + energy_errors[0]) * (residuals + floors) + _through_root(
+        errors = (relative + energy_errors[0]) * (residuals + floors) + through_root(
             unseen, residuals
         )
 
         excess = np.max(
-            errors / (0.1 * TARGET_ERROR * residuals + 4 * floors), initial=energy_errors[0] * 1e12
+            errors / (0.1 * TARGET_ERROR * residuals + 4 * floors),
+            initial=energy_errors[0] / _BASIS_ERROR,
         )
-        stalls, best = (0, excess) if excess < 0.7 * best else (stalls + 1, best)
-        noise = np.repeat([1e-14, *(floors[:, -1] / scales[:, 0])], parities)
+        stalls, best = (0, excess) if excess < _PROGRESS * best else (stalls + 1, best)
+        noise = np.repeat([BASIS_NOISE, *(floors[:, -1] / scales[:, 0])], parities)
         if (
             excess <= 1
-            or stalls > 3
+            or stalls > _MAX_STALLS
             or attempt == _MAX_ROUNDS - 1
             or not mesh.refine(vectors, noise)
         ):
             break
-    errors += floors + _through_root(outside, residuals)
+    errors += floors + through_root(outside, residuals)
     shared = mesh.weight_error + np.where(fine.projection.loss > MAX_LOSS, np.inf, 0)
     method = "double precision" if mesh.is_exact else "quadrature"
     estimates = [
@@ -93,8 +100,8 @@ def settle_recurrence(mesh: GaussMesh) -> None:
         coarse, fine = DoubleFit.on(mesh, False), DoubleFit.on(mesh, True)
         betas = [fit.projection.betas * fit.rule.unit for fit in (coarse, fine)]
         mix = coarse.projection.mix
-        if np.allclose(betas[0], betas[1], rtol=1e-12, atol=0) or not mesh.refine(
-            mix, np.full(len(mix), 1e-14)
+        if np.allclose(betas[0], betas[1], rtol=_BASIS_ERROR, atol=0) or not mesh.refine(
+            mix, np.full(len(mix), BASIS_NOISE)
         ):
             return
 
@@ -106,8 +113,4 @@ def _rounding_floors(mesh: GaussMesh, fit: DoubleFit, norms: Floats) -> Floats:
         for each in zip(mesh.functions, fit.values, fit.exponents, strict=True)
     ]
     growth = 3 + np.sqrt(np.arange(mesh.degree + 1))
-    return EPSILON * norms * growth + np.array(noise)[:, None] + 1e-300
-
-
-def _through_root(error_of_square: Floats, values: Floats) -> Floats:
-    return error_of_square / (values + np.sqrt(error_of_square) + 1e-300)
+    return EPSILON * norms * growth + np.array(noise)[:, None] + TINY

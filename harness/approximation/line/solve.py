@@ -34,7 +34,8 @@ def solve_on_line(
 
     `spread` is that of labels about the function; its square adds to each squared residual.
     """
-    if deepen and not spread and (proved := _prove_at_once(law, functions, degree)):
+    proved = _prove_at_once(law, functions, degree) if deepen and not spread else None
+    if proved:
         return proved
     zeros = [known_zero_degree(law, function) for function in functions]
     needed = max(degree if zero is None else min(zero, degree) for zero in zeros)
@@ -130,13 +131,14 @@ def _deepen(
         return
     # On atoms, the first degree that doubles cannot tell from 0 may be an exact fit.
     for function, outcome in zip(functions, outcomes, strict=True):
-        for lost in np.flatnonzero(np.isinf(outcome.estimates.errors))[:1]:
-            if interpolates(law, function, int(lost)):
-                outcome.estimates = outcome.estimates.zero_from(int(lost))
+        lost = np.flatnonzero(np.isinf(outcome.estimates.errors)).tolist()
+        if lost and interpolates(law, function, lost[0]):
+            outcome.estimates = outcome.estimates.zero_from(lost[0])
     degree = _open_degree(outcomes, spread)
     if degree < 0:
         return
-    if not (mesh and mesh.is_exact) and (fit := deep.prove(law, functions, degree)):
+    fit = None if mesh and mesh.is_exact else deep.prove(law, functions, degree)
+    if fit:
         _adopt(fit, mesh, outcomes)
     elif mesh and not mesh.exhausted:
         try:
@@ -155,15 +157,16 @@ def _deepen_by_quadrature(
     if degree < 0:
         return
     degree = deep.affordable_degree(degree, 0 if mesh.is_exact else 4)
-    own = mesh if 2 * degree >= mesh.degree else GaussMesh(law, mesh.functions, degree)
-    fit = deep.solve_deeply(own, degree)
+    deep_mesh = mesh if 2 * degree >= mesh.degree else GaussMesh(law, mesh.functions, degree)
+    fit = deep.solve_deeply(deep_mesh, degree)
     if fit:
         _adopt(fit, mesh, outcomes)
     if mesh.is_exact or all(function.knows_breakpoints for function in mesh.functions):
         return
     if _open_degree(outcomes, spread, degree) >= 0:
-        own = GaussMesh(law, mesh.functions, degree, fold=False)
-        if own.follow_poles() and (fit := deep.solve_deeply(own, degree)):
+        deep_mesh = GaussMesh(law, mesh.functions, degree, fold=False)
+        fit = deep.solve_deeply(deep_mesh, degree) if deep_mesh.follow_poles() else None
+        if fit:
             _adopt(fit, mesh, outcomes)
 
 

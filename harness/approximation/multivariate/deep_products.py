@@ -31,6 +31,8 @@ MAX_DEEP_WORK = 10**8
 """`Factorisation.work`, with the degree counted as 32 at least."""
 
 _OBSTACLE = "more bits and nodes, up to their limits, did not settle it; it may be exactly 0"
+_BEYOND_RESIDUAL = 50
+"""In logarithms, how far below r² the windows follow f²·μ."""
 
 
 def can_deepen(factorisation: Factorisation, degree: int) -> bool:
@@ -40,7 +42,7 @@ def can_deepen(factorisation: Factorisation, degree: int) -> bool:
 
 
 @dataclass(frozen=True)
-class _Expansion:
+class _BallExpansion:
     """A group's real functions: their coefficients, and E f·g for each pair."""
 
     projection: BallProjection
@@ -57,7 +59,10 @@ class _Expansion:
             return None
         single = wave_moments(law, arb(frequency), degree + 1)
         double = wave_moments(law, 2 * arb(frequency), 1)
-        if not (single and double) or (steps := closed_form_recurrence(law, degree)) is None:
+        if not (single and double):
+            return None
+        steps = closed_form_recurrence(law, degree)
+        if steps is None:
             return None
         mixed = [[each.real for each in single], [each.imag for each in single]]
         cos, sin = double[0].real, double[0].imag
@@ -78,7 +83,10 @@ class _Expansion:
 
 
 def _squares(
-    factorisation: Factorisation, expansions: Sequence[_Expansion], degree: int, zero: int | None
+    factorisation: Factorisation,
+    expansions: Sequence[_BallExpansion],
+    degree: int,
+    zero: int | None,
 ) -> Any:
     """The first expansion's projection, with f's squared residuals as its only curve."""
     length = 1 + min(degree if each.is_whole else each.projection.degree for each in expansions)
@@ -89,10 +97,12 @@ def _squares(
 
     @cache
     def coefficients(group: int, factor: int) -> list[acb]:
-        own = expansions[group].projection.coefficients
+        table = expansions[group].projection.coefficients
         if factor < 0:
             return [acb(1)]
-        return [sum(w * own[i][m] for i, w in weights[group][factor]) for m in range(len(own[0]))]
+        return [
+            sum(w * table[i][m] for i, w in weights[group][factor]) for m in range(len(table[0]))
+        ]
 
     @cache
     def power(group: int, a: int, b: int, count: int, turned: bool) -> tuple[acb_poly, acb]:
@@ -118,30 +128,31 @@ def _squares(
             if max(index[n], index[m]) >= 0:
                 met[group, index[n], index[m]] += count
         for turned in (True, False) if is_complex else (True,):
-            size = c[n] * (c[m].conjugate() if turned else c[m]) * (1 + (n != m)) / (1 + is_complex)
+            size = c[n] * (c[m].conjugate() if turned else c[m])
+            size *= (1 if n == m else 2) / (2 if is_complex else 1)
             series, total = acb_poly([size]), size
             for key, count in met.items():
-                own, own_total = power(*key, count, turned)
-                series, total = (series * own).truncate(length), total * own_total
+                factor, factor_total = power(*key, count, turned)
+                series, total = (series * factor).truncate(length), total * factor_total
             energies, energy = energies + series, energy + total
     squares = accumulate((energies[k].real for k in range(length)), sub, initial=energy.real)
     known = [arb(0) if k == zero else square for k, square in enumerate(list(squares)[1:])]
     return replace(expansions[0].projection, squares=[known])
 
 
-class _Pass:
+class _SumInBalls:
     """The sum on one set of expansions, at a precision that is raised until it is tight."""
 
     def __init__(
         self,
         factorisation: Factorisation,
-        sources: Sequence[Callable[[], _Expansion | None]],
+        sources: Sequence[Callable[[], _BallExpansion | None]],
         degree: int,
         zero: int | None,
     ) -> None:
         self.factorisation, self.sources = factorisation, sources
         self.degree, self.zero = degree, zero
-        self.expansions: list[_Expansion] = []
+        self.expansions: list[_BallExpansion] = []
 
     def __call__(self) -> BallProjection | None:
         self.expansions = []
@@ -155,10 +166,10 @@ class _Pass:
     def polynomial(self) -> Polynomial | None:
         vectors, bases = [], []
         for each in self.expansions:
-            own = each.projection
-            table = np.array(own.coefficients, dtype=float)
-            vectors.append(np.pad(table, [(0, 0), (0, self.degree - own.degree)]))
-            bases.append(Polynomial.from_balls(own, 0, *each.frame).line_basis)
+            projection = each.projection
+            table = np.array(projection.coefficients, dtype=float)
+            vectors.append(np.pad(table, [(0, 0), (0, self.degree - projection.degree)]))
+            bases.append(Polynomial.from_balls(projection, 0, *each.frame).line_basis)
         total, logs = self.factorisation.assembled(vectors, self.degree)
         total = replace(total, coefficients=total.coefficients * np.exp2(logs))
         return self.factorisation.polynomial(total, bases)
@@ -166,8 +177,8 @@ class _Pass:
 
 def prove_waves(factorisation: Factorisation, degree: int, zero: int | None) -> Outcome | None:
     """From closed forms, if each coordinate has one factor exp(iωx), and its law states enough."""
-    sources = [partial(_Expansion.of_wave, group, degree) for group in factorisation.groups]
-    solve = _Pass(factorisation, sources, degree, zero)
+    sources = [partial(_BallExpansion.of_wave, group, degree) for group in factorisation.groups]
+    solve = _SumInBalls(factorisation, sources, degree, zero)
     found = deep.tighten(solve, degree)
     if found is None:
         return None
@@ -199,12 +210,14 @@ def _by_quadrature(factorisation: Factorisation, degree: int, zero: int | None) 
             mesh.cover(depth)
         reach = min(degree if mesh.is_exact else min(mesh.degree, degree) for mesh in meshes)
 
-        def on_rules(fine: bool, meshes: list[GaussMesh] = meshes, reach: int = reach) -> _Pass:
+        def on_rules(
+            fine: bool, meshes: list[GaussMesh] = meshes, reach: int = reach
+        ) -> _SumInBalls:
             sources = [
-                partial(_Expansion.on_rule, group, mesh.rule(fine), min(mesh.degree, reach))
+                partial(_BallExpansion.on_rule, group, mesh.rule(fine), min(mesh.degree, reach))
                 for group, mesh in zip(groups, meshes, strict=True)
             ]
-            return _Pass(factorisation, sources, reach, zero)
+            return _SumInBalls(factorisation, sources, reach, zero)
 
         solve, is_exact = on_rules(True), all(mesh.is_exact for mesh in meshes)
         nodes = sum(mesh.rule(True).size * len(mesh.functions) for mesh in meshes)
@@ -227,11 +240,11 @@ def _by_quadrature(factorisation: Factorisation, degree: int, zero: int | None) 
         estimates = estimates.with_errors(errors)
         if any(mesh.exhausted for mesh in meshes) or np.all(errors[tight] <= TARGET_ERROR):
             break
-        depth = 50 + log(counts.sum()) + log_ratios[tight].max()
+        depth = _BEYOND_RESIDUAL + log(counts.sum()) + log_ratios[tight].max()
     return estimates
 
 
-def _log2_size(solve: _Pass) -> float:
+def _log2_size(solve: _SumInBalls) -> float:
     """Of the sum of the terms' norms."""
     factorisation, logs = solve.factorisation, []
     for group, expansion in zip(factorisation.groups, solve.expansions, strict=True):

@@ -72,7 +72,7 @@ class ProductSum:
                 total += (series * (twice * c[rows] * turn(c[columns]))).real.sum(axis=1) / 2
         return total
 
-    def own_energies(self) -> Floats:
+    def term_energies(self) -> Floats:
         """The same for each term alone, without its coefficient. Axes: degree, term, others."""
         return self._series(slice(None), slice(None), np.conj).real
 
@@ -94,10 +94,12 @@ class ProductSum:
         In that form the sum over the terms is a matrix product.
         """
         halves = []
-        for own in np.array_split(self.kinds, 2):
-            exponents = graded_exponents(own.size, self.degree, self.degree) if own.size else _NONE
+        for half in np.array_split(self.kinds, 2):
+            exponents = (
+                graded_exponents(half.size, self.degree, self.degree) if half.size else _NONE
+            )
             values = np.ones((len(exponents), len(self.coefficients)), self.tables[0].dtype)
-            for kind, powers in zip(own, exponents.T, strict=True):
+            for kind, powers in zip(half, exponents.T, strict=True):
                 values = values * self.tables[kind][powers]
             halves.append((exponents, exponents.sum(axis=1), values))
         (left, left_degrees, a), (right, right_degrees, b) = halves

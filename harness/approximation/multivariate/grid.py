@@ -12,7 +12,7 @@ from harness.measures import Measure, has_density
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, OfPoints
-from harness.quadrature.axis import Axis
+from harness.quadrature.axis import Axis, axes_of
 
 MAX_POINTS = 2**22
 
@@ -21,6 +21,9 @@ _SPARE_NODES = (4, 11, 20, 34, 56, 88, 136)
 _GOAL = 1e-9
 _CHECKED_POINTS = 8192
 """They show a feature between the nodes, if it has over about 1e-3 of the mass."""
+_BETWEEN_NODES = 1e3
+"""How far the interpolant's largest error may exceed its mean one."""
+_LEAST_GAIN = 0.25
 
 
 def count_points(degrees: Sequence[int]) -> int:
@@ -38,10 +41,7 @@ class GaussGrid:
 
     @classmethod
     def of(cls, laws: Sequence[Measure], degrees: Sequence[int], spare: int, f: OfPoints) -> Self:
-        pairs = list(zip(laws, degrees, strict=True))
-        distinct = {(id(law), degree): law for law, degree in pairs}
-        built = {key: Axis(law, key[1] + spare) for key, law in distinct.items()}
-        axes = [built[id(law), degree] for law, degree in pairs]
+        axes = axes_of(laws, [degree + spare for degree in degrees])
         nodes, vectors = zip(*(axis.small_rule() for axis in axes), strict=True)
         points = np.array(np.meshgrid(*nodes, indexing="ij")).reshape(len(nodes), -1).T
         values = np.concatenate(
@@ -131,10 +131,10 @@ def converged_grids(
         if coarse and fine.agrees_with(coarse):
             rng = np.random.default_rng(0)
             points = np.hstack([law.sample(_CHECKED_POINTS, rng) for law in laws])
-            is_right = np.abs(f(points) - fine(points)).max() <= 1e3 * fine.accuracy
+            is_right = np.abs(f(points) - fine(points)).max() <= _BETWEEN_NODES * fine.accuracy
             return (coarse, fine) if is_right else None
         # Across a kink the coefficients fall only as a power of the degree.
-        if coarse and level > 1 and fine.unresolved > 0.25 * coarse.unresolved:
+        if coarse and level > 1 and fine.unresolved > _LEAST_GAIN * coarse.unresolved:
             break
         coarse = fine
     return None

@@ -92,6 +92,6 @@ class Harmonics:
         """For each harmonic degree, the rotated rows, by harmonic and Laguerre index."""
         harmonic = self.indices[:, 0] % 2 + self.indices[:, 1:].sum(axis=1)
         return [
-            (own, block.reshape(-1, (self.degree - own) // 2 + 1))
-            for [own], block in self._blocks([harmonic], 0)
+            (degree, block.reshape(-1, (self.degree - degree) // 2 + 1))
+            for [degree], block in self._blocks([harmonic], 0)
         ]

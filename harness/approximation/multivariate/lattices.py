@@ -13,6 +13,11 @@ from harness.measures import Law, Marginals
 from harness.parameters import Floats
 
 _MAX_ATOMS = 4096
+_SLACK = 1e-6
+"""In steps: a value this far outside a window is inside it, but for rounding."""
+_NUDGE = 1e-11
+"""f has a jump where moving the sum by this share of its size changes f by more than the next."""
+_JUMP = 1e-7
 
 
 @dataclass(frozen=True)
@@ -26,13 +31,14 @@ class Lattice:
 
     @classmethod
     def of(cls, marginals: Marginals[Law], u: Floats) -> Self | None:
-        grids = [grid for law in marginals.laws if (grid := _grid(law))]
+        grids = list(filter(None, map(_grid, marginals.laws)))
         if len(grids) < len(marginals.laws):
             return None
         steps = u * np.array([float(step) for _, step in grids])[marginals.index]
         distinct, first = np.unique(steps, return_index=True)
         distinct, first = distinct[distinct != 0], first[distinct != 0]
-        if not distinct.size or (found := common_step(distinct)) is None:
+        found = common_step(distinct) if distinct.size else None
+        if found is None:
             return None
         # Euclid's algorithm on the multiples, whose greatest common divisor is 1.
         divisor, move = 0, dict[int, int]()
@@ -58,18 +64,16 @@ class Lattice:
         assert field.ridge is not None
         profile, u = field.ridge
         corner = np.array(self.corner, dtype=float)
-        origin, slack = float(u @ corner), 1e-6
-        first, last = (
-            np.ceil((low - origin) / self.step - slack),
-            (high - origin) / self.step + slack,
-        )
-        places = np.arange(first, np.floor(last) + 1)
+        origin = float(u @ corner)
+        first = np.ceil((low - origin) / self.step - _SLACK)
+        last = np.floor((high - origin) / self.step + _SLACK)
+        places = np.arange(first, last + 1)
         sums = origin + self.step * places
         values = profile(sums)
-        nudge = 1e-11 * (np.abs(u) @ np.abs(corner) + np.abs(sums) + self.step)
+        nudge = _NUDGE * (np.abs(u) @ np.abs(corner) + np.abs(sums) + self.step)
         sides = np.array([profile(sums - nudge), profile(sums + nudge)])
         scale = np.abs(values) + np.median(np.abs(values))
-        for index in np.flatnonzero(~np.all(np.abs(sides - values) <= 1e-7 * scale, axis=0)):
+        for index in np.flatnonzero(~np.all(np.abs(sides - values) <= _JUMP * scale, axis=0)):
             point = corner.copy()
             for j, change in self.move.items():
                 point[j] = float(self.corner[j] + int(places[index]) * change)

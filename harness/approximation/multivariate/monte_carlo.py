@@ -10,6 +10,7 @@ the loss in them raises the interval's upper end.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy import linalg
@@ -22,6 +23,7 @@ from harness.formulas.guides import Guide
 from harness.functions import Field
 from harness.measures import Measure
 from harness.measures.base import Chart
+from harness.numerics.arrays import TINY
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask
 from harness.polynomials import ArnoldiBasis, Polynomial
@@ -33,6 +35,10 @@ MAX_POLYNOMIALS = 5000
 MAX_SKEWED_POLYNOMIALS = 2000
 """For a measure that is not a product, whose basis must itself be fitted to a sample."""
 
+_MAX_GRAM_WORK, _MAX_ENTRIES = 2e11, 1e8
+"""Points times the square of the basis's size, and times its size."""
+_LEAST_POINTS_PER_POLYNOMIAL = 10
+_ROUNDING = 1e-11
 _TOLERANCE = 0.25
 _STANDARD_ERRORS = 3.3
 _LARGEST_SHARE = 0.05
@@ -91,10 +97,8 @@ def solve_by_monte_carlo(
     )
     size = basis.degrees.size
     chunk = int(np.clip(2**22 // (size + measure.dimension * (degree + 1)), 64, 2**15))
-    chunks = -(
-        -int(np.clip(min(2e11 / size**2, 1e8 / size), 10 * size, max(most_points, 10 * size)))
-        // chunk
-    )
+    affordable = min(_MAX_GRAM_WORK / size**2, _MAX_ENTRIES / size, most_points)
+    chunks = ceil(int(max(affordable, _LEAST_POINTS_PER_POLYNOMIAL * size)) / chunk)
 
     def sample(stream: np.random.SeedSequence) -> Iterator[tuple[Floats, Floats]]:
         rng = np.random.default_rng(stream)
@@ -121,7 +125,7 @@ def solve_by_monte_carlo(
     low, _, _ = _interval(sample(training), fits)
     _, high, trusted = _interval(sample(fresh), fits)
     low, high = np.clip([np.minimum(low, high), np.maximum(low, high)], 0, None)
-    floor = 1e-11 * np.linalg.norm(reduced) / np.sqrt(chunk * chunks) + 1e-300
+    floor = _ROUNDING * np.linalg.norm(reduced) / np.sqrt(chunk * chunks) + TINY
     losses = _Losses(field, unit, basis, fits, is_optimal=bool(marginals))
     unseen = _UNSEEN_SAFETY * sum(losses.unseen(chart, chunk * chunks, seed) for chart in charts)
     trusted &= (unseen <= high + floor**2) & (high[0] > floor**2)

@@ -11,7 +11,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg
 
-from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.estimates import (
+    Estimates,
+    absolute_disagreement,
+    through_root,
+)
 from harness.approximation.jumps import with_ties_decided
 from harness.approximation.line.double import DoubleFit, solve_in_doubles
 from harness.approximation.line.zeros import known_zero_degree
@@ -20,7 +24,7 @@ from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Function
 from harness.functions.base import Complex, Term
 from harness.measures import Law, Marginals
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.errors import OutOfReachError
 from harness.numerics.memo import key_of
 from harness.parameters import Floats, Integers
@@ -52,10 +56,10 @@ class Group:
     def of_factors(self, vectors: Any) -> Any:
         """From a first axis over `functions` to one over the factors."""
         rows = iter(vectors)
-        own = (
+        combined = (
             next(rows) + 1j * next(rows) if f[1:] else next(rows) for f in map(_parts, self.factors)
         )
-        return np.array(list(own))
+        return np.array(list(combined))
 
 
 def _parts(factor: Factor) -> tuple[Function, ...]:
@@ -83,8 +87,10 @@ class Factorisation:
         factors = {numbers[key]: each for key, each in objects.items()}
         table = np.full((variables.size, 1 + len(terms)), -1)
         table[:, 0] = marginals.index[variables]
-        for n, (_, own) in enumerate(terms, 1):
-            table[np.searchsorted(variables, list(own)), n] = [numbers[id(f)] for f in own.values()]
+        for n, (_, used_factors) in enumerate(terms, 1):
+            table[np.searchsorted(variables, list(used_factors)), n] = [
+                numbers[id(f)] for f in used_factors.values()
+            ]
         table, kinds = np.unique(table, axis=0, return_inverse=True)
         found: dict[tuple[int, ...], int] = {}
         columns = []
@@ -109,10 +115,10 @@ class Factorisation:
         degrees = []
         for group in self.groups:
             zeros = (known_zero_degree(group.law, function) for function in group.functions)
-            own = [[next(zeros) for _ in _parts(each)] for each in group.factors]
-            if any(None in each for each in own):
+            of_factors = [[next(zeros) for _ in _parts(each)] for each in group.factors]
+            if any(None in each for each in of_factors):
                 return None
-            degrees.append(np.array([*(max(k or 0 for k in each) for each in own), 0]))
+            degrees.append(np.array([*(max(k or 0 for k in each) for each in of_factors), 0]))
         return int(np.max(self.counts @ [degrees[group][index] for group, index in self.columns]))
 
     def assembled(self, vectors: Sequence[Any], degree: int) -> tuple[ProductSum, Floats]:
@@ -121,19 +127,18 @@ class Factorisation:
         `vectors` are each group's. Axes: real function, row as in `ProductSum`, any others.
         """
         tables, logs = [], []
-        for group, own in zip(self.groups, vectors, strict=True):
-            factors = group.of_factors(own)
+        for group, of_group in zip(self.groups, vectors, strict=True):
+            factors = group.of_factors(of_group)
             one = np.zeros_like(factors[:1])
             one[0, 0] = 1
             factors = np.concatenate([factors, one])
             norms = np.linalg.norm(factors, axis=1)
             tables.append(factors.swapaxes(0, 1) / np.where(norms, norms, 1))
             logs.append(np.log2(norms))
-        own_tables = [tables[group][:, index] for group, index in self.columns]
+        kind_tables = [tables[group][:, index] for group, index in self.columns]
         log_norms = np.tensordot(self.counts, [logs[g][index] for g, index in self.columns], 1)
-        return ProductSum(self.coefficients, own_tables, self.kinds, degree), log_norms.astype(
-            float
-        )
+        total = ProductSum(self.coefficients, kind_tables, self.kinds, degree)
+        return total, log_norms.astype(float)
 
     def polynomial(self, total: ProductSum, bases: Sequence[LineBasis]) -> Polynomial | None:
         axes = [bases[self.columns[kind][0]] for kind in self.kinds]
@@ -141,7 +146,7 @@ class Factorisation:
 
 
 @dataclass(frozen=True)
-class _Expansion:
+class _GroupExpansion:
     """A group's functions on two rules, and how far off each may be, relative to its norm."""
 
     coarse: Floats
@@ -188,7 +193,7 @@ def solve_products(
 
     Where the terms cancel the polynomial's digits, it comes from `otherwise`.
     """
-    expansions = [_Expansion.of(group, degree) for group in factorisation.groups]
+    expansions = [_GroupExpansion.of(group, degree) for group in factorisation.groups]
     (coarse, coarse_logs), (fine, logs) = (
         factorisation.assembled([getattr(each, rule) for each in expansions], degree)
         for rule in ("coarse", "fine")
@@ -209,16 +214,16 @@ def solve_products(
         for pair in ((fine, weights), (coarse, coarse_weights))
     )
     sizes, counts = np.abs(c) * weights, factorisation.counts
-    floor, shared = np.full(degree + 1, 1e-300), np.zeros(degree + 1)
+    floor, shared = np.full(degree + 1, TINY), np.zeros(degree + 1)
     for count, (number, index) in zip(counts, factorisation.columns, strict=True):
-        own = np.abs(factorisation.groups[number].of_factors(expansions[number].errors))
-        floor += count * sizes[index >= 0] @ own[index[index >= 0]]
+        factor_errors = np.abs(factorisation.groups[number].of_factors(expansions[number].errors))
+        floor += count * sizes[index >= 0] @ factor_errors[index[index >= 0]]
         shared += count * expansions[number].shared_errors
     # Where the terms cancel, the sum over their pairs loses twice as many digits as they do.
-    apart = np.sqrt(tails(fine.own_energies())) @ sizes
+    apart = np.sqrt(tails(fine.term_energies())) @ sizes
     rounding = EPSILON * (4 + counts.sum()) * apart**2
-    floor += rounding / (values + np.sqrt(rounding) + 1e-300)
-    errors = disagreement(np.abs(values - others) / (values + floor)) * (values + floor) + floor
+    floor += through_root(rounding, values)
+    errors = absolute_disagreement(values, others, floor) + floor
 
     def polynomial() -> Polynomial | None:
         bases = [each.basis for each in expansions if each.basis]

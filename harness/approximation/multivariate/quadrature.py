@@ -10,7 +10,11 @@ import numpy as np
 
 from harness.approximation.checking.latent import Latent
 from harness.approximation.checking.rare_regions import Climb, climbs, guides_of
-from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.estimates import (
+    Estimates,
+    absolute_disagreement,
+    through_root,
+)
 from harness.approximation.multivariate.energies import is_storable
 from harness.approximation.multivariate.grid import MAX_POINTS, GaussGrid, converged_grids
 from harness.approximation.multivariate.nested import (
@@ -18,19 +22,20 @@ from harness.approximation.multivariate.nested import (
     NotFiniteError,
     OverBudgetError,
 )
-from harness.approximation.multivariate.rows import RowFit
+from harness.approximation.multivariate.rows import NEARLY_DEPENDENT, RowFit
 from harness.approximation.multivariate.singular_sets import crossings, find_pole, off_null_sets
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Field
 from harness.measures import has_density
 from harness.measures.base import Chart
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial, ProductBasis
+from harness.polynomials.arnoldi_basis import DEPENDENT
 from harness.polynomials.basis import count_polynomials
-from harness.quadrature.axis import Axis
-from harness.quadrature.gauss.composite import COARSE, FINE
+from harness.quadrature.axis import Axis, axes_of
+from harness.quadrature.gauss.composite import COARSE, EDGE_SAFETY, FINE
 
 MAX_DEGREES = {2: 128, 3: 32}
 MAX_WORK = 8e8
@@ -41,6 +46,10 @@ _TOLERANCES = (1e-3, 1e-6, 1e-9, 1e-11)
 _NEGLIGIBLE_AT_EDGE, _MOST_AT_EDGE = 1e-18, 1e-12
 """Shares of ‖f‖² at a window's last nodes: the first stops the widening, and above the second
 there is no value. They are the squares of the errors 1e-9 and 1e-6."""
+_GROWING = 1e3
+"""A norm that a wider window raises by this factor is still growing."""
+_ERROR_PER_TAIL = 0.2
+"""From experiment: a panel's error is well under its highest coefficients."""
 _MAX_FITTING_WORK = 2e10
 """Points times the square of the basis's size: a few seconds."""
 _MISSED_SAFETY, _MOST_MISSED = 3, 30
@@ -53,7 +62,7 @@ Quadrature = NestedQuadrature | GaussGrid
 
 
 @dataclass(frozen=True)
-class _Expansion:
+class _ChartExpansion:
     """One chart's expansion by two rules."""
 
     chart: Chart
@@ -71,7 +80,7 @@ class _Expansion:
     def of(cls, chart: Chart, field: Field, unit: float) -> Self:
         is_continuous = np.array([has_density(law) for law in chart.axes])
         function = off_null_sets(lambda t: field.evaluate(chart.to_points(t)) / unit, is_continuous)
-        axes = _axes(chart)
+        axes = axes_of(chart.axes, chart.degrees)
         regions = _rare_regions(chart, axes, field) if is_continuous.any() else []
         grids = converged_grids(chart.axes, chart.degrees, function)
         if grids:
@@ -97,22 +106,25 @@ class _Expansion:
 
         share, growing, last_norm = 0.0, 0, 0.0
         for margin in (1.0, 2.0, 4.0, 8.0):
-            axes = _axes(chart, margin)
+            axes = axes_of(chart.axes, chart.degrees, margin)
             coarse = run(COARSE, inf, inf)
             norm = _norm(coarse)
             # Where f has overflowed the edge says nothing, so the last window's share is kept.
             overflowed = coarse.overflowed or not np.isfinite(norm)
             share = share if overflowed else coarse.edge_energy / norm / norm
             # Wider windows cost ever more, and are of no use to an f²·μ that keeps growing.
-            growing, last_norm = (growing + 1) * (norm > 1e3 * last_norm), norm
+            growing = growing + 1 if norm > _GROWING * last_norm else 0
+            last_norm = norm
             if share < _NEGLIGIBLE_AT_EDGE or overflowed or growing > 2:
                 break
         if not (share < _MOST_AT_EDGE and np.isfinite(norm)):
             raise OutOfReachError("f²·μ does not decay in the tails; f may be outside L²(μ)")
         pole = ""
-        if coarse.worst_panel > _TOLERANCES[1] * norm and (found := find_pole(function, axes)):
-            pole = _in_words(chart, found[0])
-            if found[1]:
+        found = find_pole(function, axes) if coarse.worst_panel > _TOLERANCES[1] * norm else None
+        if found:
+            point, diverges = found
+            pole = _in_words(chart, point)
+            if diverges:
                 raise UndefinedError(f"f is not in L²(μ): it has a pole at {pole}")
         budget = MAX_WORK / (axes[-1].degree + 10)
         for tolerance in _TOLERANCES:
@@ -126,9 +138,8 @@ class _Expansion:
             fine = run(FINE, tolerance, 4 * max(budget, coarse.evaluations))
         except OverBudgetError:
             raise OutOfReachError("f varies too fast for the limit on evaluations") from None
-        return cls(
-            chart, axes, coarse, fine, 0.2 * fine.error_square**0.5, 100 * fine.edge_energy, pole
-        )
+        unresolved = _ERROR_PER_TAIL * fine.error_square**0.5
+        return cls(chart, axes, coarse, fine, unresolved, EDGE_SAFETY * fine.edge_energy, pole)
 
     def on_small_rule(self, quadrature: Quadrature) -> tuple[Floats, Floats, Floats]:
         """Points, √weights and √weight·(the expansion): a rule that is exact for what is left."""
@@ -136,13 +147,6 @@ class _Expansion:
         for axis in self.axes:
             values = np.tensordot(values, axis.small_rule()[1], (0, 0))
         return *_small_rule(self.chart, self.axes), np.sqrt(self.chart.share) * values.ravel()
-
-
-def _axes(chart: Chart, margin: float = 1.0) -> list[Axis]:
-    pairs = list(zip(chart.axes, chart.degrees, strict=True))
-    distinct = {(id(law), degree): law for law, degree in pairs}
-    built = {key: Axis(law, key[1], margin) for key, law in distinct.items()}
-    return [built[id(law), degree] for law, degree in pairs]
 
 
 def _rare_regions(chart: Chart, axes: list[Axis], field: Field) -> list[Climb]:
@@ -214,17 +218,17 @@ def as_polynomial(
         return Polynomial(basis, grid.coefficients[tuple(basis.exponents.T)])
     if count * count_polynomials(len(charts[0].axes), degree) ** 2 > _MAX_FITTING_WORK:
         return None
-    rules = (_small_rule(chart, _axes(chart)) for chart in charts)
+    rules = (_small_rule(chart, axes_of(chart.axes, chart.degrees)) for chart in charts)
     points, roots = map(np.concatenate, zip(*rules, strict=True))
     weighted = roots * values(points)
     return RowFit.of(points, roots, weighted, degree).replayable(points, roots, weighted)
 
 
-def _switches_by_axis(chart: Chart, own: Sequence[OfPoints]) -> list[list[OfPoints]]:
+def _switches_by_axis(chart: Chart, switches: Sequence[OfPoints]) -> list[list[OfPoints]]:
     """Those that change along each axis, and those at which they cross further in."""
     count = len(chart.axes)
-    if count > 3 or not own:
-        return [list(own)] * count
+    if count > 3 or not switches:
+        return [list(switches)] * count
     points = np.column_stack([axis.sample(32, seed) for seed, axis in enumerate(chart.axes)])
 
     def changes(switch: OfPoints, axis: int) -> bool:
@@ -233,8 +237,8 @@ def _switches_by_axis(chart: Chart, own: Sequence[OfPoints]) -> list[list[OfPoin
         # One that is flat on the sample may still change elsewhere.
         return len(np.unique(values)) < len(values) or not np.array_equal(switch(moved), values)
 
-    met = crossings(own, points)
-    return [[*met[j], *(each for each in own if changes(each, j))] for j in range(count)]
+    met = crossings(switches, points)
+    return [[*met[j], *(each for each in switches if changes(each, j))] for j in range(count)]
 
 
 def _in_chart(switch: OfPoints, chart: Chart, t: Floats) -> Floats:
@@ -242,7 +246,7 @@ def _in_chart(switch: OfPoints, chart: Chart, t: Floats) -> Floats:
 
 
 def _norm(quadrature: Quadrature) -> float:
-    return float(np.sqrt(np.sum(quadrature.coefficients**2) + quadrature.rest)) or 1e-300
+    return float(np.sqrt(np.sum(quadrature.coefficients**2) + quadrature.rest)) or TINY
 
 
 def _product_residuals(quadrature: Quadrature, degree: int) -> Floats:
@@ -258,7 +262,7 @@ def solve_by_quadrature(
 
     `unit` is a power of two of about the size of f, which keeps its squares in range.
     """
-    expansions = [_Expansion.of(chart, field, unit) for chart in charts]
+    expansions = [_ChartExpansion.of(chart, field, unit) for chart in charts]
     first = expansions[0]
     on_atoms = not any(axis.panel_meshes for each in expansions for axis in each.axes)
     if not on_atoms and not any(
@@ -275,18 +279,22 @@ def solve_by_quadrature(
             coefficients = first.fine.coefficients[tuple(basis.exponents.T)]
             polynomial = Polynomial(basis, unit * coefficients)
     else:
-        coarse, _ = _fit_together(expansions, [each.coarse for each in expansions], degree, 1e-8)
-        fine, found = _fit_together(expansions, [each.fine for each in expansions], degree, 1e-10)
+        coarse, _ = _fit_together(
+            expansions, [each.coarse for each in expansions], degree, NEARLY_DEPENDENT
+        )
+        fine, found = _fit_together(
+            expansions, [each.fine for each in expansions], degree, DEPENDENT
+        )
         polynomial = Polynomial(found.basis, unit * found.coefficients)
 
     norm = np.sqrt(sum(each.chart.share * _norm(each.fine) ** 2 for each in expansions))
     floor = EPSILON * norm * (8 + sum(axis.degree for axis in first.axes))
     floor += EPSILON * norm * max(abs(axis.rule.shift / axis.rule.unit) for axis in first.axes)
-    errors = disagreement(np.abs(coarse - fine) / (fine + floor)) * (fine + floor) + floor
+    errors = absolute_disagreement(fine, coarse, floor) + floor
     for each in expansions:
         outside = each.chart.share * each.outside
         errors += np.sqrt(each.chart.share) * each.unresolved
-        errors += outside / (fine + np.sqrt(outside) + 1e-300)
+        errors += through_root(outside, fine)
     is_smooth = all(isinstance(each.fine, GaussGrid) for each in expansions)
     method = "enumeration" if on_atoms else "Gauss grid" if is_smooth else "nested quadrature"
     obstacle = "quadrature in double precision cannot resolve it"
@@ -304,7 +312,7 @@ def solve_by_quadrature(
 
 
 def _fit_together(
-    expansions: list[_Expansion], quadratures: list[Quadrature], degree: int, threshold: float
+    expansions: list[_ChartExpansion], quadratures: list[Quadrature], degree: int, threshold: float
 ) -> tuple[Floats, Polynomial]:
     """Least squares over all charts at once, for a measure whose polynomials are not products."""
     pairs = list(zip(expansions, quadratures, strict=True))

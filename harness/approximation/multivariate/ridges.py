@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.estimates import Estimates, disagreement, through_root
 from harness.approximation.multivariate.energies import ProductSum, is_storable
 from harness.approximation.multivariate.lattices import Lattice
 from harness.approximation.multivariate.sums import Sum, fourier_sums
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Field, Function
 from harness.measures import Uniform
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -32,20 +32,25 @@ MAX_WORK = 3e9
 
 _MAX_LISTED = 2**24
 """Entries of an array of coefficients."""
+_MAX_LISTED_DIMENSION = 64
 _MATRIX_SPEED = 20
 """How much faster a product is inside a matrix product."""
+_LEAST_TOLERANCE = 1e-15
+_CHEAP_WORK = 2e6
+_WORK_PER_KIND = 1e5
 
 
 def _tolerance(work: float) -> float:
     """What the waves left out may add up to, relative to f. Costly digits are given up first."""
-    return 1e-15 * (1 + (work / 2e6) ** 2) if work < MAX_WORK else inf
+    return _LEAST_TOLERANCE * (1 + (work / _CHEAP_WORK) ** 2) if work < MAX_WORK else inf
 
 
 def work(total: Sum, degree: int, waves: float) -> tuple[float, bool]:
     """The cost of the energies, and whether listing every coefficient is the cheaper way."""
     dimension = total.kinds.size
     by_pairs = np.sum(1.5 * np.log2(total.counts) + 1) * waves**2 * (degree + 2) ** 2 / 2
-    if dimension > 64 or (size := count_polynomials(dimension, degree)) > _MAX_LISTED:
+    size = count_polynomials(dimension, degree) if dimension <= _MAX_LISTED_DIMENSION else inf
+    if size > _MAX_LISTED:
         return float(by_pairs), False
     half = count_polynomials((dimension + 1) // 2, degree)
     by_list = waves * (size / _MATRIX_SPEED + half * (dimension + degree / 4)) + 3000 * half + size
@@ -56,7 +61,7 @@ def work(total: Sum, degree: int, waves: float) -> tuple[float, bool]:
 
 def least_work(total: Sum, degree: int) -> float:
     """With as few waves as a Gaussian sum needs. A kind's tables cost a millisecond."""
-    return work(total, degree, 25 + 4 * sqrt(degree))[0] + 1e5 * total.weights.size
+    return work(total, degree, 25 + 4 * sqrt(degree))[0] + _WORK_PER_KIND * total.weights.size
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class _Series:
 
 
 @dataclass(frozen=True)
-class _Ridge:
+class _RidgeSeries:
     total: Sum
     field: Field
     profile: Function
@@ -90,7 +95,7 @@ class _Ridge:
         scales, tables = self.total.waves(axes, self.degree, step, count)
         linear, square = transforms * scales * np.where(np.arange(count), 2, 1)
         waves = ProductSum(linear, tables, self.total.kinds, self.degree)
-        norms = np.sqrt(waves.own_energies()[:-1].sum(axis=0))
+        norms = np.sqrt(waves.term_energies()[:-1].sum(axis=0))
         means = np.prod([t[0] ** n for t, n in zip(tables, waves.counts, strict=True)], axis=0)
         square_terms = np.nan_to_num(square * means)
         sizes = np.nan_to_num(np.abs(linear) * norms) + np.abs(square_terms)
@@ -101,7 +106,7 @@ class _Ridge:
         terms = 2 * np.abs(transforms).sum(axis=0) * reach
         before, last = terms[count // 2 : 3 * count // 4].sum(), terms[3 * count // 4 :].sum()
         # As for a power law, whose sums over these two ranges have this ratio.
-        power = np.log(before / last + 1e-300) / np.log(1.4) - 1 if last else inf
+        power = np.log(before / last + TINY) / np.log(1.4) - 1 if last else inf
         beyond = 4 * last / max(np.expm1(power * np.log(4 / 3)) * 4, 0.05) if power < 500 else 0.0
         # Parseval's identity shows what g has at higher frequencies.
         unseen = transforms[1, 0].real + abs(transforms[0, 0]) ** 2
@@ -180,7 +185,7 @@ class _Ridge:
             energies = waves.energies()[:-1]
         mean_square, apart = series.square_terms.sum(), series.sizes.sum()
         missing = left_out[count] + series.beyond
-        norms = np.abs(waves.coefficients) @ np.sqrt(waves.own_energies()[:-1].sum(axis=0))
+        norms = np.abs(waves.coefficients) @ np.sqrt(waves.term_energies()[:-1].sum(axis=0))
         error = missing * (1 + 2 * sqrt(abs(mean_square)) + missing) + 2 * EPSILON * (
             norms**2 + apart
         )
@@ -197,7 +202,7 @@ def solve_ridge(total: Sum, field: Field, lattice: Lattice | None, degree: int) 
     near = total.mean + np.clip(total.deviation * np.linspace(-1, 1, 32), low / 2, high / 2)
     level = float(np.nan_to_num(np.median(profile(near)), posinf=0, neginf=0))
     exponent = int(np.frexp(size)[1])
-    ridge = _Ridge(total, field, profile, degree, low, high, level, 2.0**exponent)
+    ridge = _RidgeSeries(total, field, profile, degree, low, high, level, 2.0**exponent)
     if lattice:
         fine, coarse = (ridge.on_lattice(lattice, fine) for fine in (True, False))
     else:
@@ -208,7 +213,7 @@ def solve_ridge(total: Sum, field: Field, lattice: Lattice | None, degree: int) 
     values = np.sqrt(np.maximum(squares, 0))
     # S is rounded to its own size, and f to that of its level.
     rounding = EPSILON * (4 + abs(total.mean) / total.deviation)
-    errors = error / (values + np.sqrt(error) + 1e-300) + outside / ridge.size + rounding
+    errors = through_root(error, values) + outside / ridge.size + rounding
 
     def polynomial() -> Polynomial | None:
         is_stable = all(axis.is_stable for axis in fine.axes)
@@ -216,9 +221,9 @@ def solve_ridge(total: Sum, field: Field, lattice: Lattice | None, degree: int) 
             return None
         axes = []
         for law, kind in zip(total.marginals, total.kinds, strict=True):
-            own = fine.axes[total.law_numbers[kind]].basis
+            basis = fine.axes[total.law_numbers[kind]].basis
             axes.append(
-                replace(own, shift=law.loc + law.scale * own.shift, unit=law.scale * own.unit)
+                replace(basis, shift=law.loc + law.scale * basis.shift, unit=law.scale * basis.unit)
             )
         found = waves.polynomial(range(len(axes)), axes)
         assert found is not None

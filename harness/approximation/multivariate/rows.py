@@ -4,14 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.estimates import Estimates, absolute_disagreement
 from harness.approximation.labels import Groups
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.parameters import Floats
 from harness.polynomials import ArnoldiBasis, Polynomial
+from harness.polynomials.arnoldi_basis import DEPENDENT
 from harness.polynomials.basis import count_polynomials, describe_basis
 from harness.polynomials.recurrence import MAX_BASIS_ENTRIES
+
+NEARLY_DEPENDENT = 1e-8
+"""A second fit leaves out products with less than this that is new, so that a doubtful rank
+shows."""
+_REPLAY_ERROR = 1e-6
+"""How far a stored polynomial's error may exceed the fit's: as a share of that, and next of f."""
+_REPLAY_FLOOR = 1e-10
 
 
 def check_rows(count: int, dimension: int, degree: int) -> None:
@@ -36,7 +44,12 @@ class RowFit:
 
     @classmethod
     def of(
-        cls, points: Floats, roots: Floats, values: Floats, degree: int, threshold: float = 1e-10
+        cls,
+        points: Floats,
+        roots: Floats,
+        values: Floats,
+        degree: int,
+        threshold: float = DEPENDENT,
     ) -> "RowFit":
         """`values` holds roots·f."""
         basis, vectors = ArnoldiBasis.fit(points, roots, degree, threshold)
@@ -56,7 +69,9 @@ class RowFit:
         terms, remainder = basis(points) * roots * coefficients[:, None], values
         for degree in range(self.polynomial.degree + 1):
             remainder = remainder - terms[basis.degrees == degree].sum(axis=0)
-            allowed = self.residuals[degree] * (1 + 1e-6) + 1e-10 * np.linalg.norm(values)
+            allowed = self.residuals[degree] * (1 + _REPLAY_ERROR) + _REPLAY_FLOOR * np.linalg.norm(
+                values
+            )
             if not np.linalg.norm(remainder) <= allowed:
                 return self.polynomial.truncated(max(degree - 1, 0))
         return self.polynomial
@@ -74,10 +89,11 @@ def solve_on_rows(groups: Groups, degree: int) -> Outcome:
     ends = np.cumsum(np.bincount(fit.polynomial.basis.degrees))[:-1]
     holdout = groups.holdout(np.split(fit.vectors, ends), degree)
     fit = replace(fit, vectors=np.empty(0))
-    other = RowFit.of(points[::-1, ::-1], roots[::-1], values[::-1], degree, threshold=1e-8)
+    other = RowFit.of(
+        points[::-1, ::-1], roots[::-1], values[::-1], degree, threshold=NEARLY_DEPENDENT
+    )
     floor = EPSILON * np.linalg.norm(values) * (3 + np.sqrt(fit.polynomial.coefficients.size))
-    sizes = fit.residuals + floor + 1e-300
-    errors = disagreement(np.abs(fit.residuals - other.residuals) / sizes) * sizes + floor
+    errors = absolute_disagreement(fit.residuals, other.residuals, floor + TINY) + floor
     estimates = Estimates.of_absolute(fit.residuals, errors, "least squares", exponent)
     top = max(fit.polynomial.degree, other.polynomial.degree)
     constant = 0 if np.ptp(labels) == 0 else None

@@ -13,18 +13,23 @@ from math import comb, sqrt
 
 import numpy as np
 
-from harness.approximation.estimates import Estimates, disagreement
+from harness.approximation.estimates import (
+    Estimates,
+    absolute_disagreement,
+    through_root,
+)
 from harness.approximation.multivariate.energies import ProductSum, tails
 from harness.approximation.multivariate.harmonics import Harmonics, half_square
 from harness.approximation.multivariate.products import Factorisation, Group
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
 from harness.functions import Expression
 from harness.measures import Gaussian, Law
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers, OfPoints
 from harness.polynomials import LineBasis
 from harness.quadrature.axis import Axis
+from harness.quadrature.gauss.composite import EDGE_SAFETY
 from harness.quadrature.moments import highest_defined_degree
 
 MAX_DEGREE = 128
@@ -33,6 +38,9 @@ MAX_COEFFICIENTS = 3 * 10**7
 
 _GOAL = 1e-9
 _MAX_ROUNDS = 3
+_NEGLIGIBLE_OUTSIDE = 1e-24
+"""Of ‖f‖², beyond the window: this stops the widening, and above the next there is no value."""
+_MOST_OUTSIDE = 1e-10
 
 
 def count_coefficients(k: int, degree: int) -> int:
@@ -53,15 +61,15 @@ def _expand(group: Group, deviations: Floats, degree: int, fine: bool) -> Floats
     vectors[:, 0, deviations == 0] = [f(np.array([loc])) for f in group.functions]
     octaves = np.where(deviations > 0, np.floor(np.log2(deviations.max() / deviations)), -1)
     for octave in np.unique(octaves[octaves >= 0]):
-        own = np.flatnonzero(octaves == octave)
-        largest = deviations[own].max()
+        alike = np.flatnonzero(octaves == octave)
+        largest = deviations[alike].max()
         law = Gaussian(loc=loc, scale=largest)
-        axis = Axis(law, degree, splits=int(own.size > 1), functions=group.functions, fine=fine)
+        axis = Axis(law, degree, splits=int(alike.size > 1), functions=group.functions, fine=fine)
         z, values = (
             axis.rule.y * (axis.rule.unit / largest),
             np.array([f(axis.x) for f in group.functions]),
         )
-        for block in np.array_split(own, 1 + own.size * z.size * (degree + count) // 2**21):
+        for block in np.array_split(alike, 1 + alike.size * z.size * (degree + count) // 2**21):
             ratios = largest / deviations[block, None]
             roots = np.exp(axis.rule.log_roots + z**2 * (1 - ratios**2) / 4) * np.sqrt(ratios)
             basis = _hermite(degree)(z * ratios, roots).swapaxes(0, 1)
@@ -102,11 +110,13 @@ class _Fit:
     @cached_property
     def total(self) -> ProductSum:
         """With √weight in the coefficients."""
-        degree, own = self.harmonics.degree, self.factorisation
-        vectors = [_expand(group, self.deviations, degree, self.fine) for group in own.groups]
-        total, logs = own.assembled(vectors, degree)
+        degree, factorisation = self.harmonics.degree, self.factorisation
+        vectors = [
+            _expand(group, self.deviations, degree, self.fine) for group in factorisation.groups
+        ]
+        total, logs = factorisation.assembled(vectors, degree)
         sizes = np.exp(np.log(2) * logs + self.axis.rule.log_roots)
-        return replace(total, coefficients=own.coefficients[:, None] * sizes)
+        return replace(total, coefficients=factorisation.coefficients[:, None] * sizes)
 
     @cached_property
     def node_energies(self) -> Floats:
@@ -130,9 +140,9 @@ class _Fit:
         values = np.zeros((len(indices), len(frame)))
         rows = np.flatnonzero(indices[:, -1] == 0)
         for block in np.array_split(rows, 1 + rows.size * self.total.coefficients.size // 2**20):
-            own = self._hermite_coefficients(indices[block, :-1])
-            values[block] = own @ frame.T
-            energies[-1] += np.sum(np.square(own - values[block] @ frame))
+            wanted = self._hermite_coefficients(indices[block, :-1])
+            values[block] = wanted @ frame.T
+            energies[-1] += np.sum(np.square(wanted - values[block] @ frame))
         self.harmonics.rotate(values)
         node, at_node = int(np.argmax(roots * unit)), np.zeros((len(indices), 1))
         for harmonic, block in self.harmonics.by_degree():
@@ -142,15 +152,15 @@ class _Fit:
             square = half_square(harmonic + self.harmonics.dimension / 2, size)
             basis = _orthonormal(first, lambda v, square=square: square @ v * unit**2, size)  # type: ignore[misc]
             framed = (basis @ frame.T).reshape(size, -1)
-            own = values[block].reshape(len(block), -1)
-            coefficients = own @ framed.T
-            energies[-1] += np.sum(np.square(own - coefficients @ framed))
+            wanted = values[block].reshape(len(block), -1)
+            coefficients = wanted @ framed.T
+            energies[-1] += np.sum(np.square(wanted - coefficients @ framed))
             energies[harmonic : degree + 1 : 2] += np.square(coefficients).sum(axis=0)
             at_node[block, 0] = coefficients @ basis[:, :, node] / roots[node]
         return np.sqrt(tails(energies)), at_node, float(self.deviations[node])
 
     def best(self, t: Floats, q: Floats) -> Floats:
-        """The residuals, the best rotated coefficients at one σ, and that σ."""
+        """The best polynomial, at the forms t and the others' squared length q."""
         _, coefficients, deviation = self.solution
         harmonics, coefficients = self.harmonics, coefficients.copy()
         harmonics.rotate(coefficients, back=True)
@@ -170,36 +180,38 @@ def solve_scale_mixture(
     harmonics = Harmonics(factorisation.variables.size, dimension, degree)
     # The coefficients are smooth in √w rather than in w, and change at every scale near 0.
     graded: Sequence[Expression] = [Expression("x**0.25")]
-    own_degree = highest_defined_degree(variance, degree // 2 + 4)
+    variance_degree = highest_defined_degree(variance, degree // 2 + 4)
     margin, splits = 1.0, 0
     for attempt in range(_MAX_ROUNDS + 1):
         coarse, fine = (
             _Fit(
                 factorisation,
                 harmonics,
-                Axis(variance, own_degree, margin, splits, functions=graded, fine=each),
+                Axis(variance, variance_degree, margin, splits, functions=graded, fine=each),
                 each,
             )
             for each in (False, True)
         )
         by_node = fine.node_energies.sum(axis=0)
         is_cut = not np.isfinite(variance.support_on_line().ends[1])
-        norm, outside = (
-            sqrt(by_node.sum()),
-            is_cut * 100 * by_node[np.argsort(fine.axis.x)[-4:]].sum(),
-        )
-        if not outside <= 1e-24 * norm**2 and np.isfinite(norm) and attempt < _MAX_ROUNDS - 1:
+        norm, at_edge = sqrt(by_node.sum()), by_node[np.argsort(fine.axis.x)[-4:]].sum()
+        outside = EDGE_SAFETY * at_edge if is_cut else 0.0
+        if (
+            not outside <= _NEGLIGIBLE_OUTSIDE * norm**2
+            and np.isfinite(norm)
+            and attempt < _MAX_ROUNDS - 1
+        ):
             margin *= 2
             continue
-        if not (outside < 1e-10 * norm**2 and np.isfinite(norm)):
+        if not (outside < _MOST_OUTSIDE * norm**2 and np.isfinite(norm)):
             raise OutOfReachError("f²·μ does not decay in the tails; f may be outside L²(μ)")
         values, others = fine.solution[0], coarse.solution[0]
         apart = np.linalg.norm(np.abs(fine.total.coefficients).sum(axis=0))
-        floor = EPSILON * apart * (8 + degree) + 1e-300
-        errors = disagreement(np.abs(values - others) / (values + floor)) * (values + floor)
+        floor = EPSILON * apart * (8 + degree) + TINY
+        errors = absolute_disagreement(values, others, floor)
         if np.all(errors <= _GOAL * values + 10 * floor) or not fine.axis.panel_meshes:
             break
         splits += 1
-    errors += floor + outside / (values + sqrt(outside) + 1e-300)
+    errors += floor + through_root(outside, values)
     estimates = Estimates.of_absolute(values, errors, "spherical harmonics", 0)
     return Outcome(estimates, LOOSE_TOLERANCE, "double precision cannot resolve it"), fine.best

@@ -15,10 +15,14 @@ from harness.quadrature.axis import Axis
 from harness.quadrature.gauss.mesh import GaussMesh
 
 _MAX_CROSSINGS = 16
-_MAX_SLICES = 8
+_MAX_SLICES, _MAX_SLICED_DIMENSION = 8, 4096
 _NUDGE = 2.0**-44
 _POLE_DISTANCES = 2.0**-14, 2.0**-30
 """Relative to μ's width: near enough for a pole's leading power, and far above rounding."""
+_AFFINE = 1e-12
+"""The misfit, as a share of its size, up to which a switch is a plane."""
+_LEAST_SLOPE = 1e-9
+_NO_FALL = 0.99
 
 
 def off_null_sets(function: OfPoints, is_continuous: Mask) -> OfPoints:
@@ -60,9 +64,10 @@ def crossings(switches: Sequence[OfPoints], points: Floats) -> list[list[OfPoint
     design = np.c_[np.ones(len(points)), (points - centre) / spread]
     planes = []
     for values in (switch(points) for switch in switches):
-        if np.isfinite(values).all() and (size := np.abs(values).max()):
+        size = np.abs(values).max()
+        if 0 < size < np.inf:
             plane = np.linalg.lstsq(design, values / size, rcond=None)[0]
-            if np.abs(design @ plane - values / size).max() < 1e-12:
+            if np.abs(design @ plane - values / size).max() < _AFFINE:
                 planes.append(plane)
 
     def switch_of(plane: Floats) -> OfPoints:
@@ -70,10 +75,10 @@ def crossings(switches: Sequence[OfPoints], points: Floats) -> list[list[OfPoint
 
     found: list[list[OfPoints]] = [[]]
     for last in range(points.shape[1], 1, -1):
-        slanted = [plane / plane[last] for plane in planes if abs(plane[last]) > 1e-9]
-        met = [a - b for a, b in combinations(slanted, 2) if np.abs(a - b)[1:].max() > 1e-9]
+        slanted = [plane / plane[last] for plane in planes if abs(plane[last]) > _LEAST_SLOPE]
+        met = [a - b for a, b in combinations(slanted, 2) if np.abs(a - b)[1:].max() > _LEAST_SLOPE]
         met = met[:_MAX_CROSSINGS]
-        planes = [*(plane for plane in planes if abs(plane[last]) <= 1e-9), *met]
+        planes = [*(plane for plane in planes if abs(plane[last]) <= _LEAST_SLOPE), *met]
         found.insert(0, list(map(switch_of, met)))
     return found
 
@@ -82,7 +87,7 @@ def check_slices(
     marginals: Marginals[Law], field: Field, axes: Sequence[int] | None = None
 ) -> None:
     """If f is in L²(μ), so is its restriction to almost every line along an axis (Tonelli)."""
-    if marginals.index.size > 4096:
+    if marginals.index.size > _MAX_SLICED_DIMENSION:
         return
     point = np.array([law.sample(1, seed)[0] for seed, law in enumerate(marginals, 1)]).T
     for axis in axes or range(min(point.size, _MAX_SLICES)):
@@ -137,4 +142,4 @@ def find_pole(function: OfPoints, axes: Sequence[Axis]) -> tuple[Floats, bool] |
         integrals.append(radius ** len(axes) * squares(points) @ density)
     if not (sizes[1] > 2 * sizes[0] > 0 and integrals[1] > 0):
         return None
-    return centre, bool(integrals[1] > 0.99 * integrals[0])
+    return centre, bool(integrals[1] > _NO_FALL * integrals[0])

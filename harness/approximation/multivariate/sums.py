@@ -11,7 +11,7 @@ from scipy import special
 
 from harness.functions import Function
 from harness.measures import Law, Marginals
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY, log_sum
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
 from harness.quadrature.axis import Axis
@@ -20,8 +20,13 @@ WINDOW_ERROR = 1e-13
 """The norm of f outside the window, relative to f's size."""
 _MAX_DENOMINATOR = 4096
 _MAX_SCAN = 4096
+_INSIDE = 0.999999
+"""f is taken just inside an end of the sum's support, where it may have a pole."""
 _DISTANCES = np.geomspace(1, 1e4, 320)
 """In deviations of S."""
+_NEGLIGIBLE_WEIGHT = 1e-20
+_STEEPEST = 40
+"""In inverse deviations of S, the steepest slope that Chernoff's bound tries."""
 
 
 def fourier_sums(x: Floats, weights: Floats, step: float, count: int) -> Any:
@@ -34,11 +39,11 @@ def fourier_sums(x: Floats, weights: Floats, step: float, count: int) -> Any:
     total = np.zeros((len(weights), height, width), dtype=complex)
     size = 2**21 // (len(weights) * height) + 1
     for start in range(0, x.size, size):
-        angles, own = step * x[start : start + size], weights[:, start : start + size]
+        angles, block = step * x[start : start + size], weights[:, start : start + size]
         baby = np.expm1(1j * np.outer(angles, range(width)))
         giant = np.expm1(1j * np.outer(range(0, height * width, width), angles))
-        scaled = (own[:, None] * (1 + giant)).reshape(-1, angles.size)
-        total += (scaled @ baby).reshape(total.shape) + (own @ giant.T)[..., None]
+        scaled = (block[:, None] * (1 + giant)).reshape(-1, angles.size)
+        total += (scaled @ baby).reshape(total.shape) + (block @ giant.T)[..., None]
     return total.reshape(len(weights), -1)[:, :count]
 
 
@@ -110,7 +115,7 @@ class Sum:
         ends = np.array([law.support_on_line().ends for law in self.laws]) - self._means[:, None]
         weights = side * self.weights
         far = ends[self.law_numbers, (weights > 0).astype(int)] * weights
-        largest = 40 / self.deviation
+        largest = _STEEPEST / self.deviation
         for number, weight in zip(self.law_numbers[far == inf], weights[far == inf], strict=True):
             # Beyond this slope, exp(θz)·μ has its mass where the rule has been cut.
             axis = self._axes[number]
@@ -137,12 +142,13 @@ class Sum:
         (below, low_logs), (above, high_logs) = (self._upper_tail(s, distances) for s in (-1, 1))
 
         def log_sizes(s: Floats) -> Floats:
-            logs = function.log_abs(self.mean + np.clip(s, -0.999999 * below, 0.999999 * above))
+            logs = function.log_abs(self.mean + np.clip(s, -_INSIDE * below, _INSIDE * above))
             return np.where(np.isnan(logs), -inf, logs)
 
         bulk = np.linspace(-9, 9, 578)
         logs = log_sizes(self.deviation * bulk)
-        log_size = (special.logsumexp(2 * logs - bulk**2 / 2) - log(80)) / 2
+        log_weights = -(bulk**2) / 2 - log_sum(-(bulk**2) / 2)
+        log_size = log_sum(2 * logs + log_weights) / 2
         if not np.isfinite(log_size):
             raise OutOfReachError("f is 0, or is not finite, where ⟨u,X⟩ has its mass")
         envelope = np.maximum(log_sizes(distances), log_sizes(-distances))
@@ -165,7 +171,7 @@ class Sum:
         fastest = np.zeros(len(self.laws))
         np.maximum.at(fastest, self.law_numbers, frequency * np.abs(self.weights))
         pairs = zip(self.laws, fastest, strict=True)
-        return [Axis(law, degree, frequency=own, fine=fine) for law, own in pairs]
+        return [Axis(law, degree, frequency=highest, fine=fine) for law, highest in pairs]
 
     def waves(
         self, axes: list[Axis], degree: int, step: float, count: int
@@ -178,7 +184,7 @@ class Sum:
         rules = []
         for axis, mean in zip(axes, self._means, strict=True):
             weights = axis.vectors * axis.roots
-            matters = np.abs(weights).max(axis=0) > 1e-20
+            matters = np.abs(weights).max(axis=0) > _NEGLIGIBLE_WEIGHT
             rules.append((axis.x[matters] - mean, weights[:, matters]))
         logs, tables = np.zeros(count, dtype=complex), []
         for number, weight, copies in zip(self.law_numbers, self.weights, self.counts, strict=True):
@@ -205,8 +211,8 @@ class Sum:
             place = np.minimum(np.ceil(np.abs(weight) * frequencies / step), envelope.size - 1)
             # A scaled table has lost its mean, which then falls as a Gaussian's does.
             near = np.exp(-((weight * frequencies * self._deviations[number]) ** 2) / 2)
-            own = np.where(table[0] == 1, near, np.abs(table[0]))
-            logs += count * np.log(np.maximum(own, envelope[place.astype(int)]))
+            means = np.where(table[0] == 1, near, np.abs(table[0]))
+            logs += count * np.log(np.maximum(means, envelope[place.astype(int)]))
         return np.exp(logs)
 
     @cached_property
@@ -223,7 +229,7 @@ class Sum:
             # The panels resolve the density, so it has no wave shorter than their nodes' spacing.
             order = np.argsort(x)
             spacing = np.exp(
-                np.average(np.log(np.gradient(x[order]) + 1e-300), weights=masses[order])
+                np.average(np.log(np.gradient(x[order]) + TINY), weights=masses[order])
             )
             count = int(min(pi / spacing / step + 2, _MAX_SCAN))
             rule = Axis(law, 0, frequency=count * step)

@@ -18,6 +18,10 @@ _FIRST_CELLS = (1 - np.cos(np.linspace(0, np.pi, 25))) / 2
 _SUBDIVISION = np.linspace(0, 1, 9)[1:-1]
 """The gap is quadratic in a cell's length, so a round divides it by 64."""
 _NEGLIGIBLE = 1e-14
+_AMONG_WORST = 1e-4
+"""A round divides the cells whose excess is at least this share of the largest."""
+_STALLED = 0.9
+"""Of the gap four rounds earlier."""
 
 
 def least_mean(table: Table) -> Bracket:
@@ -44,10 +48,10 @@ def least_mean(table: Table) -> Bracket:
         gaps.append(best.upper - best.lower)
 
         excess = absolute - np.abs(signed)
-        least = max(TARGET_GAP * upper / (4 * table.size), 1e-4 * excess.max(initial=0))
+        least = max(TARGET_GAP * upper / (4 * table.size), _AMONG_WORST * excess.max(initial=0))
         chosen = np.flatnonzero(excess > least)
         enough = max(2 * TARGET_GAP * upper, table.errors(c).sum() / 4)
-        if gaps[-1] <= enough or gaps[-1] > 0.9 * gaps[-5] or not chosen.size:
+        if gaps[-1] <= enough or gaps[-1] > _STALLED * gaps[-5] or not chosen.size:
             break
         chosen = chosen[np.argsort(-excess[chosen])[: 4 * table.size + 400]]
         low, high = edges[chosen, None], edges[chosen + 1, None]

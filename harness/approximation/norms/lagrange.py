@@ -7,6 +7,7 @@ from math import log
 import numpy as np
 from flint import arb, arb_poly, ctx
 
+from harness.numerics.arrays import LEAST_DOUBLE
 from harness.numerics.leja import leja_order
 from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis, Polynomial
@@ -56,7 +57,7 @@ class Lagrange:
     def _without_each(self, points: Points) -> tuple[Floats, Integers]:
         gaps = points.base[:, None] - self.nodes.base
         gaps += points.offset[:, None] - self.nodes.offset
-        gaps[gaps == 0] = 5e-324
+        gaps[gaps == 0] = LEAST_DOUBLE
         mantissas, exponents = np.frexp(gaps)
         weights, shifts = powers_of_two(points.log_weight)
         products, carried = np.frexp(mantissas.prod(axis=1) * weights)

@@ -8,6 +8,10 @@ from harness.parameters import Floats, Integers
 from harness.quadrature.chebyshev.rule import NODES
 
 _MAX_EXCHANGES = 40
+_BELOW_LEVEL = 1e-6
+"""An extremum this share below the level still counts as reaching it."""
+_STALLED = 0.99
+"""Of the gap four exchanges earlier."""
 
 
 def least_maximum(table: Table) -> Bracket:
@@ -40,15 +44,16 @@ def _exchange(table: Table) -> Bracket:
         kept = c if upper < best.upper else best.coefficients
         best = Bracket(max(level, best.lower), min(upper, best.upper), kept)
         gaps.append(best.upper - best.lower)
-        chosen = _alternating(values, level * (1 - 1e-6), table.size + 1)
-        if gaps[-1] <= TARGET_GAP * best.upper or gaps[-1] > 0.99 * gaps[-5] or chosen is None:
+        chosen = _alternating(values, level * (1 - _BELOW_LEVEL), table.size + 1)
+        if gaps[-1] <= TARGET_GAP * best.upper or gaps[-1] > _STALLED * gaps[-5] or chosen is None:
             break
         rows = table.rows(places[chosen])
         try:
             inverse = np.linalg.inv(np.column_stack([rows[:, 1:], np.sign(values[chosen])]))
         except np.linalg.LinAlgError:
             break
-        c, dual = c + inverse[:-1] @ (errors := rows[:, 0] - rows[:, 1:] @ c), inverse[-1]
+        errors = rows[:, 0] - rows[:, 1:] @ c
+        c, dual = c + inverse[:-1] @ errors, inverse[-1]
         slip = np.abs(dual @ rows[:, 1:]).sum() * 2 * upper
         level = float((abs(dual @ errors) - slip) / np.abs(dual).sum())
         if not np.isfinite(level):

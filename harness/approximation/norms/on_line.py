@@ -19,6 +19,7 @@ from harness.approximation.norms.tabulator import Tabulator
 from harness.approximation.problem import pose
 from harness.functions import Function
 from harness.measures import Law, as_law
+from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
 from harness.numerics.errors import UndefinedError
 from harness.parameters import Floats
@@ -26,6 +27,9 @@ from harness.polynomials import Polynomial
 from harness.quadrature.chebyshev.mass import mass_domain
 from harness.quadrature.chebyshev.rule import ORDER, Points
 from harness.quadrature.chebyshev.support import support_domain
+
+_SAME_VALUE = 1e-9
+_REACH_PER_DEGREE = 100.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +92,9 @@ class LineTabulator(Tabulator):
         )
         size = np.linalg.norm(np.array(polynomial.coefficients, float))
         return (
-            None if np.any(np.abs(self.function(x) - polynomial(x)) > 1e-9 * size) else polynomial
+            None
+            if np.any(np.abs(self.function(x) - polynomial(x)) > _SAME_VALUE * size)
+            else polynomial
         )
 
     def on_mass(self, degree: int, is_exact: bool) -> Table:
@@ -110,7 +116,9 @@ class LineTabulator(Tabulator):
         if is_exact:
             with working_precision(256):
                 balls = [abs(self.function.ball(x)).log() for x in points.balls()]
-            logs = np.where([ball.rad() < 1e-16 for ball in balls], np.array(balls, float), logs)
+            logs = np.where(
+                [ball.rad() < EPSILON / 2 for ball in balls], np.array(balls, float), logs
+            )
         _refuse_zeros(points.x[logs == -inf])
         if not np.all(logs < inf):
             raise UndefinedError(
@@ -126,7 +134,11 @@ class LineTabulator(Tabulator):
         weight, window, horizon = christoffel_weight(rule, usable, *ends, self.function, degree)
         domain = support_domain(self.reduced, self.function, weight, window, horizon)
         table, basis = tabulate(domain, self.function, usable, is_exact)
-        return replace(table, weight_error=error), basis(rule).sum(axis=0), 100.0 * (usable + 1)
+        return (
+            replace(table, weight_error=error),
+            basis(rule).sum(axis=0),
+            _REACH_PER_DEGREE * (usable + 1),
+        )
 
 
 def _refuse_zeros(x: Floats) -> None:

@@ -23,6 +23,14 @@ _LEAST_CONDITION = 1e-6
 _FIRST_ATOMS, _FEW_PANELS = 1000, 200
 _SUBDIVISION = np.linspace(0, 1, 9)[1:-1]
 """Near a point of contact the gap is quadratic in the spacing, so a round divides it by 64."""
+_FIRST_TOLERANCE = 1e-3
+"""Relative to g's size."""
+_SPENT = 1e-3
+"""With complementarity under this share of the tolerance, what is left of the gap is rounding."""
+_STALLED = 0.9
+"""Of the gap four rounds earlier."""
+_GAIN_PER_ROUND = 300
+_TO_BOUNDARY = 0.99
 
 
 class OneSided:
@@ -91,7 +99,7 @@ class OneSided:
 
 def narrow(programs: Sequence[OneSided]) -> None:
     """Improve the programs until the sum of their optima is known closely, or no longer better."""
-    tolerance, gaps = 1e-3 * min(program.unit for program in programs), [np.inf] * 4
+    tolerance, gaps = _FIRST_TOLERANCE * min(program.unit for program in programs), [np.inf] * 4
     floor = max(each.table.errors(each.best.coefficients).max() for each in programs) / 4
     for _ in range(_MAX_ROUNDS):
         for program in programs:
@@ -99,9 +107,9 @@ def narrow(programs: Sequence[OneSided]) -> None:
                 program.improve(tolerance)
         upper = sum(program.best.upper for program in programs)
         gaps.append(upper - sum(program.best.lower for program in programs))
-        if gaps[-1] <= max(10 * TARGET_GAP * upper, floor) or gaps[-1] > 0.9 * gaps[-5]:
+        if gaps[-1] <= max(10 * TARGET_GAP * upper, floor) or gaps[-1] > _STALLED * gaps[-5]:
             return
-        tolerance = max(min(gaps[-1], upper) / 300, TARGET_GAP * upper)
+        tolerance = max(min(gaps[-1], upper) / _GAIN_PER_ROUND, TARGET_GAP * upper)
 
 
 def _minimise(
@@ -122,7 +130,7 @@ def _minimise(
     for _ in range(_MAX_STEPS):
         unmet, gap = duals @ matrix - cost, float(duals @ slacks)
         lower = max(lower, float(duals @ least - reach * np.abs(unmet).sum()))
-        if cost @ z - lower <= tolerance or gap < 1e-3 * tolerance:
+        if cost @ z - lower <= tolerance or gap < _SPENT * tolerance:
             break
         roots = np.sqrt(duals / slacks)
         scaled = matrix * roots[:, None]
@@ -150,4 +158,4 @@ def _minimise(
 
 
 def _length(relative_changes: Floats) -> float:
-    return 0.99 / max(-float(relative_changes.min()), 0.99)
+    return _TO_BOUNDARY / max(-float(relative_changes.min()), _TO_BOUNDARY)

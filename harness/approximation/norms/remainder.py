@@ -21,6 +21,10 @@ from harness.quadrature.mesh.window import NEGLIGIBLE_LOG_MASS
 
 _PATIENCE_BITS = 4096
 """Beyond the first guess. A remainder that these do not show is 0, or under 1e-1200·|f|."""
+_LEAST_PLAIN = 1e-290
+"""Values from this to its inverse are weighted as they are, and others through logarithms."""
+_LEAST_TOLERANCE = 1e-30
+_TIGHT = 1e-17
 
 
 class Remainder:
@@ -60,7 +64,7 @@ class Remainder:
         plain = points.label if self.function is None else self.function(points.x)
         weights, shifts = powers_of_two(points.log_weight)
         values = np.ldexp(plain * weights, shifts - self.exponent)
-        is_wide = ~((np.abs(plain) > 1e-290) & (np.abs(plain) < 1e290))
+        is_wide = ~((np.abs(plain) > _LEAST_PLAIN) & (np.abs(plain) < 1 / _LEAST_PLAIN))
         if is_wide.any():
             signs, logs = self._signs_and_logs(points.take(is_wide))
             values[is_wide] = signs * np.exp(logs - self.exponent * log(2))
@@ -71,9 +75,9 @@ class Remainder:
     def polynomial(self, coefficients: Floats, tolerance: float) -> Polynomial:
         """The interpolant plus a combination of the basis, to a tolerance in the values' unit."""
         with working_precision(self.bits):
-            own = self.basis.through(self.basis.unweighted(coefficients, self.exponent))
-            log2_tolerance = self.exponent + np.log2(max(tolerance, 1e-30))
-            return self.basis.in_newton_form(self._interpolant() + own, log2_tolerance)
+            correction = self.basis.through(self.basis.unweighted(coefficients, self.exponent))
+            log2_tolerance = self.exponent + np.log2(max(tolerance, _LEAST_TOLERANCE))
+            return self.basis.in_newton_form(self._interpolant() + correction, log2_tolerance)
 
     def _interpolant(self) -> arb_poly:
         return self.basis.through(self.basis.unweighted(self._at_nodes, self.exponent))
@@ -131,13 +135,14 @@ class ExactRemainder(Remainder):
             balls = [ball * unit for ball in balls]
             values[pending] = [float(ball) for ball in balls]
             errors[pending] = [float(ball.rad()) for ball in balls]
-            is_tight = errors[pending] <= 1e-17 * np.maximum(np.abs(values[pending]), 1)
+            is_tight = errors[pending] <= _TIGHT * np.maximum(np.abs(values[pending]), 1)
             pending = pending[~(is_tight & np.isfinite(errors[pending])) & (weights[pending] > 0)]
             if not pending.size or self.vanishes or extra > _PATIENCE_BITS:
                 break
             with working_precision(self.bits + extra):
                 balls, extra = self._balls(points.take(pending)), 4 * extra
-        if self.function is not None and (is_lost := ~np.isfinite(errors)).any():
+        is_lost = ~np.isfinite(errors)
+        if self.function is not None and is_lost.any():
             # Doubles take limits that balls do not, as for exp(-1/x) at 0.
             lost = points.take(is_lost)
             found = self._balls(lost, list(map(arb, self.function(lost.x).tolist())))

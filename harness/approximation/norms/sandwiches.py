@@ -15,14 +15,19 @@ from harness.approximation.norms.lagrange import Lagrange, leja_points
 from harness.approximation.norms.one_sided import TARGET_GAP, OneSided, narrow
 from harness.approximation.norms.table import Table
 from harness.functions import Function
+from harness.numerics.arrays import HUGE
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.search import HORIZON
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
 from harness.quadrature.chebyshev.rule import Points
 
+_MANY_PROBES = 100
+_LOG_DRIFT, _EARLY_LOG_DRIFT = 1e-3, 3
+"""How far a bounded ratio may still rise: after many probes, and after few."""
 _TO_HORIZON = 2.0**50
 """This far beyond the zeros of K, p/K has reached its limit to rounding."""
+_SAME_RATIO = 1e-9
 
 
 def narrowest(table: Table, means: Floats, reach: float) -> tuple[float, float, list[Polynomial]]:
@@ -73,7 +78,7 @@ def christoffel_weight(
     for side in np.array([-1, 1])[np.isinf([low, high])]:
         _check_growth(function, log_weight, nodes[0], side * spread, asked, degree)
     window = nodes.min() - 4 * spread, nodes.max() + 4 * spread
-    return log_weight, window, min(_TO_HORIZON * spread, 1e300)
+    return log_weight, window, min(_TO_HORIZON * spread, HUGE)
 
 
 def _check_growth(
@@ -86,19 +91,20 @@ def _check_growth(
 ) -> None:
     """|f|/K must not grow toward infinity, as far as doubles can follow f."""
     offsets = step * np.exp2(np.arange(0, np.log2(HORIZON), 1 / 4))
-    points = Points.at(centre, offsets[np.abs(offsets) < 1e300])
+    points = Points.at(centre, offsets[np.abs(offsets) < HUGE])
     logs = function.log_abs(points.x) + log_weight(points)
     logs = logs[: np.argmin(np.r_[logs < inf, False])]
     half = logs.size // 2
     # A ratio that converges has settled long before the second half, unless f overflows early.
-    if half < 8 or not logs[-8:].max() > logs[: half + 8].max() + (1e-3 if half > 100 else 3):
+    allowed = _LOG_DRIFT if half > _MANY_PROBES else _EARLY_LOG_DRIFT
+    if half < 8 or not logs[-8:].max() > logs[: half + 8].max() + allowed:
         return
     if asked > degree:
         x = centre + np.array([-1, 1]) * abs(step) * 2.0 ** (500 // asked)
         ratios = (
             function.signs(x) * np.sign(x) * np.exp(function.log_abs(x) - asked * np.log(abs(x)))
         )
-        if ratios[0] and np.isclose(ratios[0], ratios[1], rtol=1e-9, atol=0):
+        if ratios[0] and np.isclose(ratios[0], ratios[1], rtol=_SAME_RATIO, atol=0):
             raise OutOfReachError(
                 f"f grows like x^{asked}; subtract that term, or use an even degree"
             )

@@ -19,6 +19,9 @@ _SAMPLES = (1 - np.cos(np.linspace(0, np.pi, 2 * ORDER - 1))) / 2
 _AT_SAMPLES = chebyshev.chebvander(2 * _SAMPLES - 1, ORDER - 1)
 _TAIL_TO_ERROR = 32.0
 """Coefficients that fall as slowly as a kink's, like 1/k², add up to about this many last ones."""
+_ROUNDING = 2e-15
+"""Of a series, over the size of its terms."""
+_BRACKET_SLACK = 1e-11
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ class Table:
             self._magnitudes @ np.abs(combination), np.abs(self.atoms) @ np.abs(combination)
         ]
         tails = np.r_[series[:, -TAIL:].max(axis=1), np.zeros(len(self.atoms))]
-        return self.noise + self.beyond * sizes + _TAIL_TO_ERROR * tails + 2e-15 * terms
+        return self.noise + self.beyond * sizes + _TAIL_TO_ERROR * tails + _ROUNDING * terms
 
     @cached_property
     def _magnitudes(self) -> Floats:
@@ -136,8 +139,10 @@ def _values(series: Floats, places: Floats) -> Floats:
 def _rows(series: Floats, places: Floats) -> Floats:
     rows, items = np.empty((places.size, series.shape[2])), _items(places)
     order, basis = np.argsort(items, kind="stable"), _chebyshev(places, series.shape[1])
-    for own in np.split(order, np.flatnonzero(np.diff(items[order])) + 1) if order.size else ():
-        rows[own] = basis[own] @ series[items[own[0]]]
+    for in_panel in (
+        np.split(order, np.flatnonzero(np.diff(items[order])) + 1) if order.size else ()
+    ):
+        rows[in_panel] = basis[in_panel] @ series[items[in_panel[0]]]
     return rows
 
 
@@ -146,14 +151,14 @@ def _zeros(series: Floats, places: Floats, values: Floats) -> Floats:
     at = np.flatnonzero(((values[1:] > 0) != (values[:-1] > 0)) & (np.diff(places) < 0.5))
     low, high = places[at], places[at + 1]
     zeros = np.minimum(low + (high - low) * (values[at] / (values[at] - values[at + 1])), high)
-    own = series[_items(low)]
-    slopes = own @ _TO_SLOPE.T
+    at_zeros = series[_items(low)]
+    slopes = at_zeros @ _TO_SLOPE.T
     for _ in range(4):
         basis = _chebyshev(zeros, ORDER)
-        value = np.vecdot(own, basis)
+        value = np.vecdot(at_zeros, basis)
         is_before = (value > 0) == (values[at] > 0)
         low, high = np.where(is_before, zeros, low), np.where(is_before, high, zeros)
         better = zeros - value / np.vecdot(slopes, basis)
-        is_inside = np.abs(better - np.clip(better, low, high)) < 1e-11
+        is_inside = np.abs(better - np.clip(better, low, high)) < _BRACKET_SLACK
         zeros = np.where(is_inside, np.clip(better, low, high), (low + high) / 2)
     return zeros

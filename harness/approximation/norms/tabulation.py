@@ -28,6 +28,12 @@ _PILED_UP = 1e-3
 """A share of E|f - p| that only a divergent integral leaves in the last panels: 1/x leaves 1e-2."""
 _BEYOND_LAST_PANEL = 100.0
 """What lies past the last panel, over that panel's own: enough for 1/x^1.0002."""
+_LEAST_SIZE = 1e-2
+"""Of a basis polynomial's mean on a panel: a smaller one is resolved only to that."""
+_BESIDE = 1e-9
+"""Within this share of |x|, or within the next of 0, a panel lies beside its origin."""
+_BESIDE_ZERO = 1e-270
+_MISSED_PEAK = 0.01
 
 
 def choose_basis(domain: Domain, degree: int) -> tuple[Panels, Lagrange]:
@@ -61,7 +67,7 @@ def quadrature(domain: Domain, degree: int) -> tuple[Points, float]:
     at_atoms = np.abs(basis(domain.atoms))
     if not panels.size:
         return domain.atoms, domain.weight_error + float((domain.beyond @ at_atoms).max())
-    found = resolve(panels, evaluate, True, _most_panels(panels, degree), 1e-2)
+    found = resolve(panels, evaluate, True, _most_panels(panels, degree), _LEAST_SIZE)
     is_last = found.is_stuck | found.panels.is_cut
     errors = np.abs(TO_SERIES[-1] @ found.values).sum(axis=0) + domain.beyond @ at_atoms
     errors += _BEYOND_LAST_PANEL * (QUADRATURE @ np.abs(found.values[is_last])).sum(axis=0)
@@ -111,7 +117,8 @@ def tabulate(
         at_stuck, missed = at_stuck * QUADRATURE[:, None], np.zeros(stuck.size)
     else:
         missed = _missed_peaks(domain, found, atoms)
-    beyond = _BEYOND_LAST_PANEL * domain.is_mass * np.r_[kept.is_cut, np.ones(points.size)]
+    is_last = np.r_[kept.is_cut, np.ones(points.size, bool)]
+    beyond = np.where(is_last & domain.is_mass, _BEYOND_LAST_PANEL, 0.0)
     middles = domain.points(kept, is_exact).take(slice(ORDER // 2, None, ORDER))
     noise = np.r_[found.noise[~found.is_stuck], np.repeat(missed, ORDER), errors[count:]]
     # The solvers take the sum of the errors under μ, and otherwise the largest.
@@ -161,9 +168,9 @@ def _missed_peaks(domain: Domain, found: Resolved, atoms: Floats) -> Floats:
     gaps = np.sort(np.diff(np.sort(values), axis=1))
     missed = 4 * gaps[:, :-1].sum(axis=1)
     is_listed = np.isin(panels.base, domain.atoms.base) & (panels.slip == 0)
-    missed[is_listed & (panels.far <= 1e-9 * np.abs(panels.base) + 1e-270)] = 0
+    missed[is_listed & (panels.far <= _BESIDE * np.abs(panels.base) + _BESIDE_ZERO)] = 0
     others = np.abs(np.r_[found.values[~found.is_stuck, :, 0].ravel(), atoms[:, 0]]).max(initial=0)
-    if missed.max(initial=0) > 0.01 * others:
+    if missed.max(initial=0) > _MISSED_PEAK * others:
         where = _where(domain, panels.take([missed.argmax()]))
         if np.abs(values).max() > 2 * others:
             raise UndefinedError(f"f does not seem to be bounded: it has a pole {where}")

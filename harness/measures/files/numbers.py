@@ -82,19 +82,19 @@ def _decimal_marks(columns: Columns, places: Sequence[int]) -> tuple[dict[int, s
     for j in sorted(texts.keys() - marks.keys()):
         ambiguous = texts[j].matches(rf"^\W*{AMBIGUOUS.pattern}\W*(#.*)?$", with_mark=True)
         for index, cell in islice(ambiguous, 1):
-            own = "," if "," in cell else "."
+            shown = "," if "," in cell else "."
             # With three digits after it in every row, the usual mark is a fixed format's.
-            is_usual = own == "." or delimiter == ";"
-            is_fixed = not any(texts[j].matches(rf"^[^{own}#]*\d[^{own}]*$"))
+            is_usual = shown == "." or delimiter == ";"
+            is_fixed = not any(texts[j].matches(rf"^[^{shown}#]*\d[^{shown}]*$"))
             if len(settled) == 1:
                 [marks[j]] = settled
             elif not settled and is_usual and (is_fixed or delimiter == ","):
-                marks[j] = own
+                marks[j] = shown
             else:
-                cause = f"{cell!r} could have a decimal {_MARKS[own]} or a thousands separator"
+                cause = f"{cell!r} could have a decimal {_MARKS[shown]} or a thousands separator"
                 ways = {f"for {value(cell, m):g}": {"decimal": name} for m, name in _MARKS.items()}
                 raise Refusal(f"{columns.place(j, index)}: {cause}", ways)
-            if delimiter == ";" or marks[j] != own:
+            if delimiter == ";" or marks[j] != shown:
                 read = f"{cell} is read as {value(cell, marks[j]):g}"
                 notes.append(f"in {columns.names[j]}, {read} (see measure.decimal)")
     return marks, notes

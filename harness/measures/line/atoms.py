@@ -19,6 +19,9 @@ from harness.measures.structure import PointMasses
 from harness.numerics.balls import factorials, power_means, taylor_coefficients
 from harness.parameters import Floats
 
+_ERROR_PER_DEVIATION = 1e-15
+"""Of a Poisson law's weights, from the rounding of their logarithms."""
+
 
 def check_weights(weights: Sequence[float] | None, count: int, of: str) -> None:
     if weights is not None and len(weights) != count:
@@ -146,7 +149,7 @@ class Poisson(Law):
             centre=float(round(self.rate)),
             width=max(self.rate**0.5, 1.0),
             on_integers=True,
-            weight_error=1e-15 * self.rate**0.5,
+            weight_error=_ERROR_PER_DEVIATION * self.rate**0.5,
         )
         return [Component((part,))]
 

@@ -12,6 +12,7 @@ from pydantic import model_validator
 
 from harness import formulas
 from harness.measures import tails
+from harness.measures.growth import LEAST_WIDTH
 from harness.measures.law import Law
 from harness.measures.parts import Component, DensityPart
 from harness.measures.sampling import draw_from_density
@@ -23,6 +24,13 @@ End = Annotated[float, pydantic.Field(allow_inf_nan=True)]
 MAX_PARTS = 64
 # Two peaks are separate parts when the density between them stays this far down, in logarithms.
 _VALLEY_DEPTH = 60
+_FAR = 1e100
+"""Further out a formula may overflow."""
+_ROUNDING = 1e-9
+_NEAR_ZERO = 1e-3
+_NARROWEST = 1e-15
+"""A peak's least width, as a share of its distance from 0."""
+_NOISE_DEPTH = 30
 
 
 class Density(Law):
@@ -85,9 +93,9 @@ def _analyse(formula: str, support: tuple[float, float]) -> Component:
     cuts = [low, *_valleys(grid, values), high]
     parts = []
     for start, stop in pairwise(cuts):
-        own = (start <= grid) & (grid <= stop)
-        own_kinks = kinks[(start < kinks) & (kinks < stop)]
-        parts.append(_part(tree, (start, stop), grid[own], values[own], own_kinks))
+        between = (start <= grid) & (grid <= stop)
+        inner_kinks = kinks[(start < kinks) & (kinks < stop)]
+        parts.append(_part(tree, (start, stop), grid[between], values[between], inner_kinks))
     return Component(tuple(parts))
 
 
@@ -96,10 +104,10 @@ def _check_values(formula: str, support: tuple[float, float], grid: Floats, kink
     result = formulas.evaluate_accurately(tree, grid)
     if not np.any(result.log > -inf):
         raise ValueError(f"the density {formula!r} is 0 or undefined on all of its support")
-    ordinary = (np.abs(grid) < 1e100) & ~np.isin(grid, np.r_[kinks, 0])
+    ordinary = (np.abs(grid) < _FAR) & ~np.isin(grid, np.r_[kinks, 0])
     # Beside a zero of the density, rounding alone can make it negative.
     largest = np.max(result.log[np.isfinite(result.log)])
-    negative = (result.sign < 0) & (result.log > largest - 30)
+    negative = (result.sign < 0) & (result.log > largest - _NOISE_DEPTH)
     for fault, where in (("undefined", np.isnan(result.log) & ordinary), ("negative", negative)):
         if where.any():
             x = grid[where][np.argmin(np.abs(np.abs(grid[where]) - 1))]
@@ -112,7 +120,7 @@ def _check_values(formula: str, support: tuple[float, float], grid: Floats, kink
     sides = np.r_[-np.ones(kinks.size), np.ones(kinks.size), 1, -1]
     points, sides = points[np.isfinite(points)], sides[np.isfinite(points)]
     exponents = tails.local_exponents(partial(_log_density, tree), points, sides, 1.0)
-    if np.any(exponents <= -1 + 1e-9):
+    if np.any(exponents <= -1 + _ROUNDING):
         x = points[np.argmin(exponents)]
         raise ValueError(f"the density {formula!r} has infinite mass near x = {x:.6g}")
 
@@ -127,7 +135,7 @@ def _valleys(grid: Floats, values: Floats) -> list[float]:
     for start, stop in np.flatnonzero(deep[1:] != deep[:-1]).reshape(-1, 2):
         first, last = grid[start], grid[stop - 1]
         # An isolated zero, as of x²·exp(-x²), is deep but has no width.
-        if last - first > 1e-9 * max(abs(first), abs(last), 1e-3):
+        if last - first > _ROUNDING * max(abs(first), abs(last), _NEAR_ZERO):
             lowest = np.flatnonzero(values[start:stop] == values[start:stop].min())
             cuts.append(float(grid[start + lowest[lowest.size // 2]]))
     return cuts if len(cuts) < MAX_PARTS else []
@@ -140,8 +148,8 @@ def _part(
     cumulative = np.cumsum(np.exp(log_masses - log_masses.max()))
     quartiles = np.searchsorted(cumulative, cumulative[-1] * np.array([0.25, 0.5, 0.75]))
     lower, centre, upper = grid[quartiles]
-    width = max(upper - lower, 1e-15 * abs(centre), 1e-100)
-    if abs(centre) > 1e100:  # the mass has run off to infinity, which moment_limit will report
+    width = max(upper - lower, _NARROWEST * abs(centre), LEAST_WIDTH)
+    if abs(centre) > _FAR:  # the mass has run off to infinity, which moment_limit will report
         centre, width = float(np.clip(0, *ends)), 1.0
     loc = float(centre) if abs(centre) > 64 * width else 0.0
     # Written in z, so that a narrow peak far from 0 keeps the digits that loc + z would lose.

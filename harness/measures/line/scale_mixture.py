@@ -26,6 +26,8 @@ _NEGLIGIBLE = 42.0
 _MAX_HALVINGS = 9
 _FARTHEST = 1e60
 _DISTANCES = np.exp2(np.arange(-44, 11.5, 0.5))
+_NEAREST = 1e-250
+_GOAL = 1e-10
 
 
 def scale_mixture(mixing: Law, kernel: Law, power: float) -> Law:
@@ -65,30 +67,30 @@ class ScaleMixture(Law):
         return [moment * of_mixing[int(k * self.power)] for k, moment in enumerate(of_kernel)]
 
     def moments(self, count: int) -> list[arb] | None:
-        own = self.mixing.raw_moments(int((count - 1) * self.power) + 1)
-        return own and self._products(own, count)
+        of_mixing = self.mixing.raw_moments(int((count - 1) * self.power) + 1)
+        return of_mixing and self._products(of_mixing, count)
 
     def enclosed_moments(self, count: int, integrate: Integrator | None = None) -> list[arb]:
-        own = self.mixing.enclosed_moments(int((count - 1) * self.power) + 1, integrate)
-        placed = placed_moments(own, arb(self.mixing.loc), arb(self.mixing.scale))
+        of_mixing = self.mixing.enclosed_moments(int((count - 1) * self.power) + 1, integrate)
+        placed = placed_moments(of_mixing, arb(self.mixing.loc), arb(self.mixing.scale))
         return self._products(placed, count)
 
     def stated_tails(self) -> Tails | None:
         """For the Gaussian kernel, M(t) is the mixing law's M(t²)."""
         if not self.symmetric:
             return None
-        support, own = self.mixing.support_on_line(), self.mixing.stated_tails()
+        support, tails = self.mixing.support_on_line(), self.mixing.stated_tails()
         if support.is_bounded:
             return Tails("strictly sub-exponential", inf, [Growth(0.0, sqrt(support.ends[1]), 2.0)])
-        if own is None or not own.reach:
+        if tails is None or not tails.reach:
             return None
-        own = own.moved(self.mixing.loc, self.mixing.scale)
-        growths = [Growth(each.log_a, sqrt(each.k), 2 * each.r) for each in own.growths]
-        return Tails(own.tail_class, sqrt(own.reach), growths)
+        tails = tails.moved(self.mixing.loc, self.mixing.scale)
+        growths = [Growth(each.log_a, sqrt(each.k), 2 * each.r) for each in tails.growths]
+        return Tails(tails.tail_class, sqrt(tails.reach), growths)
 
     def log_mgf(self, s: Floats) -> Floats | None:
-        own = self.mixing.log_mgf(self.mixing.scale * s * s / 2) if self.symmetric else None
-        return None if own is None else own + self.mixing.loc * s * s / 2
+        of_mixing = self.mixing.log_mgf(self.mixing.scale * s * s / 2) if self.symmetric else None
+        return None if of_mixing is None else of_mixing + self.mixing.loc * s * s / 2
 
     def largest_density(self) -> float | None:
         least, height = self.mixing.support_on_line().ends[0], self.kernel.largest_density()
@@ -135,8 +137,8 @@ def _log_mixed_density(
             for low, high in pairwise(cuts):
                 integrand = _integrand(part, low, high, kernel, power)
                 for block in np.array_split(np.arange(flat.size), 1 + flat.size // 256):
-                    own = _log_integrals(integrand, flat[block, None])
-                    total[block] = np.logaddexp(total[block], own)
+                    logs = _log_integrals(integrand, flat[block, None])
+                    total[block] = np.logaddexp(total[block], logs)
     return total.reshape(np.shape(x))
 
 
@@ -147,7 +149,7 @@ def _integrand(
     ends = np.array([low, high][: 1 + (high < inf)])
     sides = np.array([1.0, -1.0][: ends.size])
     exponents = local_exponents(part.log_density, ends, sides, part.width)
-    inner = low + max(np.spacing(abs(low)), 1e-250), np.nextafter(high, low)
+    inner = low + max(np.spacing(abs(low)), _NEAREST), np.nextafter(high, low)
 
     def integrand(x: Floats, s: Floats) -> Floats:
         if high == inf:
@@ -194,7 +196,7 @@ def _log_integrals(log_integrand: Callable[[Floats, Floats], Floats], x: Floats)
         new = np.exp(np.minimum(log_integrand(x[rows], s) - top[rows], 600)).mean(axis=1)
         old, means[rows] = means[rows], (means[rows] + new) / 2 if level else new
         # The difference is the error of the coarser rule. Halving the step about squares it.
-        rows = rows[np.abs(new - old) > (1e-10 + 16 * EPSILON * np.abs(top[rows, 0])) * new]
+        rows = rows[np.abs(new - old) > (_GOAL + 16 * EPSILON * np.abs(top[rows, 0])) * new]
         if not rows.size:
             break
     return top[:, 0] + np.log(np.maximum(means, EPSILON) * (high - low)[:, 0])

@@ -39,6 +39,10 @@ _NAMED: dict[str, Callable[..., Law]] = {
     "poisson": Poisson,
 }
 """The families that the harness knows in closed form, with the same shapes, loc and scale."""
+_WIDTH_AT_ZERO, _LEAST_WIDTH = 1e-3, 1e-12
+_LEAST_MASS = 1e-280
+"""A smaller one has lost digits to underflow."""
+_LOG_GAMMA_ROUNDING = 1e-15
 
 
 class _ScipyLaw(Law):
@@ -183,14 +187,16 @@ def _part(law: Any, loc: float, scale: float) -> Part:
     if discrete and high - low < MAX_LISTED_ATOMS:
         points = np.arange(low, high + 1)
         weights = law.pmf(points)
-        if weights.min() > 1e-280:
+        if weights.min() > _LEAST_MASS:
             return Atoms(points=points, weights=weights, loc=loc)
     log_density, error = _log_mass(law, quartiles) if discrete else (_quiet(law.logpdf), 0.0)
+    # Quartiles that crowd at a pole at 0 say nothing of how far the mass reaches.
+    least_width = _WIDTH_AT_ZERO if abs(centre) < _WIDTH_AT_ZERO else _LEAST_WIDTH
     part = DensityPart(
         log_density=log_density,
         ends=(low, high),
         centre=float(centre),
-        width=max(float(upper - lower), 1.0 if discrete else 1e-3 * (abs(centre) < 1e-3), 1e-12),
+        width=max(float(upper - lower), 1.0 if discrete else least_width),
         breakpoints=() if discrete else (0.0,),
         on_integers=bool(discrete),
         weight_error=error,
@@ -214,11 +220,11 @@ def _log_mass(law: Any, quartiles: Floats) -> tuple[Callable[[Floats], Floats], 
 
     def from_pmf(z: Floats) -> Floats:
         mass = law.pmf(z)
-        return np.where(mass > 1e-280, np.log(mass), law.logpmf(z))
+        return np.where(mass > _LEAST_MASS, np.log(mass), law.logpmf(z))
 
     # The rounding of log-gammas of this size, which is the worst that scipy's formulas do.
     size = abs(quartiles[1]) + 10
-    candidates = [(_quiet(from_pmf), float(1e-15 * size * np.log(size)))]
+    candidates = [(_quiet(from_pmf), float(_LOG_GAMMA_ROUNDING * size * np.log(size)))]
     # A wide law is smooth from point to point, so its eighth differences are rounding alone.
     # They are 113 times its size; the factor 1/8 leaves room for the points that are not seen.
     points = quartiles[:, None] + np.arange(-24, 25)

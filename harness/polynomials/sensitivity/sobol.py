@@ -10,6 +10,7 @@ from scipy import linalg, special
 
 from harness.parameters import Floats, Integers
 from harness.polynomials.line_basis import LineBasis
+from harness.polynomials.sensitivity.jacobi import MAX_DEGREE
 
 _MAX_EVALUATIONS = 2**24
 _ROUNDING = 1e-12
@@ -108,7 +109,8 @@ def under_gaussian(
     """
     frame, factor = linalg.qr(forms, mode="economic")
     count, orders = len(factor), np.arange(degree + 1)
-    if len(frame) ** (count > 1) * (degree + 1) ** count > _MAX_EVALUATIONS or degree > 300:
+    expansions = len(frame) if count > 1 else 1
+    if expansions * (degree + 1) ** count > _MAX_EVALUATIONS or degree > MAX_DEGREE:
         raise ValueError(f"Sobol indices of degree {degree} in {count} forms are past the limit")
     nodes, weights = special.roots_hermitenorm(degree + 1)
     hermite = LineBasis(0.0, 1.0, np.zeros(degree), np.sqrt(orders[1:]))

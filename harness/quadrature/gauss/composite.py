@@ -40,7 +40,7 @@ _FINE_GRAIN = 1e-9
 """With a finer grain, the rounding of a pole's place does not count."""
 _TAIL_SAFETY = 10
 _MISFIT_SAFETY = 100
-_EDGE_SAFETY = 100
+EDGE_SAFETY = 100
 """The mass beyond the window, in units of that at the last four nodes."""
 _SMALLEST = 1e-280
 """A shorter panel's weights would underflow."""
@@ -57,6 +57,14 @@ _ANGLES = np.linspace(np.pi, 0, COARSE)
 _LOBATTO = (1 + np.cos(_ANGLES)) / 2
 _LOBATTO_TAIL = np.cos(np.outer(_ANGLES, np.arange(COARSE - TAIL, COARSE))) * 2 / (COARSE - 1)
 _LOBATTO_TAIL[[0, -1]] /= 2
+_LEAST_POWER = 1e-3
+"""Of t in the mass within t of an origin."""
+_NO_MASS = 1e-3
+_LEAST_INSET = 1e-15
+_MOST_INSET = 1e-3
+_LARGEST_LOG = 1e6
+_AMONG_WORST = 1e-3
+_PLAINLY_UNRESOLVED = 1e-9
 
 
 class PanelMesh:
@@ -153,7 +161,7 @@ class PanelMesh:
     @staticmethod
     def _shortest(panels: Panels) -> Floats:
         """In units of `resolution`, the panel whose first node is two of them from its origin."""
-        return 2.0**12 / np.clip(1 + panels.exponent, 1e-3, 1)
+        return 2.0**12 / np.clip(1 + panels.exponent, _LEAST_POWER, 1)
 
     def _shortest_enclosed(self, panels: Panels) -> Floats:
         """No enclosure asks for a shorter panel at an origin, since rounding would show in it.
@@ -226,7 +234,7 @@ class PanelMesh:
     def _check_shortest(self, last: Panels, norms: Floats, noise: Floats) -> None:
         """Splitting has ended at the `last` panels, perhaps only because they are too short."""
         is_tiny = noise > 10 * _UNSPLITTABLE
-        holds_f_but_no_mass = (norms[1:] > 0.5).any(axis=0) & (norms[0] < 1e-3)
+        holds_f_but_no_mass = (norms[1:] > 0.5).any(axis=0) & (norms[0] < _NO_MASS)
         at_pole = is_tiny & holds_f_but_no_mass
         if at_pole.any():
             self._checks.check_concentrated(last.take(at_pole))
@@ -251,7 +259,9 @@ class PanelMesh:
     def _measure_integrands(self, panels: Panels) -> tuple[Floats, Floats, Floats]:
         """Logs of the tail and of the norm of each integrand on each panel, and the noise."""
         # The ends are moved just inside, so that they give one-sided limits.
-        inset = np.minimum(4 * self._checks.resolution(panels) / panels.length + 1e-15, 1e-3)
+        inset = np.minimum(
+            4 * self._checks.resolution(panels) / panels.length + _LEAST_INSET, _MOST_INSET
+        )
         u = np.clip(_LOBATTO, inset[:, None], 1 - inset[:, None])
         t, log_weights = self.place(panels, u)
         if panels.exponent.any():
@@ -272,7 +282,7 @@ class PanelMesh:
         log_scales = np.array([top / 2 + exponent * np.log(2) for _, exponent in groups])
         logs = np.log(sizes) / 2 + log_scales[:, None, None]
         # The rounding of a logarithm is a relative error of the weight.
-        log_size = np.minimum(np.abs(log_weights.max(axis=1)), 1e6)
+        log_size = np.minimum(np.abs(log_weights.max(axis=1)), _LARGEST_LOG)
         return logs[:, 0], logs[:, 1], self.noise(panels) + 4 * EPSILON * log_size
 
     def _choose(self, errors: Floats, threshold: float, room: int) -> Mask:
@@ -304,7 +314,7 @@ class PanelMesh:
         factor = np.where(tails < noise * norms, 0, _TAIL_SAFETY * tails)
         # On a panel too small to split, convergence is not geometric, and the error is first order.
         factor = np.where(noise > _UNSPLITTABLE, _TAIL_SAFETY * norms, factor)
-        errors = (tails * factor).sum(axis=1) + _EDGE_SAFETY * self._edge_mass(vectors)
+        errors = (tails * factor).sum(axis=1) + EDGE_SAFETY * self._edge_mass(vectors)
         return errors + self.edge_errors(vectors) if self.has_short_panel_at_edge else errors
 
     def _edge_shifts(self) -> Floats:
@@ -350,7 +360,7 @@ class PanelMesh:
         is_real = (tails > noise[:, None]) & (tails > self.noise(self.panels) * norms)
         errors = np.where(is_real, tails * np.maximum(norms, tails), 0).max(axis=0)
         # The worst panels, and all that are plainly unresolved.
-        threshold = np.clip(1e-3 * errors.max(), _ROUNDING_TAIL, 1e-9)
+        threshold = np.clip(_AMONG_WORST * errors.max(), _ROUNDING_TAIL, _PLAINLY_UNRESOLVED)
         chosen = self._choose(errors, threshold, self.max_panels - self.panels.size)
         self.panels = Panels.join(self.panels.take(~chosen), self.split(self.panels.take(chosen)))
         return bool(chosen.any())

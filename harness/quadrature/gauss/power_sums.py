@@ -12,6 +12,7 @@ from flint import arb, arb_mat
 
 from harness.functions import Function
 from harness.polynomials.chebyshev_algorithm import Moments, recurrence_from
+from harness.polynomials.recurrence import LEAST_LOG_ROOT
 from harness.quadrature.gauss.rule import Rule
 
 _CHUNK = 512
@@ -22,7 +23,7 @@ class BallRule:
 
     def __init__(self, rule: Rule, functions: Sequence[Function]) -> None:
         self.folded = rule.folded
-        kept = rule.log_roots > -1e15
+        kept = rule.log_roots > LEAST_LOG_ROOT
         logs = np.where(kept, 2 * rule.log_roots, 0)
         exponents = np.round(logs / log(2))
         mantissas = np.where(kept, np.exp(logs - exponents * log(2)), 0)
@@ -56,8 +57,8 @@ class BallRule:
                 list(map(arb, np.nan_to_num(row, posinf=0, neginf=0))) for row in function(rule.x)
             ]
         elif mirrored and function.parity:
-            own, zeros = list(map(function.ball, sides[0])), [arb(0)] * len(sides[0])
-            return [own, zeros] if function.parity == "even" else [zeros, own]
+            on_right, zeros = list(map(function.ball, sides[0])), [arb(0)] * len(sides[0])
+            return [on_right, zeros] if function.parity == "even" else [zeros, on_right]
         else:
             values = [list(map(function.ball, side)) for side in sides]
         if not rule.folded:
@@ -72,9 +73,13 @@ class BallRule:
             for halves in self.values
         ]
         energies = [
-            sum(a * b for pair in zip(own, halves, strict=True) for a, b in zip(*pair, strict=True))
+            sum(
+                a * b
+                for pair in zip(on_right, halves, strict=True)
+                for a, b in zip(*pair, strict=True)
+            )
             / total
-            for own, halves in zip(weighted, self.values, strict=True)
+            for on_right, halves in zip(weighted, self.values, strict=True)
         ]
         if self.folded:
             series = [(self.weights, degree + 1)]
@@ -85,7 +90,10 @@ class BallRule:
             powers = _interleave(sums[0], [arb(0)] * degree)
             mixed = [_interleave(*sums[i : i + 2]) for i in range(1, len(sums), 2)]
         else:
-            series = [(self.weights, 2 * degree + 1), *((own[0], degree + 1) for own in weighted)]
+            series = [
+                (self.weights, 2 * degree + 1),
+                *((on_right[0], degree + 1) for on_right in weighted),
+            ]
             powers, *mixed = power_sums(self.y, series)
         return Moments(
             recurrence_from([value / total for value in powers]),

@@ -19,6 +19,7 @@ from harness.measures import (
     law_along,
     marginal_laws,
 )
+from harness.measures.growth import LEAST_WIDTH
 from harness.parameters import Floats
 from harness.theory.constants.laws import MAX_ORDER, Constants, line_law
 from harness.theory.constants.tails import rule_of, support
@@ -49,7 +50,8 @@ def law_of(measure: Measure, direction: Floats | None, degree: int) -> Constants
     marginals = marginal_laws(measure)
     if marginals:
         return _sum_law(marginals, direction, order)
-    if direction is None and (masses := measure.point_masses()):
+    masses = measure.point_masses() if direction is None else None
+    if masses:
         mean = np.average(masses.points, 0, masses.weights)
         distances = np.linalg.norm(masses.points - mean, axis=1)
         law = Empirical(distances) if masses.are_rows else Discrete(distances, masses.weights)
@@ -63,15 +65,15 @@ def law_of(measure: Measure, direction: Floats | None, degree: int) -> Constants
         length = float(np.linalg.norm(form))
         if not length:
             return line_law(Discrete([0.0]), order)
-        own = law_of(image.base, form / length, degree)
-        return replace(own, scale=own.scale * length)
+        of_base = law_of(image.base, form / length, degree)
+        return replace(of_base, scale=of_base.scale * length)
     # The longest direction has the largest envelopes, but not the highest density.
-    own = law_of(image.base, None, degree)
+    of_base = law_of(image.base, None, degree)
     return replace(
-        own,
-        scale=own.scale * float(np.linalg.norm(image.matrix, 2)),
+        of_base,
+        scale=of_base.scale * float(np.linalg.norm(image.matrix, 2)),
         largest_density=None,
-        wave_residual=own.wave_residual and replace(own.wave_residual, is_exact=False),
+        wave_residual=of_base.wave_residual and replace(of_base.wave_residual, is_exact=False),
     )
 
 
@@ -90,7 +92,7 @@ def _any_direction(measure: Measure) -> Law | None:
 
 
 @dataclass(frozen=True)
-class _Terms:
+class _LikeTerms:
     """The terms w_j·Z_j of a sum in which the Z_j have one law, and are centred."""
 
     shape: Law
@@ -124,12 +126,14 @@ class _Terms:
             if is_one_direction or (growth.r >= 2 and not growth.log_a)
         ]
         if tails and tails.tail_class == "bounded":  # Hoeffding's lemma
-            radius = max(float(np.ptp(support(self.shape))) / 2, 1e-100)
+            radius = max(float(np.ptp(support(self.shape))) / 2, LEAST_WIDTH)
             growths.append(Growth(0.0, radius * float(np.linalg.norm(self.weights)), 2.0))
         return growths
 
 
-def _terms(marginals: Marginals[Law], u: Floats | None, order: int) -> tuple[list[_Terms], float]:
+def _terms(
+    marginals: Marginals[Law], u: Floats | None, order: int
+) -> tuple[list[_LikeTerms], float]:
     """⟨u,X⟩ less its mean, as a scale times a sum."""
     shapes = Marginals.of([law.standard() for law in marginals.laws])
     sizes = np.array([law.scale for law in marginals.laws])[marginals.index]
@@ -144,7 +148,7 @@ def _terms(marginals: Marginals[Law], u: Floats | None, order: int) -> tuple[lis
         shape, weights = shapes.laws[place], sizes[(index == place) & (sizes > 0)] / scale
         rule = None if shape.symmetric else rule_of(shape, 1)
         law = line_law(shape, order, rule.mean if rule else 0.0)
-        terms.append(_Terms(shape, law, weights.max(keepdims=True) if u is None else weights))
+        terms.append(_LikeTerms(shape, law, weights.max(keepdims=True) if u is None else weights))
     return terms, scale
 
 
@@ -158,7 +162,7 @@ def _sum_law(marginals: Marginals[Law], u: Floats | None, order: int) -> Constan
     t, log_m = min(tables, key=lambda table: table[0].max(initial=0))
     if t.size and terms[1:]:
         # log M is convex and 0 at 0, so its chords lie above it.
-        chords = [np.interp(t, np.r_[0, own], np.r_[0, values]) for own, values in tables]
+        chords = [np.interp(t, np.r_[0, grid], np.r_[0, values]) for grid, values in tables]
         log_m = _BETWEEN_ENTRIES * np.max(chords, 0) if u is None else np.sum(chords, 0)
     return Constants(
         scale,
@@ -170,7 +174,9 @@ def _sum_law(marginals: Marginals[Law], u: Floats | None, order: int) -> Constan
     )
 
 
-def _sum_norms(terms: Sequence[_Terms], is_one_direction: bool, t: Floats, log_m: Floats) -> Floats:
+def _sum_norms(
+    terms: Sequence[_LikeTerms], is_one_direction: bool, t: Floats, log_m: Floats
+) -> Floats:
     order = min(each.law.order for each in terms)
     if not order:
         return np.zeros(1)
@@ -194,19 +200,26 @@ def _sum_norms(terms: Sequence[_Terms], is_one_direction: bool, t: Floats, log_m
     return np.r_[0, np.cumsum(optimize.isotonic_regression(np.diff(log_norms)).x)]
 
 
-def _sum_tails(terms: Sequence[_Terms], is_one_direction: bool) -> Tails | None:
-    own = [
-        replace(tails, reach=tails.reach / each.largest, growths=each.growths(is_one_direction))
+def _sum_tails(terms: Sequence[_LikeTerms], is_one_direction: bool) -> Tails | None:
+    known = [
+        replace(
+            each.law.tails,
+            reach=each.law.tails.reach / each.largest,
+            growths=each.growths(is_one_direction),
+        )
         for each in terms
-        if (tails := each.law.tails)
+        if each.law.tails
     ]
-    if len(own) < len(terms):
-        return next((tails for tails in own if tails.tail_class == "fails"), None)
-    if len(own) == 1 or (heaviest := Tails.heaviest(own)) is None:
-        return own[0] if len(own) == 1 else None
+    if len(known) < len(terms):
+        return next((tails for tails in known if tails.tail_class == "fails"), None)
+    if len(known) == 1:
+        return known[0]
+    heaviest = Tails.heaviest(known)
+    if heaviest is None:
+        return None
     growths = []
-    for r in sorted({growth.r for tails in own for growth in tails.growths}):
-        usable = [[each for each in tails.growths if each.r <= r] for tails in own]
+    for r in sorted({growth.r for tails in known for growth in tails.growths}):
+        usable = [[each for each in tails.growths if each.r <= r] for tails in known]
         if all(usable):
             chosen = [min(each, key=lambda g: (-g.r, g.k)) for each in usable]
             # (Kt)^s ≤ 1 + (Kt)^r for s < r.
@@ -217,12 +230,13 @@ def _sum_tails(terms: Sequence[_Terms], is_one_direction: bool) -> Tails | None:
     return replace(heaviest, growths=growths)
 
 
-def _sum_density(terms: Sequence[_Terms], is_one_direction: bool) -> float | None:
+def _sum_density(terms: Sequence[_LikeTerms], is_one_direction: bool) -> float | None:
     """No more than any one term's; and by the theorems of Rogozin and Ball, √2/√Σ (w_j/ρ_j)²."""
     heights = [each.law.largest_density for each in terms]
     if not is_one_direction:
         return heights[0] and heights[0] * 2**0.5  # of coordinates that are all alike
     widths = [each.weights / height for each, height in zip(terms, heights, strict=True) if height]
-    if not widths or not (every := np.concatenate(widths)).any():
+    every = np.concatenate([[], *widths])
+    if not every.any():
         return inf if all(heights) else None
     return float(min(1 / every.max(), 2**0.5 / np.linalg.norm(every)))

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from scipy import special
 
 from harness.measures import Atoms, Discrete, Law, Tails, WaveResidual
+from harness.measures.growth import LEAST_WIDTH
 from harness.parameters import Floats
 from harness.quadrature.moments import MomentRule
 from harness.theory.constants.tails import (
     closed_form_log_norms,
     log_mgf,
     rule_of,
-    standard,
     tails_of,
 )
 from harness.theory.errors import HypothesisError
@@ -25,6 +25,9 @@ MAX_ORDER = 2048
 UNSEEN = 1e-10
 """The share of a moment that may lie outside a rule's window."""
 _KNOTS = 600
+_ABOVE_JENSEN, _ROOT_ERROR = 1.001, 1e-13
+_TOWARD_REACH = 1 - np.geomspace(1e-9, 0.2, 120)
+"""M(t) grows without bound at its reach, so from 0.8 of it on the tilts crowd there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +75,13 @@ class Constants:
                 return float(rule.log_means(np.array([2 * s]), sizes)[0] - 2)
 
             # By Jensen's inequality the root is below 1/E|Z|.
-            if mean and excess(t) < 0 < excess(high := min(1.001 / mean, self.t[-1])):
+            root = min(_ABOVE_JENSEN / mean, self.t[-1]) if mean else 0.0
+            if mean and excess(t) < 0 < excess(root):
                 # The excess is convex, so Newton's steps near the root from above.
-                root, step = high, inf
-                while step > 1e-13 * root:
-                    tilted = np.exp(
-                        rule.log_weights + 2 * root * sizes - (value := excess(root)) - 2
-                    )
+                step = inf
+                while step > _ROOT_ERROR * root:
+                    value = excess(root)
+                    tilted = np.exp(rule.log_weights + 2 * root * sizes - value - 2)
                     step = value / (2 * float(tilted @ sizes))
                     root -= step
                 t = root if rule.holds(2 * root, sizes) else t
@@ -141,7 +144,7 @@ def _line_law(measure: Law, order: int, centre: float | None) -> Constants:
         measure.largest_density(),
         measure.wave_residual(),
         rule and rule.moved(centre),
-        rule_holds_tilts=not standard(measure).mixture(),
+        rule_holds_tilts=not measure.standard().mixture(),
     )
 
 
@@ -176,8 +179,7 @@ def _log_norms(measure: Law, rule: MomentRule | None, centre: float, order: int)
         log_norms = closed_form_log_norms(measure, order)
     if log_norms is None:
         log_norms = rule.moved(centre).log_norms(min(order, rule.degree)) if rule else np.zeros(1)
-    # A point mass gets a width, so that frequencies have a unit.
-    return np.maximum(log_norms, log(1e-100) * np.arange(log_norms.size))
+    return np.maximum(log_norms, log(LEAST_WIDTH) * np.arange(log_norms.size))
 
 
 def _tilts(log_norms: Floats, tails: Tails | None) -> Floats:
@@ -188,4 +190,4 @@ def _tilts(log_norms: Floats, tails: Tails | None) -> Floats:
     t = np.geomspace(min(best.min(), tails.reach) / 30, best.max() * 4, 600)
     if tails.reach == inf:
         return t
-    return np.union1d(t[t < tails.reach * 0.8], tails.reach * (1 - np.geomspace(1e-9, 0.2, 120)))
+    return np.union1d(t[t < tails.reach * _TOWARD_REACH.min()], tails.reach * _TOWARD_REACH)

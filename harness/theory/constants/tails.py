@@ -11,14 +11,9 @@ from harness.parameters import Floats
 from harness.quadrature.moments import MomentRule
 
 
-def standard(law: Law) -> Law:
-    """The law of one coordinate of Z."""
-    return law.standard()
-
-
 def rule_of(law: Law, degree: int, fine: bool = False) -> MomentRule | None:
     """For one coordinate of Z."""
-    return MomentRule.of(standard(law), degree, fine)
+    return MomentRule.of(law.standard(), degree, fine)
 
 
 def support(law: Law) -> tuple[float, float]:
@@ -36,12 +31,13 @@ def tails_of(law: Law, centre: float = 0.0) -> Tails | None:
         return Tails.within(low - centre, high - centre, tails.kappa if tails else None)
     if tails is None and law.moment_limit < inf:
         return Tails("fails")
-    if tails is None and (mixture := standard(law).mixture()):
-        members = [
-            own.moved(0, member.scale)
-            for member in (as_law(member) for _, member in mixture)
-            if (own := tails_of(member, (centre - member.loc) / member.scale))
-        ]
+    mixture = law.standard().mixture() if tails is None else None
+    if mixture:
+        members = []
+        for member in (as_law(member) for _, member in mixture):
+            of_member = tails_of(member, (centre - member.loc) / member.scale)
+            if of_member:
+                members.append(of_member.moved(0, member.scale))
         is_decided = len(members) == len(mixture)
         if is_decided or any(member.tail_class == "fails" for member in members):
             return Tails.heaviest(members)
@@ -64,7 +60,7 @@ def log_mgf(
     stated = law.log_mgf(s)
     if stated is not None:
         return stated - s * centre
-    mixture = standard(law).mixture()
+    mixture = law.standard().mixture()
     if mixture:
         # One by one, since a rare and heavy member can take over beyond any common window.
         weights = [weight for weight, _ in mixture]

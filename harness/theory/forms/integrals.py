@@ -11,6 +11,7 @@ from math import inf
 
 import numpy as np
 
+from harness.numerics.arrays import HUGE, TINY
 from harness.parameters import Floats, Mask
 
 _MOST_NEW_NODES = 40
@@ -19,7 +20,11 @@ _AIM = 0.7
 """The share of the tolerance that a round aims at, so that it is usually the last."""
 _EVEN_SHARE = 0.2
 _MAX_ROUNDS = 16
-_LOWEST = -1e300
+_LOWEST = -HUGE
+_LEAST_SLACK = 1e-30
+_TIE_BREAK = 1e-3
+"""Cells that want no new node share any spare ones by their slack."""
+_LEAST_FALL = 1e-6
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,11 @@ class UpperSum:
             if not np.any(is_open):
                 break
             # Cutting a cell into m parts divides its slack by m², so m goes by the cube root.
-            roots = np.cbrt(np.fmax(slack, 1e-30))
+            roots = np.cbrt(np.fmax(slack, _LEAST_SLACK))
             parts = roots * np.sqrt(roots.sum(axis=1, keepdims=True) / (_AIM * allowed))
-            current = current._divided(function, np.fmax(np.rint(parts) - 1, 1e-3 * roots), is_open)
+            current = current._divided(
+                function, np.fmax(np.rint(parts) - 1, _TIE_BREAK * roots), is_open
+            )
         return current
 
     def _masses_and_slack(self) -> tuple[Floats, Floats]:
@@ -55,11 +62,11 @@ class UpperSum:
 
     def best_nodes(self, first: Floats, count: int) -> Floats:
         """So many for each row, most with equal slack between them, and the rest like `first`."""
-        shares = np.cbrt(np.fmax(self._masses_and_slack()[1], 1e-30)).cumsum(axis=1)
+        shares = np.cbrt(np.fmax(self._masses_and_slack()[1], _LEAST_SLACK)).cumsum(axis=1)
         rows = []
-        for nodes, own, start in zip(self.nodes, shares, first, strict=True):
+        for nodes, reached, start in zip(self.nodes, shares, first, strict=True):
             even = np.interp(nodes, start, np.linspace(0, 1, start.size))
-            places = (1 - _EVEN_SHARE) * np.r_[0, own / own[-1]] + _EVEN_SHARE * even
+            places = (1 - _EVEN_SHARE) * np.r_[0, reached / reached[-1]] + _EVEN_SHARE * even
             rows.append(np.interp(np.linspace(0, 1, count), places, nodes))
         return np.array(rows)
 
@@ -88,9 +95,9 @@ class UpperSum:
         widths, rises = (each[:, 1:] - each[:, :-1] for each in (self.nodes, self.values))
         slopes = rises / widths
         softness = np.zeros(widths.shape)
-        softness[:, 1:] = unbent = 1 / np.fmax(slopes[:, :-1] - slopes[:, 1:], 1e-300)
+        softness[:, 1:] = unbent = 1 / np.fmax(slopes[:, :-1] - slopes[:, 1:], TINY)
         softness[:, :-1] += unbent
-        fall = np.maximum(np.abs(rises), 1e-300)
+        fall = np.maximum(np.abs(rises), TINY)
         tops = np.maximum(self.values[:, 1:], self.values[:, :-1])
         shortfall = np.log(-np.expm1(-fall) / fall)
         # On a steep side, f cannot pass its value at the higher end, provided that it goes on
@@ -112,6 +119,6 @@ class UpperSum:
         for end, inner in ((0, 1), (-1, -2)):
             width = np.abs(self.nodes[:, end] - self.nodes[:, inner])
             fall = (self.values[:, inner] - self.values[:, end]) / width
-            tail = np.where(fall > 1e-6, self.values[:, end] - np.log(fall), inf)
+            tail = np.where(fall > _LEAST_FALL, self.values[:, end] - np.log(fall), inf)
             tails.append(np.where(self.values[:, end] <= _LOWEST, -inf, tail))
         return np.column_stack([tails[0], chords + gaps, tails[1]])

@@ -16,6 +16,7 @@ from math import inf, log, pi
 import numpy as np
 
 from harness.functions.spectra import Band, Spectrum
+from harness.numerics.arrays import HUGE
 from harness.parameters import Floats
 from harness.theory.constants.laws import Constants
 from harness.theory.envelopes import Least
@@ -30,6 +31,9 @@ _PILOTS = 10
 _PILOTED_NODES = 48
 _FAR_LEFT = np.array([-24.0, -16, -8, -4, -2])
 _AROUND_CUT = np.r_[_FAR_LEFT, -1, -0.7, np.linspace(-0.45, 0.45, 31)]
+_BELOW_ROUNDING = 1e-13
+"""Nodes are rounded to 12 decimals. This is less than that moves them, and the next is more."""
+_ABOVE_ROUNDING = 1e-11
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,10 @@ def turning_points(envelope: Least, law: Constants, n: Floats) -> Floats:
 def first_nodes(band: Band, turns: Floats) -> Floats:
     """For each N, values of log ξ that span the scales of both E and W."""
     scale = log(band.rate) if band.limit < inf else -log(band.rate)
-    own = turns if band.decay == "power" else np.full(turns.shape, scale)
-    low, high = np.minimum(turns, own), np.maximum(turns, own)
+    of_band = turns if band.decay == "power" else np.full(turns.shape, scale)
+    low, high = np.minimum(turns, of_band), np.maximum(turns, of_band)
     if band.limit < inf:
-        return np.hstack([low + _FAR_LEFT, own + (low - 1 - own) * np.linspace(1, 0, 14)])
+        return np.hstack([low + _FAR_LEFT, of_band + (low - 1 - of_band) * np.linspace(1, 0, 14)])
     inner = low - 1 + (high - low + 2) * np.linspace(0, 1, 11)
     return np.hstack([low + _FAR_LEFT, inner, high + np.array([2, 4, 8, 10])])
 
@@ -101,7 +105,7 @@ class BandIntegral:
             # A ripple counts by its peak in each cell, so it needs narrower ones.
             count = _PILOTED_NODES * (2 if band.ripple else 1)
             best, log_n = pilot.best_nodes(nodes[pilots], count), np.log(n[:, 0])
-            nodes = np.column_stack([np.interp(log_n, log_n[pilots], own) for own in best.T])
+            nodes = np.column_stack([np.interp(log_n, log_n[pilots], column) for column in best.T])
         elif band.ripple or cutoff is not None:
             tolerance /= 4 if cutoff is None else 32  # what lies below Ω may be a small share
         self.sum = UpperSum.refined(integrand(n), nodes, tolerance)
@@ -120,7 +124,7 @@ class BandIntegral:
 
     def _weight_cells(self, power: int) -> Floats:
         u = self.sum.nodes
-        values = np.maximum(power * self._log_weight(u) + u, -1e300)
+        values = np.maximum(power * self._log_weight(u) + u, -HUGE)
         return self._finished(UpperSum(u, values), power)
 
     @cached_property
@@ -189,14 +193,14 @@ def b0(spectrum: Spectrum, envelope: Least, n: Floats, cutoff: float | None) -> 
     for band in spectrum.bands:
         clipped = np.minimum(u, log(band.limit))
         nodes = np.unique(np.r_[clipped, clipped.min() + np.arange(-24, 48, 1 / 256)].round(12))
-        nodes = nodes[nodes <= round(log(band.limit), 12) + 1e-13]
-        values = np.maximum(band.log_weight(np.exp(nodes)) + nodes, -1e300)
+        nodes = nodes[nodes <= round(log(band.limit), 12) + _BELOW_ROUNDING]
+        values = np.maximum(band.log_weight(np.exp(nodes)) + nodes, -HUGE)
         cells = UpperSum(nodes[None], values[None]).cells()
         if band.limit < inf:
             cells[:, -1] = -inf
         if cells.max() == inf:
             raise HypothesisError("B0 needs an integrable spectral weight")
-        index = np.searchsorted(nodes, clipped - 1e-11)
+        index = np.searchsorted(nodes, clipped - _ABOVE_ROUNDING)
         below = np.logaddexp(below, _up_to(cells)[0, index])
         above = np.logaddexp(above, _beyond(cells)[0, index])
     u = np.broadcast_to(u, (len(n), u.size))

@@ -29,6 +29,7 @@ _LEAST_GAIN = 1e-3
 _PROBED_ROWS = 6
 _CONTENDING = 0.15
 """G or J is computed around the probes at which it comes within this share of the best."""
+_B2_HANDICAP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -74,16 +75,13 @@ class Search:
             allowed = degrees >= spectrum.least_degree
             found = found.lowered("B1", first, allowed)
             # Cutting far out only restates B1.
-            every = found.lowered("B2", Bound(second.logs + 1e-3, second.where), allowed)
+            every = found.lowered("B2", Bound(second.logs + _B2_HANDICAP, second.where), allowed)
         for form, bound_at, least_degree in self._without_spectrum():
             rows = _contending(bound_at, n, turns, found.logs, int(np.sum(degrees < least_degree)))
             if rows.start < rows.stop:
-                own, logs, where = (
-                    bound_at(n[rows], turns[rows]),
-                    np.full(len(n), inf),
-                    found.where.copy(),
-                )
-                logs[rows], where[rows] = own.logs, own.where
+                bound = bound_at(n[rows], turns[rows])
+                logs, where = np.full(len(n), inf), found.where.copy()
+                logs[rows], where[rows] = bound.logs, bound.where
                 found, every = (each.lowered(form, Bound(logs, where)) for each in (found, every))
         return found, every
 
@@ -97,7 +95,8 @@ class Search:
                 partial(smoothing_bound, law, sigma, envelope, directions=problem.directions),
                 0,
             )
-        if problem.derivative and law.order >= (k := problem.derivative[0]):
+        if problem.derivative and law.order >= problem.derivative[0]:
+            k = problem.derivative[0]
             yield "J", lambda *at: scaled_jackson(jackson_bound(law, k, envelope, *at), problem), k
 
     def names(self, degrees: Integers, found: Found) -> list[str]:
@@ -110,8 +109,8 @@ class Search:
 
     def last_degree_unlike(self, paper: "Search") -> float:
         """Beyond it, this search has the envelopes of that one."""
-        own, other = self.envelope.spans, paper.envelope.spans
-        return max((own[name][1] for name in own.keys() - other.keys()), default=0) - 1
+        spans, other = self.envelope.spans, paper.envelope.spans
+        return max((spans[name][1] for name in spans.keys() - other.keys()), default=0) - 1
 
 
 def _contending(
@@ -156,13 +155,14 @@ def _envelopes(law: Constants, keep_all: bool) -> tuple[Least, Least]:
     values = {name: each(n, u) for name, each in (paper.envelopes | wider.envelopes).items()}
 
     def pruned(least: Least) -> Least:
-        own = np.fmin([values[name] for name in least.envelopes], 0).reshape(-1, *u.shape)
+        each_log = np.fmin([values[name] for name in least.envelopes], 0).reshape(-1, *u.shape)
         spans, edges = {}, np.r_[0, n[:, 0], inf]
         for index, name in enumerate(least.envelopes):
-            mine, own[index] = own[index].copy(), 0
-            [wins] = np.nonzero((mine < own.min(axis=0) - _LEAST_GAIN).any(axis=1))
+            mine = each_log[index].copy()
+            each_log[index] = 0
+            [wins] = np.nonzero((mine < each_log.min(axis=0) - _LEAST_GAIN).any(axis=1))
             if wins.size:
-                own[index, wins[0] : wins[-1] + 1] = mine[wins[0] : wins[-1] + 1]
+                each_log[index, wins[0] : wins[-1] + 1] = mine[wins[0] : wins[-1] + 1]
                 # It begins to win at frequencies too few for the probes to see.
                 spans[name] = float(edges[max(wins[0] - 1, 0)]), float(edges[wins[-1] + 2])
         return Least(least.envelopes, spans)

@@ -13,6 +13,9 @@ from harness.theory.envelopes import Least
 from harness.theory.errors import HypothesisError
 from harness.theory.forms.master import BandIntegral, Bound, first_nodes
 
+_RADII = np.r_[np.geomspace(0.25, 16, 40), np.geomspace(20, 1e4, 16)]
+"""Those at which f may be cut off and made periodic, in deviations."""
+
 
 def smoothing_bound(
     law: Constants,
@@ -111,6 +114,5 @@ def jackson_bound(
 
 @lru_cache(maxsize=4)
 def _periodising_costs(law: Constants, k: int, radius: float | None) -> tuple[Floats, Floats]:
-    multiples = np.r_[np.geomspace(0.25, 16, 40), np.geomspace(20, 1e4, 16)]
-    radii = np.array([radius]) if radius else np.exp(law.log_norms[1]) * multiples
+    radii = np.array([radius]) if radius else np.exp(law.log_norms[1]) * _RADII
     return radii, log(2) - lgamma(k + 1) + law.log_tail_norms(radii, k)
