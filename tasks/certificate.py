@@ -137,7 +137,8 @@ class Certificate(Task):
     def _scores(self, scores: Floats, are_rows: bool) -> bytes:
         """`index` counts the points from 0, and `file_row` is where a spreadsheet shows each."""
         columns: dict[str, Iterable[float]] = {"index": range(len(scores))}
-        if are_rows and (row_numbers := Source(self.measure).row_numbers()):
+        row_numbers = Source(self.measure).row_numbers() if are_rows else None
+        if row_numbers:
             columns["file_row"] = row_numbers
         columns["score"] = scores.tolist()
         rows = [columns, *zip(*columns.values(), strict=True)]

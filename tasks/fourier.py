@@ -110,17 +110,19 @@ class Fourier(Task):
         labels = {"sharp_envelope": "the sharp envelope"}
         labels |= {f"envelope_{name}": _ENVELOPE_LABELS[name] for name in list(ENVELOPES)[1:]}
         panels = []
-        for cell, own in rows[rows["status"] != "undefined"].groupby("cell", sort=False):
-            xi, is_ok = own["frequency"], own["status"] == "ok"
+        for cell, of_cell in rows[rows["status"] != "undefined"].groupby("cell", sort=False):
+            xi, is_ok = of_cell["frequency"], of_cell["status"] == "ok"
             curves = [
-                Curve(xi, own["phi"], "|φ| / residual", resolved=is_ok, joined=False, cells=[cell])
+                Curve(
+                    xi, of_cell["phi"], "|φ| / residual", resolved=is_ok, joined=False, cells=[cell]
+                )
             ]
             curves += [
-                Curve(xi, own[column], label, cells=[cell])
+                Curve(xi, of_cell[column], label, cells=[cell])
                 for column, label in labels.items()
-                if column in own and own[column].replace("", None).notna().any()
+                if column in of_cell and of_cell[column].replace("", None).notna().any()
             ]
             axes = Axis("frequency ξ", log=True), Axis("share of the residual", True, (None, 3))
-            panels.append(Panel(curves, *axes, own["label"].iloc[0]))
+            panels.append(Panel(curves, *axes, of_cell["label"].iloc[0]))
         if panels:
             yield "fourier", Chart(panels)

@@ -116,9 +116,9 @@ class Learning(Task):
     def _check_one_degree(self) -> Self:
         field = type(self.learner).model_fields.get("degree")
         if field:
-            own = dict(self.learner)["degree"]
-            if own not in (field.default, self.degree):
-                raise ValueError(f"a sweep gives every learner its degree: use degree={own}")
+            given = dict(self.learner)["degree"]
+            if given not in (field.default, self.degree):
+                raise ValueError(f"a sweep gives every learner its degree: use degree={given}")
         return self
 
     @field_validator("learner", mode="before")

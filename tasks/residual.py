@@ -152,7 +152,8 @@ class Residual(CurveTask):
     def cost(self) -> float:
         if self.norm != "l2":
             return 2 * super().cost()
-        return super().cost() + self.bounds * (0.02 + 4e-4 * min(self.highest, 1500))
+        for_bounds = 0.02 + 4e-4 * min(self.highest, 1500) if self.bounds else 0.0
+        return super().cost() + for_bounds
 
     def run(self) -> Iterator[Row]:
         return self._whole_curve() if self.norm == "l2" else self._listed_degrees()

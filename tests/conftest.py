@@ -28,7 +28,7 @@ for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
 # would get other examples after another test.
 providers._get_local_constants = lambda: providers._local_constants
 
-pytest_plugins = ["desks"]
+pytest_plugins = ["desks", "learning_cells", "stored_sweeps"]
 
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

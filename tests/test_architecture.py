@@ -3,7 +3,7 @@
 import ast
 import graphlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -58,18 +58,48 @@ def test_no_folder_is_too_long_to_read_at_a_glance():
     assert {folder: size for folder, size in sizes.items() if size > 15} == {}
 
 
-def test_no_modules_import_each_other():
-    def module_of(name):
-        while name and name not in MODULES:
-            name = name.rpartition(".")[0]
-        return name
+def module_of(name):
+    while name and name not in MODULES:
+        name = name.rpartition(".")[0]
+    return name
 
+
+def test_no_modules_import_each_other():
     graph = {
         name: {module_of(each) for each in imports(file)} - {"", name}
         for name, file in MODULES.items()
     }
     graph["harness"] = set()
     graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize("package", ["harness.sweep.", "harness.quadrature."])
+def test_no_folders_of_a_package_import_each_other(package):
+    def folder_of(name):
+        return ".".join(module_of(name).split(".")[:3])
+
+    graph = defaultdict(set)
+    for name, file in MODULES.items():
+        if name.startswith(package):
+            graph[folder_of(name)] |= {*map(folder_of, imports(file))} - {folder_of(name)}
+    assert any(other.startswith(package) for others in graph.values() for other in others)
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_each_librarys_private_names_are_in_one_module():
+    private = re.compile(r"(ray|hydra|mlflow)(?:(?:\.\w+)*\._|\.store\.)")
+    users = {
+        (match[1], file.name)
+        for file in MODULES.values()
+        for match in filter(None, map(private.match, imports(file)))
+    }
+    assert users == {(name, f"{name}_private.py") for name in ("ray", "hydra", "mlflow")}
+
+
+def test_no_assignment_hides_inside_an_expression():
+    trees = {name: ast.parse(file.read_bytes()) for name, file in MODULES.items()}
+    nodes = ((name, node) for name, tree in trees.items() for node in ast.walk(tree))
+    assert [name for name, node in nodes if isinstance(node, ast.NamedExpr)] == []
 
 
 def test_an_engine_asks_for_a_fact_and_never_for_a_class():

@@ -192,7 +192,7 @@ def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell
         telling = telling_keys({"task": cell.task} | sweep.all_keys(cell) for cell in found)
         differing = [key for key in keys if key in telling]
         choices = [
-            " ".join(f"{key}={text}" for key in differing if (text := cell.rows[0].get(key)))
+            " ".join(f"{key}={cell.rows[0][key]}" for key in differing if key in cell.rows[0])
             + f"  (--cell {cell.id})"
             for cell in found[:12]
         ]
@@ -204,13 +204,16 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
     if rows[0]["status"] == "failed":
         raise InputError(f"that cell failed: {rows[0].get('message')}")
     column = _CHOSEN_DEGREES.get(degree or "")
-    if column and not (degree := rows[0].get(column)):
+    degree = rows[0].get(column) if column else degree
+    if column and not degree:
         needs = f"reach epsilon={rows[0].get('epsilon')}" if "needed" in column else "have labels"
         raise InputError(f"the cell has no {column}: it does not {needs}; give a degree")
     if degree not in {row.get("degree") for row in rows} and column == "degree_needed":
         # Outside L² a cell has rows for the listed degrees alone, and this one in a file.
-        own = {"degree": str(degree), "polynomial": rows[0].get("polynomial_needed", "")}
-        rows = [{key: text for key, text in (rows[0] | own).items() if text and key != "residual"}]
+        needed = {"degree": str(degree), "polynomial": rows[0].get("polynomial_needed", "")}
+        rows = [
+            {key: text for key, text in (rows[0] | needed).items() if text and key != "residual"}
+        ]
     stored = [row for row in rows if _polynomial_columns(row)]
     chosen = (stored or rows) if degree is None else [r for r in rows if r.get("degree") == degree]
     if not chosen:

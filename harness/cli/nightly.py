@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.regression.nights.nightly import Nightly, Options
+    from harness.regression.nights.nightly import Nightly, NightOptions
     from harness.sweep.errors import InputError
     from harness.sweep.execution.processes import interrupt_on_signals
 
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.again is not None and (arguments.accept or arguments.history):
         raise InputError("--again records nothing, and goes with neither --accept nor --history")
     interrupt_on_signals()
-    options = Options(
+    options = NightOptions(
         arguments.name, arguments.accept, arguments.repeats, arguments.wait, arguments.any_host
     )
     nightly = Nightly(arguments.overrides, arguments.config_dir, options)

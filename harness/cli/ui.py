@@ -13,15 +13,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.sweep.config import overrides, settings
+    from harness.sweep.config import settings
     from harness.sweep.config.catalog import Catalog
-    from harness.sweep.errors import InputError, nearest
     from harness.sweep.tracking.viewer import viewing
 
-    catalog, keys = Catalog(), ("tracking.uri", "tracking.experiment")
-    axes = overrides.parse(arguments.overrides, catalog)
-    for key in axes.keys() - keys:
-        raise InputError(f"unknown key '{key}'. {nearest(key, keys)}")
+    catalog = Catalog()
+    axes = settings.parse_tracking(arguments.overrides, catalog)
     tracking = settings.split(axes, catalog)[0].tracking
     with viewing(tracking, arguments.port, "tracking.experiment" in axes) as (page, wait):
         print(f"Runs: {page}", flush=True)

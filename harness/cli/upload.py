@@ -22,18 +22,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from harness.reports.closing import how_to_open
-    from harness.sweep.config import overrides, settings
+    from harness.sweep.config import settings
     from harness.sweep.config.catalog import Catalog
     from harness.sweep.driver import upload_folder
-    from harness.sweep.errors import InputError, SweepError, counted, nearest
+    from harness.sweep.errors import InputError, SweepError, counted
     from harness.sweep.folder.files import Folder
     from harness.sweep.redaction import redact
     from harness.sweep.tracking import trust
 
-    catalog, keys = Catalog(), ("tracking.uri", "tracking.experiment")
-    given = overrides.parse(arguments.overrides, catalog)
-    for key in given.keys() - keys:
-        raise InputError(f"unknown key '{key}'. {nearest(key, keys)}")
+    catalog = Catalog()
+    given = settings.parse_tracking(arguments.overrides, catalog)
     folder = Folder(Path(arguments.out.removeprefix("out=")).expanduser().resolve())
     folder.records()  # refuses what is no results folder
     try:
@@ -43,7 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
     earlier = {"tracking.uri": uri, "tracking.experiment": folder.experiment()}
     axes = {key: [value] for key, value in earlier.items() if value} | given
     tracking = settings.split(axes, catalog)[0].tracking
-    if not (uri or "tracking.uri" in given) and (recorded := folder.runs().get("uri")):
+    recorded = folder.runs().get("uri")
+    if recorded and not (uri or "tracking.uri" in given):
         print(redact(f"{recorded} no longer has its runs, so they go to {tracking.uri}."))
     result = upload_folder(folder, tracking)
     stored, total = len(result.stored), len(result.cells)

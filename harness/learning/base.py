@@ -182,10 +182,10 @@ class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
         """scikit-learn reads the parameters from the signature of `__init__`."""
-        own = vars(cls).get("__init__")
+        defined = vars(cls).get("__init__")
 
         def initialise(self: Self, /, *positional: Any, **named: Any) -> None:
-            (partial(own, self) if own else super(cls, self).__init__)(*positional, **named)
+            (partial(defined, self) if defined else super(cls, self).__init__)(*positional, **named)
 
         itself = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
         parameters = [itself, *inspect.signature(cls).parameters.values()]

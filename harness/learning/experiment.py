@@ -77,7 +77,8 @@ class Experiment(Parameters):
         problem = self.problem
         drawn_from = problem.law_of_x if problem.rows is None and not problem.labels.place else None
         learner = self.learner.adapted(problem.is_classifier, drawn_from)
-        return Runner(problem, learner, self.test_samples, _FEW_SAMPLES * (self.samples == "auto"))
+        few = _FEW_SAMPLES if self.samples == "auto" else 0
+        return Runner(problem, learner, self.test_samples, few)
 
     @cached_property
     def references(self) -> References:
@@ -109,7 +110,8 @@ class Experiment(Parameters):
         """Raise `ValueError` for bad input; return what the user should know."""
         problem, most = self.problem, self.sizes[-1]
         problem.check()
-        if problem.rows is not None and most >= (rows := len(problem.rows)):
+        if problem.rows is not None and most >= len(problem.rows):
+            rows = len(problem.rows)
             raise ValueError(
                 f"samples={most} leaves none of the data's {rows:,} rows to test on; "
                 f"use {rows * 3 // 4} or fewer, or leave samples out"

@@ -89,12 +89,12 @@ def learning_charts(rows: DataFrame) -> Iterator[tuple[str, Chart]]:
             is_telling = shown.groupby("cell")["guarantee"].transform("min") < 0.5
             shown = shown[is_telling & ~is_searched[shown.index]]
         unused = {view.x, "samples"} if view is _NEEDED else {view.x, *_TARGETS}
-        own = names.loc[shown.index].drop(columns=list(unused), errors="ignore")
-        curves = own.apply(tuple, axis=1) if len(own) else own.index
+        naming = names.loc[shown.index].drop(columns=list(unused), errors="ignore")
+        curves = naming.apply(tuple, axis=1) if len(naming) else naming.index
         shown = shown[shown.groupby(curves)[view.x].transform("nunique") >= view.least_points]
         drawn.update(shown["cell"])
         if len(shown):
-            yield from _charts(view, view.name, shown, own.loc[shown.index])
+            yield from _charts(view, view.name, shown, naming.loc[shown.index])
 
 
 def risk_panel(rows: DataFrame, label: str) -> Panel:
@@ -133,8 +133,8 @@ def _panels(view: _View, table: DataFrame, names: DataFrame) -> list[Panel]:
     common = _named(free, {*stated, *_telling(free)} - {"learner", "degree", *telling})
     panels = []
     for (title, _), panel in groups:
-        own = labels[panel.index]
-        lines = {label: panel[own == label].sort_values(view.x) for label in own.unique()}
+        of_rows = labels[panel.index]
+        lines = {label: panel[of_rows == label].sort_values(view.x) for label in of_rows.unique()}
         shared = common[panel.index].iloc[0] if common[panel.index].nunique() == 1 else ""
         panels.append(_panel(view, lines, ", ".join(filter(None, [title, shared]))))
     return panels
@@ -150,7 +150,8 @@ def _panel(view: _View, lines: dict[str, DataFrame], title: str) -> Panel:
         for reference in view.references:
             owner, role = None if "baseline" in reference else named, _REFERENCES[reference]
             curves.append(Curve(x, line[reference].tolist(), owner, role=role, cells=cells))
-        if view.x == "degree" and (jump := (2 * pi * line["function.gamma"].max()) ** 2) <= max(x):
+        jump = (2 * pi * line["function.gamma"].max()) ** 2
+        if view.x == "degree" and jump <= max(x):
             marks["(2πγ)²"] = jump
     table = pandas.concat(lines.values())
     heights, loss = table[[view.y, *view.references]], table["loss"].iloc[0]
@@ -180,10 +181,16 @@ def _telling(names: DataFrame) -> set[str]:
     )
 
 
+def _group_of(key: str) -> int:
+    """Keys of no group come last."""
+    root = key.partition(".")[0]
+    return _GROUPS.index(root) if root in _GROUPS else len(_GROUPS)
+
+
 def _named(names: DataFrame, keys: Collection[str]) -> Series:
     ordered = sorted(
         (key for key in names if key in keys),
-        key=lambda key: ((*_GROUPS, root := key.partition(".")[0]).index(root), key),
+        key=lambda key: (_group_of(key), key),
     )
     words = [
         names[key] if key in (*_GROUPS, *_TABLES) else f"{key.rpartition('.')[2]}=" + names[key]

@@ -9,6 +9,9 @@ from scipy import special
 from harness.parameters import Floats
 
 Z = 1.959963984540054
+_LEAST_SKEW = 1e-6
+_MOST_ALLOWANCE = 1.25
+_MOST_STRETCH = 3
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,14 @@ def mean_risk(
     allowance = min((2 * quantile**2 + 1) / (6 * sqrt(count)), quantile)
     reach, excess = (quantile + hidden * allowance) * error, mean - least
     # With two or three trials the exponent says little, so the stretch is limited.
-    exponent = min((quantile + min(allowance, 1.25)) * error / excess, 3) if excess > 0 else 0.0
+    exponent = (
+        min((quantile + min(allowance, _MOST_ALLOWANCE)) * error / excess, _MOST_STRETCH)
+        if excess > 0
+        else 0.0
+    )
     by_logarithm = excess * (exp(exponent) - 1)
     skew = float(np.mean(((risks - mean) / spread) ** 3)) / sqrt(count) if spread else 0.0
-    by_skew = 3 / skew * (1 - cbrt(1 - skew * (quantile + skew / 6))) if skew > 1e-6 else 0.0
+    by_skew = 3 / skew * (1 - cbrt(1 - skew * (quantile + skew / 6))) if skew > _LEAST_SKEW else 0.0
     stretched = max(by_logarithm, by_skew * error)
     low, high = (
         max(mean - quantile * error, min(least, mean)),

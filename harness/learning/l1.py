@@ -11,6 +11,7 @@ from harness.numerics.l1 import L1Fit, solve_l1
 __all__ = ["L1Fit", "l1_regression"]
 
 _ACCEPTABLE_GAP = 1e-6
+_ROUNDING = 1e-11
 
 
 def l1_regression(features: ArrayLike, y: ArrayLike) -> L1Fit:
@@ -22,7 +23,7 @@ def l1_regression(features: ArrayLike, y: ArrayLike) -> L1Fit:
     matrix = as_features(features, "features")
     labels = as_labels(y, len(matrix))
     fit = solve_l1(matrix, labels)
-    if fit.gap > _ACCEPTABLE_GAP * fit.objective + 1e-11 * np.abs(labels).sum():
+    if fit.gap > _ACCEPTABLE_GAP * fit.objective + _ROUNDING * np.abs(labels).sum():
         warnings.warn(
             f"the L1 objective {fit.objective:.8g} may be too high by {fit.gap:.2g}: the features "
             "are too close to dependent; orthonormalise them on the sample, as the learners do",

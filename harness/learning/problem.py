@@ -23,6 +23,8 @@ NoiseKind = Literal["random", "near", "far"]
 _PILOT_POINTS, _PILOT_ENTRIES, _CHUNK_ENTRIES = 2**18, 2**25, 2**22
 _TIE = 1e-13
 _TRAINING, _TEST, _SPLIT, _PILOT, _CUT, _LEARNER = range(6)
+_STEP_RANGE = 1e-3, 1e3
+"""In ranges of the sample, how far from it f is looked at."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +184,7 @@ class LearningProblem:
         with np.errstate(all="ignore"):
             drawn = self.law_of_x.sample(count, rng)
             spread = np.where(np.ptp(drawn, axis=0) > 0, np.ptp(drawn, axis=0), 1.0)
-            steps = np.geomspace(1e-3, 1e3, count)[:, None] * rng.standard_normal(drawn.shape)
+            steps = np.geomspace(*_STEP_RANGE, count)[:, None] * rng.standard_normal(drawn.shape)
             values = self.field.evaluate(drawn + spread * steps)
         return set(values[~np.isnan(values)]) == {-1, 1}  # NaN is outside f's domain
 

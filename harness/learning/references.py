@@ -45,7 +45,7 @@ class _InSpace(Function):
 
 
 @dataclass(frozen=True)
-class Residual:
+class KnownResidual:
     """r_D lies within `error` of `value`."""
 
     value: float
@@ -74,14 +74,17 @@ class References:
             if null is not None:
                 return Estimate(0.5 if problem.is_classifier else null + problem.noise**2)
             along = problem.field.ridge if not problem.is_classifier else None
-            if along and (exact := self._on_line(lambda t: law.variance(np.outer(t, along[1])))):
+            exact = along and self._on_line(lambda t: law.variance(np.outer(t, along[1])))
+            if exact:
                 return Estimate(exact.value + problem.noise**2)
         elif not problem.is_binary:
             return Estimate(problem.noise**2)
         elif problem.is_noise_uniform:
             return Estimate(scale * problem.noise)
-        elif exact := self._of_steps(lambda t, means: scale * (1 - self._signs(t) * means) / 2):
-            return exact
+        else:
+            exact = self._of_steps(lambda t, means: scale * (1 - self._signs(t) * means) / 2)
+            if exact:
+                return exact
         return self._sampled(lambda some: some.losses(some.planted, problem.is_classifier))
 
     @cached_property
@@ -122,7 +125,8 @@ class References:
     def floor(self) -> tuple[float, float] | None:
         """The least squared risk of a polynomial, E Var(y|x) + r_D(E[y|x])², and its error."""
         problem = self.problem
-        if problem.is_classifier or not (residual := _residual(self.curve, self.degree)):
+        residual = None if problem.is_classifier else _residual(self.curve, self.degree)
+        if not residual:
             return None
         if not problem.is_binary:
             base, factor = self.baseline or Estimate(problem.noise**2), 1.0
@@ -140,7 +144,7 @@ class References:
         return max(residual.value - residual.error, 0) ** 2 if residual else 0.0
 
     @cached_property
-    def smoothed_residual(self) -> Residual | None:
+    def smoothed_residual(self) -> KnownResidual | None:
         """r_D of x ↦ E f(x + σZ), for a classifier's planted f."""
         return _residual(self.curve, self.degree) if self.problem.is_classifier else None
 
@@ -154,7 +158,8 @@ class References:
             fit = best_polynomial(self._line, smoothed, self.degree, norm="l1")
         except ValueError:  # such as a degree past the solver's limit
             return None
-        if fit.status != Status.OK or (polynomial := fit.polynomial) is None:
+        polynomial = fit.polynomial
+        if fit.status != Status.OK or polynomial is None:
             return None
         squared = self._on_line(lambda t: (smoothed(t) - polynomial(t)) ** 2, smoothed.jumps)
         return (fit.residual * (1 + fit.error), sqrt(squared.value)) if squared else None
@@ -248,9 +253,10 @@ class References:
         return Estimate(float(values.mean()), float(values.std()) / sqrt(independent))
 
 
-def _residual(curve: ResidualCurve | None, degree: int | None) -> Residual | None:
-    if curve is None or degree is None or not np.isfinite(value := float(curve.residuals[degree])):
+def _residual(curve: ResidualCurve | None, degree: int | None) -> KnownResidual | None:
+    if curve is None or degree is None or not np.isfinite(curve.residuals[degree]):
         return None
+    value = float(curve.residuals[degree])
     if curve.statuses[degree] == Status.OK:
-        return Residual(value, value * float(curve.errors[degree]))
-    return Residual(value / 2, value / 2)  # all that is known is an upper estimate
+        return KnownResidual(value, value * float(curve.errors[degree]))
+    return KnownResidual(value / 2, value / 2)  # all that is known is an upper estimate

@@ -12,6 +12,9 @@ from harness.parameters import Floats
 
 _MOST_JUMPS = 128
 _GRID = 2**14
+_BESIDE_JUMP = 1e-12
+_FAR = 1e30
+"""It stands for the distance to a jump where there is none."""
 
 
 class Steps(Function):
@@ -40,7 +43,7 @@ class Steps(Function):
             jumps = np.where(np.abs(left) < np.abs(right), left, right)
             steps = cls(jumps=tuple(jumps), first=1.0 if positive[0] else -1.0)
             differs = (steps(survey) > 0) != (function(survey) > 0)
-        return None if np.any(steps.distances(survey[differs]) > 1e-12) else steps
+        return None if np.any(steps.distances(survey[differs]) > _BESIDE_JUMP) else steps
 
     def __call__(self, x: Floats) -> Floats:
         if not self.sigma:
@@ -58,4 +61,4 @@ class Steps(Function):
         """To the nearest jump."""
         edges = np.r_[-np.inf, self.jumps, np.inf]
         above = np.searchsorted(self.jumps, x) + 1
-        return np.minimum(np.minimum(x - edges[above - 1], edges[above] - x), 1e30)
+        return np.minimum(np.minimum(x - edges[above - 1], edges[above] - x), _FAR)

@@ -32,6 +32,8 @@ _ROUNDING = 1e-12
 _HIDDEN_SKEWNESS = (1, 2, 4)
 # Linear least squares covers 93% from this many more samples than features: by experiment.
 _SPARE_SAMPLES = 5
+_FALSE_ALARM = 1e-4
+_VARIANCE_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,8 @@ def _caveat(references: References, learner: BaseLearner, trials: Trials, risk: 
     features = _features(references.problem, learner)
     if features and risk.high < (floor - error) * (1 - _ROUNDING) - _ROUNDING:
         return "the interval lies under the floor, so the true mean lies above it"
-    if not features and (unseen := _unseen_variance(references, trials)) > risk.high - risk.value:
+    unseen = 0.0 if features else _unseen_variance(references, trials)
+    if unseen > risk.high - risk.value:
         return (
             f"the test points miss tails that hold {unseen:.2g} of the target's variance, so the "
             "true mean may lie above the interval; raise test_samples"
@@ -194,9 +197,9 @@ def _unseen_variance(references: References, trials: Trials) -> float:
     seen = [each for some in trials.known("variances_seen") for each in some]
     if problem.is_binary or problem.rows is not None or len(seen) < 2:
         return 0.0
-    noise = stdtrit(len(seen) - 1, 1 - 1e-4) * np.std(seen, ddof=1) / sqrt(len(seen))
+    noise = stdtrit(len(seen) - 1, 1 - _FALSE_ALARM) * np.std(seen, ddof=1) / sqrt(len(seen))
     shortfall = variance - fmean(seen)
-    return shortfall if shortfall > noise + 1e-9 * variance else 0.0
+    return shortfall if shortfall > noise + _VARIANCE_ROUNDING * variance else 0.0
 
 
 def _guarantee(references: References, learner: BaseLearner, samples: int) -> float | None:
@@ -215,6 +218,7 @@ def _guarantee(references: References, learner: BaseLearner, samples: int) -> fl
     if residual:
         bounds.append(bound_with(residual.value + residual.error))
     takes_l1 = "l1_error" in inspect.signature(learner.guarantee).parameters
-    if takes_l1 and (errors := references.errors_of_l1_fit):
+    errors = references.errors_of_l1_fit if takes_l1 else None
+    if errors:
         bounds.append(bound_with(errors[1], l1_error=errors[0]))  # type: ignore[call-arg]
     return min([1.0, *filter(None, bounds)]) if any(bounds) else None

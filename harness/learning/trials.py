@@ -55,7 +55,8 @@ class Trials:
 
     def known(self, name: str) -> list[Any]:
         """One attribute, of the trials that have it."""
-        return [value for trial in self.each if (value := getattr(trial, name)) is not None]
+        values = (getattr(trial, name) for trial in self.each)
+        return [value for value in values if value is not None]
 
     @cached_property
     def risks(self) -> list[float]:

@@ -28,7 +28,7 @@ _SHORT = 1e14
 """A decimal is short if its digits, as a whole number, are under this."""
 
 
-class Axis:
+class AxisRule:
     """A measure on the line: its orthonormal polynomials, its panels and its atoms.
 
     The rule also follows the `functions`, and waves up to a `frequency`. Each of the `splits`
@@ -170,12 +170,12 @@ def _follow_waves(mesh: PanelMesh, frequency: float) -> None:
 
 
 def axes_of(
-    laws: Sequence[Measure], degrees: int | Sequence[int], margin: float = 1.0
-) -> list[Axis]:
+    laws: Sequence[Measure], degrees: int | Sequence[int], *, margin: float = 1.0, splits: int = 0
+) -> list[AxisRule]:
     """One axis for each law. Coordinates that share a law's object and a degree share an axis."""
     pairs = list(zip(laws, np.broadcast_to(degrees, len(laws)).tolist(), strict=True))
     distinct = {(id(law), degree): law for law, degree in pairs}
-    built = {key: Axis(law, key[1], margin) for key, law in distinct.items()}
+    built = {key: AxisRule(law, key[1], margin, splits) for key, law in distinct.items()}
     return [built[id(law), degree] for law, degree in pairs]
 
 

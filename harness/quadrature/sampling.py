@@ -17,7 +17,7 @@ from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
 from harness.polynomials import ProductBasis
 from harness.polynomials.basis import count_polynomials
-from harness.quadrature.axis import Axis, axes_of
+from harness.quadrature.axis import AxisRule, axes_of
 
 _SPLITS = 5
 """Each panel is halved this often, which leaves no node more than about 1e-3 of the mass."""
@@ -25,13 +25,13 @@ _SPLITS = 5
 
 @dataclass(frozen=True)
 class OptimalSampler:
-    axes: Sequence[Axis]
+    axes: Sequence[AxisRule]
     degree: int
 
     @classmethod
     def of_laws(cls, laws: Sequence[Measure], degree: int) -> Self:
         with np.errstate(all="ignore"):
-            return cls(axes_of(laws, degree, _SPLITS), degree)
+            return cls(axes_of(laws, degree, splits=_SPLITS), degree)
 
     @classmethod
     def of(cls, measure: Measure, degree: int) -> Self | None:

@@ -80,7 +80,9 @@ def compare(
     if not base.cells:
         raise InputError(f"{base.source} has no rows, so there is nothing to compare with")
     matcher = Matcher(base, new, ignored)
-    for key in set(ignored) - matcher.keys if ignored else ():
+    unknown = set(ignored) - matcher.keys if ignored else ()
+    if unknown:
+        key = min(unknown)
         raise InputError(f"cannot ignore '{key}', which no cell has. {nearest(key, matcher.keys)}")
     return _Comparer(base, new, any_host).run(matcher)
 
@@ -172,7 +174,8 @@ class _Comparer:
             detail = f"{MISSING}; a new one differs from it in {found.key} alone"
             self._add(True, "lost", cell, detail, column=found.key, base=found.base, new=found.new)
         for key, seen in by_key.items():
-            how = ", ".join([*seen][:_MOST_EXAMPLES]) + ", …" * (len(seen) > _MOST_EXAMPLES)
+            how = ", ".join([*seen][:_MOST_EXAMPLES])
+            how += ", …" if len(seen) > _MOST_EXAMPLES else ""
             self.result.hints.append(
                 f"The key {key} differs ({how}), so {counted(seen.total(), 'cell')} did not match. "
                 f"To compare all the same, add --ignore {key}"
@@ -303,10 +306,10 @@ def _columns_by_task(sweep: StoredSweep) -> dict[tuple[str, frozenset[str]], set
     """
     filled: dict[tuple[str, frozenset[str]], set[str]] = defaultdict(set)
     for cell in sweep.cells.values():
-        own = cell.declared.columns.keys() & cell.header
-        filled[cell.task, cell.header].update(own, *cell.rows)
+        declared = cell.declared.columns.keys() & cell.header
+        filled[cell.task, cell.header].update(declared, *cell.rows)
     anywhere = set[str]().union(*filled.values())
-    return {(task, header): own | (header - anywhere) for (task, header), own in filled.items()}
+    return {(task, header): used | (header - anywhere) for (task, header), used in filled.items()}
 
 
 def _joint_declarations(base: StoredSweep, new: StoredSweep) -> dict[str, Declaration]:

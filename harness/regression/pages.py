@@ -52,7 +52,8 @@ def comparison_page(
 def night_lead(sweep: StoredSweep, uri: str | None) -> Lead | None:
     """None if the sweep is no night. Its baseline and its history come from the store at `uri`."""
     folder = Folder(sweep.folder or "")
-    if not (sweep.folder and sweep.manifest and (stored := folder.verdict())):
+    stored = folder.verdict() if sweep.folder and sweep.manifest else None
+    if not stored:
         return None
     name, night = series_name(folder), stored_night(folder, sweep)
     comparison = Comparison.from_json(stored)
@@ -178,7 +179,8 @@ def _moves(pair: _Pair, column: Real, *are_resaved: bool) -> Iterator[Panel]:
         if other and row["status"] == other["status"] == "ok":
             before, after = Side(row, are_resaved[0]), Side(other, are_resaved[1])
             old, now = before.number(column.name), after.number(column.name)
-            if old is not None and now is not None and (size := abs(old or now)):
+            if old is not None and now is not None and (old or now):
+                size = abs(old or now)
                 with decimal.localcontext(WIDE):
                     allowed = allowed_change(column, before, after)
                     points.append((place[0] or 0, abs(now - old) / size, allowed / size))

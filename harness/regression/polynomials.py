@@ -42,17 +42,18 @@ def of_polynomial(
     return Change("worse", "polynomial", name, detail)
 
 
-def _uncertainty(distance: Real | None, side: Side, own: float | None) -> float:
+def _uncertainty(distance: Real | None, side: Side, residual: float | None) -> float:
     """How far from the best polynomial one may be whose distance r from f has the error e.
 
     By Pythagoras, that is √((r + e)² - r²) in L². Other norms get the same room. A distance
     that is only an estimate may be all error.
     """
-    if distance is None or not (size := float(side.size(distance))):
+    size = float(side.size(distance)) if distance else 0.0
+    if distance is None or not size:
         return 0.0
     error = side.stated_error(distance)
     share = 1.0 if error is None else float(error) / size
-    return (size if own is None else own) * math.sqrt(share * (2 + share))
+    return (size if residual is None else residual) * math.sqrt(share * (2 + share))
 
 
 def least_distance(p: Polynomial, q: Polynomial) -> float:

@@ -15,6 +15,9 @@ FALSE_ALARMS = 0.01
 _MANY_TRIALS = 1e6
 _SHARE_OF_LOGS = 0.2
 """Of a row's chance of a false alarm, what the second test gets (Bonferroni)."""
+_ROUNDING = 1e-9
+"""What another machine's arithmetic may change: of a risk, and of one that is 0."""
+_ROUNDING_OF_ZERO = 1e-24
 
 
 class Mean(NamedTuple):
@@ -48,7 +51,9 @@ def changes(means: Sequence[Mean]) -> Iterator[tuple[Mean, Change]]:
             detail = f"{name} {short(mean.before.row[name])} → {short(mean.after.row[name])}"
             detail += f" (p = {p:.1g}, among {len(tested):,} tested)"
             yield mean, as_declared(column, Change(verdict, "risk", name, detail))
-        elif undecided := _undecided(mean, has_test=worse[index] is not None):
+            continue
+        undecided = _undecided(mean, has_test=worse[index] is not None)
+        if undecided:
             yield mean, as_declared(column, undecided)
 
 
@@ -82,7 +87,11 @@ def p_value(column: Real, base: Side, new: Side) -> float | None:
 def _of_rise(column: Real, base: Side, new: Side) -> float | None:
     name, sides = column.name, (base, new)
     before, after = (float(side.number(name) or 0) for side in sides)
-    rounding = float(base.rounding(name) + new.rounding(name)) + 1e-9 * abs(before) + 1e-24
+    rounding = (
+        float(base.rounding(name) + new.rounding(name))
+        + _ROUNDING * abs(before)
+        + _ROUNDING_OF_ZERO
+    )
     rise = after - before - rounding
     if rise <= 0:
         return 1.0

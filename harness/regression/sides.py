@@ -22,7 +22,8 @@ class Side:
 
     def number(self, column: str | None) -> Decimal | None:
         """None if it is empty, infinite or NaN."""
-        if column is None or (text := self.row.get(column)) is None:
+        text = self.row.get(column or "")
+        if text is None:
             return None
         if not NUMBER.fullmatch(text):
             raise InputError(f"cell {self.row['cell']} has '{text}' for {column}: not a number")
@@ -34,7 +35,8 @@ class Side:
 
     def rounding(self, column: str) -> Decimal:
         """Half the last place that a spreadsheet kept: 3 digits with an exponent, else 10."""
-        if not self.is_resaved or not (number := self.number(column)):
+        number = self.number(column) if self.is_resaved else None
+        if not number:
             return Decimal(0)
         has_exponent = "e" in self.row[column].lower()
         place = number.adjusted() - 2 if has_exponent else max(number.adjusted(), 0) - 9

@@ -235,7 +235,8 @@ def _of_number(declared: Declaration, column: Real, base: Side, new: Side) -> Ch
         moved = _beyond_intervals(column, base, new, now - old)
     if moved and max(abs(old), abs(now)) >= column.negligible:
         return moved
-    if old == now and (logarithm := _of_logarithm(column, base, new)):
+    logarithm = _of_logarithm(column, base, new) if old == now else None
+    if logarithm:
         return logarithm
     # An error that its task declares as a value, such as a solver's gap, has a rule of its own.
     error = column.absolute_error or column.error

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from harness.regression.comparison import MISSING, Comparison, Finding
-from harness.results.verdict import Group, Verdict
+from harness.results.verdict import Findings, Verdict
 from harness.sweep import provenance
 from harness.sweep.errors import counted
 from harness.sweep.folder.files import FORMAT
@@ -24,13 +24,13 @@ _BETTER, _NEW = "What got better", "New cells"
 def in_words(comparison: Comparison) -> Verdict:
     # A hint stands for all the cells that it explains.
     wrong = [each for each in comparison.regressions if not _is_explained(each)]
-    added = [Group(cell, name, []) for cell, name in comparison.added.items()]
+    added = [Findings(cell, name, []) for cell, name in comparison.added.items()]
     most = 3 if comparison.hints else _MOST_NAMES
     groups = {
         _WORSE: _by_cell([each for each in wrong if not _is_fault(each)], _MOST_CELLS, _MOST_ROWS),
         _FAULTY: _by_cell([*filter(_is_fault, wrong)], _MOST_CELLS, _MOST_ROWS),
         _BETTER: _by_cell(comparison.improvements, _MOST_NAMES, 2),
-        _NEW: added[:most] + [Group("", more, []) for more in _more(len(added) - most)],
+        _NEW: added[:most] + [Findings("", more, []) for more in _more(len(added) - most)],
     }
     changes = [_change(name, *values) for name, values in comparison.changes.items()]
     lists = {
@@ -73,7 +73,7 @@ def night_title(number: int, name: str, verdict: str) -> str:
 
 
 def as_text(comparison: Comparison) -> str:
-    def listed(group: Group, indent: str) -> list[str]:
+    def listed(group: Findings, indent: str) -> list[str]:
         rows = (f"{row}: {what}" if row else what for row, what in group.rows)
         return [indent + group.name, *(f"{indent}  {row}" for row in rows)]
 
@@ -177,7 +177,7 @@ def _headline(comparison: Comparison) -> str:
         "came new and at fault": new - unanswered,
         "got better": {each.cell for each in comparison.improvements} - faulty,
     }
-    parts = ["No regression"] * (not faulty)
+    parts = [] if faulty else ["No regression"]
     parts += [f"{counted(len(cells), 'cell')} {what}" for what, cells in counts.items() if cells]
     told = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     size = f"{counted(comparison.rows, 'row')} of {counted(comparison.cells, 'cell')}"
@@ -185,7 +185,7 @@ def _headline(comparison: Comparison) -> str:
     return f"{told} from {base} to {now} ({size} compared)."
 
 
-def _by_cell(findings: Sequence[Finding], most_cells: int, most_rows: int) -> list[Group]:
+def _by_cell(findings: Sequence[Finding], most_cells: int, most_rows: int) -> list[Findings]:
     """Each cell with the first rows of each kind of finding."""
     cells: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for finding in findings:
@@ -198,8 +198,10 @@ def _by_cell(findings: Sequence[Finding], most_cells: int, most_rows: int) -> li
             rest = alike[most_rows:]
             if rest:
                 rows.append(("", f"... and {len(rest):,} more, to {rest[-1].row or 'the last'}"))
-        groups.append(Group(cell, alike[0].name, rows))
+        groups.append(Findings(cell, alike[0].name, rows))
     left = len(cells) - most_cells
     if left > 0:
-        groups.append(Group("", f"... and {left:,} more cells", [("", "the JSON lists them all")]))
+        groups.append(
+            Findings("", f"... and {left:,} more cells", [("", "the JSON lists them all")])
+        )
     return groups

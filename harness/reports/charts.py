@@ -49,7 +49,7 @@ def task_figures(
         yield from task.figures(rows) if defines(task, "figures") else task.charts(rows)
 
 
-def own_plot(declared: Declaration) -> Plot | None:
+def plot_of_cells(declared: Declaration) -> Plot | None:
     """The plot in which each cell is one line."""
     along_step = (plot for plot in declared.plots if plot.x in (None, declared.step))
     return next(along_step, declared.main_plot)

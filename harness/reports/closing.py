@@ -15,7 +15,7 @@ from harness.figures.legends import telling_keys
 from harness.sweep.cell import Choice, label, locate
 from harness.sweep.config.settings import DEFAULT_EXPERIMENT, DEFAULT_STORE, Tracking, store_uri
 from harness.sweep.declaration import declaration_of, draws_its_own
-from harness.sweep.driver import Result, run_sweep
+from harness.sweep.driver import SweepResult, run_sweep
 from harness.sweep.errors import counted
 from harness.sweep.folder.declared import with_defaults
 from harness.sweep.folder.files import TABLE, Folder
@@ -31,7 +31,7 @@ _WIDEST = 200
 """The characters of one value in the table. A task may give a long list."""
 
 
-def run_and_report(plan: Plan, fresh: bool = False, tracker: Tracker | None = None) -> Result:
+def run_and_report(plan: Plan, fresh: bool = False, tracker: Tracker | None = None) -> SweepResult:
     """Run a sweep with its plots, and print how it ended."""
     targets = {cell.task.option: cell.task.target for cell in plan.cells}
     with ThreadPoolExecutor(1) as background:
@@ -54,7 +54,7 @@ def _draw(targets: dict[str, str], folder: Folder) -> None:
         print(redact(problem), file=sys.stderr)
 
 
-def _print_tables(folder: Folder, plan: Plan, result: Result) -> None:
+def _print_tables(folder: Folder, plan: Plan, result: SweepResult) -> None:
     by_task = defaultdict(list)
     for cell in plan.cells:
         if cell.id not in result.failed:
@@ -108,7 +108,7 @@ def _has(record: Record, column: str) -> bool:
     return any(value is not None for value in values)
 
 
-def _print_causes(folder: Folder, result: Result) -> None:
+def _print_causes(folder: Folder, result: SweepResult) -> None:
     for cells, title in ((result.failed, "failed"), (result.violated, "broke a check")):
         causes: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for record in filter(None, (folder.record(cell) for cell in result.cells if cell in cells)):
@@ -123,7 +123,7 @@ def _print_causes(folder: Folder, result: Result) -> None:
             print(f"  ... and {counted(len(causes) - _MOST_CAUSES, 'other cause')} in {TABLE}")
 
 
-def _print_ending(result: Result, plan: Plan) -> None:
+def _print_ending(result: SweepResult, plan: Plan) -> None:
     out, total = _near(result.out), len(result.cells)
     again = "the same command" + ("" if plan.settings.out else f" with {shlex.quote(f'out={out}')}")
     done = len(result.stored) - len(result.failed)
@@ -150,7 +150,7 @@ def _print_ending(result: Result, plan: Plan) -> None:
         print(f"Run id:  {result.parent_run_id}")
 
 
-def how_to_open(result: Result, tracking: Tracking) -> str:
+def how_to_open(result: SweepResult, tracking: Tracking) -> str:
     uri = redact_uri(tracking.uri)
     if uri.startswith("http"):
         return view_page(uri, str(result.experiment_id), str(result.parent_run_id))

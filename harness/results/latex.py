@@ -12,7 +12,7 @@ from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.columns import NUMBER, Integer, Real
 from harness.sweep.declaration import Declaration
-from harness.sweep.folder.table import as_text
+from harness.sweep.folder.table import text_row
 from harness.sweep.labels import headline, printable
 
 if TYPE_CHECKING:
@@ -51,10 +51,11 @@ def to_latex(
     """
     if digits is not None and digits < 1:
         raise ValueError(f"digits must be at least 1, not {digits}")
-    for name in sorted({*(columns or ())} - {*table.columns}):
-        raise ValueError(f"the table has no column {name!r}")
+    unknown = {*(columns or ())} - {*table.columns}
+    if unknown:
+        raise ValueError(f"the table has no column {min(unknown)!r}")
     records = table.astype(object).where(table.notna(), None).to_dict("records")
-    rows = [{str(k): text for k, v in each.items() if (text := as_text(v))} for each in records]
+    rows = list(map(text_row, records))
     stored, tasks = table.attrs.get("tasks", {}), {row.get("task") for row in rows}
     known = [Declaration.from_json(each) for task, each in stored.items() if tasks & {task, None}]
     declared = Declaration(columns={n: c for each in known for n, c in each.columns.items()})
@@ -115,7 +116,9 @@ def _field(row: Row, name: str, declared: Declaration, digits: int | None) -> st
         return _escaped(text)
     value = Decimal(text)
     if not value.is_finite():
-        return "--" if value.is_nan() else f"${'-' * (value < 0)}\\infty$"
+        if value.is_nan():
+            return "--"
+        return r"$-\infty$" if value < 0 else r"$\infty$"
     with decimal.localcontext(_WIDE):
         if not isinstance(column, Real) or isinstance(column, Integer):  # a key, or a count
             is_whole = abs(value) < 10**_DIGITS_OF_A_FLOAT and value == int(value)
@@ -139,7 +142,8 @@ def _value(value: Decimal, row: Row, column: Real, digits: int | None) -> str:
         place = ((high - low) / 2).adjusted()
         ends = rounded(low, place, ROUND_FLOOR), rounded(high, place, ROUND_CEILING)
         return rf"{rounded(value, place)}\;[{ends[0]},\,{ends[1]}]"
-    if error is None and (deviation := number(column.standard_error)):
+    deviation = number(column.standard_error) if error is None else None
+    if deviation:
         error = 2 * deviation
     if not value:
         return rf"\le {rounded(error, error.adjusted(), ROUND_CEILING)}" if error else "0"

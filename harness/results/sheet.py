@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.numerics.status import Status
 from harness.sweep.errors import InputError
 from harness.tables.cells import AMBIGUOUS
 from harness.tables.rows import WORKBOOKS, check_size, read_text, read_workbook, split, split_lines
 from harness.tables.shape import DELIMITERS
 
 MOST_BYTES = 1 << 30
-_STATUSES = ("ok", "unresolved", "undefined", "failed")
+_STATUSES = tuple(status.value for status in Status)
 _REQUIRED = ("cell", "task", "status")
 _MOST_ABOVE = 1000
 _MOST_IN_NOTE = 3

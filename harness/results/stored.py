@@ -3,11 +3,13 @@
 import functools
 import json
 import re
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 GROUPS = ("measure", "function", "learner")
 """Keys that hold an option's name, which is always part of a cell's name."""
 _DIGEST_SHOWN = 10
+_LEAST_FLOAT, _LARGEST_FLOAT = 1e-307, 1e308
 _ARTIFACT = re.compile(rf"{ARTIFACTS}/\w+/[^/]+")
 
 
@@ -123,8 +126,8 @@ class StoredSweep:
     def digests(self) -> dict[str, str]:
         """The start of the hash of each plug-in and file that its cells used."""
         hashes = self.manifest.get("hashes", {})
-        own = ("the data file", "the plug-in")
-        found = {name: digest for name, digest in hashes.items() if name.startswith(own)}
+        kinds = ("the data file", "the plug-in")
+        found = {name: digest for name, digest in hashes.items() if name.startswith(kinds)}
         used = inputs.stored(self.manifest)
         found |= {name: each.digest for name, each in used.items() if each.path and each.digest}
         return {name: found[name][:_DIGEST_SHOWN] for name in sorted(found)}
@@ -140,16 +143,17 @@ class StoredSweep:
 
     def conditions(self, cell: StoredCell) -> dict[str, Any]:
         """What a cell can be chosen by: its task, its id, its keys and its last step."""
-        last = cell.rows[-1].get(step := cell.step or "")
+        step = cell.step or ""
+        last = cell.rows[-1].get(step)
         at_end = {} if last is None else {step: typed(step, last)}
         return {"task": cell.task, "cell": cell.id, **self.all_keys(cell), **at_end}
 
     def table_columns(self, cells: list[StoredCell]) -> list[str]:
         """Those that sum up these cells, which are of one task, and that any of them has."""
         declared, present = cells[0].declared, {n for c in cells for row in c.rows for n in row}
-        own = (n for n in self.columns if n not in FIRST_COLUMNS and n not in cells[0].keys)
+        results = (n for n in self.columns if n not in FIRST_COLUMNS and n not in cells[0].keys)
         undeclared = (name for cell in cells if cell.record for name in cell.record.table)
-        chosen = [*declared.table, *undeclared] if declared.table else own
+        chosen = [*declared.table, *undeclared] if declared.table else results
         wanted = [declared.step or "", *chosen]
         return [name for name in dict.fromkeys(wanted) if name in present]
 
@@ -186,7 +190,7 @@ def typed(column: str, text: str) -> Any:
         if text.lstrip("+-").isdigit() and len(text) < 100:
             return int(text)
         number = float(text)
-        if 1e-307 < abs(number) < 1e308:
+        if _LEAST_FLOAT < abs(number) < _LARGEST_FLOAT:
             return number
         exact = Decimal(text)
         return exact if exact and exact.is_finite() else number
@@ -304,7 +308,7 @@ def _check_values(declared: Declaration, cells: list[StoredCell]) -> str | None:
                 return f"cell {row['cell']} has '{text}' for {name}: not a number"
         for row in rows if column.log10 else ():
             power = row.get(str(column.log10), "")
-            is_tiny = power[:1] == "-" and NUMBER.fullmatch(power) and -1e300 < float(power) < -307
+            is_tiny = NUMBER.fullmatch(power) and -inf < float(power) < sys.float_info.min_10_exp
             if is_tiny and NUMBER.fullmatch(row.get(name, "")) and not Decimal(row[name]):
                 return (
                     f"a spreadsheet has turned a {column.words} of 10^{power} into 0; "

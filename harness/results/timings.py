@@ -15,6 +15,7 @@ SLOWDOWN = math.sqrt(2)
 """Halfway, in ratio, between no change and twice as slow."""
 LEAST_SECONDS = 0.02
 _STANDARD_ERRORS = 3
+_LEAST_SECONDS = 1e-9
 
 
 class Timing(NamedTuple):
@@ -35,7 +36,7 @@ class Timing(NamedTuple):
 
     @property
     def scaled(self) -> float:
-        return max(self.cpu * NOMINAL_CALIBRATION / self.calibration + self.idle, 1e-9)
+        return max(self.cpu * NOMINAL_CALIBRATION / self.calibration + self.idle, _LEAST_SECONDS)
 
 
 def typical(timings: Sequence[Timing]) -> float:

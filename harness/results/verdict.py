@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-class Group(NamedTuple):
+class Findings(NamedTuple):
     cell: str
     name: str
     rows: list[tuple[str, str]]
@@ -16,7 +16,7 @@ class Verdict:
     headline: str
     is_bad: bool
     hints: list[str]
-    groups: dict[str, list[Group]]
+    groups: dict[str, list[Findings]]
     """What got worse, is at fault, got better and is new, by those headings."""
     lists: dict[str, list[str]]
     """What could not be compared, what changed and notes, by their headings."""

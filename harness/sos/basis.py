@@ -55,7 +55,7 @@ def _product_numbers(left: Integers, right: Integers, dimension: int) -> Integer
     return numbers
 
 
-class Basis:
+class MonomialBasis:
     """The map z, and the orthogonal projection P onto the matrices E z(X)z(X)' and their span.
 
     Two matrices are Gram matrices of one form exactly when P agrees on them.

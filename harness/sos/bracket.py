@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from harness.parameters import Floats
-from harness.sos.basis import Basis
+from harness.sos.basis import MonomialBasis
 from harness.sos.eigen import top_eigenpairs
 from harness.sos.witness import climb, nearest_directions
 
@@ -19,7 +19,7 @@ class Bracket:
     """
 
     def __init__(
-        self, basis: Basis, matrix: Floats, tolerance: float, threshold: float | None = None
+        self, basis: MonomialBasis, matrix: Floats, tolerance: float, threshold: float | None = None
     ) -> None:
         self.basis, self.matrix = basis, matrix
         self.tolerance, self.threshold = tolerance, threshold

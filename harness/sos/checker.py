@@ -236,9 +236,9 @@ def _gram(
     stretch = count if centered else 1  # count·x - Σx is whole, where x - mean is not
     largest = stretch << (54 + int(shifts.max()))
     if matrix is not None:
-        weights, own_shifts, own_exponent = _integers(matrix.T)
-        largest *= len(weights) << (53 + int(own_shifts.max()))
-        exponent += own_exponent
+        weights, column_shifts, matrix_exponent = _integers(matrix.T)
+        largest *= len(weights) << (53 + int(column_shifts.max()))
+        exponent += matrix_exponent
     limit = count * largest**degree
     first, *others = np.array(rows).T
     entries, modulus = np.zeros(len(pairs[0]), dtype=object), 1
@@ -247,7 +247,7 @@ def _gram(
         if centered:
             residues = (count * residues - residues.sum(axis=0)) % prime
         if matrix is not None:  # in 64-bit integers, with at most 2^12 terms
-            residues = residues @ _residues(weights, own_shifts, prime) % prime
+            residues = residues @ _residues(weights, column_shifts, prime) % prime
         sums = 0
         for start in range(0, count, 2**11):
             block = np.ascontiguousarray(residues[start : start + 2**11].T)

@@ -14,7 +14,7 @@ from harness.measures.base import Integrator
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.moments import from_two_rules, moments_by_rule
-from harness.sos.basis import Basis, monomials
+from harness.sos.basis import MonomialBasis, monomials
 from harness.sos.whitening import whiten_covariance, whiten_points
 
 _BLOCK_ENTRIES = 2**18
@@ -24,7 +24,7 @@ _EXPONENTS = range(-940, 980)
 
 @dataclass(frozen=True)
 class MomentMatrix:
-    basis: Basis
+    basis: MonomialBasis
     matrix: Floats
     """E z(X)z(X)', divided by 2^exponent so that it is near 1."""
     exponent: int
@@ -43,7 +43,7 @@ def law_of_points(points: Floats, degree: int, centered: bool, whiten: bool) -> 
     arrays: dict[str, Any] = {"X": points, "centered": centered or whiten}
     if whiten:
         arrays["W"], points = whiten_points(points)
-    basis = Basis(points.shape[1], degree)
+    basis = MonomialBasis(points.shape[1], degree)
     exponent = _exponent(points)
     points = np.ldexp(points, -exponent)
     if centered and not whiten:
@@ -94,7 +94,7 @@ def law_of_measure(measure: Measure, degree: int, centered: bool, whiten: bool) 
         if computed:
             coarse = moments(degree, matrix, partial(integrate, fine=False))
             balls = from_two_rules(balls, coarse)
-        basis = Basis(dimension if matrix is None else len(matrix), degree)
+        basis = MonomialBasis(dimension if matrix is None else len(matrix), degree)
         law = _product_law(balls, basis) if measure.is_product else _table_law(balls, basis)
     arrays = law.arrays if matrix is None else law.arrays | {"W": matrix}
     return replace(law, arrays=arrays, computed=computed)
@@ -109,7 +109,7 @@ def _whitening(measure: Measure, second_moments: Any) -> Floats:
     return whiten_covariance(covariance)
 
 
-def _product_law(balls: list[arb], basis: Basis) -> MomentMatrix:
+def _product_law(balls: list[arb], basis: MonomialBasis) -> MomentMatrix:
     degree = basis.degree
     step = _magnitude(balls[-1]) // degree
     exponent = _in_range(step * degree)
@@ -126,7 +126,7 @@ def _product_law(balls: list[arb], basis: Basis) -> MomentMatrix:
     return _law(values, errors, exponent, arrays, basis)
 
 
-def _table_law(balls: Any, basis: Basis) -> MomentMatrix:
+def _table_law(balls: Any, basis: MonomialBasis) -> MomentMatrix:
     exponent = _in_range(_magnitude(max(ball.abs_upper() for ball in balls)) // 2 * 2)
     table = np.array([float(ball) for ball in balls])
     radii = np.array(
@@ -137,7 +137,7 @@ def _table_law(balls: Any, basis: Basis) -> MomentMatrix:
 
 
 def _law(
-    values: Floats, errors: Floats, exponent: int, arrays: dict[str, Any], basis: Basis
+    values: Floats, errors: Floats, exponent: int, arrays: dict[str, Any], basis: MonomialBasis
 ) -> MomentMatrix:
     matrix = basis.matrix(values * basis.norms)
     shift = _exponent(matrix.diagonal()) // 2 * 2

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from harness.parameters import Floats
-from harness.sos.basis import Basis
+from harness.sos.basis import MonomialBasis
 from harness.sos.bracket import Bracket
 from harness.sos.eigen import top_eigenpairs
 
@@ -19,7 +19,7 @@ _OPTIONS = {
 }
 
 
-def build(basis: Basis, matrix: Floats) -> tuple[Any, Any, Any]:
+def build(basis: MonomialBasis, matrix: Floats) -> tuple[Any, Any, Any]:
     """The problem, with its variables B and Q."""
     entries = np.arange(basis.size**2)
     form = sparse.csr_array((basis.shares.ravel(), (basis.owner.ravel(), entries)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.parameters import Floats
-from harness.sos.basis import Basis
+from harness.sos.basis import MonomialBasis
 
 _POWER_STEPS = 12
 _NEWTON_STEPS = 60
@@ -13,19 +13,19 @@ _STATIONARY = 1e-9
 square."""
 
 
-def moments_along(basis: Basis, matrix: Floats, directions: Floats) -> Floats:
+def moments_along(basis: MonomialBasis, matrix: Floats, directions: Floats) -> Floats:
     """f at each column."""
     lifted = basis.lift(directions)
     return np.einsum("as,as->s", lifted, matrix @ lifted)
 
 
-def nearest_directions(basis: Basis, vector: Floats, count: int) -> Floats:
+def nearest_directions(basis: MonomialBasis, vector: Floats, count: int) -> Floats:
     """Unit columns u whose z(u) make up most of a vector: its leading singular vectors."""
     unfolded = basis.unfold(vector)
     return np.linalg.svd(unfolded, full_matrices=False)[2][:count].T
 
 
-def climb(basis: Basis, matrix: Floats, starts: Floats) -> tuple[float, Floats]:
+def climb(basis: MonomialBasis, matrix: Floats, starts: Floats) -> tuple[float, Floats]:
     """A local maximum of f on the sphere, and its place, from the most promising of the starts."""
     directions = starts / np.linalg.norm(starts, axis=0)
     for _ in range(_POWER_STEPS):
@@ -37,7 +37,7 @@ def climb(basis: Basis, matrix: Floats, starts: Floats) -> tuple[float, Floats]:
     return _newton(basis, matrix, directions[:, np.argmax(values)])
 
 
-def _newton(basis: Basis, matrix: Floats, u: Floats) -> tuple[float, Floats]:
+def _newton(basis: MonomialBasis, matrix: Floats, u: Floats) -> tuple[float, Floats]:
     """Newton's method on the sphere, with every curvature taken as downward to leave saddles."""
     value = float(moments_along(basis, matrix, u[:, None])[0])
     lengths = 0.25 ** np.arange(6)

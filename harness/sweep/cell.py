@@ -173,22 +173,22 @@ def shown(keys: dict[str, Any]) -> dict[str, Any]:
     return {
         key: value
         if type(value) in _NO_TEXT and not names_a_secret(key)
-        else masked_under(key, _plain(value))
+        else masked_under(key, _for_json(value))
         for key, value in keys.items()
     }
 
 
-def _plain(value: Any) -> Any:
+def _for_json(value: Any) -> Any:
     if value is None or isinstance(value, (int, float)):
         return value
     if isinstance(value, Choice):
-        return _plain({value.group: value.option, **value.values})
+        return _for_json({value.group: value.option, **value.values})
     if isinstance(value, DataFile):
         return str(value.path)
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_for_json(item) for item in value]
     return str(value)
 
 
@@ -198,7 +198,8 @@ def label(keys: dict[str, Any], names: Collection[str]) -> str:
     for root, is_option, named in _layout(tuple(keys), frozenset(names)):
         if not is_option:
             words.append(f"{root}={brief(root, keys[root])}")
-        elif given := [f"{key[len(root) + 1 :]}={brief(key, keys[key])}" for key in named]:
+        elif named:
+            given = [f"{key[len(root) + 1 :]}={brief(key, keys[key])}" for key in named]
             words.append(f"{keys[root]}({', '.join(given)})")
         else:
             words.append(str(keys[root]))

@@ -17,7 +17,7 @@ from harness.sweep.execution.processes import forks_end_here, interrupt_on_signa
 from harness.sweep.execution.rows import STATUSES
 from harness.sweep.execution.schedule import Schedule
 from harness.sweep.folder.files import MANIFEST, Folder
-from harness.sweep.folder.record import Outcome, Record
+from harness.sweep.folder.record import Attempt, Record
 from harness.sweep.folder.table_writer import TableWriter
 from harness.sweep.plan import Plan
 from harness.sweep.progress import Progress, TimeLeft
@@ -28,7 +28,7 @@ _OVERHEAD_OF_A_CELL = 0.002
 
 
 @dataclass
-class Result:
+class SweepResult:
     """How a sweep ended. The counts are of this command's cells, not of others in the folder."""
 
     out: Path
@@ -64,7 +64,7 @@ def run_sweep(
     fresh: bool = False,
     draw: Callable[[Folder], None] = lambda _: None,
     tracker: Tracker | None = None,
-) -> Result:
+) -> SweepResult:
     """Compute what the folder lacks. `draw` adds plots to it before they are uploaded.
 
     Bad input raises `InputError`, before any cell runs. A `tracker` that was started ahead saves
@@ -102,7 +102,7 @@ def run_sweep(
         return sweep.result
 
 
-def upload_folder(folder: Folder, tracking: Tracking) -> Result:
+def upload_folder(folder: Folder, tracking: Tracking) -> SweepResult:
     """Copy what a folder holds to MLflow. It needs neither the code nor the data."""
     interrupt_on_signals()
     with resume.locked(folder), Progress() as progress, contextlib.ExitStack() as stack:
@@ -127,9 +127,9 @@ class _Collector:
         self, folder: Folder, cells: list[str], tracker: Tracker | None, progress: Progress
     ) -> None:
         self.folder, self.tracker, self.progress = folder, tracker, progress
-        self.result, self.table = Result(folder.path, cells), TableWriter(folder)
+        self.result, self.table = SweepResult(folder.path, cells), TableWriter(folder)
         self._planned = set(cells)
-        self._of_folder = Result(folder.path, [])
+        self._of_folder = SweepResult(folder.path, [])
         """With the cells of earlier grids, since the parent run stands for them too."""
 
     def collect(self, record: Record) -> None:
@@ -221,7 +221,10 @@ class _Sweep(_Collector):
 
     def _compute_what_is_missing(self) -> None:
         losses, cause = 0, ""
-        while missing := [cell for cell in self.plan.cells if cell.id not in self.result.stored]:
+        while True:
+            missing = [cell for cell in self.plan.cells if cell.id not in self.result.stored]
+            if not missing:
+                break
             try:
                 self._compute(missing)
             except ConnectionLostError as error:
@@ -264,13 +267,13 @@ class _Sweep(_Collector):
                 if self.table.is_due:
                     self.write_table(is_last=False)
 
-    def _enter_inputs(self, outcome: Outcome) -> None:
+    def _enter_inputs(self, outcome: Attempt) -> None:
         for name in self._ledger.enter(outcome.inputs, outcome.host):
             self.progress.note(
                 f"Cells have used two versions of {name}; --fresh computes all with one."
             )
 
-    def _record(self, cell: Cell, outcome: Outcome, attempts: int) -> Record:
+    def _record(self, cell: Cell, outcome: Attempt, attempts: int) -> Record:
         factory = locate(cell.task.target)
         task = declaration_of(factory)
         if outcome.failure is None:

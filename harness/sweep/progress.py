@@ -12,6 +12,7 @@ from rich.progress import Progress as Bar
 from harness.sweep.redaction import redact
 
 _LINE_EVERY = 10.0
+_LONGEST = 1e9
 
 
 class Progress:
@@ -66,4 +67,4 @@ class TimeLeft:
         if not self._done:
             return "time left unknown"
         seconds = (time.monotonic() - self._started) * max(self._work / self._done - 1, 0)
-        return f"{datetime.timedelta(seconds=round(min(seconds, 1e9)))} left"
+        return f"{datetime.timedelta(seconds=round(min(seconds, _LONGEST)))} left"

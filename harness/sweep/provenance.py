@@ -46,7 +46,9 @@ def processor() -> str:
 
 def commit() -> str:
     """The harness's commit, with `-dirty` after uncommitted edits; `unknown` for a wheel."""
-    if (_CHECKOUT / ".git").exists() and (found := _commit(_CHECKOUT, "harness", "tasks", "conf")):
+    is_checkout = (_CHECKOUT / ".git").exists()
+    found = _commit(_CHECKOUT, "harness", "tasks", "conf") if is_checkout else None
+    if found:
         return found
     with contextlib.suppress(metadata.PackageNotFoundError, KeyError):
         origin = metadata.distribution(DISTRIBUTION).read_text("direct_url.json")

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.parameters import Integers
 from harness.tables.cells import is_number
-from harness.tables.grid import Grid, Kind
+from harness.tables.grid import Kind, TextGrid
 from harness.tables.options import Refusal
 from harness.tables.rows import SPACES
 from harness.tables.shape import bare_numbers
@@ -15,7 +15,7 @@ _MOST_LISTED = 4
 _WORD = re.compile(r"\b[^\W\d]\w*")
 
 
-def find_block(grid: Grid) -> Integers:
+def find_block(grid: TextGrid) -> Integers:
     """The indices of the block's rows. A second block is refused, unless they are to be pooled."""
     rows = np.flatnonzero(grid.kinds == Kind.NUMBERS)
     starts = [0]
@@ -40,7 +40,7 @@ def find_block(grid: Grid) -> Integers:
     raise Refusal(f"{cause}, which only measure.pool_blocks would join", ways)
 
 
-def _ends_block(grid: Grid, run: Integers, rest: Integers) -> bool:
+def _ends_block(grid: TextGrid, run: Integers, rest: Integers) -> bool:
     """Text ends a block. Empty rows and comments do so only where a new one seems to start."""
     gap = grid.kinds[run[-1] + 1 : rest[0]].tolist()
     return (
@@ -53,14 +53,14 @@ def _ends_block(grid: Grid, run: Integers, rest: Integers) -> bool:
     )
 
 
-def _are_like_headings(grid: Grid, first: int, second: int) -> bool:
+def _are_like_headings(grid: TextGrid, first: int, second: int) -> bool:
     """Whether two rows have the same words, or are comments with as many."""
     words = [sorted(_WORD.findall(grid.line(index))) for index in (first, second)]
     is_as_long = grid.kinds[first] == Kind.COMMENT and len(words[0]) == len(words[1])
     return first >= 0 and bool(words[1]) and (is_as_long or words[0] == words[1])
 
 
-def _starts_again(grid: Grid, top: Integers, below: Integers) -> bool:
+def _starts_again(grid: TextGrid, top: Integers, below: Integers) -> bool:
     """Whether one of the first two columns, which varies at the top, repeats its start below."""
     if len(top) < 3 or below[-1] != below[0] + 1:
         return False
@@ -68,7 +68,7 @@ def _starts_again(grid: Grid, top: Integers, below: Integers) -> bool:
     return any(len({*cells[:3]}) == 3 and cells[3:] == cells[:2] for cells in columns)
 
 
-def _is_table(grid: Grid, run: Integers) -> bool:
+def _is_table(grid: TextGrid, run: Integers) -> bool:
     """Unlike figures in prose, a table has bare numbers, the usual shape, or one of its own."""
     if not grid.shape.numeric or sum(bare_numbers(grid.line(index)) for index in run[:2]) > 1:
         return True
@@ -79,7 +79,7 @@ def _is_table(grid: Grid, run: Integers) -> bool:
     return len({*widths}) == 1 and (len(widths) == 3 or has_header)
 
 
-def check_fit(grid: Grid, rows: Integers, header: int) -> None:
+def check_fit(grid: TextGrid, rows: Integers, header: int) -> None:
     """Refuse a title or footer that touches the block, and a row whose numbers may have slipped."""
     shape, options = grid.shape, grid.options
     first, last = (

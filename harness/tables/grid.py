@@ -27,7 +27,7 @@ def check_entries(entries: int) -> None:
         raise ValueError(f"it has {entries:,} entries, and may have from 1 to {MAX_ENTRIES:,}")
 
 
-class Grid:
+class TextGrid:
     """Rows go by their index in the file. Those that the options leave out count as empty."""
 
     def __init__(self, lines: pa.Array, options: Options) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.parameters import Integers
 from harness.tables.cells import is_word, plain
-from harness.tables.grid import Grid, Kind
+from harness.tables.grid import Kind, TextGrid
 from harness.tables.options import Refusal
 from harness.tables.rows import SPACES, cells_of
 from harness.tables.shape import COMMENT
@@ -16,7 +16,7 @@ _NAME_AND_UNIT = re.compile(r"\S+(?:\s[(\[].*?[)\]])?")
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
 
 
-def find_header(grid: Grid, rows: Integers) -> tuple[int, list[str]]:
+def find_header(grid: TextGrid, rows: Integers) -> tuple[int, list[str]]:
     """The header's index and its names, with an empty one for row names; or -1 and none.
 
     It is the nearest row with a name for each column, unless that is a comment or a row of units,
@@ -53,7 +53,7 @@ def find_header(grid: Grid, rows: Integers) -> tuple[int, list[str]]:
     return index, names
 
 
-def _names(grid: Grid, index: int, sample: dict[int, list[str]]) -> list[str]:
+def _names(grid: TextGrid, index: int, sample: dict[int, list[str]]) -> list[str]:
     """A row's cells if they are one name for each column, and otherwise none."""
     delimiter, width, numeric = grid.shape
     text, is_comment = COMMENT.subn("", grid.line(index))
@@ -74,7 +74,9 @@ def _names(grid: Grid, index: int, sample: dict[int, list[str]]) -> list[str]:
     return names if len(names) > max(numeric, default=0) else []  # last columns of text need none
 
 
-def _one_short(grid: Grid, index: int, names: list[str], below: dict[int, list[str]]) -> list[str]:
+def _one_short(
+    grid: TextGrid, index: int, names: list[str], below: dict[int, list[str]]
+) -> list[str]:
     """Names may leave out a column of row names, or a last one of text, or be a title's words."""
     delimiter, width, numeric = grid.shape
     header, row = grid.line(index).rstrip(), grid.line(min(below)).rstrip()
@@ -104,7 +106,7 @@ def _one_short(grid: Grid, index: int, names: list[str], below: dict[int, list[s
     raise Refusal(f"{grid.named(index)} has {len(names)} names for {width} columns", ways)
 
 
-def _starts_with_names(grid: Grid, sample: list[list[str]], has_header: bool) -> bool:
+def _starts_with_names(grid: TextGrid, sample: list[list[str]], has_header: bool) -> bool:
     """Whether the first row has years, a word or a rising series where others have measurements."""
     first = [sample[0][j] for j in grid.shape.numeric]
     others = [row[j] for row in sample[1:] for j in grid.shape.numeric]

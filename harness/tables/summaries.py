@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.parameters import Floats, Integers
 from harness.tables.cells import is_number, is_word, value
-from harness.tables.grid import Grid
+from harness.tables.grid import TextGrid
 from harness.tables.options import Refusal
 
 _SUM = r"(sub-?|zwischen)?(total[se]?|sum(me|a)?)|gesamt|somme"
@@ -32,7 +32,7 @@ Readings = dict[int, list[tuple[str, Floats]]]
 """For each numeric column, its values under each decimal mark that it may have."""
 
 
-def without_summaries(grid: Grid, rows: Integers) -> Integers:
+def without_summaries(grid: TextGrid, rows: Integers) -> Integers:
     """A sum may be of the group above or below it; a last row, any statistic of all above it."""
     labels = _labels(grid, rows)
     if not labels:
@@ -64,13 +64,13 @@ def without_summaries(grid: Grid, rows: Integers) -> Integers:
     return rows[is_data]
 
 
-def _is_subtotal(grid: Grid, rows: Integers, labels: dict[int, str], place: int) -> bool:
+def _is_subtotal(grid: TextGrid, rows: Integers, labels: dict[int, str], place: int) -> bool:
     has_later_sum = any(name == _SUM for later, name in labels.items() if later > place + 1)
     is_called_so = re.search("(?i)sub|zwischen", grid.line(rows[place]))
     return labels[place] == _SUM and bool(has_later_sum or is_called_so)
 
 
-def _labels(grid: Grid, rows: Integers) -> dict[int, str]:
+def _labels(grid: TextGrid, rows: Integers) -> dict[int, str]:
     """The places in `rows` at which a text names a statistic, each with its key."""
     places = set(np.flatnonzero(grid.is_odd[rows]).tolist())
     for j in {*range(grid.shape.width)} - {*grid.shape.numeric}:
@@ -86,7 +86,7 @@ def statistic_named(row: list[str]) -> str | None:
     return next(found, None)
 
 
-def _readings(grid: Grid, rows: Integers) -> Readings:
+def _readings(grid: TextGrid, rows: Integers) -> Readings:
     """A summary may have counted the missing values, or not."""
     gaps = [mark for _, mark in grid.options.gaps() if isinstance(mark, float)]
     readings: Readings = {j: [] for j in grid.shape.numeric}

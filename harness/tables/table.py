@@ -8,7 +8,7 @@ import numpy as np
 from harness.parameters import Floats, Integers
 from harness.tables.blocks import check_fit, find_block
 from harness.tables.cells import TextColumn
-from harness.tables.grid import Grid, Kind
+from harness.tables.grid import Kind, TextGrid
 from harness.tables.header import find_header
 from harness.tables.options import Options
 from harness.tables.rows import split_lines
@@ -33,7 +33,7 @@ class Table:
 def find_table(text: bytes, options: Options) -> Table:
     if _MATLAB_FACTOR.search(text, 0, 1000):
         raise ValueError("MATLAB printed its numbers over a common factor; use writematrix")
-    grid = Grid(split_lines(text), options)
+    grid = TextGrid(split_lines(text), options)
     block = find_block(grid)
     header, names = find_header(grid, block)
     if header >= block[-1]:
@@ -51,7 +51,7 @@ def find_table(text: bytes, options: Options) -> Table:
     )
 
 
-def _passed_over(grid: Grid, rows: Integers, header: int) -> list[str]:
+def _passed_over(grid: TextGrid, rows: Integers, header: int) -> list[str]:
     is_text = grid.kinds >= Kind.TEXT
     is_text[rows] = False
     texts = np.setdiff1d(np.flatnonzero(is_text), header)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from harness.sweep.config import overrides
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError
-from harness.sweep.jobs.request import Request
+from harness.sweep.jobs.request import JobRequest
 from harness.sweep.plan import make_plan
 
 
@@ -238,6 +238,6 @@ def test_a_jobs_request_is_json_and_gives_the_same_plan_back(plan, tmp_path):
     (tmp_path / "é.txt").write_text("1")
     words = ["task=powers", "shape=stack", "shape.layers=[{name:traced,path:é.txt},disc]"]
     planned = plan(*words, "cluster=job", "cluster.address=head", "cluster.memory_per_cell=1GB")
-    request = Request(planned, True, tmp_path, "key")
+    request = JobRequest(planned, True, tmp_path, "key")
     assert json.loads(request.to_json())
-    assert Request.from_json(request.to_json()) == request
+    assert JobRequest.from_json(request.to_json()) == request

@@ -10,7 +10,7 @@ from scipy import special
 from harness.measures import Gaussian, Measure
 from harness.measures.base import Chart
 from harness.parameters import Floats, OfPoints
-from harness.quadrature.axis import Axis
+from harness.quadrature.axis import AxisRule
 
 _SMEAR = 0.5
 
@@ -18,7 +18,7 @@ _SMEAR = 0.5
 class Quantiles:
     """The monotone map from a standard normal variable to a law on the line, far into its tails."""
 
-    def __init__(self, axis: Axis, is_smeared: bool) -> None:
+    def __init__(self, axis: AxisRule, is_smeared: bool) -> None:
         """With `is_smeared`, each atom is spread over a part of the gap to the next node."""
         order = np.argsort(axis.x)
         order = order[axis.roots[order] > 0]
@@ -51,7 +51,7 @@ class Quantiles:
 class Latent:
     """Independent coordinates with the laws of some axes, and then a map to points."""
 
-    axes: Sequence[Axis]
+    axes: Sequence[AxisRule]
     to_points: OfPoints = np.asarray
     share: float = 1.0
 
@@ -65,7 +65,7 @@ class Latent:
 
     def sampler(self, is_smeared: bool = False) -> OfPoints:
         """From standard normal coordinates to points."""
-        columns: dict[Axis, list[int]] = {}
+        columns: dict[AxisRule, list[int]] = {}
         for j, axis in enumerate(self.axes):
             columns.setdefault(axis, []).append(j)
         groups = [(Quantiles(axis, is_smeared), chosen) for axis, chosen in columns.items()]

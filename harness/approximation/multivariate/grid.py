@@ -12,7 +12,7 @@ from harness.measures import Measure, has_density
 from harness.numerics.arrays import EPSILON
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, OfPoints
-from harness.quadrature.axis import Axis, axes_of
+from harness.quadrature.axis import AxisRule, axes_of
 
 MAX_POINTS = 2**22
 
@@ -35,7 +35,7 @@ def count_points(degrees: Sequence[int]) -> int:
 class GaussGrid:
     """f's interpolant, in products of the axes' orthonormal polynomials."""
 
-    axes: list[Axis]
+    axes: list[AxisRule]
     every_coefficient: Floats
     degrees: Sequence[int]
 

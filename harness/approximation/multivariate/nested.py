@@ -14,7 +14,7 @@ import numpy as np
 
 from harness.numerics.brackets import sign_changes
 from harness.parameters import Floats, Integers, OfPoints
-from harness.quadrature.axis import Axis
+from harness.quadrature.axis import AxisRule
 from harness.quadrature.gauss.composite import PanelMesh
 from harness.quadrature.gauss.jacobi import gauss_rule
 from harness.quadrature.mesh.panels import Panels
@@ -53,7 +53,7 @@ class NestedQuadrature:
 
     def __init__(
         self,
-        axes: Sequence[Axis],
+        axes: Sequence[AxisRule],
         function: OfPoints,
         switches: Sequence[Sequence[OfPoints]],
         order: int,

@@ -34,7 +34,7 @@ from harness.parameters import Floats, OfPoints
 from harness.polynomials import Polynomial, ProductBasis
 from harness.polynomials.arnoldi_basis import DEPENDENT
 from harness.polynomials.basis import count_polynomials
-from harness.quadrature.axis import Axis, axes_of
+from harness.quadrature.axis import AxisRule, axes_of
 from harness.quadrature.gauss.composite import COARSE, EDGE_SAFETY, FINE
 
 MAX_DEGREES = {2: 128, 3: 32}
@@ -66,7 +66,7 @@ class _ChartExpansion:
     """One chart's expansion by two rules."""
 
     chart: Chart
-    axes: list[Axis]
+    axes: list[AxisRule]
     coarse: Quadrature
     fine: Quadrature
     unresolved: float = 0.0
@@ -106,7 +106,7 @@ class _ChartExpansion:
 
         share, growing, last_norm = 0.0, 0, 0.0
         for margin in (1.0, 2.0, 4.0, 8.0):
-            axes = axes_of(chart.axes, chart.degrees, margin)
+            axes = axes_of(chart.axes, chart.degrees, margin=margin)
             coarse = run(COARSE, inf, inf)
             norm = _norm(coarse)
             # Where f has overflowed the edge says nothing, so the last window's share is kept.
@@ -149,7 +149,7 @@ class _ChartExpansion:
         return *_small_rule(self.chart, self.axes), np.sqrt(self.chart.share) * values.ravel()
 
 
-def _rare_regions(chart: Chart, axes: list[Axis], field: Field) -> list[Climb]:
+def _rare_regions(chart: Chart, axes: list[AxisRule], field: Field) -> list[Climb]:
     """In the chart's coordinates."""
     guides = [
         guide.through(lambda height: partial(_in_chart, height, chart))
@@ -159,7 +159,10 @@ def _rare_regions(chart: Chart, axes: list[Axis], field: Field) -> list[Climb]:
 
 
 def _through(
-    regions: Sequence[Climb], function: OfPoints, axes: list[Axis], switches: list[list[OfPoints]]
+    regions: Sequence[Climb],
+    function: OfPoints,
+    axes: list[AxisRule],
+    switches: list[list[OfPoints]],
 ) -> tuple[list[list[OfPoints]], float]:
     """With cuts through each small region, which no line of nodes might otherwise meet.
 
@@ -179,7 +182,7 @@ def _through(
     return switches, unmet
 
 
-def _is_met(region: Climb, axes: list[Axis], switches: list[list[OfPoints]]) -> bool:
+def _is_met(region: Climb, axes: list[AxisRule], switches: list[list[OfPoints]]) -> bool:
     """Lines do meet a thin shell, but not a scatter of specks."""
 
     def indicator(coordinates: Floats) -> Floats:
@@ -193,7 +196,7 @@ def _offset(axis: int, place: float, coordinates: Floats) -> Floats:
     return coordinates[:, axis] - place
 
 
-def _small_rule(chart: Chart, axes: list[Axis]) -> tuple[Floats, Floats]:
+def _small_rule(chart: Chart, axes: list[AxisRule]) -> tuple[Floats, Floats]:
     nodes, vectors = zip(*(axis.small_rule() for axis in axes), strict=True)
     grid = np.array(np.meshgrid(*nodes, indexing="ij")).reshape(len(nodes), -1).T
     roots = reduce(np.multiply.outer, [each[0] for each in vectors]).ravel()

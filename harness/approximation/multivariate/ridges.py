@@ -24,7 +24,7 @@ from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
-from harness.quadrature.axis import Axis
+from harness.quadrature.axis import AxisRule
 
 MAX_LATTICE_POINTS = 2**17
 MAX_WORK = 3e9
@@ -69,7 +69,7 @@ class _Series:
     """(g(S) - level)/size as Re Σ_n coefficients[n]·wave_n, and the mean of its square."""
 
     waves: ProductSum
-    axes: list[Axis]
+    axes: list[AxisRule]
     square_terms: Floats
     """They add up to that mean."""
     sizes: Floats
@@ -89,7 +89,9 @@ class _RidgeSeries:
     level: float
     size: float
 
-    def _series(self, axes: list[Axis], step: float, transforms: Any, is_finite: bool) -> _Series:
+    def _series(
+        self, axes: list[AxisRule], step: float, transforms: Any, is_finite: bool
+    ) -> _Series:
         """`transforms` are the Fourier coefficients of g and of g², from frequency 0 on."""
         count = transforms.shape[1]
         scales, tables = self.total.waves(axes, self.degree, step, count)
@@ -135,7 +137,7 @@ class _RidgeSeries:
         step, count = 2 * pi / period, count if fine else count + count // 16
         window = Uniform(loc=self.total.mean + middle, scale=width / 2)
         try:
-            rule = Axis(window, 0, frequency=step * count, fine=fine, functions=[self.profile])
+            rule = AxisRule(window, 0, frequency=step * count, fine=fine, functions=[self.profile])
         except UndefinedError as error:
             raise OutOfReachError(f"f has no Fourier series where ⟨u,X⟩ may lie: {error}") from None
         values = (self.profile(rule.x) - self.level) / self.size

@@ -28,7 +28,7 @@ from harness.numerics.arrays import EPSILON, TINY
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers, OfPoints
 from harness.polynomials import LineBasis
-from harness.quadrature.axis import Axis
+from harness.quadrature.axis import AxisRule
 from harness.quadrature.gauss.composite import EDGE_SAFETY
 from harness.quadrature.moments import highest_defined_degree
 
@@ -64,7 +64,9 @@ def _expand(group: Group, deviations: Floats, degree: int, fine: bool) -> Floats
         alike = np.flatnonzero(octaves == octave)
         largest = deviations[alike].max()
         law = Gaussian(loc=loc, scale=largest)
-        axis = Axis(law, degree, splits=int(alike.size > 1), functions=group.functions, fine=fine)
+        axis = AxisRule(
+            law, degree, splits=int(alike.size > 1), functions=group.functions, fine=fine
+        )
         z, values = (
             axis.rule.y * (axis.rule.unit / largest),
             np.array([f(axis.x) for f in group.functions]),
@@ -100,7 +102,7 @@ class _Fit:
 
     factorisation: Factorisation
     harmonics: Harmonics
-    axis: Axis
+    axis: AxisRule
     fine: bool
 
     @cached_property
@@ -187,7 +189,7 @@ def solve_scale_mixture(
             _Fit(
                 factorisation,
                 harmonics,
-                Axis(variance, variance_degree, margin, splits, functions=graded, fine=each),
+                AxisRule(variance, variance_degree, margin, splits, functions=graded, fine=each),
                 each,
             )
             for each in (False, True)

@@ -11,7 +11,7 @@ from harness.functions import Field, Vectorised
 from harness.measures import Law, Marginals, has_density
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats, Mask, OfPoints
-from harness.quadrature.axis import Axis
+from harness.quadrature.axis import AxisRule
 from harness.quadrature.gauss.mesh import GaussMesh
 
 _MAX_CROSSINGS = 16
@@ -110,7 +110,7 @@ class _Slice(Vectorised):
     knows_breakpoints = True
 
 
-def find_pole(function: OfPoints, axes: Sequence[Axis]) -> tuple[Floats, bool] | None:
+def find_pole(function: OfPoints, axes: Sequence[AxisRule]) -> tuple[Floats, bool] | None:
     """A point in μ's bulk where f is unbounded, and whether f²·μ has an infinite integral there.
 
     A shrinking cloud of points follows the largest |f|. The integral is infinite if that over a

@@ -14,7 +14,7 @@ from harness.measures import Law, Marginals
 from harness.numerics.arrays import EPSILON, TINY, log_sum
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
-from harness.quadrature.axis import Axis
+from harness.quadrature.axis import AxisRule
 
 WINDOW_ERROR = 1e-13
 """The norm of f outside the window, relative to f's size."""
@@ -86,8 +86,8 @@ class Sum:
         return np.bincount(self.kinds)
 
     @cached_property
-    def _axes(self) -> list[Axis]:
-        return [Axis(law, 2) for law in self.laws]
+    def _axes(self) -> list[AxisRule]:
+        return [AxisRule(law, 2) for law in self.laws]
 
     @cached_property
     def _means(self) -> Floats:
@@ -166,15 +166,15 @@ class Sum:
             outside += 2 * np.exp(beyond[enough[0]])
         return -ends[0], ends[1], float(np.exp(log_size)), float(outside)
 
-    def axes(self, degree: int, frequency: float, fine: bool) -> list[Axis]:
+    def axes(self, degree: int, frequency: float, fine: bool) -> list[AxisRule]:
         """For each law, a rule that follows the waves up to a frequency of S."""
         fastest = np.zeros(len(self.laws))
         np.maximum.at(fastest, self.law_numbers, frequency * np.abs(self.weights))
         pairs = zip(self.laws, fastest, strict=True)
-        return [Axis(law, degree, frequency=highest, fine=fine) for law, highest in pairs]
+        return [AxisRule(law, degree, frequency=highest, fine=fine) for law, highest in pairs]
 
     def waves(
-        self, axes: list[Axis], degree: int, step: float, count: int
+        self, axes: list[AxisRule], degree: int, step: float, count: int
     ) -> tuple[Any, list[Any]]:
         """exp(iω(S - mean)) at ω = n·step: a number for each n, times a product of factors.
 
@@ -232,7 +232,7 @@ class Sum:
                 np.average(np.log(np.gradient(x[order]) + TINY), weights=masses[order])
             )
             count = int(min(pi / spacing / step + 2, _MAX_SCAN))
-            rule = Axis(law, 0, frequency=count * step)
+            rule = AxisRule(law, 0, frequency=count * step)
             sizes = np.abs(1 + fourier_sums(rule.x, rule.roots[None] ** 2, step, count)[0])
             last = sizes[count // 2 :].max() if count == _MAX_SCAN else 0
             sizes = np.r_[sizes, max(on_atoms, last)]

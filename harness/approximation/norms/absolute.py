@@ -7,7 +7,7 @@ only in cells where e changes sign, and those are divided until they agree.
 
 import numpy as np
 
-from harness.approximation.norms.table import Bracket, Table
+from harness.approximation.norms.table import ErrorTable, FitBracket
 from harness.numerics.l1 import solve_l1
 
 TARGET_GAP = 1e-9
@@ -24,9 +24,9 @@ _STALLED = 0.9
 """Of the gap four rounds earlier."""
 
 
-def least_mean(table: Table) -> Bracket:
+def least_mean(table: ErrorTable) -> FitBracket:
     edges, c = table.grid(_FIRST_CELLS), np.zeros(table.size)
-    best, gaps = Bracket(0.0, np.inf, c), [np.inf] * 4
+    best, gaps = FitBracket(0.0, np.inf, c), [np.inf] * 4
     for _ in range(_MAX_ROUNDS):
         is_cell = np.diff(edges) < 0.5
         rows = np.concatenate([np.diff(table.integrals(edges), axis=0)[is_cell], table.atoms])
@@ -44,7 +44,7 @@ def least_mean(table: Table) -> Bracket:
         )
         upper = float(absolute.sum() + np.abs(table.atoms @ np.r_[1, -c]).sum())
         kept = c if upper < best.upper else best.coefficients
-        best = Bracket(max(fit.objective - fit.gap, best.lower), min(upper, best.upper), kept)
+        best = FitBracket(max(fit.objective - fit.gap, best.lower), min(upper, best.upper), kept)
         gaps.append(best.upper - best.lower)
 
         excess = absolute - np.abs(signed)
@@ -58,4 +58,4 @@ def least_mean(table: Table) -> Bracket:
         edges = np.union1d(edges, low + (high - low) * _SUBDIVISION)
     error = float(table.errors(best.coefficients).sum()) + table.weight_error * best.upper
     lower = best.lower * (1 - TARGET_GAP)
-    return Bracket(lower - error, best.upper + error, best.coefficients)
+    return FitBracket(lower - error, best.upper + error, best.coefficients)

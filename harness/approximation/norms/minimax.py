@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.approximation.norms.one_sided import TARGET_GAP, OneSided, narrow
-from harness.approximation.norms.table import Bracket, Table
+from harness.approximation.norms.table import ErrorTable, FitBracket
 from harness.parameters import Floats, Integers
 from harness.quadrature.chebyshev.rule import NODES
 
@@ -14,7 +14,7 @@ _STALLED = 0.99
 """Of the gap four exchanges earlier."""
 
 
-def least_maximum(table: Table) -> Bracket:
+def least_maximum(table: ErrorTable) -> FitBracket:
     """The exchange needs a unique optimum on the line. A jump, or two labels at one x, can set the
     error alone, and then many polynomials attain it."""
     best = _exchange(table)
@@ -25,10 +25,10 @@ def least_maximum(table: Table) -> Bracket:
         narrow([program])
         best = program.best
     error = float(table.errors(best.coefficients).max())
-    return Bracket(best.lower - error, best.upper + error, best.coefficients)
+    return FitBracket(best.lower - error, best.upper + error, best.coefficients)
 
 
-def _exchange(table: Table) -> Bracket:
+def _exchange(table: ErrorTable) -> FitBracket:
     """From the least-squares fit, whose error alternates often enough.
 
     For any λ with Σ λ·φ = 0, every p errs somewhere by |Σ λ·g|/Σ|λ|. That is de la Vallée Poussin's
@@ -37,12 +37,12 @@ def _exchange(table: Table) -> Bracket:
     rows = np.concatenate([table.rows(table.grid(NODES[1::2])), table.atoms])
     gram = rows[:, 1:].T @ rows
     c, level = np.linalg.lstsq(gram[:, 1:], gram[:, 0])[0], 0.0
-    best, gaps = Bracket(0.0, np.inf, c), [np.inf] * 4
+    best, gaps = FitBracket(0.0, np.inf, c), [np.inf] * 4
     for _ in range(_MAX_EXCHANGES):
         places, values = table.extrema(c)
         upper = float(np.abs(values).max())
         kept = c if upper < best.upper else best.coefficients
-        best = Bracket(max(level, best.lower), min(upper, best.upper), kept)
+        best = FitBracket(max(level, best.lower), min(upper, best.upper), kept)
         gaps.append(best.upper - best.lower)
         chosen = _alternating(values, level * (1 - _BELOW_LEVEL), table.size + 1)
         if gaps[-1] <= TARGET_GAP * best.upper or gaps[-1] > _STALLED * gaps[-5] or chosen is None:

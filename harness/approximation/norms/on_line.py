@@ -13,7 +13,7 @@ from harness.approximation.jumps import with_ties_decided
 from harness.approximation.l2 import l2_curve
 from harness.approximation.line.zeros import known_zero_degree
 from harness.approximation.norms.sandwiches import christoffel_weight
-from harness.approximation.norms.table import Table
+from harness.approximation.norms.table import ErrorTable
 from harness.approximation.norms.tabulation import quadrature, tabulate
 from harness.approximation.norms.tabulator import Tabulator
 from harness.approximation.problem import pose
@@ -97,11 +97,11 @@ class LineTabulator(Tabulator):
             else polynomial
         )
 
-    def on_mass(self, degree: int, is_exact: bool) -> Table:
+    def on_mass(self, degree: int, is_exact: bool) -> ErrorTable:
         domain = mass_domain(self.reduced, self.function, degree)
         return tabulate(domain, self.function, degree, is_exact)[0]
 
-    def on_support(self, degree: int, is_exact: bool) -> Table:
+    def on_support(self, degree: int, is_exact: bool) -> ErrorTable:
         relative = self.problem.relative
         weight = partial(self._log_inverse, is_exact) if relative else lambda at: np.zeros(at.size)
         domain = support_domain(self.reduced, self.function, weight)
@@ -126,7 +126,7 @@ class LineTabulator(Tabulator):
             )
         return -logs
 
-    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
+    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[ErrorTable, Floats, float]:
         ends = self.support.ends
         # On the whole line a term of odd degree breaks the order on one side or the other.
         usable = degree - (degree % 2 and ends == (-inf, inf))

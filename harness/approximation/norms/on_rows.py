@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.l2 import l2_curve
-from harness.approximation.norms.table import Table
+from harness.approximation.norms.table import ErrorTable
 from harness.approximation.norms.tabulation import tabulate
 from harness.approximation.norms.tabulator import Tabulator
 from harness.approximation.problem import Problem, pose
@@ -83,21 +83,21 @@ class RowTabulator(Tabulator):
     def _last_curve(self) -> dict[int, ResidualCurve]:
         return {}
 
-    def on_mass(self, degree: int, is_exact: bool) -> Table:
+    def on_mass(self, degree: int, is_exact: bool) -> ErrorTable:
         return self._table(degree, is_exact, self.rows.weights / self.rows.weights.sum(), True)
 
-    def on_support(self, degree: int, is_exact: bool) -> Table:
+    def on_support(self, degree: int, is_exact: bool) -> ErrorTable:
         sizes = np.abs(self.labels) if self.problem.relative else np.ones(self.atoms)
         if not sizes.all():
             raise UndefinedError(f"f is 0 at row {sizes.argmin() + 1}, so it has no relative error")
         return self._table(degree, is_exact, 1 / sizes, False)
 
-    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
+    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[ErrorTable, Floats, float]:
         table, shares = self.on_support(degree, is_exact), self.rows.weights
         shares = shares / shares.sum()
         return table, shares @ table.atoms[:, 1:], 4 / shares.min()
 
-    def _table(self, degree: int, is_exact: bool, weights: Floats, is_mass: bool) -> Table:
+    def _table(self, degree: int, is_exact: bool, weights: Floats, is_mass: bool) -> ErrorTable:
         """In several dimensions, least squares gives the basis and the polynomial to take off."""
         if self.reduced.dimension == 1:
             atoms = Points.at(0.0, self.rows.points[:, 0], np.log(weights), self.labels)
@@ -116,7 +116,7 @@ class RowTabulator(Tabulator):
             change = np.ldexp(np.linalg.solve(r, root * coefficients), exponent)
             return replace(start, coefficients=start.coefficients + change, is_nested=False)
 
-        return Table(
+        return ErrorTable(
             series=np.zeros((0, ORDER, q.shape[1] + 1)),
             atoms=np.column_stack([np.ldexp(remainder, -exponent), root * q]),
             polynomial=polynomial,

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
-from harness.approximation.norms.table import Bracket, Table
+from harness.approximation.norms.table import ErrorTable, FitBracket
 from harness.parameters import Floats
 from harness.quadrature.chebyshev.rule import NODES
 
@@ -41,7 +41,7 @@ class OneSided:
     """
 
     def __init__(
-        self, table: Table, signs: Sequence[int], reach: float, means: Floats | None = None
+        self, table: ErrorTable, signs: Sequence[int], reach: float, means: Floats | None = None
     ) -> None:
         """No optimal coefficient is above `reach` times the size of g."""
         self.table, self.signs, self.reach, self.means = table, signs, reach, means
@@ -52,7 +52,7 @@ class OneSided:
         atoms = table.atom_places[:: 1 + len(table.atoms) // _FIRST_ATOMS]
         grid = table.grid(NODES[:: 2 if len(table.series) < _FEW_PANELS else 12])
         self.places: dict[int, Floats] = dict.fromkeys(signs, np.concatenate([grid, atoms]))
-        self.best = Bracket(-np.inf, np.inf, np.zeros(table.size))
+        self.best = FitBracket(-np.inf, np.inf, np.zeros(table.size))
 
     def improve(self, tolerance: float) -> None:
         """One round, which aims at a gap of `tolerance`."""
@@ -78,7 +78,7 @@ class OneSided:
             c = c + self.signs[0] * worst * self.lift
         if upper > self.best.upper:
             upper, c = self.best.upper, self.best.coefficients
-        self.best = Bracket(max(lower, self.best.lower), upper, c)
+        self.best = FitBracket(max(lower, self.best.lower), upper, c)
 
     def _rows(self, sign: int) -> Floats:
         rows = self.table.rows(self.places[sign])

@@ -13,7 +13,7 @@ from scipy import linalg
 
 from harness.approximation.norms.lagrange import Lagrange, leja_points
 from harness.approximation.norms.one_sided import TARGET_GAP, OneSided, narrow
-from harness.approximation.norms.table import Table
+from harness.approximation.norms.table import ErrorTable
 from harness.functions import Function
 from harness.numerics.arrays import HUGE
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -30,7 +30,9 @@ _TO_HORIZON = 2.0**50
 _SAME_RATIO = 1e-9
 
 
-def narrowest(table: Table, means: Floats, reach: float) -> tuple[float, float, list[Polynomial]]:
+def narrowest(
+    table: ErrorTable, means: Floats, reach: float
+) -> tuple[float, float, list[Polynomial]]:
     """Two bounds on the width, and the lower and the upper polynomial."""
     programs = [OneSided(table, [sign], reach, means) for sign in (-1, 1)]
     narrow(programs)

@@ -18,7 +18,7 @@ from harness.approximation.norms.minimax import least_maximum
 from harness.approximation.norms.on_line import LineTabulator
 from harness.approximation.norms.on_rows import MAX_GRID, RowTabulator, grid_of
 from harness.approximation.norms.sandwiches import narrowest
-from harness.approximation.norms.table import Table
+from harness.approximation.norms.table import ErrorTable
 from harness.approximation.norms.tabulator import Tabulator
 from harness.approximation.outcome import LOOSE_TOLERANCE
 from harness.approximation.problem import Problem
@@ -215,7 +215,9 @@ def _blurred(found: _R, shifted: _R) -> _R:
     return replace(found, error=error)
 
 
-def _stated(blank: _R, lower: float, upper: float, table: Table, method: str, is_exact: bool) -> _R:
+def _stated(
+    blank: _R, lower: float, upper: float, table: ErrorTable, method: str, is_exact: bool
+) -> _R:
     """The value is the upper bound, which the polynomial attains. The bracket is its error."""
     if not 0 <= upper < inf:
         raise OutOfReachError("f or μ spans more than doubles can hold")

@@ -25,7 +25,7 @@ _BRACKET_SLACK = 1e-11
 
 
 @dataclass(frozen=True)
-class Bracket:
+class FitBracket:
     """The optimum lies between two bounds, and the coefficients attain the upper one."""
 
     lower: float
@@ -34,7 +34,7 @@ class Bracket:
 
 
 @dataclass(frozen=True)
-class Table:
+class ErrorTable:
     """The last axis has the remainder g, and then the basis φ. The error is e = g - φ·c."""
 
     series: Floats

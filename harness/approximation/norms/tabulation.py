@@ -1,10 +1,10 @@
-"""From a domain and a function to a `Table`."""
+"""From a domain and a function to a `ErrorTable`."""
 
 import numpy as np
 
 from harness.approximation.norms.lagrange import Lagrange, leja_points
 from harness.approximation.norms.remainder import ExactRemainder, Remainder
-from harness.approximation.norms.table import Table
+from harness.approximation.norms.table import ErrorTable
 from harness.functions import Function
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
@@ -83,7 +83,7 @@ def _most_panels(panels: Panels, degree: int) -> int:
 
 def tabulate(
     domain: Domain, function: Function | None, degree: int, is_exact: bool
-) -> tuple[Table, Lagrange]:
+) -> tuple[ErrorTable, Lagrange]:
     """Without a function, the atoms' labels are approximated."""
     panels, basis = choose_basis(domain, degree)
     remainder = (ExactRemainder if is_exact else Remainder)(function, basis)
@@ -124,7 +124,7 @@ def tabulate(
     # The solvers take the sum of the errors under μ, and otherwise the largest.
     noise[0] += np.exp(domain.log_doubt - remainder.exponent * np.log(2))
     directions = np.r_[kept.side, np.zeros(points.size + domain.atoms.size)]
-    table = Table(
+    table = ErrorTable(
         TO_SERIES @ found.values[~found.is_stuck],
         np.concatenate([at_stuck.reshape(-1, columns), atoms]) if stuck.size else atoms,
         remainder.polynomial,

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from harness.approximation.curve import ResidualCurve
-from harness.approximation.norms.table import Table
+from harness.approximation.norms.table import ErrorTable
 from harness.approximation.problem import Problem
 from harness.measures import Measure, Support, as_law
 from harness.numerics.errors import OutOfReachError
@@ -48,15 +48,15 @@ class Tabulator:
     def in_l2(self, degree: int) -> ResidualCurve:
         raise NotImplementedError
 
-    def on_mass(self, degree: int, is_exact: bool) -> Table:
+    def on_mass(self, degree: int, is_exact: bool) -> ErrorTable:
         """Weighted by μ."""
         raise NotImplementedError
 
-    def on_support(self, degree: int, is_exact: bool) -> Table:
+    def on_support(self, degree: int, is_exact: bool) -> ErrorTable:
         """Weighted by 1, or for a relative error by 1/|f|."""
         raise NotImplementedError
 
-    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[Table, Floats, float]:
+    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[ErrorTable, Floats, float]:
         """Also E φ for the basis without its weight, and `OneSided`'s reach."""
         raise NotImplementedError
 

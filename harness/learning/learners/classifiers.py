@@ -111,7 +111,8 @@ class Boosted(L1):
         rng = np.random.default_rng(0)
         parts, held = splits(Copies.none(samples), self.runs, self.validation, rng)
         bound = super().guarantee(len(parts[-1]), dimension, opt, residual, l1_error)
-        if bound is None or (runs := len(parts)) == 1:
+        runs = len(parts)
+        if bound is None or runs == 1:
             return bound
         return bound + sqrt(2 * (log(2 * runs) + runs * log(4)) / len(held))
 

@@ -14,6 +14,9 @@ from harness.polynomials.basis import count_polynomials
 
 # Shares of a product's norm that are new: above the first it is kept, below the second dropped.
 _CLEARLY_NEW, _CLEARLY_DEPENDENT = 1e-3, 1e-10
+_LEAST_RANGE = 1e-8
+"""Of a column, over its mean. A narrower one may vary by rounding alone."""
+_ORTHONORMAL = 1e-8
 
 
 def check_design(samples: int, dimension: int, degree: int) -> None:
@@ -42,7 +45,7 @@ def _by_cholesky(points: Floats, degree: int) -> tuple[ArnoldiBasis, Floats] | N
     shift = points[0] + (points - points[0]).mean(axis=0)
     z = np.ascontiguousarray((points - shift).T)
     ranges = np.abs(z).max(axis=1)
-    if np.any((ranges > 0) & (ranges < 1e-8 * np.abs(shift))):
+    if np.any((ranges > 0) & (ranges < _LEAST_RANGE * np.abs(shift))):
         return None
     units = np.where(ranges > 0, ranges, 1)
     units *= np.sqrt(np.mean((z / units[:, None]) ** 2, axis=1)) + (ranges == 0)
@@ -81,7 +84,7 @@ def _by_cholesky(points: Floats, degree: int) -> tuple[ArnoldiBasis, Floats] | N
 
     values = values[:known]
     probe = np.random.default_rng(0).standard_normal(known)
-    if not np.abs(values @ (probe @ values) / count - probe).max() < 1e-8:
+    if not np.abs(values @ (probe @ values) / count - probe).max() < _ORTHONORMAL:
         return None
     return ArnoldiBasis(shift, np.diag(1 / units), steps), values.T
 

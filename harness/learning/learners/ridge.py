@@ -38,7 +38,7 @@ Score = Callable[[Floats, Floats, Floats, Floats], float]
 
 
 @dataclass(frozen=True)
-class Kernel:
+class PolynomialKernel:
     shift: Floats
     unit: Floats
     degree: int
@@ -77,7 +77,7 @@ class Kernel:
 class KernelSum:
     """constant + Σ_i weights[i]·k(centres[i], x)."""
 
-    kernel: Kernel
+    kernel: PolynomialKernel
     centres: Floats
     weights: Floats
     constant: float
@@ -113,7 +113,7 @@ class RidgeFit:
     """Under the absolute loss, by how much n times the objective may exceed its least value."""
 
 
-class _Ridge:
+class _RidgeSystem:
     """The least Σ(t_i - P(x_i))² + shift·‖P‖², for any targets t. It overwrites `gram`.
 
     `features` is F by n and `gram` its F by F product; without them, `gram` is the kernel matrix.
@@ -136,7 +136,7 @@ class _Ridge:
 
 
 def _least_absolute(
-    ridge: _Ridge, labels: Floats, state: Floats, most_steps: int
+    ridge: _RidgeSystem, labels: Floats, state: Floats, most_steps: int
 ) -> tuple[Floats, Floats, float]:
     """The weights, values and duality gap for Σ|y - P| + (ρ·shift/2)·‖P‖², by ADMM.
 
@@ -168,11 +168,13 @@ def _solve(
 ) -> tuple[Floats, Floats, float | None]:
     """For n·penalty = `strength`: under the absolute loss if there is a `state`."""
     if state is None:
-        return *_Ridge(gram, features, strength)(labels), None
-    return _least_absolute(_Ridge(gram, features, 2 * strength / _RHO), labels, state, most_steps)
+        return *_RidgeSystem(gram, features, strength)(labels), None
+    return _least_absolute(
+        _RidgeSystem(gram, features, 2 * strength / _RHO), labels, state, most_steps
+    )
 
 
-def _features(kernel: Kernel, points: Floats) -> tuple[ProductBasis, Floats, Floats]:
+def _features(kernel: PolynomialKernel, points: Floats) -> tuple[ProductBasis, Floats, Floats]:
     basis, scales = kernel.monomials()
     features = basis(points)
     features *= scales[:, None]
@@ -180,7 +182,7 @@ def _features(kernel: Kernel, points: Floats) -> tuple[ProductBasis, Floats, Flo
 
 
 def _best_strength(
-    kernel: Kernel,
+    kernel: PolynomialKernel,
     points: Floats,
     labels: Floats,
     copies: Copies,
@@ -220,7 +222,7 @@ def fit(
     score: Score | None = None,
 ) -> RidgeFit:
     """Under the squared loss; or with a `score` for `auto`, under the absolute loss."""
-    count, kernel, mean = len(points), Kernel.of(points, degree), float(labels.mean())
+    count, kernel, mean = len(points), PolynomialKernel.of(points, degree), float(labels.mean())
     if penalty == "auto":
         penalty = _best_strength(kernel, points, labels, copies, rng, score) / count
     rest = labels - mean, count * penalty, None if score is None else np.zeros(count), _MOST_STEPS

@@ -134,7 +134,7 @@ class _Design:
         size = float(linalg.norm(y - centre)) or 1.0
         return cls(basis, copies, features, (y - centre) / size, means, norms, centre, size)
 
-    def pursued(self, most: int) -> tuple[float, "_Terms"]:
+    def pursued(self, most: int) -> tuple[float, "_ChosenTerms"]:
         """The terms with the least log(squared error) + a price for each, after that sum."""
         features, labels, count = self.features, self.labels, self.copies.observations
         order = _by_pruning(features, labels, _by_pursuit(features, labels, min(most, count // 2)))
@@ -144,19 +144,19 @@ class _Design:
         prices = _PRICE_OF_A_TERM * log(len(features) + 1) / (count - 1 - np.arange(order.size))
         criteria = np.log(squares + _ROUNDING**2) + np.r_[0, np.cumsum(prices)]
         kept = int(np.argmin(criteria))
-        terms = _Terms(self, order[:kept], q[:, :kept], triangle[:kept, :kept], along[:kept])
+        terms = _ChosenTerms(self, order[:kept], q[:, :kept], triangle[:kept, :kept], along[:kept])
         return float(criteria.min()), terms
 
-    def fitted(self, chosen: Integers) -> "_Terms":
+    def fitted(self, chosen: Integers) -> "_ChosenTerms":
         """Least squares on these terms, less any that depend on the others."""
         q, triangle, pivots = linalg.qr(self.features[chosen].T, mode="economic", pivoting=True)
         rank = int(np.sum(np.abs(np.diag(triangle)) > _DEPENDENT))
         q, triangle = q[:, :rank], triangle[:rank, :rank]
-        return _Terms(self, chosen[pivots[:rank]], q, triangle, self.labels @ q)
+        return _ChosenTerms(self, chosen[pivots[:rank]], q, triangle, self.labels @ q)
 
 
 @dataclass(frozen=True)
-class _Terms:
+class _ChosenTerms:
     """Least squares on the chosen features of a design, which are q·triangle."""
 
     design: _Design
@@ -232,7 +232,7 @@ class _Terms:
         return design.size * sqrt(highest) * exp(log_choices / self.spare)
 
 
-def _or_dense(sparse: _Terms, points: Floats) -> _Terms:
+def _or_dense(sparse: _ChosenTerms, points: Floats) -> _ChosenTerms:
     """Where least squares on all terms is determined and clearly better: that, or it thinned."""
     design = sparse.design
     # On a column with k values, the degrees from k on add nothing.

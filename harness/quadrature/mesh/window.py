@@ -64,7 +64,7 @@ def check_mass(log_mass: float, weight_error: float) -> None:
 
 
 @dataclass(frozen=True)
-class Side:
+class Probes:
     """Probe points to one side of a part's centre, going outward."""
 
     sign: int
@@ -149,7 +149,7 @@ class Survey:
             (outward > sign * part.centre) & (outward < sign * end) & (outward <= sign * known)
         ]
 
-    def _side(self, sign: int, z: Floats, log_density: Floats) -> Side:
+    def _side(self, sign: int, z: Floats, log_density: Floats) -> Probes:
         distance = sign * (z - self.part.centre)
         log_density = np.where(log_density < inf, log_density, -inf)
         cells = distance.copy()
@@ -157,7 +157,7 @@ class Survey:
         log_mass = log_density + np.log(cells)
         energies = [self._log_energy(function, z, log_mass) for function in self.functions]
         end, log_distance = self.part.ends[sign > 0], np.log(distance / self.part.width)
-        return Side(sign, end, z, log_distance, log_density, log_mass, energies)
+        return Probes(sign, end, z, log_distance, log_density, log_mass, energies)
 
     def _log_energy(self, function: Function, z: Floats, log_mass: Floats) -> Floats:
         if not z.size:
@@ -183,7 +183,7 @@ class Survey:
             energy[start:stop] = -inf
         return energy
 
-    def _check_energy(self, side: Side, function: Function, energy: Floats, top: float) -> None:
+    def _check_energy(self, side: Probes, function: Function, energy: Floats, top: float) -> None:
         count = energy.size
         has_stopped = count < side.z.size
         if has_stopped and side.log_mass[count:].max() > self.top_mass + NEGLIGIBLE_LOG_MASS:
@@ -208,7 +208,7 @@ class Survey:
         """The bulk's fall, and the Airy layer that follows the last zero."""
         return self.bulk_drop * degree + 12 * degree ** (1 / 3)
 
-    def _profile(self, side: Side, degree: int) -> Floats:
+    def _profile(self, side: Probes, degree: int) -> Floats:
         """The log of the energy of z^degree, in each cell."""
         return self.power * degree * side.log_distance + side.log_mass
 
@@ -231,7 +231,7 @@ class Survey:
             limits.append(self._limit(side, count))
         return (0.0, limits[0]) if self.folded else (limits[0], limits[1])
 
-    def _limit(self, side: Side, count: int) -> float:
+    def _limit(self, side: Probes, count: int) -> float:
         """Where a window ends that holds a side's first `count` probes."""
         if np.isfinite(side.end):
             length = abs(side.end - self.part.centre)
@@ -272,7 +272,7 @@ class Survey:
                     break
         return shares
 
-    def _log_share_beyond(self, side: Side, degree: int) -> float:
+    def _log_share_beyond(self, side: Probes, degree: int) -> float:
         profile = self._profile(side, degree)
         return float(profile[-1] - profile.max() + self._polynomial_drop(degree) + _LOG_CELLS)
 

@@ -78,7 +78,9 @@ def check_columns(answers: list[Answer], sweep: StoredSweep, earlier: Collection
         cell = sweep.cells.get(answer.cell)
         if cell is None or cell.failed:
             continue
-        for name in sorted({*answer.entry.at, *answer.entry.expect} - columns):
+        unknown = {*answer.entry.at, *answer.entry.expect} - columns
+        if unknown:
+            name = min(unknown)
             raise InputError(
                 f"the known answer for '{' '.join(answer.entry.cells)}' names the column "
                 f"'{name}', which the results lack. {nearest(name, columns)}"

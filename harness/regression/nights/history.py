@@ -25,7 +25,7 @@ class Step:
     is_new_host: bool
 
     def __str__(self) -> str:
-        host = f", on the new host {self.night.host}" * self.is_new_host
+        host = f", on the new host {self.night.host}" if self.is_new_host else ""
         return f"stepped from {self.before:.3g} s to {self.after:.3g} s on {self.night}{host}"
 
 
@@ -91,7 +91,8 @@ def _triples(edges: list[int]) -> list[tuple[int, int, int]]:
 
 def history_text(nights: Sequence[Night], names: dict[str, str], baseline: str | None) -> str:
     lines = [
-        f"{night}  {night.run_id}  {night.verdict}{'  (pinned)' * (night.run_id == baseline)}"
+        f"{night}  {night.run_id}  {night.verdict}"
+        + ("  (pinned)" if night.run_id == baseline else "")
         for night in nights
     ]
     for cell, name in names.items():

@@ -36,9 +36,9 @@ def series_for(
     latest = next((night for night in reversed(usual.nights()) if night.suite), None)
     if latest is None or latest.suite["identity"] == suite["identity"]:
         return usual
-    own = Series(tracking, f"{name}-{suite['identity']}")
-    if own.nights():
-        return own
+    apart = Series(tracking, f"{name}-{suite['identity']}")
+    if apart.nights():
+        return apart
     if cells is None:
         return usual
     theirs = open_sweep(latest.run_id, tracking.uri).cells.keys()
@@ -49,7 +49,7 @@ def series_for(
         return usual
     is_from_afar = latest.host != provenance.host() and theirs.isdisjoint(cells)
     if is_from_afar or (is_beside and not is_alike):
-        return own
+        return apart
     raise InputError(
         f"the nights of '{name}' ran {', '.join(latest.suite['files'])}, which may be this suite "
         f"or another. Add --name {name} to go on with them, or another name for nights of its own"
@@ -61,7 +61,8 @@ def _place(file: Path, uri: str) -> str:
     if file.is_relative_to(PACKAGED.resolve()):
         return f"packaged {file.name}"
     top = provenance.repository_of(file)
-    if top and (remote := provenance.git(top, "remote", "get-url", "origin")):
+    remote = top and provenance.git(top, "remote", "get-url", "origin")
+    if top and remote:
         owner_and_name = re.split("[/:]", remote.rstrip("/").removesuffix(".git"))[-2:]
         return f"{'/'.join(owner_and_name)} {file.relative_to(top)}"
     database = sqlite_file(uri)

@@ -92,7 +92,7 @@ class Night:
 
     def tags(self) -> dict[str, str]:
         """Those that its run does not have as a sweep's."""
-        own = {
+        facts = {
             "night": str(self.number),
             "verdict": self.verdict,
             "timings": "cold" if self.is_cold else None,
@@ -102,7 +102,7 @@ class Night:
             "joined": json.dumps(self.joined) if self.joined else None,
             "suite": json.dumps(self.suite) if self.suite else None,
         }
-        tags = {f"carleman.{name}": value for name, value in own.items() if value}
+        tags = {f"carleman.{name}": value for name, value in facts.items() if value}
         return tags | {_COMMITS + name: commit for name, commit in self.repositories.items()}
 
     @property

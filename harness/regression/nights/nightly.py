@@ -32,7 +32,7 @@ USUAL_REPEATS = 5
 
 
 @dataclass(frozen=True)
-class Options:
+class NightOptions:
     name: str | None
     accept: bool
     repeats: int
@@ -41,7 +41,9 @@ class Options:
 
 
 class Nightly:
-    def __init__(self, arguments: Sequence[str], config_dirs: list[str], options: Options) -> None:
+    def __init__(
+        self, arguments: Sequence[str], config_dirs: list[str], options: NightOptions
+    ) -> None:
         self.options, self.catalog = options, Catalog(config_dirs)
         self.arguments = [*arguments]
         if "suite" not in overrides.parse(arguments, self.catalog):
@@ -104,7 +106,10 @@ class Nightly:
 
     def _check_out(self) -> None:
         """A night sets aside the one before it, and nothing else."""
-        if self.settings.out is None or not (names := Folder(self.settings.out).contents()):
+        if self.settings.out is None:
+            return
+        names = Folder(self.settings.out).contents()
+        if not names:
             return
         with contextlib.suppress(InputError):  # a `sweep.json` of some other program
             folder = Folder(self.settings.out)

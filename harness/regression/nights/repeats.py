@@ -30,11 +30,12 @@ def time_cells(
     A round goes over all the cells, so that a burst of noise meets few timings of any one.
     """
     timings: dict[str, list[Timing]] = defaultdict(list)
-    records = {cell.id: cell.record for cell in sweep.cells.values() if not cell.failed}
+    records = (cell.record for cell in sweep.cells.values() if not cell.failed)
+    seconds = {record.cell: record.seconds for record in records if record}
     cells = [
-        replace(cell, is_timed=True, timeout=_LEAST_TIMEOUT + _TIMEOUT_FACTOR * record.seconds)
+        replace(cell, is_timed=True, timeout=_LEAST_TIMEOUT + _TIMEOUT_FACTOR * seconds[cell.id])
         for cell in plan.cells
-        if (record := records.get(cell.id))
+        if cell.id in seconds
     ]
     if not (cells and repeats):
         return {}

@@ -110,16 +110,15 @@ def _commands(sweep: StoredSweep) -> list[str]:
     commands: list[list[str]] = []
     for command in dict.fromkeys(each["command"] for each in sweep.invocations):
         words = [word for word in shlex.split(command) if not word.startswith("out=")]
-        commands.append(
-            [*map(redact_argument, words), f"out={again}"] + ["--fresh"] * (not commands)
-        )
+        flags = [] if commands else ["--fresh"]
+        commands.append([*map(redact_argument, words), f"out={again}", *flags])
     return [*map(shlex.join, [*commands, ["carleman", "compare", str(here), again]])]
 
 
 def _add_figures(section: Section, sweep: StoredSweep, catalog: Catalog, look: Look) -> None:
     declared, task = section.declared, None
     cells = [cell.as_record() for cell in section.cells if not cell.failed]
-    own = charts.own_plot(declared)
+    main = charts.plot_of_cells(declared)
     try:
         if section.task in catalog.options("task"):
             task = catalog.option("task", section.task).factory
@@ -133,10 +132,10 @@ def _add_figures(section: Section, sweep: StoredSweep, catalog: Catalog, look: L
             section.pictures.append(picture(name, each, look))
     except Exception as error:  # the rest of the page stands, whatever a task's drawing raises
         section.notes.append(redact(f"The figures are incomplete: {one_line(error)}"))
-    if own:
-        same = (each.chart for each in section.pictures if each.name == own.name)
-        chart = (own in declared.plots and next(same, None)) or charts.chart(
-            own, declared, cells, sweep.manifest
+    if main:
+        same = (each.chart for each in section.pictures if each.name == main.name)
+        chart = (main in declared.plots and next(same, None)) or charts.chart(
+            main, declared, cells, sweep.manifest
         )
         section.curves = chart if chart.panels else None
     if not all(each.is_whole for each in section.pictures):
@@ -149,7 +148,7 @@ def _add_maps(section: Section, sweep: StoredSweep, look: Look) -> None:
     maps = degree_maps(sweep, section.cells)
     small = [each for each in maps if len(each.rows) * len(each.columns) <= _MOST_ENTRIES]
     for number, each in enumerate(small[:_MOST_MAPS], 1):
-        name, figure = each.name + f"_{number}" * (number > 1), each.figure()
+        name, figure = f"{each.name}_{number}" if number > 1 else each.name, each.figure()
         section.maps.append(
             (each, picture(name, figure, Look(None, look.style)) if figure else None)
         )

@@ -20,6 +20,8 @@ _ROUNDING = 1e-12
 """Relative errors up to this are left out, so that a value equal to epsilon counts."""
 _BELOW_ANY_EPSILON = -400.0
 """A logarithm that stands for that of 0, which JSON lacks."""
+_TIE = 1e-13
+"""A residual that equals epsilon but for rounding counts as within it."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Bounds(NamedTuple):
 
     def needed(self, epsilon: float) -> tuple[str, int | None]:
         """The steps that the errors leave possible, and the least that is enough."""
-        limit = math.log10(epsilon) + 1e-13
+        limit = math.log10(epsilon) + _TIE
         points = list(zip(*self, strict=True))
         enough = next((s for s, _, high in points if high is not None and high <= limit), None)
         above = (step for step, low, _ in points if low is not None and low > limit)

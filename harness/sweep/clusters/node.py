@@ -24,7 +24,9 @@ def main(flags: list[str]) -> None:
     # The raylet would give an agent that chooses its own port only 15 s.
     with socket.create_server(("127.0.0.1", 0)) as free:
         ports = [f"--runtime-env-agent-port={free.getsockname()[1]}"]
-    ports += ["--min-worker-port=0", "--max-worker-port=0"] + ["--port=0"] * ("--head" in flags)
+    ports += ["--min-worker-port=0", "--max-worker-port=0"]
+    if "--head" in flags:
+        ports.append("--port=0")
     with (
         ray_private.without_services(),
         ray_private.without_agents(but_for_runtime_envs=True),

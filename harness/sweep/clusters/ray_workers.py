@@ -5,6 +5,7 @@ import itertools
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from math import inf
 from typing import Any, Self
 
 from harness.sweep.clusters.head import PATIENCE_SECONDS, Head
@@ -78,12 +79,14 @@ class RayWorkers:
             self._send((None, [*modules]))
 
     def submit(self, batch: Batch) -> None:
-        self._in_flight[number := next(self._numbers)] = batch
+        number = next(self._numbers)
+        self._in_flight[number] = batch
         self._send((number, batch))
 
     def collect(self) -> list[tuple[Batch, Report | str]]:
         try:
-            if not self._broken and (ended := self._receive()):
+            ended = [] if self._broken else self._receive()
+            if ended:
                 return ended
         except ConnectionLostError as error:
             self._broken = error
@@ -133,7 +136,7 @@ class RayWorkers:
             raise SweepError(f"the cluster lost its nodes: {self._nothing_fits(nodes)}")
 
     def _fitting(self, node: dict[str, float]) -> int:
-        by_memory = node.get("memory", 0) / self._limits.memory if self._limits.memory else 1e9
+        by_memory = node.get("memory", 0) / self._limits.memory if self._limits.memory else inf
         return int(min(node.get("CPU", 0) / self._limits.cpus, by_memory))
 
     def _nothing_fits(self, nodes: list[dict[str, float]]) -> str:

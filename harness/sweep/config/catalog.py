@@ -111,14 +111,13 @@ class Catalog:
 
     def omitted_defaults(self) -> dict[str, dict[str, Any]]:
         """By option in use, the values for which its keys are left out of a cell."""
-        return {
-            option.name: shown(
-                {name: signature.defaults[name] for name in sorted(signature.optional)}
-            )
-            for option in self._options.values()
-            if (signature := vars(option).get("signature")) and signature.optional
-            if option.group != "task"
-        }
+        defaults = {}
+        for option in self._options.values():
+            signature = vars(option).get("signature")  # an option in use has read its own
+            if signature and signature.optional and option.group != "task":
+                names = sorted(signature.optional)
+                defaults[option.name] = shown({name: signature.defaults[name] for name in names})
+        return defaults
 
     def _read(self, group: str, name: str) -> dict[str, Any]:
         file = self.file(group, name)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, SecretStr
 from harness.numerics.memo import by_identity, keep
 from harness.sweep.cell import TARGET, Choice, DataFile, Whole
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
-from harness.sweep.config.overrides import Axes, Text, Unreadable
+from harness.sweep.config.overrides import Axes, Unreadable, Verbatim
 from harness.sweep.config.signatures import base_names, classes_in
 from harness.sweep.errors import InputError, nearest
 from harness.sweep.redaction import keep_secret, notice
@@ -231,7 +231,7 @@ class Resolver:
             return path, path
         if isinstance(value, Unreadable):
             raise InputError(value.cause)
-        plain = str(value) if isinstance(value, Text) else value
+        plain = str(value) if isinstance(value, Verbatim) else value
         return plain, plain
 
 

@@ -21,6 +21,10 @@ from harness.sweep.errors import InputError, one_line
 from harness.sweep.protocol import Task
 from harness.sweep.redaction import known_within
 
+_MOST_COST = 1e9
+"""In seconds. A task may estimate anything, even NaN."""
+_LEAST_COST = 1e-6
+
 
 @dataclass(slots=True)
 class _Group:
@@ -38,7 +42,7 @@ class _Group:
 
 def expand(axes: Axes, catalog: Catalog, settings: Settings) -> tuple[list[Cell], list[str]]:
     """The cells of a command, in the grid's order, and notes for the user."""
-    expansion = _Expansion(catalog, settings)
+    expansion = _GridExpansion(catalog, settings)
     for grid in grids(axes, catalog, settings.task):
         try:
             expansion.add(grid)
@@ -58,7 +62,7 @@ def expand(axes: Axes, catalog: Catalog, settings: Settings) -> tuple[list[Cell]
     return list(cells.values()), list(expansion.notes)
 
 
-class _Expansion:
+class _GridExpansion:
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self.catalog, self.settings = catalog, settings
         self.resolver = Resolver(catalog)
@@ -91,7 +95,7 @@ class _Expansion:
                 flat = choice.flat({*task.ignores()})
                 self._merge(option, _Group(choice, task, grid.origin, timeout, keys, flat))
         if names:
-            unused = grid.own - self.resolver.used - {"task", "timeout"}
+            unused = grid.given - self.resolver.used - {"task", "timeout"}
             self.account_for(unused, self.resolver.known)
         self.used |= self.resolver.used
         self.known |= self.resolver.known
@@ -167,7 +171,7 @@ class _Expansion:
             cause = str(error) if isinstance(error, ValueError) else one_line(error)
             name = Cell(cell_id, choice, keys, named_by).name
             raise InputError(f"{group.origin}{name}: {cause}") from error
-        cost = min(cost, 1e9) if cost > 1e-6 else 1e-6
+        cost = min(cost, _MOST_COST) if cost > _LEAST_COST else _LEAST_COST
         return Cell(
             cell_id, choice, keys, named_by, cost, group.timeout, secrets=known_within(read)
         )

@@ -11,7 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 from harness.sweep.cell import Choice
 from harness.sweep.columns import NUMBER
 from harness.sweep.config.catalog import Catalog
-from harness.sweep.config.overrides import Text
+from harness.sweep.config.overrides import Verbatim
 from harness.sweep.config.signatures import classes_in, words_in
 from harness.sweep.errors import InputError
 from harness.sweep.redaction import keep_secret, names_a_secret, notice
@@ -28,7 +28,7 @@ def interpolated(draft: Choice, catalog: Catalog, typed: str) -> Choice:
             return {name: tree(item) for name, item in value.values.items()}
         if isinstance(value, list):
             return [tree(item) for item in value]
-        return value.replace("${", r"\${") if isinstance(value, Text) else value
+        return value.replace("${", r"\${") if isinstance(value, Verbatim) else value
 
     def filled(value: Any, resolved: Any, annotation: Any) -> Any:
         if isinstance(value, Choice):

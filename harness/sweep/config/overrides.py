@@ -27,11 +27,11 @@ _TEXT_FIELD = re.compile(r"[{,]\s*\w*(?:path|formula)\s*:\s*(?=[^\s'\"])")
 _QUOTED_OR_WORD = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s,:()\[\]{}][^,:()\[\]{}]*""")
 
 
-class Text(str):
+class Verbatim(str):
     """A value taken as typed, in which `${...}` is no interpolation."""
 
 
-class Unreadable(Text):
+class Unreadable(Verbatim):
     """A value that Hydra's grammar refuses, such as `a (1).csv`. It may still name a data file."""
 
     cause: str
@@ -55,8 +55,9 @@ def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
             raise InputError(f"'{argument}' is not of the form key=value, such as degree=8,16")
         if len(axes.get(key, ())) > 1:
             raise InputError(f"{key} is given twice; list all its values at once: {key}=a,b,c")
-        if key.endswith((".delimiter", ".decimal")) and len(mark := text.strip("'\"")) == 1:
-            axes[key] = [Text(mark)]  # a lone comma is no sweep, and a lone tab no blank
+        mark = text.strip("'\"")
+        if key.endswith((".delimiter", ".decimal")) and len(mark) == 1:
+            axes[key] = [Verbatim(mark)]  # a lone comma is no sweep, and a lone tab no blank
         else:
             axes[key] = _values(key, text.strip(), catalog)
         notice(key, axes[key])
@@ -148,15 +149,15 @@ def _split(text: str) -> Iterator[str]:
         start = end + 1
 
 
-def _as_typed(key: str, piece: str) -> Text | None:
+def _as_typed(key: str, piece: str) -> Verbatim | None:
     if not piece:
         raise InputError(f"{key} has an empty value between its commas")
     if len(piece) > 1 and piece[0] == piece[-1] and piece[0] in "'\"":
-        return Text(piece[1:-1])
-    return None if piece == "null" else Text(piece)
+        return Verbatim(piece[1:-1])
+    return None if piece == "null" else Verbatim(piece)
 
 
-def _names(key: str, piece: str) -> Text | list[Text | None] | None:
+def _names(key: str, piece: str) -> Verbatim | list[Verbatim | None] | None:
     if piece.startswith("[") and piece.endswith("]"):
         return [_as_typed(key, name) for name in _split(piece[1:-1])]
     return _as_typed(key, piece)

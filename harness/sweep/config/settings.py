@@ -1,6 +1,7 @@
 """The keys that say where and how a sweep runs. None is part of a cell's identity."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from harness.sweep.clusters import Cluster
 from harness.sweep.config import uris
 from harness.sweep.config.catalog import Catalog
-from harness.sweep.config.overrides import SETTING_KEYS, Axes, Unreadable
+from harness.sweep.config.overrides import SETTING_KEYS, Axes, Unreadable, parse
 from harness.sweep.config.signatures import construct
 from harness.sweep.errors import InputError, nearest
 
@@ -82,3 +83,13 @@ def store_uri(given: str | None) -> str:
 
 def _take(given: dict[str, Any], prefix: str, names: dict[str, Any]) -> dict[str, Any]:
     return {name: given.pop(prefix + name) for name in names if prefix + name in given}
+
+
+def parse_tracking(arguments: Sequence[str], catalog: Catalog) -> Axes:
+    """The overrides of a command that takes no other keys than a store and an experiment."""
+    keys = ("tracking.uri", "tracking.experiment")
+    axes = parse(arguments, catalog)
+    unknown = axes.keys() - keys
+    if unknown:
+        raise InputError(f"unknown key '{min(unknown)}'. {nearest(min(unknown), keys)}")
+    return axes

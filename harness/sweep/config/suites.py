@@ -16,7 +16,7 @@ from harness.sweep.redaction import redact_argument
 @dataclass(frozen=True)
 class Grid:
     axes: Axes
-    own: frozenset[str] = frozenset()
+    given: frozenset[str] = frozenset()
     """The keys that a suite's file gave for this very grid, each of which must find a use."""
     origin: str = ""
 
@@ -58,13 +58,13 @@ def grids(
             except InputError as error:
                 raise InputError(f"{origin}{error}") from None
             for grid in grids(given, catalog, default_task, (*within, name)):
-                own = grid.own if "suite" in given else frozenset(given)
+                keys = grid.given if "suite" in given else frozenset(given)
                 merged = grid.axes | outer
                 if "task" in outer:  # it picks among a suite's grids
                     tasks = grid.axes.get("task", [default_task])
                     merged["task"] = [task for task in tasks if task in outer["task"]]
-                own = frozenset(key for key in own if key.partition(".")[0] not in outer)
-                yield Grid(merged, own, grid.origin or origin)
+                keys = frozenset(key for key in keys if key.partition(".")[0] not in outer)
+                yield Grid(merged, keys, grid.origin or origin)
 
 
 def description(file: Path) -> str:

@@ -58,6 +58,6 @@ def _control_groups(controller: str) -> list[Path]:
         for line in _MEMBERSHIPS.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
-                root, own = _MOUNT / (controllers and controller), Path(path.lstrip("/"))
-                groups += [root / each for each in (own, *own.parents)]
+                root, group_path = _MOUNT / (controllers and controller), Path(path.lstrip("/"))
+                groups += [root / each for each in (group_path, *group_path.parents)]
     return [group for group in groups if group.is_dir()]

@@ -12,7 +12,7 @@ from harness.numerics.status import Status
 from harness.sweep.cell import Cell
 from harness.sweep.columns import NUMBER, Column, Integer, Real
 from harness.sweep.declaration import declaration_of
-from harness.sweep.folder.record import Outcome
+from harness.sweep.folder.record import Attempt
 from harness.sweep.protocol import Artifact, Row, Task
 from harness.sweep.redaction import masked
 
@@ -24,9 +24,9 @@ _MOST_SHOWN = 60
 _RESERVED = {"cell", "task", "seconds", "run_id"}
 
 
-def compute(cell: Cell, task: Task) -> Outcome:
+def compute(cell: Cell, task: Task) -> Attempt:
     """Run a task. A row that breaks the protocol raises, and so fails the cell."""
-    outcome = Outcome()
+    outcome = Attempt()
     declared = declaration_of(type(task)).columns
     rows = list(task.run())
     if not rows:
@@ -56,7 +56,7 @@ def _checked(
     plain, nans = {}, []
     for name, given in row.items():
         column = declared.get(name)
-        value = _plain(given, cell, artifacts)
+        value = _as_stored(given, cell, artifacts)
         if isinstance(column, Real) and value is not None:
             value = _number(given, value, column)
         if value != value:
@@ -94,7 +94,7 @@ def _has_a_fraction(number: int | float | str) -> bool:
     return exact.is_finite() and exact != exact.to_integral_value()
 
 
-def _plain(value: Any, cell: Cell, artifacts: dict[str, bytes]) -> Any:
+def _as_stored(value: Any, cell: Cell, artifacts: dict[str, bytes]) -> Any:
     """In JSON's types. An artifact is added to `artifacts`, and gives its path."""
     if value is None or type(value) in (float, str, bool):
         return value
@@ -108,11 +108,11 @@ def _plain(value: Any, cell: Cell, artifacts: dict[str, bytes]) -> Any:
             raise ValueError(f"two different artifacts are named {value.name!r}")
         return path
     if hasattr(value, "tolist") and type(value.tolist()) is not type(value):  # numpy's types
-        return _plain(value.tolist(), cell, artifacts)
+        return _as_stored(value.tolist(), cell, artifacts)
     if isinstance(value, list | tuple):
-        return [_plain(item, cell, artifacts) for item in value]
+        return [_as_stored(item, cell, artifacts) for item in value]
     if isinstance(value, dict):
-        return {str(key): _plain(item, cell, artifacts) for key, item in value.items()}
+        return {str(key): _as_stored(item, cell, artifacts) for key, item in value.items()}
     text = str(value)  # a Decimal or another wide number keeps its digits
     return math.nan if _is_nan(text) and not isinstance(value, str) else text
 

@@ -24,7 +24,7 @@ from harness.sweep.execution.site import Site
 from harness.sweep.execution.stopwatch import time_cold
 from harness.sweep.execution.supervisor import IMPORTS
 from harness.sweep.execution.watch import Watch
-from harness.sweep.folder.record import Outcome
+from harness.sweep.folder.record import Attempt
 from harness.sweep.protocol import Task
 from harness.sweep.redaction import keep_secret, notice_environment
 
@@ -50,7 +50,7 @@ class _Runner:
                 self._import(message)
                 self._answer(IMPORTS, None)
 
-    def _answer(self, subject: str, outcome: Outcome | None) -> None:
+    def _answer(self, subject: str, outcome: Attempt | None) -> None:
         if os.getpid() != self._pid:
             raise SystemExit  # a plug-in's fork has left the plug-in's code
         self._supervisor.send((subject, outcome))
@@ -61,7 +61,7 @@ class _Runner:
             for module in modules:
                 importlib.import_module(module)
 
-    def _timing(self, cell: Cell) -> Outcome:
+    def _timing(self, cell: Cell) -> Attempt:
         """Building the task is timed too, since a constructor may do the work."""
         self._watch.is_on = False
         try:
@@ -70,10 +70,10 @@ class _Runner:
             self._answer(cell.id, None)
             timing = time_cold(lambda: compute(cell, cell.task.build(files.__getitem__)))
         except Exception as error:
-            return Outcome(failure=one_line(error))
-        return Outcome({name: [value] for name, value in timing.items()})
+            return Attempt(failure=one_line(error))
+        return Attempt({name: [value] for name, value in timing.items()})
 
-    def _attempt(self, cell: Cell) -> Outcome:
+    def _attempt(self, cell: Cell) -> Attempt:
         started = time.perf_counter()
         self._watch.begin_cell()
         try:
@@ -90,7 +90,7 @@ class _Runner:
             outcome = Unfinished(**vars(pause))
         except (Exception, SystemExit) as error:
             cause = "out of memory: " if isinstance(error, MemoryError) else ""
-            outcome = Outcome(failure=cause + one_line(error), traceback=traceback.format_exc())
+            outcome = Attempt(failure=cause + one_line(error), traceback=traceback.format_exc())
         outcome.seconds = time.perf_counter() - started
         if outcome.failure is None:  # else they wait for a result that may rest on them
             outcome.inputs = self._watch.report()

@@ -9,11 +9,13 @@ from harness.sweep.cell import Cell
 from harness.sweep.execution.sharing import SharedCell, Unfinished
 from harness.sweep.execution.supervisor import Report, timed_out
 from harness.sweep.execution.workers import Batch, Workers
-from harness.sweep.folder.record import Outcome
+from harness.sweep.folder.record import Attempt
 from harness.sweep.parts import Part
 
 _BATCH_SECONDS = 0.25
 _BATCH_CELLS = 100
+_MEMORY = 0.9
+"""The weight that a task's pace so far keeps when one more cell ends."""
 
 
 class Schedule:
@@ -23,7 +25,7 @@ class Schedule:
         retries: int,
         note: Callable[[str], None],
         share: bool = False,
-        on_outcome: Callable[[Outcome], None] = lambda _: None,
+        on_outcome: Callable[[Attempt], None] = lambda _: None,
     ) -> None:
         """With `share`, idle workers take part in the loops of the last long cells.
 
@@ -39,7 +41,7 @@ class Schedule:
         self._shared: dict[str, SharedCell | None] = {}
         """None for one that has ended, whose other parts are of no use."""
 
-    def run(self, workers: Workers) -> Iterator[tuple[Cell, Outcome, int] | None]:
+    def run(self, workers: Workers) -> Iterator[tuple[Cell, Attempt, int] | None]:
         """Each cell once, with its last outcome and its number of attempts; None while waiting."""
         in_flight = 0
         while self._queue or in_flight:
@@ -83,11 +85,11 @@ class Schedule:
         seconds, cost = self._pace[cell.task.option]
         return cell.cost * seconds / cost
 
-    def _settle(self, batch: Batch, report: Report | str) -> Iterator[tuple[Cell, Outcome, int]]:
+    def _settle(self, batch: Batch, report: Report | str) -> Iterator[tuple[Cell, Attempt, int]]:
         if isinstance(report, str):
             # A loss counts against a cell only when it travelled alone.
             self._alone.update(cell.id for cell in batch)
-            outcomes = [Outcome(failure=report, died=True)] if len(batch) == 1 else []
+            outcomes = [Attempt(failure=report, died=True)] if len(batch) == 1 else []
         else:
             outcomes = report.outcomes
             self._compare_versions(report)
@@ -102,21 +104,24 @@ class Schedule:
                 self._deaths[piece] += 1
                 self._alone.add(cell.id)
                 self._put_first([cell])
-            elif ended := self._joined(cell, outcome):
-                if ended.failure is None:
-                    seconds, cost = self._pace.get(cell.task.option, (0.0, 0.0))
-                    recent = (0.9 * seconds + ended.seconds, 0.9 * cost + cell.cost)
-                    self._pace[cell.task.option] = recent
-                yield cell, ended, attempts
+                continue
+            ended = self._joined(cell, outcome)
+            if not ended:
+                continue
+            if ended.failure is None:
+                seconds, cost = self._pace.get(cell.task.option, (0.0, 0.0))
+                recent = (_MEMORY * seconds + ended.seconds, _MEMORY * cost + cell.cost)
+                self._pace[cell.task.option] = recent
+            yield cell, ended, attempts
 
-    def _joined(self, cell: Cell, outcome: Outcome) -> Outcome | None:
+    def _joined(self, cell: Cell, outcome: Attempt) -> Attempt | None:
         """The whole cell's outcome, with the time of all its parts; None if it goes on."""
         if cell.id not in self._shared and not isinstance(outcome, Unfinished):
             return outcome
         shared = self._shared[cell.id] = self._shared.get(cell.id) or SharedCell(cell)
         shared.seconds += outcome.seconds
         if outcome.failure is None and cell.timeout and shared.seconds > cell.timeout:
-            outcome = Outcome(failure=timed_out(cell.timeout), host=outcome.host)
+            outcome = Attempt(failure=timed_out(cell.timeout), host=outcome.host)
         if isinstance(outcome, Unfinished):
             self._alone.add(cell.id)
             self._put_first(shared.advance(cell.part or Part(), outcome, self._slots))

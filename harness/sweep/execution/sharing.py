@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from harness.sweep.cell import Cell
-from harness.sweep.folder.record import Outcome
+from harness.sweep.folder.record import Attempt
 from harness.sweep.parts import Part
 
 _SLICES_FOR_A_SLOT = 3  # items differ in cost, so one slice each would leave workers waiting
@@ -13,7 +13,7 @@ _LEAST_SLICE_SECONDS = 0.5
 
 
 @dataclass
-class Unfinished(Outcome):
+class Unfinished(Attempt):
     """What a `parts.Paused` holds."""
 
     results: tuple[bytes, ...] = ()

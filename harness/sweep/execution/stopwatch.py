@@ -89,14 +89,16 @@ def _run_lap(work: Callable[[], object], answer: "Connection[Any, Any]") -> NoRe
         started = _clocks()
         with forks_end_here():
             work()
-        wall, cpu, own, queued = (now - then for now, then in zip(_clocks(), started, strict=True))
+        wall, cpu, in_thread, queued = (
+            now - then for now, then in zip(_clocks(), started, strict=True)
+        )
         helpers = psutil.Process().children(recursive=True)  # such as joblib's, which linger
         for helper in helpers:
             with contextlib.suppress(psutil.Error):
                 cpu += sum(helper.cpu_times()[:4])
                 helper.kill()
         imported = [name for name in [*sys.modules] if name not in known]
-        asleep, is_alone = max(wall - own - queued, 0.0), cpu - own < _LEAST_HELP
+        asleep, is_alone = max(wall - in_thread - queued, 0.0), cpu - in_thread < _LEAST_HELP
         answer.send(_Lap(cpu, asleep, is_alone, (first + _calibrate()) / 2, imported))
     except BaseException as error:
         answer.send(one_line(error))

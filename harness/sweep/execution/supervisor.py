@@ -15,7 +15,7 @@ from harness.sweep.cell import Cell
 from harness.sweep.execution.memory import MemoryGuard
 from harness.sweep.execution.processes import Helper, kill_all
 from harness.sweep.execution.site import Limits, Site
-from harness.sweep.folder.record import Outcome
+from harness.sweep.folder.record import Attempt
 
 IMPORTS = "imports"
 """The subject of the runner's answer to a list of modules."""
@@ -35,7 +35,7 @@ _BATCH_SECONDS = 1.0
 class Report:
     """The outcomes of a batch's first cells. The rest were not started."""
 
-    outcomes: list[Outcome]
+    outcomes: list[Attempt]
     versions: dict[str, str]
 
 
@@ -48,7 +48,7 @@ class Supervisor:
 
     def run(self, cells: list[Cell]) -> Report:
         """Run cells until one second has passed, so that a wrong cost holds nothing back long."""
-        outcomes: list[Outcome] = []
+        outcomes: list[Attempt] = []
         for cell in cells:
             outcomes.append(self._attempt(cell))
             outcomes[-1].host = provenance.host()
@@ -85,7 +85,7 @@ class Supervisor:
             self._runner.connection.close()
             self._runner = None
 
-    def _attempt(self, cell: Cell) -> Outcome:
+    def _attempt(self, cell: Cell) -> Attempt:
         runner, started = self.start(), time.monotonic()
         try:
             runner.connection.send(cell)
@@ -96,7 +96,7 @@ class Supervisor:
             assert outcome is not None
             self._has_served = True
         except (EOFError, OSError):
-            outcome = Outcome(failure=_cause_of_death(runner.process), died=True)
+            outcome = Attempt(failure=_cause_of_death(runner.process), died=True)
             self.stop()
         except BaseException:
             self.stop()  # else it would go on with this cell
@@ -104,7 +104,7 @@ class Supervisor:
         outcome.seconds = outcome.seconds or time.monotonic() - started
         return outcome
 
-    def _await(self, runner: Helper, subject: str, seconds: float | None) -> Outcome | None:
+    def _await(self, runner: Helper, subject: str, seconds: float | None) -> Attempt | None:
         """The runner's next answer on that subject, or a failure once it is past a limit."""
         started, guard = time.monotonic(), MemoryGuard(runner, self.limits)
         while True:
@@ -116,13 +116,13 @@ class Supervisor:
                 raise EOFError
             if seconds is not None and time.monotonic() - started > seconds:
                 self._end(runner)
-                return Outcome(failure=timed_out(seconds))
+                return Attempt(failure=timed_out(seconds))
             failure = guard.failure()
             if failure:
                 # A process that an earlier cell left behind may be at fault, so it may try again.
                 is_in_doubt = self._has_served and len(runner.family()) > 1
                 self._end(runner)
-                return Outcome(failure=failure, died=is_in_doubt)
+                return Attempt(failure=failure, died=is_in_doubt)
 
     def _end(self, runner: Helper) -> None:
         kill_all(runner.family())  # some may have left its group

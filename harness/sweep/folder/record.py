@@ -9,7 +9,7 @@ from harness.sweep.inputs import Input
 
 
 @dataclass
-class Outcome:
+class Attempt:
     """One attempt at a cell."""
 
     columns: dict[str, list[Any]] = field(default_factory=dict)

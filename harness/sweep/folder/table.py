@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from harness.sweep.folder.files import TABLE, Folder
@@ -63,9 +63,14 @@ def estimated_size(record: Record) -> int:
 
 
 def text_rows(record: Record, run_id: str | None) -> list[dict[str, str]]:
-    """A record's rows as a reader of the table would get them: the fields that are not empty."""
-    rows = ((row | {"run_id": run_id}).items() for row in record.rows())
-    return [{name: text for name, value in row if (text := as_text(value))} for row in rows]
+    """A record's rows as a reader of the table would get them."""
+    return [text_row(row | {"run_id": run_id}) for row in record.rows()]
+
+
+def text_row(row: Mapping[Any, Any]) -> dict[str, str]:
+    """Its fields that are not empty."""
+    texts = {str(name): as_text(value) for name, value in row.items()}
+    return {name: text for name, text in texts.items() if text}
 
 
 def _field(value: Any) -> Any:

@@ -14,19 +14,19 @@ from pathlib import Path
 from harness.sweep import provenance
 from harness.sweep.clusters import Existing, Job
 from harness.sweep.clusters.joining import SHIPPED
-from harness.sweep.driver import Result
+from harness.sweep.driver import SweepResult
 from harness.sweep.errors import one_line
 from harness.sweep.execution.site import Site
-from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, Request
+from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, JobRequest
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import keep_secret, redact
 from harness.sweep.tracking import store
 
 
-def drive(run: Callable[[Plan, bool], Result]) -> int:
+def drive(run: Callable[[Plan, bool], SweepResult]) -> int:
     """Run the sweep that `submit` sent."""
     sent = importlib.resources.files(PACKAGE).joinpath(FILE).read_bytes()
-    request = Request.from_json(gzip.decompress(sent))
+    request = JobRequest.from_json(gzip.decompress(sent))
     keep_secret([cell.secrets for cell in request.plan.cells])
     sys.path.extend(map(str, Site(package=os.environ[SHIPPED]).plugin_folders()))
     settings, job = request.plan.settings, request.plan.settings.cluster
@@ -47,7 +47,7 @@ def drive(run: Callable[[Plan, bool], Result]) -> int:
     return result.exit_code
 
 
-def _leave_in_mlflow(result: Result, uri: str) -> None:
+def _leave_in_mlflow(result: SweepResult, uri: str) -> None:
     with tempfile.TemporaryDirectory(prefix="carleman-") as scratch:
         copy, skipped = Path(scratch, "folder"), shutil.ignore_patterns(".*", "superseded")
         shutil.copytree(result.out, copy, ignore=skipped)

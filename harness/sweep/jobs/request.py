@@ -18,7 +18,7 @@ MARKER, ARCHIVE, KEPT = ".job", "folder.zip", "The results are kept on "
 
 
 @dataclasses.dataclass(frozen=True)
-class Request:
+class JobRequest:
     plan: Plan
     fresh: bool
     out: Path
@@ -29,11 +29,11 @@ class Request:
         return json.dumps(_encoded(self)).encode()
 
     @classmethod
-    def from_json(cls, text: bytes) -> "Request":
+    def from_json(cls, text: bytes) -> "JobRequest":
         return json.loads(text, object_hook=_decoded)
 
 
-_CLASSES = {each.__name__: each for each in (Request, Plan, Fingerprint, Cell, Choice, DataFile)}
+_CLASSES = {each.__name__: each for each in (JobRequest, Plan, Fingerprint, Cell, Choice, DataFile)}
 
 
 def _encoded(value: Any) -> Any:

@@ -19,7 +19,7 @@ from harness.sweep.clusters.joining import SHIPPED, quieten_ray, refusal, requir
 from harness.sweep.config.uris import sqlite_file
 from harness.sweep.errors import InputError, SweepError, one_line
 from harness.sweep.folder.files import CONTENTS, Folder
-from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, Request
+from harness.sweep.jobs.request import ARCHIVE, FILE, KEPT, MARKER, PACKAGE, JobRequest
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking import store, trust
@@ -41,7 +41,7 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
     if plan.settings.tracking.enabled:
         trust.remember(plan.settings.tracking.uri)
     out = plan.settings.out or Folder.new(Path.cwd() / "results").path
-    request = Request(plan, fresh, out, _key(out))
+    request = JobRequest(plan, fresh, out, _key(out))
     cells = hashlib.sha256("".join(cell.id for cell in plan.cells).encode()).hexdigest()
     metadata = {"carleman.out": request.key, "carleman.cells": cells}
     job = _running(jobs, metadata, out)
@@ -125,7 +125,7 @@ def _running(jobs: Any, metadata: dict[str, str], out: Path) -> str | None:
     return None
 
 
-def _send(jobs: Any, request: Request, metadata: dict[str, str], entry_module: str) -> str:
+def _send(jobs: Any, request: JobRequest, metadata: dict[str, str], entry_module: str) -> str:
     settings = request.plan.settings
     if not settings.tracking.enabled:  # an unused URI may still hold a password
         tracking = settings.tracking.model_copy(update={"uri": redact_uri(settings.tracking.uri)})

@@ -69,7 +69,7 @@ def distinct_names(cells: Sequence[Named], mark: str = "") -> list[str]:
         return [mark + name for name in names]
     splits = _splits([{"task": cell.task, **cell.keys} for cell in cells])
     for widths in _WIDTHS:
-        starts = [" ".join(_word(*split, *widths) for split in own) for own in splits]
+        starts = [" ".join(_word(*split, *widths) for split in of_cell) for of_cell in splits]
         if are_distinct(starts):
             break
     else:
@@ -138,8 +138,8 @@ def _row(row: dict[str, Any], declared: Declaration, step: str | None) -> Iterat
         text = _value(row, column, declared) if isinstance(column, Real) else short(row.get(name))
         if text:
             others.append(f"{column.words}: {text}")
-        elif isinstance(column, Real) and column.missing and (why := row.get(column.missing)):
-            others.append(f"{column.words}: none ({why})")
+        elif isinstance(column, Real) and column.missing and row.get(column.missing):
+            others.append(f"{column.words}: none ({row[column.missing]})")
     if others:
         text = "; ".join(others)
         yield f"{text[0].upper()}{text[1:]}."
@@ -152,8 +152,9 @@ def _value(row: dict[str, Any], column: Real, declared: Declaration) -> str:
     text = field(column.name)
     if not text:
         return ""
-    if column.interval and all(ends := [*map(field, column.interval)]):
-        text += f", in [{', '.join(ends)}]" if column.name not in column.interval else ""
+    if column.interval and column.name not in column.interval:
+        ends = [*map(field, column.interval)]
+        text += f", in [{', '.join(ends)}]" if all(ends) else ""
     for name, words in ((column.error, "a relative error"), (column.absolute_error, "an error")):
         error = field(name)
         text += f", with {words} of {error}" if error else ""

@@ -34,7 +34,8 @@ def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, 
     for name, values in _curves(record, declared, record.metrics).items():
         curves: dict[str, list[tuple[float, int]]] = {status: [] for status in _SUFFIXES}
         for value, step, status in zip(values, steps, record.statuses, strict=False):
-            if status in curves and (number := _as_float(value)) is not None:
+            number = _as_float(value)
+            if status in curves and number is not None:
                 curves[status].append((number, step))
         for status, curve in curves.items():
             for number, step in thinned(curve, MOST_POINTS):
@@ -86,8 +87,8 @@ def _axes(record: Record, steps: list[int]) -> Iterator[tuple[str, float, int]]:
             continue
         if name == record.step and record.columns.get(name, [None])[-1] is not None:
             yield from ((name, float(step), step) for step in steps)
-        elif isinstance(value := record.keys.get(name), int):
-            yield from ((name, float(value), step) for step in steps)
+        elif isinstance(record.keys.get(name), int):
+            yield from ((name, float(record.keys[name]), step) for step in steps)
 
 
 def _as_float(value: Any) -> float | None:

@@ -90,7 +90,8 @@ def move_runs(file: Path, home: str, new_place: Callable[[str], str | None]) -> 
             "WHERE key = 'carleman.sweep' AND instr(artifact_uri, ?) != 1",
             (f"{home}/",),
         ).fetchall()
-        moves = [(new, run) for run, old in elsewhere if (new := new_place(old))]
+        places = ((new_place(old), run) for run, old in elsewhere)
+        moves = [(new, run) for new, run in places if new]
         if moves:
             database.executemany("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", moves)
 

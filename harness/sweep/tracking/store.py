@@ -173,6 +173,7 @@ def cause(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
     root: BaseException = error  # a failed connection comes wrapped in five other errors
-    while (inner := root.__cause__ or root.__context__) is not None:
-        root = inner
+    inner: BaseException | None = error
+    while inner is not None:
+        root, inner = inner, inner.__cause__ or inner.__context__
     return one_line(root if isinstance(root, OSError) else error, 300)

@@ -88,10 +88,11 @@ class Tracker:
         self, kind: str, silence: float, on_progress: Callable[[], None] = lambda: None
     ) -> bool:
         with self._heard:
-            self._last_heard, activity = time.monotonic(), None
+            self._last_heard, previous = time.monotonic(), None
             while not {kind, "gone"} & self._kinds:
-                if activity != (activity := self._activity()):
-                    self._last_heard = time.monotonic()
+                current = self._activity()
+                if current != previous:
+                    self._last_heard, previous = time.monotonic(), current
                 if time.monotonic() - self._last_heard > silence:
                     self.error = f"no answer for {silence:.0f} s"
                     self._uploader.kill()

@@ -1,3 +1,5 @@
+"""Cells of the learning task, run in this process."""
+
 import pytest
 
 from harness import functions, learning, measures

@@ -14,7 +14,7 @@ from harness import load_results
 from harness.cli import main
 
 ROOT = Path(__file__).parents[2]
-PLUGINS = str(Path(__file__).parent / "plugins")
+PLUGINS = str(ROOT / "tests/sweep/plugins")
 
 
 def loaded_by(code):
