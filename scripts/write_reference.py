@@ -15,6 +15,8 @@ PACKAGES = ("", ".measures", ".functions", ".approximation", ".polynomials", ".t
 PACKAGES += (".learning", ".sweep.protocol")
 # Parameters that every measure, or every function, has.
 COMMON = {"loc", "scale", "dim", "unit_variance", "direction"}
+# What packages export for each other, and the manual does not show.
+INTERNAL = {"GivenMeasure", "Source", "law_along", "marginal_laws", "placed", "best_under"}
 
 HEAD = """# Python reference
 
@@ -43,6 +45,7 @@ def _members(cls: type) -> list[str]:
         f"`{name}{'()' * inspect.isfunction(getattr(cls, name, None))}`"
         for name in names
         if not name.startswith("_")
+        and name not in INTERNAL
         and not isinstance(vars(cls).get(name), classmethod | staticmethod)
     ]
 
@@ -64,7 +67,9 @@ def reference() -> str:
         lines.append(f"## `{module.__name__}`\n")
         for name in module.__all__:
             value = getattr(module, name)
-            is_listed = callable(value) and value.__module__.startswith("harness")
+            is_listed = (
+                name not in INTERNAL and callable(value) and value.__module__.startswith("harness")
+            )
             # A dataclass without a docstring gets its signature as one.
             if (
                 is_listed
