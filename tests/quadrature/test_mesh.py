@@ -38,8 +38,8 @@ def test_ends_lie_where_they_were_typed_and_a_kink_has_two_floats(places):
     assert [float(x[0]), float(x[-1])] == pytest.approx([low / 100, high / 100], rel=0, abs=1e-15)
     nearest = int(np.argmin([abs(each - Fraction(kink, 100)) for each in x]))
     assert abs(x[nearest] - Fraction(kink, 100)) < 1e-24
-    z = Fraction(anchors.z[nearest]) + Fraction(anchors.z_slip[nearest])
-    assert abs(Fraction(part.loc) + Fraction(part.scale) * z - x[nearest]) < 1e-29
+    z = (x[nearest] - Fraction(part.loc)) / Fraction(part.scale)
+    assert anchors.z[nearest] == pytest.approx(float(z), rel=1e-15, abs=1e-29)
 
 
 @SEEDED

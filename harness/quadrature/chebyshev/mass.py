@@ -15,12 +15,16 @@ from harness.numerics.search import HORIZON
 from harness.parameters import Floats
 from harness.quadrature.chebyshev.domain import MAX_KINKS, MAX_LATTICE, MAX_PANELS, Domain
 from harness.quadrature.chebyshev.rule import ORDER, QUADRATURE, Points, resolve
+from harness.quadrature.gauss.composite import PanelMesh
+from harness.quadrature.gauss.mesh import MAX_NODES
 from harness.quadrature.mesh.layout import anchors_of, arms, cut_geometrically
 from harness.quadrature.mesh.panels import Panels
-from harness.quadrature.mesh.window import Survey, check_mass
+from harness.quadrature.mesh.window import DOUBLE_DEPTH, Survey, check_mass
 
 _BLURRED = 1e3
 """Atoms this many times their range away from 0 lose digits when they are rounded to doubles."""
+_NO_MASS = 1e-20
+_SAFETY = 10
 _WIDE_LATTICE = 5000
 _WIDE_LATTICE_DEPTH = 100.0
 """A lattice of more points than that is followed only as far as doubles need."""
@@ -78,7 +82,7 @@ def _of_part(part: Part, functions: Sequence[Function], degree: int) -> Domain:
         return Domain.of_atoms(_atoms(part, part.points, np.log(part.weights)), is_mass=True)
     survey = Survey(part, functions, power=1)
     domain = _on_lattice(survey, degree) if part.on_integers else _on_panels(survey, degree)
-    return replace(domain, weight_error=part.weight_error)
+    return replace(domain, weight_error=domain.weight_error + part.weight_error)
 
 
 def _atoms(part: Part, z: Floats, log_weights: Floats) -> Points:
@@ -107,10 +111,10 @@ def _on_panels(survey: Survey, degree: int) -> Domain:
     panels = panels.take((edges.max(axis=0) >= low) & (edges.min(axis=0) <= high))
     weigh = partial(_log_density, [part], [0.0])
     domain = Domain(panels, Points.join(), weigh, True, np.zeros(0))
-    return _resolving_density(domain.exposing_density(part, degree))
+    return _resolving_density(domain.exposing_density(part, degree), part)
 
 
-def _resolving_density(domain: Domain) -> Domain:
+def _resolving_density(domain: Domain, part: DensityPart) -> Domain:
     top = domain.points(domain.panels).log_weight.reshape(-1, ORDER)[:, 1:-1].max()
 
     def evaluate(panels: Panels) -> tuple[Floats, Floats]:
@@ -118,7 +122,27 @@ def _resolving_density(domain: Domain) -> Domain:
         return weights.reshape(-1, ORDER, 1), np.zeros(panels.size)
 
     found = resolve(domain.panels, evaluate, True, domain.panels.size + MAX_PANELS)
-    return replace(domain, panels=found.panels)
+    domain = replace(domain, panels=found.panels)
+    masses = found.values[:, :, 0] @ QUADRATURE
+    in_last_panels = masses[found.is_stuck | found.panels.is_cut].sum() / masses.sum()
+    has_pole = np.any(found.panels.exponent < 0)
+    if in_last_panels < _NO_MASS and not has_pole:
+        return domain
+    return replace(domain, weight_error=_mass_error(part, _log_mass(domain)))
+
+
+def _mass_error(part: DensityPart, log_mass: float) -> float:
+    """The relative error of a mass that runs on into a pole or a tail, further than doubles do.
+
+    Gauss's rules take in a pole's power law, and estimate what they miss themselves.
+    """
+    survey = Survey(part, ())
+    mesh = PanelMesh(survey, 0, DOUBLE_DEPTH, MAX_NODES)
+    log_weights = mesh.nodes(fine=False).log_weights
+    log_gauss_mass = log_sum(log_weights)
+    roots = np.exp((log_weights - log_gauss_mass) / 2)
+    gauss_error = mesh.weight_error + survey.truncation(0)[0] + mesh.energy_errors(roots[None])[0]
+    return float(gauss_error + _SAFETY * abs(np.expm1(log_gauss_mass - log_mass)))
 
 
 def _on_lattice(survey: Survey, degree: int) -> Domain:
@@ -137,4 +161,6 @@ def _on_lattice(survey: Survey, degree: int) -> Domain:
         beyond[-1] += z.size
     points = _atoms(part, z, part.log_density(z))
     has_mass = points.log_weight > -inf
-    return replace(Domain.of_atoms(points.take(has_mass), True), beyond=beyond[has_mass])
+    left_out = beyond @ np.exp(points.log_weight - log_sum(points.log_weight))
+    domain = Domain.of_atoms(points.take(has_mass), True)
+    return replace(domain, beyond=beyond[has_mass], weight_error=float(_SAFETY * left_out))

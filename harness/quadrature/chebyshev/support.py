@@ -100,7 +100,7 @@ def _anchors(
     points = {end: (end, 0.0) for end in flat.ends if abs(end) < inf}
     for part in parts:
         special = special_points(part)
-        for base, slip, z, _ in zip(*special, strict=True):
+        for base, slip, z in zip(*special, strict=True):
             rounded = part.loc + part.scale * z
             if rounded in points:
                 points[rounded] = base, slip
@@ -111,4 +111,4 @@ def _anchors(
     searched = flat.centre + _KINK_WINDOWS * np.subtract(window, flat.centre)
     first, last = np.clip(flat.ends, *searched)
     kinks = kinks_within(flat, [function], (first, last), MAX_KINKS)
-    return merged(flat, [function], Anchors(base, slip, z, np.zeros(z.size)), kinks)
+    return merged(flat, [function], Anchors(base, slip, z), kinks)

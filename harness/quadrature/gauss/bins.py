@@ -83,7 +83,7 @@ class Bins:
         log_roots, no_values = (log_weights - top - log_mass) / 2, np.empty((0, 1, points.size))
         fit = project((points - origin) / width, log_roots, no_values, _ORDERS[-1])
         loc, scale, rules = self.part.loc, self.part.scale, []
-        base, slip, _, _ = Anchors.at_z(self.part, np.array([origin]))
+        base, slip, _ = Anchors.at_z(self.part, np.array([origin]))
         for order in _ORDERS:
             nodes, vectors = eigh_tridiagonal(fit.alphas[:order], fit.betas[: order - 1])
             logs = np.log(vectors[0] ** 2) + log_mass + top

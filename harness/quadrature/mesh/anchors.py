@@ -33,7 +33,7 @@ _SAME_ROOT = 2.0**-70
 
 
 class Anchors(NamedTuple):
-    """Points with twice a float's digits: x = base + slip, which in a part's terms is z + z_slip.
+    """Points with twice a float's digits: x = base + slip. In a part's terms it is about z.
 
     So a node at a tiny distance from one of them is on the side that it is meant to be on.
     """
@@ -41,27 +41,20 @@ class Anchors(NamedTuple):
     base: Floats
     slip: Floats
     z: Floats
-    z_slip: Floats
 
     @classmethod
     def at_z(cls, part: Part, z: Floats) -> "Anchors":
-        zeros = np.zeros(z.size)
         if (part.loc, part.scale) == (0, 1):
-            return cls(z, zeros, z, zeros)
+            return cls(z, np.zeros(z.size), z)
         with working_precision(_BITS):
             base, slip = _two_floats([part.loc + part.scale * arb(each) for each in z.tolist()])
-        return cls(base, slip, z, zeros)
+        return cls(base, slip, z)
 
     @classmethod
     def at_x(cls, part: Part, x: Floats, corrections: Floats) -> "Anchors":
         base = x + corrections
         slip = (x - base) + corrections
-        if (part.loc, part.scale) == (0, 1):
-            return cls(base, slip, base, slip)
-        with working_precision(_BITS):
-            pairs = zip(base.tolist(), slip.tolist(), strict=True)
-            z, z_slip = _two_floats([(arb(a) - part.loc + b) / part.scale for a, b in pairs])
-        return cls(base, slip, z, z_slip)
+        return cls(base, slip, ((base - part.loc) + slip) / part.scale)
 
     @classmethod
     def join(cls, *groups: "Anchors") -> "Anchors":
@@ -82,7 +75,7 @@ class Anchors(NamedTuple):
         return (self.base[1:] - self.base[:-1]) + (self.slip[1:] - self.slip[:-1])
 
 
-NO_ANCHORS = Anchors(*np.empty((4, 0)))
+NO_ANCHORS = Anchors(*np.empty((3, 0)))
 
 
 def _two_floats(balls: Sequence[arb]) -> tuple[Floats, Floats]:
@@ -164,7 +157,12 @@ def folded(part: DensityPart, kinks: Anchors) -> Anchors:
     with working_precision(_BITS):
         pairs = zip(left.base.tolist(), left.slip.tolist(), strict=True)
         base, slip = _two_floats([2 * arb(part.loc) - a - b for a, b in pairs])
-    return Anchors.join(right, Anchors(base, slip, -left.z, -left.z_slip))
+    return Anchors.join(right, Anchors(base, slip, -left.z))
+
+
+def nearest_among(ordered: Anchors, points: Anchors) -> Integers:
+    """For each point, the index of the nearest."""
+    return np.searchsorted((ordered.z[1:] + ordered.z[:-1]) / 2, points.z)
 
 
 def merged(
@@ -183,7 +181,7 @@ def merged(
     if not fixed.z.size:
         return kinks
 
-    nearest = np.searchsorted((fixed.z[1:] + fixed.z[:-1]) / 2, kinks.z)
+    nearest = nearest_among(fixed, kinks)
     neighbours = fixed.take(nearest)
     gaps = kinks.minus(neighbours)
     slack = np.minimum(_SAME_AS_TYPED * np.abs(neighbours.base), _MOST_MOVED * width)

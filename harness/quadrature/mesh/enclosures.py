@@ -63,7 +63,7 @@ class Integrand:
         if self.row:
             columns = panels.base, panels.slip, panels.step, panels.near, panels.far
         else:
-            columns = panels.z, panels.z_slip, panels.side, panels.near, panels.far
+            columns = panels.z, np.zeros(panels.size), panels.side, panels.near, panels.far
         rows = zip(*(column.tolist() for column in columns), strict=True)
         found = [_Stretch(arb(a) + b, step, near, far) for a, b, step, near, far in rows]
         if self.mirror is None:

@@ -10,7 +10,15 @@ from harness.measures.tails import local_exponents
 from harness.numerics.arrays import TINY
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
-from harness.quadrature.mesh.anchors import Anchors, folded, kinks_within, merged, special_points
+from harness.quadrature.mesh.anchors import (
+    NO_ANCHORS,
+    Anchors,
+    folded,
+    kinks_within,
+    merged,
+    nearest_among,
+    special_points,
+)
 from harness.quadrature.mesh.panels import Panels
 from harness.quadrature.mesh.window import Survey, Window
 
@@ -18,6 +26,9 @@ _NEAR_CENTRE = 1 / 8
 """In widths of μ. A special point this close to the peak stands in for it."""
 _STEPS = np.exp2([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 320, 384, 448])
 """In widths of μ, the distances at which `cut_geometrically` cuts."""
+
+_BLURRED = 2.0**16
+"""In doubles, well past the distances at which `local_exponents` looks."""
 
 # What one panel of 40 nodes holds to rounding, with room to spare.
 _ZEROS_PER_PANEL = 11.0
@@ -50,15 +61,45 @@ def arms(part: DensityPart, anchors: Anchors, ends: Window) -> Panels:
     lengths = np.concatenate([[anchors.z[0] - ends[0]], halves, halves, [ends[1] - anchors.z[-1]]])
     kept = np.flatnonzero(lengths > 0)
     origins, sides = anchors.take(kept % count), np.where(kept < count, -1.0, 1.0)
+    singular_z, gaps, powers = _nearest_singularities(part, origins, sides)
     return Panels(
         *origins,
         step=sides * part.scale,
         near=np.zeros(kept.size),
         far=lengths[kept],
-        exponent=local_exponents(part.log_density, origins.z, sides, part.width),
+        singular_z=singular_z,
+        singular_gap=gaps,
+        singular_power=powers,
         width=np.full(kept.size, part.width),
         part=np.zeros(kept.size, int),
         is_cut=(kept == 0) | (kept == 2 * count - 1),
+    )
+
+
+def _nearest_singularities(
+    part: DensityPart, origins: Anchors, sides: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each arm, the fields of `Panels` that start with `singular`."""
+    powers = local_exponents(part.log_density, origins.z, sides, part.width)
+    special = special_points(part) if powers.any() else NO_ANCHORS
+    if not special.z.size:
+        return origins.z, np.zeros(sides.size), powers
+    nearest = nearest_among(special, origins)
+    z, gaps = special.z[nearest], origins.minus(special.take(nearest)) / part.scale
+
+    # A special point may have moved to a kink, so its own anchor is the closest that has its z.
+    least_gaps = np.full(special.z.size, inf)
+    np.minimum.at(least_gaps, nearest, np.abs(gaps))
+    is_special = (origins.z == z) & (np.abs(gaps) == least_gaps[nearest])
+
+    # Seen from a kink that is only some doubles away, a singularity seems to lie on the kink.
+    is_blurred = np.abs(gaps) < _BLURRED * np.spacing(np.abs(z))
+    facing_powers = local_exponents(part.log_density, z, np.sign(gaps), part.width)
+    is_beside = ~is_special & (facing_powers != 0) & (is_blurred | (powers == 0))
+    return (
+        np.where(is_beside, z, origins.z),
+        np.where(is_beside, gaps, 0.0),
+        np.where(is_beside, facing_powers, powers),
     )
 
 

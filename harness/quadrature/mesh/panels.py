@@ -25,12 +25,14 @@ class Panels(NamedTuple):
     base: Floats
     slip: Floats
     z: Floats
-    z_slip: Floats
     step: Floats
     near: Floats
     far: Floats
-    exponent: Floats
-    """Beside the origin the density is like t^exponent."""
+    singular_z: Floats
+    singular_gap: Floats
+    singular_power: Floats
+    """The density is like |z - singular_z|^power beside the nearest zero or pole. The gap leads
+    from there to the origin, with all its digits. Where there is none, the origin stands in."""
     width: Floats
     """That of the density's peak, in units of t."""
     part: Integers
@@ -64,6 +66,11 @@ class Panels(NamedTuple):
         return (self.far > _LONG * self.near) & (self.near > 0)
 
     @property
+    def exponent(self) -> Floats:
+        """Beside the origin the density is like t^exponent."""
+        return np.where(self.singular_gap == 0, self.singular_power, 0.0)
+
+    @property
     def end_exponent(self) -> Floats:
         """The exponent, for the panels that touch their origin; 0 for the others."""
         return np.where(self.near == 0, self.exponent, 0.0)
@@ -88,20 +95,23 @@ class Panels(NamedTuple):
 
     def log_density(self, part: DensityPart, t: Floats) -> Floats:
         """At a row of distances in each panel."""
-        origin, side = self.z[:, None], self.side[:, None]
+        side = self.side[:, None]
         if not self.z.any():
             return part.log_density(side * t)
-        grain = np.spacing(np.abs(self.z))
-        least = np.maximum(np.minimum(_CLEARANCE * grain, self.far), grain)[:, None]
-        z = origin + (self.z_slip[:, None] + side * np.maximum(t, least))
+        start, gap = self.singular_z[:, None], self.singular_gap[:, None]
+        outward = np.where(gap == 0, side, np.sign(gap))
+        meant = np.abs(gap + side * t)
+        grain = np.spacing(np.abs(start))
+        least = np.maximum(np.minimum(_CLEARANCE * grain, np.abs(gap) + self.far[:, None]), grain)
+        z = start + outward * np.maximum(meant, least)
         low, high = part.ends
         z = np.minimum(np.maximum(z, np.nextafter(low, inf)), np.nextafter(high, -inf))
         logs = part.log_density(z)
-        if not self.exponent.any():
+        if not self.singular_power.any():
             return logs
         # Rounding has moved z, which matters beside a singularity; the power law moves it back.
-        moved = np.maximum(np.abs(z - origin), grain[:, None])
-        return logs + self.exponent[:, None] * np.log(t / moved)
+        taken = np.maximum(np.abs(z - start), grain)
+        return logs + self.singular_power[:, None] * np.log(meant / taken)
 
     def mirrored(self, centre: float) -> "Panels":
         """In x alone, and to the rounding of 2·centre - base."""
@@ -125,4 +135,4 @@ class Panels(NamedTuple):
         return Panels.join(self.between(near, middle), self.between(middle, far))
 
 
-NO_PANELS = Panels._make([*np.empty((9, 0)), np.empty(0, int), np.empty(0, bool)])
+NO_PANELS = Panels._make([*np.empty((10, 0)), np.empty(0, int), np.empty(0, bool)])
