@@ -101,13 +101,22 @@ def in_role(given: Parameters, role: type[_Role]) -> _Role:
     """A plug-in may define a role's methods without deriving from it. It gets the other ones."""
     if isinstance(given, role):
         return given
-    values = {name: getattr(given, name) for name in type(given).model_fields}
-    return _derived(type(given), role)(**values)
+    return _as_class(given, _derived(type(given), role))
+
+
+def _as_class(given: Parameters, cls: type) -> Any:
+    """A copy. Its parameters are not validated again, since a validator may change them."""
+    twin = given.model_copy()
+    object.__setattr__(twin, "__class__", cls)
+    return twin
 
 
 @lru_cache(maxsize=256)
 def _derived(cls: type, role: type) -> Any:
-    return type(cls.__name__, (cls, role), {"__module__": cls.__module__})
+    def pickled(self: Parameters) -> tuple[Any, ...]:
+        return in_role, (_as_class(self, cls), role)
+
+    return type(cls.__name__, (cls, role), {"__module__": cls.__module__, "__reduce__": pickled})
 
 
 def signature_of(target: Callable[..., Any]) -> inspect.Signature:

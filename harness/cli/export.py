@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.cli._options import add_config_dir, add_words
-from harness.figures.legends import telling_keys
 from harness.sweep.errors import InputError, nearest
 
 if TYPE_CHECKING:
@@ -172,6 +171,8 @@ def _matches(key: str, text: str, wanted: str) -> bool:
 
 def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell", list[Row]]:
     """The one cell whose rows hold what is wanted, and those rows."""
+    from harness.figures.legends import telling_keys
+
     cells = sweep.cells.values()
     tasks = {cell.task for cell in cells if any(map(_polynomial_columns, cell.rows))} | {"residual"}
     rows = [row for cell in cells if cell.task in tasks for row in cell.rows]

@@ -96,6 +96,11 @@ class Measure(Placed):
         *("marginals", "mixture", "point_masses", "linear_image", "radial"),
         *("projection", "on_subspace", "joint_moments", "charts"),
     )
+    facts_of_z: ClassVar[tuple[str, ...]] = (
+        *("decompose", "draw", "log_density", "ends", "breakpoints", "peak", "moment_centre"),
+        *("moments", "enclosed_moments", "upper_moments", "tail_moments", "recurrence"),
+        *("characteristic", "stated_tails", "log_mgf", "largest_density", "wave_residual"),
+    )
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         super().__init__(*positional, **named)

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable, Mapping
 from functools import cached_property, wraps
+from operator import methodcaller
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -32,8 +33,9 @@ _BRIEF.maxstring, _BRIEF.maxother = 80, 160
 class Placed(Parameters):
     """One measure can be spelt in several ways, and one of them is its canonical form.
 
-    There `loc` and `scale` are numbers, and `unit_variance` is false. The methods that `facts_of_x`
-    names are written for that form alone, and on any other spelling they are passed on to it.
+    There `loc` and `scale` are numbers, and `unit_variance` is false. A subclass writes its methods
+    for that form alone. On another spelling, those that `facts_of_x` names are passed on to it, and
+    those of `facts_of_z` to the law of Z = (X - loc)/scale.
     """
 
     loc: Annotated[float, *OR_LIST] = 0.0
@@ -42,15 +44,21 @@ class Placed(Parameters):
     unit_variance: Added[bool] = False
 
     facts_of_x: ClassVar[tuple[str, ...]] = ()
+    facts_of_z: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        for name in cls.facts_of_x:
-            if name in vars(cls):
-                setattr(cls, name, _asked_of_canonical_form(name, vars(cls)[name]))
+        for names, form in ((cls.facts_of_x, "canonical"), (cls.facts_of_z, "_law_of_z")):
+            for name in vars(cls).keys() & names:
+                setattr(cls, name, _passed_on(name, vars(cls)[name], methodcaller(form)))
 
     def canonical(self) -> Any:
         return self._other_form or self
+
+    def _law_of_z(self) -> Any:
+        if self.unit_variance:
+            raise ValueError(f"{self!r} states its facts in its canonical() form; ask that one")
+        return self
 
     @cached_property
     def _other_form(self) -> Any:
@@ -89,8 +97,8 @@ class Placed(Parameters):
     __str__ = __repr__
 
 
-def _asked_of_canonical_form(name: str, member: Any) -> Any:
-    """A method or a property, which on another spelling gives what the canonical form does."""
+def _passed_on(name: str, member: Any, form_of: Callable[[Placed], Any]) -> Any:
+    """A method or a property, which gives what another form does wherever there is one."""
     is_property = isinstance(member, property)
     function = member.fget if is_property else member
     if not callable(function):
@@ -98,7 +106,7 @@ def _asked_of_canonical_form(name: str, member: Any) -> Any:
 
     @wraps(function)
     def passed_on(self: Placed, *arguments: Any, **options: Any) -> Any:
-        form = self.canonical()
+        form = form_of(self)
         if form is self:
             return function(self, *arguments, **options)
         answer = getattr(form, name)

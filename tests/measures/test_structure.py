@@ -6,11 +6,13 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import field_validator
 from scipy import stats
 
 from harness import functions as f
 from harness import measures as m
 from harness import residual_curve
+from harness.approximation import discretise
 
 COVARIANCE = [[2, 1, 0], [1, 2, -1], [0, -1, 3]]
 IN_THREE = [
@@ -269,3 +271,54 @@ def test_a_measure_shows_and_stores_what_was_given():
 def test_bad_parameters_name_their_cause(build, cause):
     with pytest.raises(ValueError, match=cause):
         build()
+
+
+class Coin(m.Measure):
+    percent: float
+
+    @field_validator("percent")
+    @classmethod
+    def _as_share(cls, percent):
+        return percent / 100
+
+    def decompose(self):
+        return m.Discrete([0, 1], [1 - self.percent, self.percent]).decompose()
+
+    def draw(self, rng, count):
+        return 1.0 * (rng.random(count) < self.percent)
+
+
+class Wrapper(m.Measure):
+    base: m.Measure
+
+    def decompose(self):
+        return [each.moved(self.base.loc, self.base.scale) for each in self.base.decompose()]
+
+    def draw(self, rng, count):
+        return self.base.sample(count, rng)[:, 0]
+
+
+def test_a_plug_ins_validators_run_once():
+    assert residuals(Coin(50), "x", 0) == pytest.approx([0.5])
+
+
+def test_a_mixture_of_plug_ins_can_be_pickled():
+    mixture = m.Mixture([Coin(50), m.Gaussian()])
+    before = residuals(mixture, "x", 0)
+    assert before == pytest.approx([(0.75 - 0.25**2) ** 0.5])
+    assert residuals(pickle.loads(pickle.dumps(mixture)), "x", 0) == pytest.approx(before)
+
+
+def test_a_measure_as_it_was_given_states_facts_that_fit_its_loc_and_scale():
+    assert residuals(Wrapper(m.Uniform(low=0, high=6)), "x", 0) == pytest.approx([3**0.5])
+    with pytest.raises(ValueError, match="canonical"):
+        m.Laplace(unit_variance=True).decompose()
+
+
+@pytest.mark.parametrize(
+    ("measure", "kurtosis"), [(m.Elliptical(dim=2), 6), (m.Sphere(dim=3), 1.8)]
+)
+def test_discretise_gives_the_first_coordinates_law(measure, kurtosis):
+    x, log_weights = discretise(measure, 2)
+    second, fourth = np.exp(log_weights) @ np.array([x**2, x**4]).T
+    assert fourth / second**2 == pytest.approx(kurtosis, rel=1e-10)

@@ -64,6 +64,13 @@ class Uniform(Symmetric):
         laws = [_between(float(low), float(high)) for low, high in ends]
         return product_of(laws) if len(laws) > 1 else laws[0].with_dim(self.dim)
 
+    def _law_of_z(self) -> Any:
+        if self.low is None or self.high is None or self.unit_variance:
+            return super()._law_of_z()
+        if np.ndim(self.low) or np.ndim(self.high):
+            raise ValueError(f"the coordinates of {self!r} differ; ask one of its marginals()")
+        return _Interval(low=self.low, high=self.high)
+
     def _shown(self) -> dict[str, str]:
         shown = super()._shown()
         if self.low is not None or not self.is_plainly_placed:

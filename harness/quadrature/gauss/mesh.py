@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.functions import Function
-from harness.measures import Measure, as_law
+from harness.measures import Measure, as_law, law_along
 from harness.measures.parts import Atoms, DensityPart, Part
 from harness.numerics.arrays import log_sum
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -193,10 +193,13 @@ def _frame(part: Part) -> tuple[float, float]:
 
 
 def discretise(measure: Measure, degree: int, fine: bool = True) -> tuple[Floats, Floats]:
-    """Points and log-weights that integrate polynomials of degree 2·degree, for a coordinate of X.
+    """Points and log-weights that integrate polynomials of degree 2·degree, for X₁.
 
     `fine=False` gives a second, different rule, so that the two show their error.
     """
+    if not measure.is_product:
+        first = law_along(measure, np.eye(1, measure.dimension)[0])
+        measure = first[0] if first else measure
     if 2 * degree >= measure.moment_limit:
         raise UndefinedError(f"the moment of order {2 * degree} is infinite")
     with np.errstate(all="ignore"):

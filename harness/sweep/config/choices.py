@@ -52,7 +52,9 @@ class Resolver:
         values = option.defaults | values
         annotations = option.annotations
         self.interpolates |= option.interpolates
-        for name in values.keys() - annotations.keys():
+        unknown = values.keys() - annotations.keys()
+        if unknown:
+            name = min(unknown)
             hint = nearest(name, annotations)
             raise InputError(f"{option.group} '{option.name}' has no parameter '{name}'. {hint}")
         groups, ordered = self._groups_of(option.group, option.name), {}

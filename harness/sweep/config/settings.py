@@ -60,7 +60,8 @@ def split(axes: Axes, catalog: Catalog) -> tuple[Settings, Axes]:
     tracking["uri"] = store_uri(tracking["uri"])
     tracking["experiment"] = str(tracking["experiment"] or "")
     values = {name: given.pop(name, root[name]) for name in ("out", "timeout")}
-    for key in given:
+    if given:
+        key = next(iter(given))
         valid = [f"cluster.{name}" for name in option.annotations]
         valid += [f"tracking.{name}" for name in root["tracking"]]
         where = f" for cluster={option.name}" if key.startswith("cluster.") else ""
