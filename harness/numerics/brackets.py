@@ -35,7 +35,7 @@ def sign_changes(function: OnRows, samples: Floats) -> tuple[Integers, Floats, F
     def is_past(points: Floats) -> Mask:
         return (function(which, points) > 0) != first_signs[:, None]
 
-    low, high = narrow(is_past, low, high, sections=2, bits=_HALVINGS)
+    low, high = narrow(is_past, low, high, bits=_HALVINGS)
     return which, low, high
 
 

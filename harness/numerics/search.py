@@ -27,6 +27,8 @@ _MAX_CELLS = 64
 _SAME_KINK, _NARROW_GAP = 1e-14, 0.05
 _CROWD = np.exp2(np.arange(-48.0, 8.0))
 _SECTIONS = 32
+_POINTS_PER_CALL = 8192
+"""So many points cost about as much as the calls that they save."""
 _MOST_BITS = 100
 """A root at 0 has no last bit to stop at."""
 _ROUNDING_STEP = 1e-13
@@ -47,18 +49,19 @@ def narrow(
     is_past: Callable[[Floats], Mask],
     low: Floats,
     high: Floats,
-    sections: int = _SECTIONS,
     bits: int = _MOST_BITS,
 ) -> tuple[Floats, Floats]:
     """Bisect many brackets at once, until they have shrunk by 2^bits or hold no other double.
 
     `is_past` gets a row of points for each bracket. It is false at `low`, and true at `high`.
-    More `sections` than two take fewer calls, and more points in all.
+    A few brackets are each cut into many sections at a time, which takes fewer calls.
 
     >>> narrow(lambda x: x * x > 2, np.array([1.0]), np.array([2.0]))[1].item() == 2**0.5
     True
     """
     rows = np.arange(low.size)
+    affordable = np.clip(_POINTS_PER_CALL / max(low.size, 1), 2, _SECTIONS)
+    sections = 2 ** int(log2(affordable))
     for _ in range(ceil(bits / log2(sections))):
         if np.all(np.nextafter(low, high) == high):
             break

@@ -31,6 +31,8 @@ _AMONG_WORST = 1e-4
 """A round splits the panels whose misfit is at least this share of the largest."""
 _COARSEST_GRAIN = 1e-4
 """A panel cannot be split once rounding moves its points by this share of its length."""
+_LONG = 1 / 512
+"""In widths of μ. A longer panel is likelier to hold waves than a pole of f, so it is halved."""
 _SHORTEST = 1e-280
 _MAX_ROUNDS = 200
 
@@ -152,6 +154,8 @@ def resolve(
         if not chosen.size or not rounds_left:
             break
         shortest = grains * panels.far / (2 * _COARSEST_GRAIN)
+        is_long = panels.far > _LONG * panels.width
+        shortest[is_long & (panels.exponent == 0)] = np.inf
         halves = panels.take(chosen).split(shortest[chosen])
         values, noise = evaluate(halves)
         added = _Fits.of(values, noise, sum(map(len, blocks)), np.tile(misfits[chosen], 2))
