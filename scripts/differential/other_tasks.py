@@ -188,7 +188,7 @@ def diagnosis(report: Report, rng: Random) -> None:
     law = rng.choice([catalogue.continuous, catalogue.continuous, catalogue.finite])(rng)
     degree = rng.randint(1, 4)
     found = report.run(f"theory.diagnose({law!r}, {degree})")
-    loc = report.run(repr(law)).loc
+    loc = report.run(repr(law)).canonical().loc
     rules = [law.rule(report.level + finer) for finer in (0, 1)]
     for k in range(1, degree + 1):
         values = [float(rule.mean((rule.points[:, 0] - loc) ** (2 * k))) for rule in rules]
