@@ -79,10 +79,10 @@ def beside_peer(title: str, *words: str, code: int = 0) -> None:
 
 def start() -> None:
     grid = ("sweep", "measure=gaussian,laplace,freud", "function=relu,sigmoid,cos", "degree=64")
-    beside_peer("the README's sweep (target 1.5)", *grid)
+    beside_peer("the README's sweep", *grid)
     beside_peer("the same, inline and untracked", *grid, "cluster=inline", UNTRACKED)
-    beside_peer("list (target 3)", "list")
-    beside_peer("a misspelt name (target 3)", "sweep", "measure=gausian", code=2)
+    beside_peer("list", "list")
+    beside_peer("a misspelt name", "sweep", "measure=gausian", code=2)
 
 
 def plan() -> None:
