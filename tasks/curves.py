@@ -13,11 +13,12 @@ from harness.approximation.fits import Result
 from harness.approximation.l2 import route_cost
 from harness.approximation.norms.solve import choose_tabulator
 from harness.approximation.norms.tabulator import Tabulator
-from harness.approximation.problem import MAX_DEGREE, Kind, Precision, pose
+from harness.approximation.problem import Kind, Precision, pose
 from harness.functions import FunctionClass, Target
 from harness.functions.target import source_for
 from harness.measures import GivenMeasure
 from harness.polynomials import Polynomial
+from harness.polynomials.degrees import MAX_DEGREE
 from harness.polynomials.storage import is_storable, polynomial_json
 from harness.sweep.protocol import Artifact, Integer, Real, Row, Task, Text
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import pydantic
 
+from harness.bounds.constants.laws import MAX_ORDER
 from harness.measures import GivenMeasure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Plot, Real, Row, Task, Text, Truth
 from harness.theory import diagnose
-from harness.theory.constants.laws import MAX_ORDER
 
 _computed = partial(Real, tolerance=1e-6)
 """A value that comes from the moments or from a search, and states no error."""

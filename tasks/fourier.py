@@ -7,14 +7,14 @@ import numpy as np
 import pydantic
 from pydantic import NonNegativeInt
 
+from harness.bounds.curve import VIOLATION_SLACK
+from harness.bounds.envelopes import ENVELOPES
 from harness.figures import Axis, Chart, Curve, Panel
 from harness.functions import Target
 from harness.measures import GivenMeasure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Real, Row, Task, Text, Truth
 from harness.theory import residual_transform
-from harness.theory.bounds import VIOLATION_SLACK
-from harness.theory.envelopes import ENVELOPES
 from harness.theory.fourier import MAX_FOURIER_DEGREE, MAX_FREQUENCIES, check_transform
 
 if TYPE_CHECKING:

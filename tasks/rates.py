@@ -8,9 +8,9 @@ import numpy as np
 import pydantic
 
 from harness.approximation import ResidualCurve
-from harness.approximation.problem import MAX_DEGREE
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
+from harness.polynomials.degrees import MAX_DEGREE
 from harness.sweep.protocol import Plot, Real, Row, Text
 from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row
 from harness.theory import HypothesisError, bandwidths, fit_rate, predict_rate

@@ -24,7 +24,7 @@ MODULES = {
 SHARED = [{"numerics"}, {"tables", "figures"}]
 MATHEMATICS = [
     *({"formulas"}, {"measures"}, {"functions"}, {"polynomials"}, {"quadrature"}),
-    *({"approximation"}, {"theory", "sos"}, {"learning"}),
+    *({"bounds"}, {"approximation"}, {"theory", "sos"}, {"learning"}),
 ]
 OPERATIONS = [{"sweep", "ray", "mlflow", "hydra"}, {"results"}, {"reports"}, {"regression"}]
 LAYERS = {

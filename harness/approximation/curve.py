@@ -118,6 +118,12 @@ class ResidualCurve:
         return self._statement.values.errors
 
     @property
+    def log10_lowest(self) -> Floats:
+        """The residuals less their errors."""
+        with np.errstate(all="ignore"):
+            return self.log10_residuals + np.log10(1 - self.errors)
+
+    @property
     def statuses(self) -> list[Status]:
         return self._statement.statuses
 

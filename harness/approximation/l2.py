@@ -8,13 +8,14 @@ from harness.approximation.curve import NestedPolynomials, ResidualCurve
 from harness.approximation.estimates import Estimates
 from harness.approximation.line.solve import solve_on_line
 from harness.approximation.outcome import Outcome
-from harness.approximation.problem import Precision, Problem, check_choice, check_degree, pose
+from harness.approximation.problem import Precision, Problem, check_choice, pose
 from harness.approximation.routes import choose_route
 from harness.approximation.statement import Statement
 from harness.functions import Function, Target
 from harness.measures import Gaussian, Measure, Source, as_law, as_measure
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.memo import by_identity
+from harness.polynomials.degrees import check_degree
 from harness.quadrature.moments import highest_defined_degree
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -16,13 +15,13 @@ from harness.measures import Law, Marginals, Measure, Source, as_measure, margin
 from harness.measures.multivariate.images import along, principal_rows
 from harness.numerics.arrays import EPSILON, as_finite
 from harness.parameters import Floats, OfPoints
+from harness.polynomials.degrees import MAX_DEGREE, check_degree
 
 Norm = Literal["l2", "l1", "max"]
 Kind = Literal[Norm, "sandwich"]
 """A sandwich's width is a distance from the polynomials too."""
 Precision = Literal["auto", "double"]
 
-MAX_DEGREE = 20_000
 MAX_DEGREES: dict[Kind, int] = {"l2": MAX_DEGREE, "max": 1000, "l1": 400, "sandwich": 256}
 MAX_MATRIX_ENTRIES = 2**24
 
@@ -168,11 +167,6 @@ def check_norm(norm: str, relative: bool) -> None:
     check_choice("norm", norm, Norm)
     if relative and norm != "max":
         raise ValueError("a relative error needs norm=max")
-
-
-def check_degree(degree: int, most: int = MAX_DEGREE) -> None:
-    if not isinstance(degree, Integral) or not 0 <= degree <= most:
-        raise ValueError(f"degree must be a whole number from 0 to {most:,}, not {degree!r}")
 
 
 def check_choice(name: str, value: str, choices: Any) -> None:

@@ -1,12 +1,12 @@
 """Carleman's condition, envelopes, bounds on residuals, and the laws by which residuals fall."""
 
-from harness.theory.bounds import BoundCurve, bound_curve
+from harness.bounds.curve import BoundCurve, bound_curve
+from harness.bounds.errors import HypothesisError
+from harness.bounds.single import log10_bound, log10_envelope, log10_smoothing_bound
 from harness.theory.diagnosis import Diagnosis, diagnose
-from harness.theory.errors import HypothesisError
 from harness.theory.fourier import ResidualTransform, residual_transform
 from harness.theory.predictions import Prediction, bandwidths, predict_rate
 from harness.theory.rates import Rate, fit_rate
-from harness.theory.single_bounds import log10_bound, log10_envelope, log10_smoothing_bound
 
 __all__ = [
     "BoundCurve",

@@ -7,16 +7,16 @@ import numpy as np
 from flint import arb, arb_poly
 
 from harness.approximation.estimates import ERROR_FLOOR
-from harness.approximation.problem import check_degree
+from harness.bounds.constants.directions import law_of, projected
+from harness.bounds.constants.laws import MAX_ORDER, UNSEEN, Constants, line_law
+from harness.bounds.constants.tails import closed_form_log_norms, rule_of, support
+from harness.bounds.errors import HypothesisError
 from harness.measures import Law, Measure, as_law, as_measure, marginal_laws
 from harness.numerics.balls import affine_moments, factorials, working_precision
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
+from harness.polynomials.degrees import check_degree
 from harness.quadrature.moments import highest_defined_degree, integrated_moments
-from harness.theory.constants.directions import law_of, projected
-from harness.theory.constants.laws import MAX_ORDER, UNSEEN, Constants, line_law
-from harness.theory.constants.tails import closed_form_log_norms, rule_of, support
-from harness.theory.errors import HypothesisError
 
 _CONSEQUENCES = {
     "bounded": "band-limited functions are approximated faster than geometrically",

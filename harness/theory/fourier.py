@@ -14,15 +14,15 @@ from numpy.typing import ArrayLike
 
 from harness.approximation import residual_curves
 from harness.approximation.reductions import to_line
+from harness.bounds.constants.directions import law_of
+from harness.bounds.envelopes import ENVELOPES, Least
+from harness.bounds.errors import HypothesisError
+from harness.bounds.forms.master import turning_points
 from harness.functions import Cos, Function
 from harness.functions.coercion import TargetLike, as_target
 from harness.functions.members import Sin
 from harness.measures import Measure, Source, as_measure
 from harness.parameters import Floats
-from harness.theory.constants.directions import law_of
-from harness.theory.envelopes import ENVELOPES, Least
-from harness.theory.errors import HypothesisError
-from harness.theory.forms.master import turning_points
 from harness.theory.rates import USABLE_ERROR
 
 MAX_FOURIER_DEGREE = 128

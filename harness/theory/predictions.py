@@ -6,16 +6,16 @@ from math import inf, log, pi, tanh
 import numpy as np
 
 from harness.approximation import ResidualCurve
+from harness.bounds.constants.directions import projected
+from harness.bounds.constants.tails import support, tails_of
+from harness.bounds.errors import HypothesisError
+from harness.bounds.inputs import BoundInputs
 from harness.functions import Function, Target
 from harness.functions.coercion import TargetLike, as_target
 from harness.functions.spectra import Spectrum
 from harness.measures import Measure, as_law, as_measure, has_density, law_of_forms
 from harness.measures.growth import Tails
 from harness.parameters import Floats
-from harness.theory.constants.directions import projected
-from harness.theory.constants.tails import support, tails_of
-from harness.theory.errors import HypothesisError
-from harness.theory.problems import BoundInputs
 from harness.theory.rates import USABLE_ERROR, formula
 
 _SMOOTHEST_FIRST = ("band-limited", "gaussian", "exponential", "power")

@@ -8,17 +8,17 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
-from harness.measures import Atoms, Discrete, Law, Tails, WaveResidual
-from harness.measures.growth import LEAST_WIDTH
-from harness.parameters import Floats
-from harness.quadrature.moments import MomentRule
-from harness.theory.constants.tails import (
+from harness.bounds.constants.tails import (
     closed_form_log_norms,
     log_mgf,
     rule_of,
     tails_of,
 )
-from harness.theory.errors import HypothesisError
+from harness.bounds.errors import HypothesisError
+from harness.measures import Atoms, Discrete, Law, Tails, WaveResidual
+from harness.measures.growth import LEAST_WIDTH
+from harness.parameters import Floats
+from harness.quadrature.moments import MomentRule
 
 MAX_ORDER = 2048
 """Moments m_n are taken up to here. Higher degrees use these, and M(t)."""

@@ -15,13 +15,13 @@ from math import inf, log, pi
 
 import numpy as np
 
+from harness.bounds.constants.laws import Constants
+from harness.bounds.envelopes import Least
+from harness.bounds.errors import HypothesisError
+from harness.bounds.forms.integrals import UpperSum
 from harness.functions.spectra import Band, Spectrum
 from harness.numerics.arrays import HUGE
 from harness.parameters import Floats
-from harness.theory.constants.laws import Constants
-from harness.theory.envelopes import Least
-from harness.theory.errors import HypothesisError
-from harness.theory.forms.integrals import UpperSum
 
 TOLERANCE = 0.01
 """The share by which an integral's upper sum may exceed its lower. Two thirds of it are excess."""

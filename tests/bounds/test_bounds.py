@@ -8,6 +8,8 @@ from scipy import integrate, special
 from harness import functions as f
 from harness import measures as m
 from harness import residual_curve
+from harness.bounds.envelopes import ENVELOPES, inverse_tangent_integral
+from harness.bounds.forms.integrals import UpperSum
 from harness.theory import (
     HypothesisError,
     bound_curve,
@@ -15,8 +17,6 @@ from harness.theory import (
     log10_envelope,
     log10_smoothing_bound,
 )
-from harness.theory.envelopes import ENVELOPES, inverse_tangent_integral
-from harness.theory.forms.integrals import UpperSum
 
 
 def pick(rng, options):

@@ -6,18 +6,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.approximation.problem import check_degree
+from harness.bounds.constants.directions import law_of
+from harness.bounds.envelopes import Least
+from harness.bounds.errors import HypothesisError
+from harness.bounds.forms import master
+from harness.bounds.forms.search import scaled_jackson
+from harness.bounds.forms.smoothness import jackson_bound, smoothing_bound
+from harness.bounds.inputs import BoundInputs
 from harness.functions.coercion import TargetLike
 from harness.measures import Measure, as_measure
 from harness.parameters import Floats
+from harness.polynomials.degrees import check_degree
 from harness.quadrature.moments import highest_defined_degree
-from harness.theory.constants.directions import law_of
-from harness.theory.envelopes import Least
-from harness.theory.errors import HypothesisError
-from harness.theory.forms import master
-from harness.theory.forms.search import scaled_jackson
-from harness.theory.forms.smoothness import jackson_bound, smoothing_bound
-from harness.theory.problems import BoundInputs
 
 Form = Literal["B0", "B1", "B2", "G", "J"]
 

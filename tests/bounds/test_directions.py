@@ -6,6 +6,7 @@ import pytest
 from harness import functions as f
 from harness import measures as m
 from harness import residual_curve
+from harness.bounds.constants.directions import law_of
 from harness.theory import (
     bound_curve,
     diagnose,
@@ -13,7 +14,6 @@ from harness.theory import (
     log10_smoothing_bound,
     predict_rate,
 )
-from harness.theory.constants.directions import law_of
 
 LINES = [m.Gaussian, m.Laplace, m.Uniform, m.Rademacher, m.Exponential, m.Freud, m.Beta, m.Poisson]
 

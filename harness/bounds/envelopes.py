@@ -15,11 +15,11 @@ from math import inf, log, pi
 import numpy as np
 from scipy import special
 
+from harness.bounds.constants.laws import Constants
+from harness.bounds.errors import HypothesisError
 from harness.measures.growth import log_tanh
 from harness.numerics.arrays import TINY
 from harness.parameters import Floats, Integers
-from harness.theory.constants.laws import Constants
-from harness.theory.errors import HypothesisError
 
 Envelope = Callable[[Floats, Floats], Floats]
 

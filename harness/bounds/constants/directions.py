@@ -7,6 +7,9 @@ from math import inf, log
 import numpy as np
 from scipy import special
 
+from harness.bounds.constants.laws import MAX_ORDER, Constants, line_law
+from harness.bounds.constants.tails import rule_of, support
+from harness.bounds.errors import HypothesisError
 from harness.measures import (
     Discrete,
     Empirical,
@@ -21,9 +24,6 @@ from harness.measures import (
 )
 from harness.measures.growth import LEAST_WIDTH
 from harness.parameters import Floats
-from harness.theory.constants.laws import MAX_ORDER, Constants, line_law
-from harness.theory.constants.tails import rule_of, support
-from harness.theory.errors import HypothesisError
 
 _LEAST_ORDER = 160
 _MAX_SHAPES = 64

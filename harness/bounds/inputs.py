@@ -5,14 +5,14 @@ from math import inf
 
 import numpy as np
 
+from harness.bounds.constants.directions import law_of
+from harness.bounds.constants.laws import Constants
+from harness.bounds.errors import HypothesisError
+from harness.bounds.formula_spectra import formula_spectrum
 from harness.functions import Column, Field, Function, Target
 from harness.functions.coercion import TargetLike, as_target, is_target_like
 from harness.functions.spectra import Spectrum
 from harness.measures import Measure, Source, as_measure, law_of_forms
-from harness.theory.constants.directions import law_of
-from harness.theory.constants.laws import Constants
-from harness.theory.errors import HypothesisError
-from harness.theory.formula_spectra import formula_spectrum
 
 _ROUNDING = 1e-12
 

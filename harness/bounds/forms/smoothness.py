@@ -6,12 +6,12 @@ from math import inf, lgamma, log, pi
 import numpy as np
 from scipy import special
 
+from harness.bounds.constants.laws import UNSEEN, Constants
+from harness.bounds.envelopes import Least
+from harness.bounds.errors import HypothesisError
+from harness.bounds.forms.master import BandIntegral, Bound, first_nodes
 from harness.functions.spectra import gaussian_band
 from harness.parameters import Floats
-from harness.theory.constants.laws import UNSEEN, Constants
-from harness.theory.envelopes import Least
-from harness.theory.errors import HypothesisError
-from harness.theory.forms.master import BandIntegral, Bound, first_nodes
 
 _RADII = np.r_[np.geomspace(0.25, 16, 40), np.geomspace(20, 1e4, 16)]
 """Those at which f may be cut off and made periodic, in deviations."""

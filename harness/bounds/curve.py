@@ -2,20 +2,20 @@
 
 from functools import cached_property
 from math import ceil, inf, log
+from typing import Protocol
 
 import numpy as np
 
-from harness.approximation import ResidualCurve
-from harness.approximation.problem import MAX_DEGREE, check_degree
+from harness.bounds.errors import HypothesisError
+from harness.bounds.forms.search import Search, is_cheap
+from harness.bounds.inputs import BoundInputs
 from harness.functions.coercion import TargetLike
 from harness.functions.target import source_for
 from harness.measures import Measure, as_measure
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
+from harness.polynomials.degrees import MAX_DEGREE, check_degree
 from harness.quadrature.moments import highest_defined_degree
-from harness.theory.errors import HypothesisError
-from harness.theory.forms.search import Search, is_cheap
-from harness.theory.problems import BoundInputs
 
 EVERY_DEGREE_UP_TO = 1024
 """Beyond it an integral is taken at degrees 0.5% apart, and serves those that follow."""
@@ -25,6 +25,12 @@ VIOLATION_SLACK = 1e-6
 _SPACING = 1.005
 _BEYOND_SPACING = 1.006
 _DEGREE_ERROR = 0.002
+
+
+class Residuals(Protocol):
+    @property
+    def log10_lowest(self) -> Floats:
+        """By degree, the least that the residual can be; NaN where that is not known."""
 
 
 class BoundCurve:
@@ -118,10 +124,9 @@ class BoundCurve:
             return f"{reason}; {error}"
         return reason
 
-    def violations(self, curve: ResidualCurve) -> list[bool | None]:
+    def violations(self, curve: Residuals) -> list[bool | None]:
         """Whether each residual is above its bound by more than its own error; None if unknown."""
-        with np.errstate(all="ignore"):
-            lowest = curve.log10_residuals + np.log10(1 - curve.errors)
+        lowest = curve.log10_lowest
         above = lowest > self.log10_bounds + VIOLATION_SLACK / log(10)
         unknown = np.isnan(lowest) | np.isnan(self.log10_bounds)
         return [None if no else bool(yes) for yes, no in zip(above, unknown, strict=True)]

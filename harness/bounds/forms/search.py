@@ -10,13 +10,13 @@ from math import inf, log
 
 import numpy as np
 
+from harness.bounds.constants.laws import Constants
+from harness.bounds.envelopes import Least
+from harness.bounds.forms import master
+from harness.bounds.forms.master import Bound
+from harness.bounds.forms.smoothness import jackson_bound, smoothing_bound
+from harness.bounds.inputs import BoundInputs
 from harness.parameters import Floats, Integers, Mask
-from harness.theory.constants.laws import Constants
-from harness.theory.envelopes import Least
-from harness.theory.forms import master
-from harness.theory.forms.master import Bound
-from harness.theory.forms.smoothness import jackson_bound, smoothing_bound
-from harness.theory.problems import BoundInputs
 
 _PROBED_ORDERS = np.r_[
     1:5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512, 8.0 ** np.arange(4, 18, 2)

@@ -1,0 +1,1 @@
+"""Upper bounds on residuals, from the facts that μ and f state. No residual is computed here."""
