@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import pydantic
 from pydantic import NonNegativeInt
 
-from harness.approximation import ResidualCurve, residual_curve
+from harness.approximation import ResidualCurve, WorstCurve, residual_curve
 from harness.approximation.classes.worst_cases import check_class
 from harness.approximation.fits import Result
 from harness.approximation.l2 import route_cost
@@ -16,7 +16,7 @@ from harness.approximation.norms.tabulator import Tabulator
 from harness.approximation.problem import Kind, Precision, pose
 from harness.functions import FunctionClass, Target
 from harness.functions.target import source_for
-from harness.measures import GivenMeasure
+from harness.measures import GivenMeasure, Source
 from harness.polynomials import Polynomial
 from harness.polynomials.degrees import MAX_DEGREE
 from harness.polynomials.storage import is_storable, polynomial_json
@@ -30,6 +30,27 @@ RESIDUAL = Real(
     better="less",
     log=True,
     log10="log10_residual",
+)
+OF_A_CLASS = (
+    Real(
+        "residual_low",
+        "worst member's residual",
+        meaning="For a class, a residual that its worst member attains.",
+        better="more",
+        tolerance=0.01,
+        bound="lower",
+        log=True,
+    ),
+    Real(
+        "residual_high",
+        "most that a member can have",
+        meaning="For a class, a residual that no member exceeds.",
+        better="less",
+        tolerance=0.01,
+        bound="upper",
+        log=True,
+    ),
+    Text("worst_member", "worst member of the class", advisory=True),
 )
 METHOD = Text("method", exact=("proved", "exact zero"))
 
@@ -91,11 +112,23 @@ class CurveTask(Task):
         return route_cost(self.measure, self.function, *options)
 
     def ignores(self) -> Collection[str]:
+        if isinstance(self.function, FunctionClass):
+            return self._ignored_by_class(self.function)
         is_named = isinstance(self.function.direction, str)
         if not self.measure.needs_file and self.measure.dimension == 1 and is_named:
             return ("function.direction", *(() if self.function.is_random else ("seed",)))
         reads_seed = self._seconds_and_randomness[1] or self.function.is_random
         return () if reads_seed or self.function.direction == "random" else ("seed",)
+
+    def _ignored_by_class(self, function: FunctionClass) -> Collection[str]:
+        """In several dimensions a member may be solved by Monte Carlo."""
+        ignored = [f"function.{name}" for name in (*function.unread(), "activation.direction")]
+        measure = Source(self.measure).measure
+        is_named = isinstance(function.direction, str)
+        if measure.dimension == 1 and is_named and not function.mirrored():
+            ignored.append("function.direction")
+        is_exact = measure.dimension == 1 or (measure.radial() and function.direction != "random")
+        return [*ignored, "seed"] if is_exact else ignored
 
     def check(self) -> list[str]:
         notes = [source_for(self.measure, self.function).describe()]
@@ -121,7 +154,12 @@ def stored(name: str, polynomial: Polynomial | None) -> Artifact | None:
 
 
 def residual_row(curve: ResidualCurve, degree: int) -> Row:
-    return result_row(curve.result(degree), "residual")
+    row = result_row(curve.result(degree), "residual")
+    if not isinstance(curve, WorstCurve):
+        return row
+    low, high = curve.ends_as_text(degree)
+    member = curve.members[degree] or None
+    return {**row, "residual_low": low, "residual_high": high, "worst_member": member}
 
 
 def result_row(result: Result, name: str) -> Row:

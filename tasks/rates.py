@@ -12,7 +12,7 @@ from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
 from harness.polynomials.degrees import MAX_DEGREE
 from harness.sweep.protocol import Plot, Real, Row, Text
-from harness.tasks.curves import DEGREE, RESIDUAL, CurveTask, residual_row
+from harness.tasks.curves import DEGREE, OF_A_CLASS, RESIDUAL, CurveTask, residual_row
 from harness.theory import HypothesisError, bandwidths, fit_rate, predict_rate
 from harness.theory.rates import LAWS, LEAST_POINTS
 
@@ -32,6 +32,7 @@ class Rates(CurveTask):
     columns = (
         DEGREE,
         RESIDUAL,
+        *OF_A_CLASS,
         _fitted("fitted", "fitted law", log=True),
         Text("fitted_law", per_cell=True, advisory=True),
         Text("law", "kind of law", per_cell=True),

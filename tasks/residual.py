@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import PositiveFloat, model_validator
 
-from harness.approximation import ResidualCurve
+from harness.approximation import ResidualCurve, WorstCurve
 from harness.approximation.norms.solve import best_fit, least_degree, never_rising
 from harness.approximation.problem import Kind, Norm, check_norm
 from harness.functions import Column
@@ -16,6 +16,7 @@ from harness.sweep.protocol import File, Integer, Plot, Real, Row, Text, Truth
 from harness.tasks.curves import (
     DEGREE,
     METHOD,
+    OF_A_CLASS,
     RESIDUAL,
     CurveTask,
     residual_row,
@@ -30,6 +31,8 @@ _THEOREMS = {
     "B2": "Plancherel's identity above the cut; not in the paper",
     "G": "Proposition 7.4",
     "J": "Theorem 9.1",
+    "M": "Mehler's formula; not in the paper",
+    "T": "Taylor's remainder; not in the paper",
     "entire": "the envelope of Theorem 4.5",
     "schwarz": "the envelope of Lemma 3.6",
     "tanh": "the envelope of Theorem 4.7",
@@ -84,6 +87,20 @@ class Residual(CurveTask):
             reaches=("residual", "epsilon"),
         ),
         Integer(
+            "degree_needed_low",
+            "degree needed at least",
+            meaning="For a class, no lower degree brings every member within epsilon.",
+            per_cell=True,
+            advisory=True,
+        ),
+        Integer(
+            "degree_needed_high",
+            "degree that is enough",
+            meaning="For a class, this degree brings every member within epsilon.",
+            per_cell=True,
+            advisory=True,
+        ),
+        Integer(
             "paper_degree_needed",
             "degree needed by the paper's bound",
             per_cell=True,
@@ -108,7 +125,7 @@ class Residual(CurveTask):
         Text("bound_name", "the bound's form and envelope", glossary=_THEOREMS, advisory=True),
         Truth("bound_violated", good=False, fault="it now lies above its bound", kind="violated"),
         Text("bound_message", "why a bound is missing", advisory=True),
-        Text("worst_member", "worst member of the class", advisory=True),
+        *OF_A_CLASS,
         File("polynomial", distance="residual"),
         File(
             "polynomial_needed",
@@ -119,11 +136,15 @@ class Residual(CurveTask):
     )
     metrics = (
         *("residual", "log10_residual", "residual_error"),
-        *("bound", "paper_bound", "holdout_residual"),
+        *("bound", "paper_bound", "holdout_residual", "residual_low", "residual_high"),
     )
-    scalars = ("degree_needed", "paper_degree_needed", "holdout_degree")
+    scalars = (
+        *("degree_needed", "paper_degree_needed", "holdout_degree"),
+        *("degree_needed_low", "degree_needed_high"),
+    )
     table = (
-        *("degree", "residual", "residual_error", "bound", "degree_needed"),
+        *("degree", "residual", "residual_error", "residual_low", "residual_high", "bound"),
+        "degree_needed",
         *("holdout_residual", "holdout_degree", "evaluations", "worst_member"),
     )
     plots = (
@@ -133,6 +154,7 @@ class Residual(CurveTask):
             y_is_log10=True,
             panels="function",
             dashed=("bound", "paper_bound", "holdout_residual"),
+            band=("residual_low", "residual_high"),
         ),
     )
 
@@ -164,6 +186,9 @@ class Residual(CurveTask):
         last = curve.polynomial_degree
         artifact = None if last is None else stored("polynomial", curve.polynomial(last))
         degree_needed, holdout_degree = curve.degree_needed(self.epsilon), curve.holdout_degree
+        least = enough = None
+        if isinstance(curve, WorstCurve):
+            least, enough = curve.degrees_needed(self.epsilon)
         for degree, bounds in enumerate(self._bounds(curve)):
             holdout = curve.holdout_residuals[degree]
             overfit = curve.overfit(degree) if curve.statuses[degree] == "ok" else ""
@@ -172,11 +197,12 @@ class Residual(CurveTask):
                 "message": "; ".join(filter(None, [overfit, curve.messages[degree]])),
                 "method": curve.methods[degree],
                 "degree_needed": degree_needed,
+                "degree_needed_low": least,
+                "degree_needed_high": enough,
                 **bounds,
                 "holdout_residual": None if isnan(holdout) else holdout,
                 "holdout_degree": holdout_degree,
                 "evaluations": curve.evaluations,
-                "worst_member": curve.members[degree] or None,
                 "polynomial": artifact if degree <= (last or 0) else None,
             }
 

@@ -70,6 +70,31 @@
 - cells: [task=certificate, measure=laplace, measure.dim=5, degree=6]
   expect: {upper: 720}
   within: 1e-7
+# The halfspace is the most stable concept (Borell), with r² = (2/π)·asin(1/2).
+- cells: [measure=gaussian, function=concepts, degree=8]
+  at: {degree: 0}
+  expect: {residual_low: 0.5773502691896, residual_high: 0.5773502691896}
+  within: 1e-3
+# No Lipschitz function varies more than x itself.
+- cells: [measure=laplace, function=lipschitz, degree=8]
+  at: {degree: 0}
+  expect: {residual_low: 1.414213562373, residual_high: 1.414213562373}
+  within: 1e-6
+# The smoothed parity, erf(1/√2)².
+- cells: [measure=rademacher, measure.dim=2, function=concepts, function.k=2, degree=1]
+  at: {degree: 1}
+  expect: {residual_low: 0.4660649426744}
+  within: 1e-6
+# The top eigenvalue of the kernel on the Hermite polynomials above degree 8.
+- cells: [measure=gaussian, function=rkhs, degree=8]
+  at: {degree: 8}
+  expect: {residual_low: 0.06599061236, residual_high: 0.06599061236}
+  within: 1e-9
+# √(1 - 2/π), for the threshold 0.
+- cells: [measure=gaussian, function=halfspaces, degree=8]
+  at: {degree: 1}
+  expect: {residual: 0.6028102749891}
+  within: 1e-6
 # noise + (1 - 2·noise)·atan(sigma)/π.
 - cells: [task=learning, measure.dim=3, function=sign, noise=0.1, sigma=0.25, "samples=[300,1000]"]
   expect: {baseline: 0.1, smoothed_baseline: 0.1623833043019}

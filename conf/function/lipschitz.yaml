@@ -1,2 +1,2 @@
 _target_: harness.functions.Lipschitz
-direction: axis
+direction: all

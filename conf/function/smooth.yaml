@@ -1,3 +1,3 @@
 _target_: harness.functions.Smooth
 k: 2
-direction: axis
+direction: all

@@ -1,3 +1,3 @@
 _target_: harness.functions.SmoothedHalfspaces
 sigma: 1.0
-direction: axis
+direction: all

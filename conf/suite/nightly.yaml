@@ -24,6 +24,12 @@
 - [norm=l1, measure=gaussian, function=sign, degree=9]
 - [task=sandwich, measure=gaussian, function=sign, degree=16]
 - [task=sandwich, measure=laplace, function=abs, degree=14]
+# Classes: the relaxation in one form and in two, a kernel's ball, and a search over thresholds.
+- [measure=gaussian, function=concepts, degree=8]
+- [measure=laplace, function=lipschitz, degree=8]
+- [measure=rademacher, measure.dim=2, function=concepts, function.k=2, degree=1]
+- [measure=gaussian, function=rkhs, degree=8]
+- [measure=gaussian, function=halfspaces, degree=8]
 # Certificates: of measures, and of samples.
 - - task=certificate
   - measure=gaussian,rademacher

@@ -1,5 +1,6 @@
 """How far a function is from the polynomials: in L², in L¹, at its worst, and from both sides."""
 
+from harness.approximation.classes.curve import WorstCurve
 from harness.approximation.curve import ResidualCurve
 from harness.approximation.fits import Fit, Sandwich
 from harness.approximation.l2 import residual_curves
@@ -13,6 +14,7 @@ __all__ = [
     "ResidualCurve",
     "Sandwich",
     "UndefinedError",
+    "WorstCurve",
     "best_polynomial",
     "discretise",
     "residual_curve",

@@ -30,6 +30,11 @@ _OVERFIT = 2.0
 """The held-out error has parted from the residual once it is this many times as large."""
 
 
+def check_epsilon(epsilon: float) -> None:
+    if not epsilon > 0:
+        raise ValueError(f"epsilon must be positive, not {epsilon}")
+
+
 class NestedPolynomials(Mapping[int, Polynomial]):
     """By degree, the best ones in L²: the first terms of one, which is built when first needed."""
 
@@ -89,15 +94,12 @@ class ResidualCurve:
         *,
         holdout: Floats | None = None,
         evaluations: int | None = None,
-        members: list[str] | None = None,
     ) -> None:
         self._statement, self._polynomials, self._holdout = statement, polynomials, holdout
         self.degree = len(statement.values) - 1
         self.norm = norm
         self.evaluations = evaluations
         """At how many points a Python callable was evaluated, if f is one."""
-        self.members = members or [""] * (self.degree + 1)
-        """For a class of functions, the worst member at each degree."""
 
     @cached_property
     def residuals(self) -> Floats:
@@ -170,8 +172,7 @@ class ResidualCurve:
 
         None if the curve does not get there, or if the errors leave two degrees possible.
         """
-        if not epsilon > 0:
-            raise ValueError(f"epsilon must be positive, not {epsilon}")
+        check_epsilon(epsilon)
         found = self._statement.found
         # Errors at the level of rounding are left out, so that a residual equal to epsilon counts.
         errors = np.where(found.errors > TARGET_ERROR, found.errors, 0)
@@ -237,7 +238,7 @@ class ResidualCurve:
         }
         if self.holdout_degree is not None:
             columns["holdout_residual"] = self.holdout_residuals
-        return DataFrame(columns | ({"worst_member": self.members} if any(self.members) else {}))
+        return DataFrame(columns)
 
     def plot(
         self, ax: "Axes | None" = None, size: "Size" = None, style: "Style" = None, label: str = ""
@@ -246,10 +247,14 @@ class ResidualCurve:
         from harness.figures import Axis, Curve, Panel
 
         degrees = range(self.degree + 1)
-        curves = [Curve(degrees, self.log10_residuals, label, log10=True, resolved=self._is_ok)]
+        logs, band = self.log10_residuals, self._band()
+        curves = [Curve(degrees, logs, label, log10=True, band=band, resolved=self._is_ok)]
         if self.holdout_degree is not None:
             curves.append(Curve(degrees, self.holdout_residuals, label, role="held-out error"))
         return Panel(curves, Axis("degree"), Axis("residual", log=True)).plot(ax, size, style)
+
+    def _band(self) -> tuple[Floats, Floats] | None:
+        return None
 
     def __repr__(self) -> str:
         notes = self.overfit(self.degree), self._statement.note

@@ -116,6 +116,18 @@ class Estimates:
             self.mantissas * growth, self.exponents, self.errors + errors, self.methods
         )
 
+    def with_noise(self, noise: float) -> "Estimates":
+        """With an absolute error added, to all but the exact zeros."""
+        if not noise:
+            return self
+        values, is_zero = self.floats, self.mantissas == 0
+        is_lost = ~is_zero & (np.isinf(self.errors) | (values < noise))
+        upper = values * (1 + np.where(np.isinf(self.errors), 0, self.errors)) + noise
+        errors = np.where(is_lost, np.inf, self.errors + np.where(is_zero, 0, noise / values))
+        return replace(
+            Estimates.of(np.where(is_lost, upper, values), errors, ""), methods=self.methods
+        )
+
     def padded(self, count: int) -> "Estimates":
         if count <= len(self):
             return self

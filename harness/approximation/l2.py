@@ -1,6 +1,7 @@
 """Curves in L², where one computation gives every degree."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from harness.quadrature.moments import highest_defined_degree
 
 
 def l2_curve(problem: Problem) -> ResidualCurve:
-    route = choose_route(problem)
+    route = choose_route(problem).with_estimates(lambda found: found.with_noise(problem.noise))
     [(outcome, statement)] = _stated(lambda: [route.run()], problem.measure, problem.degree, 1)
     polynomials = NestedPolynomials(outcome, statement, problem.source)
     evaluations = problem.evaluations() if len(outcome.estimates) else None
@@ -43,7 +44,11 @@ def residual_curves(
 
     def solve() -> list[Outcome]:
         defined = highest_defined_degree(law, int(degree))
-        return solve_on_line(law, functions, defined, precision == "auto")
+        outcomes = solve_on_line(law, functions, defined, precision == "auto")
+        return [
+            replace(outcome, estimates=outcome.estimates.with_noise(function.noise()))
+            for outcome, function in zip(outcomes, functions, strict=True)
+        ]
 
     return [
         ResidualCurve(statement, NestedPolynomials(outcome, statement, source))

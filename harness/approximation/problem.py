@@ -46,6 +46,8 @@ class Problem:
     """The `probe` of the problem that this one was reduced from, in this one's variables."""
     evaluations: Callable[[], int | None] = lambda: None
     """At how many points a Python callable has been evaluated, if f is one."""
+    noise: float = 0.0
+    """An absolute error of f's values."""
     is_part: bool = False
     """Whether its outcome goes into another problem's, and is checked there."""
     is_projected: bool = False
@@ -138,6 +140,7 @@ def pose(
     posed: Field | Floats
     if isinstance(chosen, Function):
         function, options["evaluations"] = chosen.counted()
+        options["noise"] = function.noise()
         posed = function.field_under(source, seed)
     elif isinstance(chosen, Column):
         posed = _matching_rows(source.labels(), source.measure)

@@ -20,6 +20,7 @@ from harness.measures import (
     law_along,
     law_of_forms,
 )
+from harness.measures.law import gaussian_deviation
 from harness.measures.multivariate.independent import product_of
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats, OfPoints
@@ -137,15 +138,6 @@ def _standard_gaussian(problem: Problem) -> LinearImage | None:
     centres = np.array([radial.centre[0] for radial in radials])
     scales = np.array(deviations, dtype=float)[marginals.index]
     return LinearImage(Gaussian(dim=count), np.diag(scales), centres[marginals.index])
-
-
-def gaussian_deviation(measure: Measure) -> float | None:
-    """σ, if the measure is a Gaussian with the covariance σ²·I."""
-    radial = measure.radial()
-    if radial is None or radial.variance is None:
-        return None
-    low, high = as_law(radial.variance).support_on_line().ends
-    return low**0.5 if low == high else None
 
 
 def to_subspace(problem: Problem) -> Reduced | None:

@@ -13,7 +13,7 @@ from harness.approximation.norms.solve import (
     curve_by_degrees,
 )
 from harness.approximation.problem import Norm, Precision, check_norm, pose
-from harness.functions.classes import FunctionClass
+from harness.functions.classes.base import FunctionClass
 from harness.functions.coercion import TargetLike, as_target, is_target_like
 from harness.measures import as_measure
 from harness.parameters import Floats
@@ -33,8 +33,8 @@ def residual_curve(
 
     `measure` is one of `harness.measures` or a frozen scipy law. `function` is one of
     `harness.functions` or its name, a formula, a vectorised callable, or an array with a label for
-    each row of a data measure. A class, such as `Lipschitz()`, gives its worst residuals in L², and
-    the curve's `members` names the member that attains each.
+    each row of a data measure. A class, such as `Lipschitz()`, gives a `WorstCurve`, which
+    brackets its worst residuals in L² and has the members that attain the low ends.
 
     `norm` is `"l2"` or `"l1"` under μ, or `"max"` over its support, where `relative` divides the
     error by |f|. Outside L² each degree is a problem of its own: for one, use `best_polynomial`.

@@ -10,7 +10,7 @@ from harness.bounds.constants.directions import law_of
 from harness.bounds.envelopes import Least
 from harness.bounds.errors import HypothesisError
 from harness.bounds.forms import master
-from harness.bounds.forms.search import scaled_jackson
+from harness.bounds.forms.search import scaled_jackson, scaled_smoothing
 from harness.bounds.forms.smoothness import jackson_bound, smoothing_bound
 from harness.bounds.inputs import BoundInputs
 from harness.functions.coercion import TargetLike
@@ -62,6 +62,7 @@ def log10_bound(
             if problem.sigma is None:
                 raise HypothesisError("G needs a bounded function smoothed by a Gaussian")
             bound = smoothing_bound(law, problem.sigma, least, n, turns, problem.directions, radius)
+            bound = scaled_smoothing(bound, problem)
         elif form == "J":
             if problem.derivative is None or degree < problem.derivative[0]:
                 raise HypothesisError("J needs a bounded derivative of order k ≤ degree")

@@ -11,16 +11,12 @@ from harness.functions.analytic import (
     SmoothedSign,
 )
 from harness.functions.base import Field, Function, Labels, RandomLabels, Term
-from harness.functions.classes import (
-    Bandlimited,
-    Bulk,
-    Continuum,
-    Family,
-    FunctionClass,
-    Lipschitz,
-    Smooth,
-    SmoothedHalfspaces,
-)
+from harness.functions.classes.base import Continuum, Features, FunctionClass, KernelBall, SupBall
+from harness.functions.classes.bounded import Concepts, Lipschitz, Smooth
+from harness.functions.classes.bulk import Bulk
+from harness.functions.classes.kernels import RKHS
+from harness.functions.classes.shifts import Halfspaces, Neurons, SmoothedHalfspaces
+from harness.functions.classes.waves import Bandlimited
 from harness.functions.custom import Expression, Vectorised
 from harness.functions.planted import CLWE, Intersection, Network, Parity
 from harness.functions.smoothed import Smoothed
@@ -30,24 +26,29 @@ from harness.functions.target import Column, Target
 __all__ = [
     "CLWE",
     "GELU",
+    "RKHS",
     "Abs",
     "Band",
     "Bandlimited",
     "Bulk",
     "Column",
+    "Concepts",
     "Continuum",
     "Cos",
     "Exp",
     "ExpSquare",
     "Expression",
-    "Family",
+    "Features",
     "Field",
     "Function",
     "FunctionClass",
+    "Halfspaces",
     "Intersection",
+    "KernelBall",
     "Labels",
     "Lipschitz",
     "Network",
+    "Neurons",
     "Parity",
     "Power",
     "RandomLabels",
@@ -63,6 +64,7 @@ __all__ = [
     "SmoothedSign",
     "Softplus",
     "Spectrum",
+    "SupBall",
     "Tanh",
     "Target",
     "Term",

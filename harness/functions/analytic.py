@@ -41,6 +41,20 @@ class Cos(Function):
         return Spectrum(lines=[(1.0, 1.0)]).moved(stretch=self.omega)
 
 
+class Sin(Function):
+    """sin(omega·x), the imaginary part of a wave."""
+
+    omega: float
+
+    parity = "odd"
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.sin(self.omega * x)
+
+    def ball(self, x: arb) -> arb:
+        return (x * self.omega).sin()
+
+
 class Sinc(Function):
     """sin(omega·x)/(omega·x)."""
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from flint import acb, arb, fmpq_poly
+from pydantic import AfterValidator, SerializeAsAny
 
 from harness.formulas import Node, Piecewise, enclose
 from harness.formulas.guides import Guide, guides
@@ -26,7 +27,13 @@ from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import rational
 from harness.parameters import Floats, OfPoints
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from harness.figures import Size, Style
+
 _MAX_SWITCHES = 16
+_PLOTTED_POINTS = 1001
 
 
 class Complex(NamedTuple):
@@ -252,6 +259,10 @@ class Function(Target):
     def has_enclosure(self) -> bool:
         return self.formula_tree() is not None
 
+    def noise(self) -> float:
+        """An absolute error of its values, beyond their own rounding. Every residual has it too."""
+        return 0.0
+
     def log_abs(self, x: Floats) -> Floats:
         """log |f(x)|. Override it where f itself can overflow or underflow."""
         return np.log(np.abs(self(x)))
@@ -306,7 +317,26 @@ class Function(Target):
         """x ↦ f(factor·x), for a factor other than 0."""
         # The length of a unit vector comes out a few roundings from 1.
         is_one = abs(factor - 1) <= 4 * EPSILON
-        return self if is_one else _Stretched(base=self, factor=float(factor))
+        return self if is_one else _Moved(base=self, factor=float(factor))
+
+    def shifted(self, shift: float) -> "Function":
+        """x ↦ f(x - shift)."""
+        return _Moved(base=self, shift=float(shift)) if shift else self
+
+    def plot(
+        self,
+        low: float = -4.0,
+        high: float = 4.0,
+        ax: "Axes | None" = None,
+        size: "Size" = None,
+        style: "Style" = None,
+        label: str = "",
+    ) -> "Axes":
+        """f from `low` to `high`. Calls on one `ax` overlay, each under its `label`."""
+        from harness.figures import Axis, Curve, Panel
+
+        x = np.linspace(low, high, _PLOTTED_POINTS)
+        return Panel([Curve(x, self(x), label)], Axis("x"), Axis("f(x)")).plot(ax, size, style)
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         """This function on R^dimension."""
@@ -360,61 +390,82 @@ class Function(Target):
         )
 
 
+def as_profile(function: Function) -> Function:
+    """Refuses a function of several variables, where one of one variable is needed."""
+    ridge = function.model_copy(update={"direction": "axis"}).field(1).ridge
+    if ridge is None:
+        raise ValueError(f"expected a function of one variable, not {function!r}")
+    return ridge[0]
+
+
+Profile = Annotated[SerializeAsAny[Function], AfterValidator(as_profile)]
+
+
 def _along(form: Floats, guide: Guide) -> Guide:
     return guide.through(lambda height: lambda points: height({0: points @ form}))
 
 
-class _Stretched(Function):
-    """base(factor·x)."""
+class _Moved(Function):
+    """base(factor·(x - shift))."""
 
     base: Function
-    factor: float
+    factor: float = 1.0
+    shift: float = 0.0
 
-    knows_breakpoints = False
+    @property
+    def knows_breakpoints(self) -> bool:  # type: ignore[override]
+        return self.base.knows_breakpoints
+
+    def _inner(self, x: Any) -> Any:
+        return self.factor * (x - self.shift)
 
     def __call__(self, x: Floats) -> Floats:
-        return self.base(self.factor * x)
+        return self.base(self._inner(x))
 
     def ball(self, x: arb) -> arb:
-        return self.base.ball(self.factor * x)
+        return self.base.ball(self._inner(x))
 
     @property
     def has_balls(self) -> bool:
         return self.base.has_balls
 
     def formula_tree(self) -> Node | None:
-        def stretch(node: Node) -> Node:
-            if node.name == "variable":
-                return Node("*", (Node("number", value=self.factor), node))
-            return replace(node, arguments=tuple(map(stretch, node.arguments)))
+        def move(node: Node) -> Node:
+            if node.name != "variable":
+                return replace(node, arguments=tuple(map(move, node.arguments)))
+            if self.shift:
+                node = Node("-", (node, Node("number", value=self.shift)))
+            return Node("*", (Node("number", value=self.factor), node))
 
         tree = self.base.formula_tree()
-        return tree and stretch(tree)
+        return tree and move(tree)
 
     def log_abs(self, x: Floats) -> Floats:
-        return self.base.log_abs(self.factor * x)
+        return self.base.log_abs(self._inner(x))
 
     def signs(self, x: Floats) -> Floats:
-        return self.base.signs(self.factor * x)
+        return self.base.signs(self._inner(x))
 
     def breakpoints(self, grid: Floats) -> Floats:
-        return np.sort(np.divide(self.base.breakpoints(np.sort(self.factor * grid)), self.factor))
+        found = self.base.breakpoints(np.sort(self._inner(grid)))
+        return np.sort(np.divide(found, self.factor)) + self.shift
 
     def pieces(self) -> Piecewise | None:
         pieces = self.base.pieces()
         if pieces is None:
             return None
-        factor, step = rational(self.factor), 1 if self.factor > 0 else -1
+        factor, shift = rational(self.factor), rational(self.shift)
+        inner, step = fmpq_poly([-factor * shift, factor]), 1 if self.factor > 0 else -1
         return Piecewise(
-            tuple(at / factor for at in pieces.breaks)[::step],
-            tuple(each(fmpq_poly([0, factor])) for each in pieces.polynomials)[::step],
+            tuple(at / factor + shift for at in pieces.breaks)[::step],
+            tuple(each(inner) for each in pieces.polynomials)[::step],
         )
 
     def polynomial_degree(self) -> int | None:
         return self.base.polynomial_degree()
 
     def frequency(self) -> float | None:
-        frequency = self.base.frequency()
+        frequency = None if self.shift else self.base.frequency()
         return frequency and frequency * self.factor
 
     def spectrum(self) -> Spectrum | None:
@@ -428,3 +479,9 @@ class _Stretched(Function):
     def smoothing(self) -> float | None:
         sigma = self.base.smoothing()
         return sigma and sigma / abs(self.factor)
+
+    def smoothed_height(self) -> float:
+        return self.base.smoothed_height()
+
+    def noise(self) -> float:
+        return self.base.noise()

@@ -12,10 +12,9 @@ from harness.formulas import Node, structure
 from harness.formulas.cancellation import evaluate_quickly
 from harness.formulas.guides import guides
 from harness.formulas.ties import decide_ties
-from harness.functions.analytic import Cos
+from harness.functions.analytic import Cos, Sin
 from harness.functions.base import Complex, Field, Function, Term
 from harness.functions.formula import Formula
-from harness.functions.members import Sin
 from harness.parameters import Floats, OfPoints
 
 _MAX_DISTINCT_WEIGHTS = 64

@@ -7,15 +7,17 @@ from pydantic import PositiveFloat, SerializeAsAny, model_validator
 
 from harness.functions.activations import Sign
 from harness.functions.analytic import SmoothedSign
-from harness.functions.base import Field, Function
+from harness.functions.base import Field, Function, as_profile
+from harness.functions.convolution import Convolved, largest_value
 from harness.functions.planted import Concept
 from harness.parameters import Floats
 
 
 class Smoothed(Function):
-    """E base(x + sigma·Z), for a halfspace, an intersection or a parity and a standard normal Z.
+    """E base(x + sigma·Z), for a standard normal Z.
 
-    The direction is the base's, unless one is given here.
+    The base is an intersection, a parity, or any bounded function of one variable. The direction
+    is the base's, unless one is given here.
 
     >>> from harness.functions import Intersection
     >>> Smoothed(Intersection(k=2), sigma=0.5).field(3).evaluate(np.zeros((1, 3)))
@@ -28,9 +30,7 @@ class Smoothed(Function):
     @model_validator(mode="after")
     def _check_base(self) -> Self:
         if not isinstance(self.base, Sign | Concept):
-            raise ValueError(
-                f"base must be sign, intersection or parity, not {type(self.base).__name__}"
-            )
+            largest_value(as_profile(self.base))
         if self.base.direction != self.direction and "axis" not in (
             self.base.direction,
             self.direction,
@@ -50,11 +50,20 @@ class Smoothed(Function):
     def __call__(self, x: Floats) -> Floats:
         return self.field(1).evaluate(np.reshape(x, (-1, 1))).reshape(np.shape(x))
 
-    def smoothing(self) -> float:
-        return self.sigma
+    def smoothing(self) -> float | None:
+        return self.sigma if isinstance(self.base, Concept) else as_profile(self).smoothing()
+
+    def smoothed_height(self) -> float:
+        return 1.0 if isinstance(self.base, Concept) else as_profile(self).smoothed_height()
+
+    def noise(self) -> float:
+        return 0.0 if isinstance(self.base, Concept) else as_profile(self).noise()
 
     def field(self, dimension: int, seed: int = 0) -> Field:
         base = self._directed()
         if isinstance(base, Concept):
             return base.smoothed(self.sigma, dimension, seed)
-        return SmoothedSign(self.sigma, direction=base.direction).field(dimension, seed)
+        if isinstance(base, Sign):
+            return SmoothedSign(self.sigma, direction=base.direction).field(dimension, seed)
+        convolved = Convolved(base=as_profile(base), sigma=self.sigma)
+        return convolved.along(base.unit_vector(dimension, seed))

@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 from pydantic import AfterValidator
 
-from harness.functions.spectra import Spectrum
+from harness.functions.spectra import Band, Spectrum
 from harness.measures import Measure, Source
 from harness.parameters import Floats, Parameters
 
@@ -53,13 +53,21 @@ class Target(Parameters):
         """The size of f's Fourier transform. Most bounds need it."""
         return None
 
+    def spectral_density(self) -> Band | None:
+        """S, if ∫ W²/S ≤ 1, as it is in the unit ball of a kernel with that Fourier transform."""
+        return None
+
     def derivative_bound(self) -> tuple[int, float] | None:
         """(k, L), if the k-th derivative is at most L in size everywhere."""
         return None
 
     def smoothing(self) -> float | None:
-        """σ, if f(x) = E g(x + σZ) for a standard normal Z and some g with |g| ≤ 1."""
+        """σ, if f(x) = E g(x + σZ) for a standard normal Z and some bounded g."""
         return None
+
+    def smoothed_height(self) -> float:
+        """The largest distance of that g from some constant."""
+        return 1.0
 
 
 class Column(Target):

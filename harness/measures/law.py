@@ -183,3 +183,12 @@ def has_density(measure: Measure) -> bool:
     if image is None or not has_density(image.base):
         return False
     return bool(np.linalg.matrix_rank(image.matrix) == measure.dimension)
+
+
+def gaussian_deviation(measure: Measure) -> float | None:
+    """σ, if the measure is a Gaussian with the covariance σ²·I."""
+    radial = measure.radial()
+    if radial is None or radial.variance is None:
+        return None
+    low, high = as_law(radial.variance).support_on_line().ends
+    return low**0.5 if low == high else None

@@ -113,12 +113,16 @@ def _curves(plot: Plot, declared: Declaration, x: str, name: str, rows: Rows) ->
     def column(name: str) -> list[Any]:
         return [row.get(name) for row in rows]
 
+    def end(name: str) -> list[Any]:
+        return list(map(log10, column(name))) if plot.y_is_log10 else column(name)
+
+    has_band = plot.band and any(value not in (None, "") for value in column(plot.band[0]))
     yield Curve(
         column(x),
         column(plot.y),
         name,
         log10=plot.y_is_log10,
-        band=(column(plot.band[0]), column(plot.band[1])) if plot.band else None,
+        band=(end(plot.band[0]), end(plot.band[1])) if plot.band and has_band else None,
         resolved=[row["status"] == "ok" for row in rows],
         cells=ids,
     )

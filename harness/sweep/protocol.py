@@ -89,7 +89,7 @@ class Plot:
     panels: str | None = None
     """A key, such as `function`: each of its values gets a panel."""
     band: tuple[str, str] | None = None
-    """The columns of an interval's two ends, shaded."""
+    """The columns of an interval's two ends, shaded. They hold plain values."""
     dashed: tuple[str, ...] = ()
     """Columns drawn dashed in each line's colour, such as a bound. They hold plain values, never
     logarithms."""

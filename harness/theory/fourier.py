@@ -19,8 +19,8 @@ from harness.bounds.envelopes import ENVELOPES, Least
 from harness.bounds.errors import HypothesisError
 from harness.bounds.forms.master import turning_points
 from harness.functions import Cos, Function
+from harness.functions.analytic import Sin
 from harness.functions.coercion import TargetLike, as_target
-from harness.functions.members import Sin
 from harness.measures import Measure, Source, as_measure
 from harness.parameters import Floats
 from harness.theory.rates import USABLE_ERROR

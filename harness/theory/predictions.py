@@ -16,7 +16,7 @@ from harness.functions.spectra import Spectrum
 from harness.measures import Measure, as_law, as_measure, has_density, law_of_forms
 from harness.measures.growth import Tails
 from harness.parameters import Floats
-from harness.theory.rates import USABLE_ERROR, formula
+from harness.theory.rates import formula, is_usable
 
 _SMOOTHEST_FIRST = ("band-limited", "gaussian", "exponential", "power")
 _EQUAL_LOGS = 1e-9
@@ -54,7 +54,13 @@ def predict_rate(measure: Measure, function: TargetLike, seed: int = 0) -> Predi
     if tails is None or not tails.reach:
         name = tails.tail_class if tails else "undecided"
         return Prediction("", None, None, f"no prediction: the tail class is '{name}'")
-    if problem.spectrum is not None:
+    decay: str
+    if problem.spectral_density:
+        # A kernel's worst member falls like a function whose weight is √S.
+        decay, rate = problem.spectral_density.decay, problem.spectral_density.rate
+        paper_rate = (rate - 1) / 2
+        rate = (rate + 1) / 2 if decay == "power" else rate
+    elif problem.spectrum is not None:
         if not (problem.spectrum.bands or problem.spectrum.lines):
             return Prediction("finite", "finite", None)
         decay, rate = _slowest(problem.spectrum)
@@ -161,7 +167,7 @@ def bandwidths(measure: Measure, curve: ResidualCurve) -> Floats:
     )
     line = projected(measure, np.eye(1, dimension)[0]) if is_even else None
     tails = line and tails_of(line)
-    logs = np.where(curve.errors < USABLE_ERROR, curve.log10_residuals, np.nan)
+    logs = np.where(is_usable(curve), curve.log10_residuals, np.nan)
     with np.errstate(all="ignore"):
         steps = np.r_[np.nan, np.nan, 10 ** ((logs[2:] - logs[:-2]) / 2)][: logs.size]
         if line and tails and tails.kappa:

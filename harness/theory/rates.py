@@ -7,8 +7,8 @@ from math import inf, log
 import numpy as np
 from scipy import optimize
 
-from harness.approximation import ResidualCurve
-from harness.parameters import Floats
+from harness.approximation import ResidualCurve, WorstCurve
+from harness.parameters import Floats, Mask
 
 LEAST_POINTS = 8
 _ROUGH = 0.005
@@ -78,6 +78,11 @@ def formula(law: str, rate: float | None) -> str:
     )
 
 
+def is_usable(curve: ResidualCurve) -> Mask:
+    """By degree. Of a class it is the low ends that are fitted, which lie within a fixed factor."""
+    return curve.errors < (inf if isinstance(curve, WorstCurve) else USABLE_ERROR)
+
+
 def fit_rate(curve: ResidualCurve, law: str | None = None) -> Rate:
     """Fit the given law, or the one that suits best, to the upper two thirds of the `ok` degrees.
 
@@ -85,7 +90,7 @@ def fit_rate(curve: ResidualCurve, law: str | None = None) -> Rate:
     """
     if law is not None and law not in LAWS:
         raise ValueError(f"no law {law!r}; there are {', '.join(LAWS)}")
-    resolved = np.flatnonzero(curve.errors < USABLE_ERROR)
+    resolved = np.flatnonzero(is_usable(curve))
     if resolved.size and curve.log10_residuals[resolved[-1]] == -inf:
         return Rate("finite", None, None, 0.0, 1.0, np.empty(0), np.empty(0))
     last = resolved.max(initial=0)

@@ -12,7 +12,7 @@ from random import Random
 from types import ModuleType
 
 import numpy as np
-from differential import files, layouts, line, norms, other_tasks, pitfalls, problems
+from differential import classes, files, layouts, line, norms, other_tasks, pitfalls, problems
 from differential.solvers import NotConverged
 from differential.squares import Problem, judge_curve
 from differential.verdicts import Report
@@ -67,8 +67,8 @@ FAMILIES: dict[str, tuple[int, Family]] = {
     "certificate": (1, other_tasks.certificate),
     "regression": (1, other_tasks.regression),
     "classification": (1, other_tasks.classification),
-    "continua": (5, other_tasks.continua),
-    "families": (5, other_tasks.families),
+    "continua": (5, classes.continua),
+    "every ball": (5, classes.every_ball),
     "fourier": (1, other_tasks.fourier),
     "diagnosis": (1, other_tasks.diagnosis),
     "rates": (1, other_tasks.rates),

@@ -1,27 +1,20 @@
 """The other tasks, each against a brute force of its own."""
 
-import re
 from dataclasses import replace
 from functools import reduce
 from random import Random
 
 import numpy as np
 from differential import catalogue, laws, problems, shapes
-from differential.formulas import Formula, Grammar
-from differential.laws import Law
 from differential.problems import NAMED, Named
 from differential.rules import Array, Rule
 from differential.solvers import ROUNDING, monomials, whitened
-from differential.squares import BruteForce, Problem, judge_bounds
+from differential.squares import BruteForce
 from differential.verdicts import Report, Truth
 from scipy import linalg, special
 
 DIRECTIONS, ASCENT_STEPS = 12, 100
 STANDARD_ERRORS = 5
-CLASS_MEMBERS, MOST_TEETH = 6, 64
-NUMBER = r"-?\d[\d.]*(?:e-?\d+)?"
-NAME_ERROR = 1e-5
-"""What the digits that a member's name leaves out may change."""
 RATE_ERROR = 0.02
 """A fitted rate states no error, so this is ours."""
 
@@ -95,65 +88,6 @@ def classification(report: Report, rng: Random) -> None:
     for name, truth in (("baseline", Truth(noise, ROUNDING)), ("smoothed_baseline", smoothed)):
         stated = getattr(curve, name)
         report.value(name, stated.value, STANDARD_ERRORS * stated.standard_error, truth)
-
-
-def continua(report: Report, rng: Random) -> None:
-    """No member may be worse than the worst case, which `Bandlimited`'s bound is above in turn."""
-    law, degree = rng.choice([laws.gaussian(), catalogue.bounded(rng)]), rng.randint(1, 4)
-    grammar, width = Grammar(rng, law), rng.choice([0.5, 1.0, 2.0])
-    if rng.random() < 0.5:
-        name = f"Bandlimited(omega={width})"
-        frequencies = np.linspace(width, 0, CLASS_MEMBERS, endpoint=False)
-        members = [[f"cos({xi}*x1)", f"sin({xi}*x1)"] for xi in frequencies]
-    else:
-        name = f"SmoothedHalfspaces(sigma={width})"
-        thresholds = grammar.pilot[:CLASS_MEMBERS, 0]
-        members = [[f"erf((x1-{t})/{width}/sqrt(2))"] for t in thresholds]
-    arguments = f"{law!r}, functions.{name}, {degree}"
-    curve = report.run(f"residual_curve({arguments})")
-    for parts in members:
-        brutes = [BruteForce(Problem(law, Formula(part), degree), report.level) for part in parts]
-        by_degree = zip(*(brute.residuals() for brute in brutes), strict=True)
-        truths = [
-            Truth(np.linalg.norm([each.value for each in own]), sum(each.error for each in own))
-            for own in by_degree
-        ]
-        for k, truth in enumerate(truths):
-            worst = curve.residuals[k] * (1 + np.nan_to_num(curve.errors[k]))
-            report.above(f"the worst case of degree {k}, beside {parts[0]},", worst, truth)
-        if parts is members[0]:
-            judge_bounds(report, arguments, truths)
-    # The member that is named attains the value, to the digits of its name.
-    result, name = curve.result(degree), curve.members[degree]
-    if name:
-        number = re.search(NUMBER, name)[0]
-        parts = [f"cos({number}*x1)", f"sin({number}*x1)"]
-        if name.startswith("threshold"):
-            parts = [f"erf((x1-{number})/{width}/sqrt(2))"]
-        truths = [_residual(report, law, part, degree) for part in parts]
-        value = float(np.linalg.norm([each.value for each in truths]))
-        report.row(result, Truth(value, sum(each.error for each in truths) + NAME_ERROR * value))
-
-
-def _residual(report: Report, law: Law, text: str, degree: int) -> Truth:
-    return BruteForce(Problem(law, Formula(text), degree), report.level).residuals()[-1]
-
-
-def families(report: Report, rng: Random) -> None:
-    """The member that is named attains the value, and no kink is above the bound."""
-    law, degree = rng.choice([laws.uniform(-1, 1), laws.uniform(0, 4)]), rng.randint(1, 5)
-    arguments = f"{law!r}, functions.Lipschitz(), {degree}"
-    curve = report.run(f"residual_curve({arguments})")
-    report.require("lower bound" in curve.messages[degree], "it is not called a lower bound")
-    *widths, origin = map(float, re.findall(NUMBER, curve.members[degree]))
-    text, kinks = f"abs(x1-{origin})", [origin]
-    if widths:
-        text = f"{widths[0]}*abs(((x1-{origin})/{widths[0]})%2-1)"
-        kinks = (origin + widths[0] * np.arange(-MOST_TEETH, MOST_TEETH)).tolist()
-    report.row(curve.result(degree), _residual(report, law.cut(0, *kinks), text, degree))
-    place = round(float(rng.choice(Grammar(rng, law).pilot[:, 0])), 3)
-    kink = Problem(law.cut(0, place), Formula(f"abs(x1-{place})"), degree)
-    judge_bounds(report, arguments, BruteForce(kink, report.level).residuals())
 
 
 def fourier(report: Report, rng: Random) -> None:

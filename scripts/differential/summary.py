@@ -14,7 +14,7 @@ METHODS = (
     *("factorisation, Fourier series", "factorisation, lattice", "spherical harmonics"),
     *("least squares", "enumeration", "Gauss grid", "nested quadrature"),
     *("Monte Carlo, 99.9% interval", "exchange", "L1 regression", "linear program"),
-    *("search over the class", "worst of a family"),
+    *("search over the class", "Sum-of-Squares relaxation", "singular value"),
 )
 """Every one that the product can give, so that one which no case reaches shows."""
 TIGHT, VERY_TIGHT = 1e-6, 1e-9

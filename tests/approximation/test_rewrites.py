@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from numpy.polynomial import legendre
 from scipy import stats
 
-from harness import best_polynomial, functions, load_polynomial, residual_curve, save_polynomial
+from harness import best_polynomial, load_polynomial, residual_curve, save_polynomial
 from harness.measures import (
-    Ball,
     Gaussian,
     Linear,
     Mixture,
@@ -161,20 +160,6 @@ def test_a_finite_scipy_law_makes_a_grid():
     coin = Scipy("binom", (1, 0.25))
     fit = best_polynomial(Product([coin, coin]), "x1*x2", 0, norm="l1")
     assert fit.residual == pytest.approx(1 / 16, 1e-8)
-
-
-@pytest.mark.parametrize(
-    ("measure", "function", "searched"),
-    [
-        (Uniform(), functions.Lipschitz(), "only some kinks and sawtooths were"),
-        (Ball(dim=3), functions.Smooth(), "sawtooths along one axis"),
-        (Uniform(dim=3), functions.Bandlimited(), "members along one axis"),
-    ],
-)
-def test_a_class_says_what_was_searched(measure, function, searched):
-    [message] = set(residual_curve(measure, function, 2).messages)
-    assert message.startswith("a lower bound")
-    assert searched in message
 
 
 def test_uniform_refuses_positional_arguments():

@@ -79,10 +79,10 @@ def test_a_smoothed_concept_has_the_bound_of_proposition_7_4(kind):
     function = f.Smoothed(f.Intersection(k=2), sigma=2)
     bounds = bound_curve(kind(dim=50), function, 24)
     assert set(bounds.violations(residual_curve(kind(dim=50), function, 24))) == {False}
-    assert bounds.names[-1].startswith("G, ")
-    assert bounds.log10_bounds[-1] == pytest.approx(
-        log10_smoothing_bound(kind(dim=50), 2, 2, 24), abs=0.01
+    assert bounds.log10_paper_bounds[-1] == pytest.approx(
+        log10_smoothing_bound(kind(dim=50), 2, 2, 24, "paper"), abs=0.01
     )
+    assert bounds.names[-1].startswith("M" if kind is m.Gaussian else "G, ")
 
 
 def test_a_smoothed_halfspace_is_the_smoothed_sign():

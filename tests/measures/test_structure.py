@@ -265,7 +265,7 @@ def test_a_measure_shows_and_stores_what_was_given():
         (lambda: m.Scipy("Uniform", [1, 3]), r"on \[1, 3\] and .* on \[1, 4\]"),
         (lambda: m.Empirical(np.ones((2, 2, 2))), "flatten=True"),
         (lambda: m.as_measure(stats.norm([0, 1])), "array of laws"),
-        (lambda: f.Smoothed(f.ReLU()), "sign, intersection or parity"),
+        (lambda: f.Smoothed(f.ReLU()), "must be bounded"),
     ],
 )
 def test_bad_parameters_name_their_cause(build, cause):

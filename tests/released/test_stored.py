@@ -31,10 +31,10 @@ def project(request, tmp_path_factory):
     return folder
 
 
-def carleman(folder, *words):
+def carleman(folder, *words, code=0):
     command = [sys.executable, "-m", "harness.cli", *words]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == code, done.stdout + done.stderr
     return done.stdout
 
 
@@ -97,11 +97,12 @@ def test_an_export_keeps_its_fields(project):
     assert current["max_error"] == pytest.approx(released["max_error"], 1e-3)
 
 
-def test_a_night_matches_cell_for_cell_and_passes_against_the_baseline(project):
+def test_a_night_matches_the_baseline_cell_for_cell(project):
     words = ["suite=released.yaml", "cluster=inline", "out=tonight", "--repeats", "0"]
-    carleman(project, "nightly", *words)
+    carleman(project, "nightly", *words, code=1)
     verdict = json.loads((project / "tonight/verdict.json").read_text())
-    assert (verdict["verdict"], verdict["regressions"]) == ("pass", [])
+    # Those releases searched a few members of this class, which has worse ones.
+    assert {"lipschitz" in str(each) for each in verdict["regressions"]} == {True}
     released, current = table(project / "night"), table(project / "tonight")
     assert released[0].keys() <= current[0].keys()
     place = ("cell", "degree", "samples", "status")

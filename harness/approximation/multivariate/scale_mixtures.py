@@ -6,7 +6,7 @@ one variable: the polynomials are a harmonic times powers of ‖x‖² = w·‖G
 only as a parameter.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb, sqrt
@@ -96,6 +96,30 @@ def _orthonormal(first: Floats, times: OfPoints, count: int) -> Floats:
     return rows.reshape(count, *first.shape)
 
 
+def variance_rule(
+    variance: Law, degree: int, fine: bool, margin: float = 1.0, splits: int = 0
+) -> AxisRule:
+    """For W. Coefficients are smooth in √w and not in w, and change at every scale near 0."""
+    highest = highest_defined_degree(variance, degree // 2 + 4)
+    return AxisRule(variance, highest, margin, splits, functions=[Expression("x**0.25")], fine=fine)
+
+
+def deviation_frame(axis: AxisRule, degree: int) -> Floats:
+    """Orthonormal rows that span the polynomials in √w, as a polynomial's coefficients are."""
+    if axis.roots.size <= 2 * degree + 2:
+        return np.eye(axis.roots.size)
+    return _orthonormal(axis.roots, np.sqrt(axis.x / axis.x.max()).__mul__, degree + 1)
+
+
+def radial_basis(axis: AxisRule, dimension: int, harmonic: int, size: int) -> Floats:
+    """The orthonormal polynomials in ‖x‖², times a harmonic. Axes: degree, Laguerre index, w."""
+    shares = axis.x / axis.x.max()
+    logs = axis.rule.log_roots + (harmonic * np.log(shares) / 2 if harmonic else 0)
+    first = np.eye(size, 1) * np.exp(logs - logs.max())
+    square = half_square(harmonic + dimension / 2, size)
+    return _orthonormal(first, lambda v: square @ v * shares, size)
+
+
 @dataclass(frozen=True)
 class _Fit:
     """The best polynomials, on one rule for W."""
@@ -135,10 +159,8 @@ class _Fit:
         """The residuals, the best polynomial's rotated coefficients at one σ, and that σ."""
         degree, indices, roots = self.harmonics.degree, self.harmonics.indices, self.axis.roots
         energies = np.r_[np.zeros(degree + 1), self.node_energies[-1].sum()]
-        # A polynomial's coefficients are polynomials in √w, so nothing else in f's can be reached.
         unit = self.deviations / self.deviations.max()
-        is_few = roots.size <= 2 * degree + 2
-        frame = np.eye(roots.size) if is_few else _orthonormal(roots, unit.__mul__, degree + 1)
+        frame = deviation_frame(self.axis, degree)
         values = np.zeros((len(indices), len(frame)))
         rows = np.flatnonzero(indices[:, -1] == 0)
         for block in np.array_split(rows, 1 + rows.size * self.total.coefficients.size // 2**20):
@@ -149,10 +171,7 @@ class _Fit:
         node, at_node = int(np.argmax(roots * unit)), np.zeros((len(indices), 1))
         for harmonic, block in self.harmonics.by_degree():
             size = block.shape[1]
-            logs = self.axis.rule.log_roots + (harmonic * np.log(unit) if harmonic else 0)
-            first = np.eye(size, 1) * np.exp(logs - logs.max())
-            square = half_square(harmonic + self.harmonics.dimension / 2, size)
-            basis = _orthonormal(first, lambda v, square=square: square @ v * unit**2, size)  # type: ignore[misc]
+            basis = radial_basis(self.axis, self.harmonics.dimension, harmonic, size)
             framed = (basis @ frame.T).reshape(size, -1)
             wanted = values[block].reshape(len(block), -1)
             coefficients = wanted @ framed.T
@@ -180,16 +199,13 @@ def solve_scale_mixture(
 ) -> tuple[Outcome, Callable[[Floats, Floats], Floats]]:
     """The groups' laws are Gaussians of scale 1, about the forms' centres."""
     harmonics = Harmonics(factorisation.variables.size, dimension, degree)
-    # The coefficients are smooth in √w rather than in w, and change at every scale near 0.
-    graded: Sequence[Expression] = [Expression("x**0.25")]
-    variance_degree = highest_defined_degree(variance, degree // 2 + 4)
     margin, splits = 1.0, 0
     for attempt in range(_MAX_ROUNDS + 1):
         coarse, fine = (
             _Fit(
                 factorisation,
                 harmonics,
-                AxisRule(variance, variance_degree, margin, splits, functions=graded, fine=each),
+                variance_rule(variance, degree, each, margin, splits),
                 each,
             )
             for each in (False, True)

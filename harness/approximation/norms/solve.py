@@ -176,6 +176,8 @@ def _checked(
             shifted = tabulator.shifted() if found.mantissa else None
             if shifted:
                 found = _blurred(found, _solved(shifted, blank, solve))
+            if tabulator.problem.noise and found.mantissa:
+                found = _with_noise(found, tabulator.problem)
             check(found)
             return found
     except UndefinedError as error:
@@ -212,6 +214,14 @@ def _blurred(found: _R, shifted: _R) -> _R:
     error = found.error + abs(10 ** (shifted.log10 - found.log10) - 1)
     if not error <= LOOSE_TOLERANCE:
         raise OutOfReachError(blur.OBSTACLE)
+    return replace(found, error=error)
+
+
+def _with_noise(found: _R, problem: Problem) -> _R:
+    """A sandwich has it on both sides."""
+    error = found.error + 2 * problem.noise / 10**found.log10
+    if problem.relative or not error <= LOOSE_TOLERANCE:
+        raise OutOfReachError("f's values are not known well enough")
     return replace(found, error=error)
 
 

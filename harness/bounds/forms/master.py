@@ -147,6 +147,12 @@ class BandIntegral:
         return Bound.least(logs, u)
 
 
+def b1_over_ball(density: Band, envelope: Least, n: Floats, turns: Floats) -> Bound:
+    """√∫ E²·S, which by Cauchy–Schwarz is the largest B1 of any W with ∫ W²/S ≤ 1."""
+    square = BandIntegral(density, envelope, n, first_nodes(density, turns), power=2).b1()
+    return Bound(square.logs / 2, square.where)
+
+
 def b1_and_b2(
     spectrum: Spectrum,
     envelope: Least,

@@ -6,7 +6,7 @@ Leaving out an envelope or a form never makes a bound false, so a few probes may
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from math import inf, log
+from math import inf, lgamma, log
 
 import numpy as np
 
@@ -30,6 +30,8 @@ _PROBED_ROWS = 6
 _CONTENDING = 0.15
 """G or J is computed around the probes at which it comes within this share of the best."""
 _B2_HANDICAP = 1e-3
+_BARE_FORMS = ("", "M", "T")
+"""They have no envelope."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Search:
         return cls(problem, paper), cls(problem, wider)
 
     def least(self, degrees: Floats | Integers, with_b2: bool = False) -> tuple[Found, Found]:
-        """At increasing degrees: of the paper's forms, and of those and B2."""
+        """At increasing degrees: of the paper's forms, and of all forms."""
         problem, law, envelope = self.problem, self.problem.law, self.envelope
         n = degrees[:, None].astype(float) + 1
         turns = n if is_cheap(problem) else master.turning_points(envelope, law, n)
@@ -76,6 +78,9 @@ class Search:
             found = found.lowered("B1", first, allowed)
             # Cutting far out only restates B1.
             every = found.lowered("B2", Bound(second.logs + _B2_HANDICAP, second.where), allowed)
+        if problem.spectral_density:
+            bound = master.b1_over_ball(problem.spectral_density, envelope, n, turns)
+            found, every = found.lowered("B1", bound), every.lowered("B1", bound)
         for form, bound_at, least_degree in self._without_spectrum():
             rows = _contending(bound_at, n, turns, found.logs, int(np.sum(degrees < least_degree)))
             if rows.start < rows.stop:
@@ -83,18 +88,30 @@ class Search:
                 logs, where = np.full(len(n), inf), found.where.copy()
                 logs[rows], where[rows] = bound.logs, bound.where
                 found, every = (each.lowered(form, Bound(logs, where)) for each in (found, every))
+        for form, logs in self._without_envelope(degrees):
+            every = every.lowered(form, Bound(logs, every.where))
         return found, every
+
+    def _without_envelope(self, degrees: Floats | Integers) -> Iterator[tuple[str, Floats]]:
+        """Mehler's formula and Taylor's remainder, which the paper does not use."""
+        problem, law = self.problem, self.problem.law
+        if problem.correlation:
+            yield (
+                "M",
+                (degrees.astype(float) + 1) * log(problem.correlation) + np.log(problem.height),
+            )
+        if problem.derivative and law.order >= problem.derivative[0]:
+            k, size = problem.derivative
+            remainder = np.log(size) + k * log(law.scale) + law.log_norms[k] - lgamma(k + 1)
+            yield "T", np.where(degrees >= k - 1, remainder, inf)
 
     def _without_spectrum(self) -> Iterator[tuple[str, Callable[[Floats, Floats], Bound], int]]:
         """Each form's name, its values for N and their turning points, and its least degree."""
         problem, law, envelope = self.problem, self.problem.law, self.envelope
         sigma = problem.sigma
         if sigma:
-            yield (
-                "G",
-                partial(smoothing_bound, law, sigma, envelope, directions=problem.directions),
-                0,
-            )
+            of_signs = partial(smoothing_bound, law, sigma, envelope, directions=problem.directions)
+            yield "G", lambda *at: scaled_smoothing(of_signs(*at), problem), 0
         if problem.derivative and law.order >= problem.derivative[0]:
             k = problem.derivative[0]
             yield "J", lambda *at: scaled_jackson(jackson_bound(law, k, envelope, *at), problem), k
@@ -103,7 +120,7 @@ class Search:
         """Such as `B2, exact`."""
         envelopes = self.envelope.names(degrees[:, None].astype(float) + 1, found.where[:, None])
         return [
-            "polynomial" if value == -inf else form and f"{form}, {name}"
+            "polynomial" if value == -inf else form if form in _BARE_FORMS else f"{form}, {name}"
             for form, name, value in zip(found.forms.tolist(), envelopes, found.logs, strict=True)
         ]
 
@@ -124,6 +141,10 @@ def _contending(
     [close] = np.nonzero(bound_at(n[rows], turns[rows]).logs < best[rows] + _CONTENDING)
     edges = np.r_[first - 1, rows, len(n)]
     return slice(edges[close[0]] + 1, edges[close[-1] + 2]) if close.size else slice(0, 0)
+
+
+def scaled_smoothing(bound: Bound, problem: BoundInputs) -> Bound:
+    return Bound(bound.logs + np.log(problem.height), bound.where)
 
 
 def scaled_jackson(bound: Bound, problem: BoundInputs) -> Bound:

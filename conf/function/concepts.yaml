@@ -1,0 +1,4 @@
+_target_: harness.functions.Concepts
+sigma: 1.0
+k: 1
+direction: all

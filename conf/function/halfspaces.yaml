@@ -1,0 +1,2 @@
+_target_: harness.functions.Halfspaces
+direction: all

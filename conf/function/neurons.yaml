@@ -1,0 +1,3 @@
+_target_: harness.functions.Neurons
+activation: relu
+direction: all

@@ -1,0 +1,1 @@
+"""Classes of functions of one form, whose law is known: an engine for each kind of ball."""

@@ -1,0 +1,81 @@
+"""The worst case over a g of k forms: by the relaxation for two, and by products for any k."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from harness.approximation.classes import planes
+from harness.approximation.classes.bracket import Bracket, Member
+from harness.approximation.classes.directions import over_directions, principal_axes
+from harness.approximation.classes.search import BUDGET, Search, by_importance
+from harness.functions import Intersection, SupBall, Term
+from harness.functions.classes.members import OfForms
+from harness.measures import Law, law_along, law_of_forms, marginal_laws
+from harness.measures.base import deviations
+from harness.measures.law import gaussian_deviation
+from harness.parameters import Floats
+
+METHOD = "members of fewer forms, and a bound"
+
+
+def over_forms(search: Search) -> Bracket:
+    measure, ball, degree = search.measure, search.function, search.degree
+    assert isinstance(ball, SupBall)
+    bracket = Bracket.unknown(degree, METHOD).with_lows(over_directions(search))
+    forms = _widest_forms(search)
+    found = [law_along(measure, form) for form in forms]
+    if not all(found):
+        return bracket
+    laws = [each[0] for each in found if each]
+    image = measure.linear_image()
+    is_gaussian = bool(gaussian_deviation(measure) or (image and gaussian_deviation(image.base)))
+    reduction = law_of_forms(measure, forms)
+    has_product = bool(reduction and reduction.is_exact and marginal_laws(reduction.measure))
+    are_independent = has_product or (is_gaussian and ball.direction == "all")
+    # A Gaussian is narrower along any other forms, which is as if g were smoothed more.
+    cover_all = is_gaussian or len(forms) == measure.dimension or ball.direction != "all"
+
+    if are_independent:
+        plane = planes.over_plane(laws[:2], forms[:2], ball, min(degree, planes.MAX_DEGREE))
+        bracket = bracket.with_lows(plane)
+        if cover_all and len(forms) == 2:
+            bracket = plane.within(degree).with_lows(bracket)
+    search.budget = BUDGET
+    for member, member_degree in _products(search, laws, forms, 3 if are_independent else 2):
+        bracket = bracket.with_member(member, search.lows_of(member, member_degree))
+    return bracket.capped(_sum_of_lines(search, laws)) if are_independent and cover_all else bracket
+
+
+def _widest_forms(search: Search) -> Floats:
+    measure, ball = search.measure, search.function
+    if ball.direction != "all":
+        halfspaces = Intersection(k=ball.forms, direction=ball.direction)
+        return halfspaces.forms(measure.dimension, search.seed)
+    axes = principal_axes(measure)
+    if axes is not None:
+        return axes[: ball.forms]
+    has_variance = measure.marginals() and measure.moment_limit > 2
+    spreads = deviations(measure) if has_variance else np.ones(measure.dimension)
+    widest = np.argsort(-spreads, kind="stable")[: ball.forms]
+    return 1.0 * np.equal.outer(widest, np.arange(measure.dimension))
+
+
+def _products(
+    search: Search, laws: Sequence[Law], forms: Floats, fewest: int
+) -> Iterator[tuple[Member, int]]:
+    """Each factor's residual starts above some degree, and so the product's above their sum."""
+    for degree in by_importance(search.degree):
+        most = min(len(laws), degree + 1)
+        for count in sorted({fewest, most}) if most >= fewest else ():
+            shares = (degree + 1 + np.arange(count)[::-1]) // count - 1
+            factors = [search.on_line(law).members[n] for law, n in zip(laws, shares, strict=False)]
+            if all(factors):
+                term = Term(1.0, dict(enumerate(each.parts[0] for each in factors if each)))
+                product = OfForms(terms=[term], forms=forms[:count], of_class=search.function)
+                yield Member(f"a product of {count} members of one form", [product]), degree
+
+
+def _sum_of_lines(search: Search, laws: Sequence[Law]) -> Floats:
+    """With the degree D/k in each form, the squared residual is at most the sum of the k lines'."""
+    shares = np.arange(search.degree + 1) // len(laws)
+    return np.logaddexp.reduce([2 * search.on_line(law).highs[shares] for law in laws]) / 2

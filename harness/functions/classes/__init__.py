@@ -1,0 +1,1 @@
+"""Classes of functions. A class's residual is the worst of its members'."""
