@@ -13,10 +13,31 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
+
+from harness import functions, measures, residual_curve
+from harness.figures import Axis, Chart, Curve, Panel
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 COMMAND = re.compile(r"^carleman (sweep .* out=(\w+))$", re.MULTILINE)
+
+
+def shrink(source: Path, figure: str) -> None:
+    image = Image.open(source).convert("RGB")
+    image.quantize(64, Image.Quantize.FASTOCTREE).save(DOCS / figure, optimize=True)
+
+
+def draw_worst_concepts(folder: Path) -> None:
+    panels, x = [], np.linspace(-7, 7, 1401)
+    for measure in (measures.Gaussian(), measures.Laplace(unit_variance=True)):
+        worst = residual_curve(measure, functions.Concepts(sigma=0.5), 16).worst_member()
+        best = residual_curve(measure, worst, 16).polynomial()
+        curves = [Curve(x, worst(x), "the worst concept"), Curve(x, best(x), "its best polynomial")]
+        title = type(measure).__name__.lower()
+        panels.append(Panel(curves, Axis("x"), Axis("value", limits=(-1.2, 1.2)), title))
+    Chart(panels).figure().savefig(folder / "worst.png")
+    shrink(folder / "worst.png", "figures/worst_concepts.png")
 
 
 def main() -> None:
@@ -38,8 +59,9 @@ def main() -> None:
                 [sys.executable, "-m", "harness.cli", *arguments], cwd=folder, check=True
             )
             for figure, plot in figures:
-                image = Image.open(folder / out / "plots" / plot).convert("RGB")
-                image.quantize(64, Image.Quantize.FASTOCTREE).save(DOCS / figure, optimize=True)
+                shrink(folder / out / "plots" / plot, figure)
+            if out == "concepts":
+                draw_worst_concepts(folder)
 
 
 if __name__ == "__main__":

@@ -45,6 +45,40 @@
   - function=bandlimited,smoothed_halfspaces,lipschitz,smooth
   - degree=64
 
+# Proposition 7.4 over every concept: against sigma and the tail, and against k.
+- - task=residual
+  - measure=uniform,gaussian,freud,laplace
+  - measure.unit_variance=true
+  - function=concepts
+  - function.sigma=0.25,0.5,1
+  - degree=64
+  - epsilon=0.1
+- - task=residual
+  - measure=gaussian,laplace
+  - measure.unit_variance=true
+  - measure.dim=2,1024
+  - function=concepts
+  - function.k=1,2
+  - degree=24
+  - epsilon=0.1
+- - task=residual
+  - measure=gaussian,laplace
+  - measure.unit_variance=true
+  - measure.dim=1024
+  - function=concepts
+  - function.k=64,1024
+  - degree=16
+  - epsilon=0.1
+
+# Sections 13 and 14 over the unit balls of their spaces.
+- - task=residual,rates
+  - measure=uniform,gaussian,freud,laplace
+  - measure.unit_variance=true
+  - function=rkhs
+  - function.kernel=sinc,rbf
+  - function.length=0.5
+  - degree=64
+
 # Section 6: no factor of the dimension.
 - - task=residual
   - measure=uniform,rademacher,laplace,sech

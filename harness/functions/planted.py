@@ -22,7 +22,7 @@ from harness.functions.target import Direction
 from harness.measures import Measure
 from harness.parameters import Floats
 
-_MAX_WEIGHTS = 10**7
+MAX_WEIGHTS = 10**7
 
 
 def _unit_vectors(function: Function, count: int, dimension: int, seed: int) -> Floats:
@@ -31,9 +31,9 @@ def _unit_vectors(function: Function, count: int, dimension: int, seed: int) -> 
     That is the axes, the cosine basis, or the axes under the reflection that takes the first to u.
     """
     direction = function.direction
-    if count * dimension > _MAX_WEIGHTS:
+    if count * dimension > MAX_WEIGHTS:
         raise ValueError(
-            f"{count:,} directions in {dimension:,} dimensions are over {_MAX_WEIGHTS:,} weights"
+            f"{count:,} directions in {dimension:,} dimensions are over {MAX_WEIGHTS:,} weights"
         )
     index, place = np.arange(count)[:, None] % dimension, np.arange(dimension)
     if direction == "axis":

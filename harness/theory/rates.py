@@ -16,6 +16,7 @@ _ROUGH = 0.005
 _LEADING = ("factorial", "geometric", "power")
 USABLE_ERROR = 1e-3
 """A rate is read only from values with a smaller relative error."""
+_CLEAR_DIGITS = 9
 _FLAT = 1e-6
 
 
@@ -79,8 +80,12 @@ def formula(law: str, rate: float | None) -> str:
 
 
 def is_usable(curve: ResidualCurve) -> Mask:
-    """By degree. Of a class it is the low ends that are fitted, which lie within a fixed factor."""
-    return curve.errors < (inf if isinstance(curve, WorstCurve) else USABLE_ERROR)
+    """By degree. A class's low ends serve too, unless it is rounding that has parted the ends."""
+    logs, is_precise = curve.log10_residuals, curve.errors < USABLE_ERROR
+    if not isinstance(curve, WorstCurve):
+        return is_precise
+    is_clear = logs > np.nanmax(logs, initial=-inf) - _CLEAR_DIGITS
+    return is_precise | (is_clear & ~np.isnan(curve.errors))
 
 
 def fit_rate(curve: ResidualCurve, law: str | None = None) -> Rate:

@@ -16,7 +16,6 @@ from harness.approximation.classes.bracket import Bracket, Member
 from harness.approximation.classes.line.space import Mixing
 from harness.approximation.classes.search import BUDGET, Search, by_importance
 from harness.approximation.multivariate.scale_mixtures import MAX_DEGREE
-from harness.functions.classes.bounded import MAX_FORMS
 from harness.measures import Atoms, Empirical, Gaussian, Law, Measure, as_law, law_along
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
@@ -64,14 +63,14 @@ def _mirror_image(search: Search) -> Bracket:
     return _both_ways(other).changed(lambda each: replace(each, kind=f"{each.kind}, mirrored"))
 
 
-def principal_axes(measure: Measure) -> Floats | None:
-    """If μ is a linear image of a rotation-invariant law: some, as rows, the widest first."""
+def principal_axes(measure: Measure, count: int = 1) -> Floats | None:
+    """If μ is a linear image of a rotation-invariant law: its widest axes, as rows."""
     if measure.radial():
-        return np.eye(min(measure.dimension, MAX_FORMS), measure.dimension)
+        return np.eye(count, measure.dimension)
     image = measure.linear_image()
     if image is None or not image.base.radial():
         return None
-    axes = np.linalg.svd(image.matrix)[0].T[:MAX_FORMS]
+    axes = np.linalg.svd(image.matrix)[0].T[:count]
     return axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None] + 0.0
 
 

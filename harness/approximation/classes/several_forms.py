@@ -1,6 +1,7 @@
 """The worst case over a g of k forms: by the relaxation for two, and by products for any k."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
 import numpy as np
 
@@ -9,13 +10,18 @@ from harness.approximation.classes.bracket import Bracket, Member
 from harness.approximation.classes.directions import over_directions, principal_axes
 from harness.approximation.classes.search import BUDGET, Search, by_importance
 from harness.functions import Intersection, SupBall, Term
-from harness.functions.classes.members import OfForms
-from harness.measures import Law, law_along, law_of_forms, marginal_laws
+from harness.functions.classes.members import OfForms, Signs
+from harness.measures import Law, Marginals, law_along, law_of_forms, marginal_laws
 from harness.measures.base import deviations
 from harness.measures.law import gaussian_deviation
 from harness.parameters import Floats
 
-METHOD = "members of fewer forms, and a bound"
+METHOD = "search over members"
+
+_ESCAPES = 0.6
+"""The mean number of an intersection's sides that a point lies beyond."""
+_DRAWS = 2**18
+_MAX_KINDS = 64
 
 
 def over_forms(search: Search) -> Bracket:
@@ -41,6 +47,8 @@ def over_forms(search: Search) -> Bracket:
         if cover_all and len(forms) == 2:
             bracket = plane.within(degree).with_lows(bracket)
     search.budget = BUDGET
+    for member in _intersections(ball, laws, forms):
+        bracket = bracket.with_member(member, search.lows_of(member, degree))
     for member, member_degree in _products(search, laws, forms, 3 if are_independent else 2):
         bracket = bracket.with_member(member, search.lows_of(member, member_degree))
     return bracket.capped(_sum_of_lines(search, laws)) if are_independent and cover_all else bracket
@@ -51,13 +59,32 @@ def _widest_forms(search: Search) -> Floats:
     if ball.direction != "all":
         halfspaces = Intersection(k=ball.forms, direction=ball.direction)
         return halfspaces.forms(measure.dimension, search.seed)
-    axes = principal_axes(measure)
+    axes = principal_axes(measure, ball.forms)
     if axes is not None:
-        return axes[: ball.forms]
+        return axes
     has_variance = measure.marginals() and measure.moment_limit > 2
     spreads = deviations(measure) if has_variance else np.ones(measure.dimension)
     widest = np.argsort(-spreads, kind="stable")[: ball.forms]
     return 1.0 * np.equal.outer(widest, np.arange(measure.dimension))
+
+
+def _intersections(ball: SupBall, laws: Sequence[Law], forms: Floats) -> Iterator[Member]:
+    """Their sides lie far out in the tails, of which polynomials see the least."""
+    kinds, rng = Marginals.of(laws), np.random.default_rng(0)
+    noise = (ball.smoothing() or 0.0) * rng.standard_normal(_DRAWS)
+    blurred = [law.sample(_DRAWS, rng)[:, 0] + noise for law in kinds.laws[:_MAX_KINDS]]
+    share = _ESCAPES / len(laws)
+    for below, above in ((0, share), (share, 0), (share / 2, share / 2)):
+        factors = []
+        for draws in blurred:
+            low, high = np.quantile(draws, [below, 1 - above])
+            edges = np.unique([-inf, low if below else -inf, high if above else inf, inf])
+            inside = Signs(edges, 1.0 * (np.arange(edges.size - 1) == bool(below)))
+            factors.append(ball.of_signs(inside))
+        used = {j: factors[kind] for j, kind in enumerate(kinds.index) if kind < _MAX_KINDS}
+        function = OfForms(terms=[Term(2.0, used), Term(-1.0, {})], forms=forms, of_class=ball)
+        shape = "slabs" if below and above else "halfspaces"
+        yield Member(f"an intersection of {len(used)} {shape}", [function])
 
 
 def _products(

@@ -1,6 +1,5 @@
 """The worst residual over a class of functions: its checks, its search, and its bounds."""
 
-from dataclasses import replace
 from math import inf, log
 
 import numpy as np
@@ -14,6 +13,7 @@ from harness.approximation.general import atom_counts
 from harness.approximation.problem import Precision, check_choice
 from harness.bounds.curve import BoundCurve
 from harness.functions import Continuum, FunctionClass, KernelBall, SupBall
+from harness.functions.planted import MAX_WEIGHTS
 from harness.measures import Measure, Source, marginal_laws
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
@@ -41,6 +41,8 @@ def check_class(
             f"k={function.forms} needs as many dimensions, but the measure has "
             f"{measure.dimension}; set measure.dim={function.forms} or more"
         )
+    if function.forms * measure.dimension > MAX_WEIGHTS:
+        raise ValueError(f"k times the dimension goes up to {MAX_WEIGHTS:,}")
     if isinstance(function, SupBall):
         seconds = 0.5 + degree * (0.15 if function.forms == 1 else 1.0)
     else:
@@ -70,10 +72,6 @@ def worst_curve(
             undefined = [f"for a member of the class, {error}"] * (degree + 1)
         except OutOfReachError as error:
             obstacle = str(error)
-        # Where a class has no bound, the high ends that were found say nothing of later degrees.
-        bracket = replace(
-            bracket, highs=np.where(degrees < function.least_degree, inf, bracket.highs)
-        )
         own = bracket.highs
         bounds = BoundCurve(measure, function, degree, seed).log10_bounds * log(10)
         bracket = bracket.never_rising().capped(np.fmin(bounds, log(function.ceiling)))

@@ -16,7 +16,7 @@ from harness.functions.planted import Intersection
 from harness.functions.smoothed import Smoothed
 from harness.parameters import Floats
 
-MAX_FORMS = 64
+MAX_FORMS = 1024
 
 
 class Concepts(SupBall):

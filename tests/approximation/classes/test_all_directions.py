@@ -112,3 +112,11 @@ def test_two_forms_of_a_product_with_unlike_coordinates():
     assert attained(measure, curve) == pytest.approx(1, rel=1e-5)
     turned = f.Expression("erf((x1 - 5 + x2)/1.4)*erf((x1 - 5 - x2)/1.4)")
     assert np.all(residual_curve(measure, turned, 3).residuals <= curve.residual_high)
+
+
+def test_under_laplace_many_forms_are_worse_than_any_one():
+    measure = m.Laplace(dim=256, unit_variance=True)
+    many = residual_curve(measure, f.Concepts(k=256, direction="axis"), 2)
+    one = residual_curve(measure, f.Concepts(direction="axis"), 2)
+    assert many.residual_low[2] > 1.1 * one.residual_high[2]
+    assert many.members[2].startswith("an intersection of 256")

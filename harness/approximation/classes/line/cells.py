@@ -96,7 +96,7 @@ def _first_edges(bulk: Bulk, ball: SupBall, most: int) -> Floats:
     if high - low < inf:
         grids.append(np.linspace(low, high, _EVEN_CELLS))
     edges = merged(grids, finest=blur / (2 * np.sqrt(bulk.zeros.size)))
-    edges = edges[:: 1 + edges.size // most]
+    edges = edges[:: 1 + int(_GROWTH * edges.size / most)]
     edges = np.union1d(
         edges, [bulk.median * (not bulk.is_symmetric), *(() if blur else bulk.atoms)]
     )
