@@ -125,7 +125,7 @@ class CurveTask(Task):
         ignored = [f"function.{name}" for name in (*function.unread(), "activation.direction")]
         measure = Source(self.measure).measure
         is_named = isinstance(function.direction, str)
-        if measure.dimension == 1 and is_named and not function.mirrored():
+        if measure.dimension == 1 and is_named and function.is_mirror_closed:
             ignored.append("function.direction")
         is_exact = measure.dimension == 1 or (measure.radial() and function.direction != "random")
         return [*ignored, "seed"] if is_exact else ignored

@@ -1,7 +1,6 @@
 """Curves in L², where one computation gives every degree."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -44,11 +43,7 @@ def residual_curves(
 
     def solve() -> list[Outcome]:
         defined = highest_defined_degree(law, int(degree))
-        outcomes = solve_on_line(law, functions, defined, precision == "auto")
-        return [
-            replace(outcome, estimates=outcome.estimates.with_noise(function.noise()))
-            for outcome, function in zip(outcomes, functions, strict=True)
-        ]
+        return solve_on_line(law, functions, defined, precision == "auto")
 
     return [
         ResidualCurve(statement, NestedPolynomials(outcome, statement, source))

@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from flint import acb, arb, fmpq_poly
-from pydantic import AfterValidator, SerializeAsAny
 
 from harness.formulas import Node, Piecewise, enclose
 from harness.formulas.guides import Guide, guides
@@ -388,17 +387,6 @@ class Function(Target):
             terms=[Term(1.0, {variables[0]: self})] if len(variables) == 1 else None,
             guides=guides_along(u),
         )
-
-
-def as_profile(function: Function) -> Function:
-    """Refuses a function of several variables, where one of one variable is needed."""
-    ridge = function.model_copy(update={"direction": "axis"}).field(1).ridge
-    if ridge is None:
-        raise ValueError(f"expected a function of one variable, not {function!r}")
-    return ridge[0]
-
-
-Profile = Annotated[SerializeAsAny[Function], AfterValidator(as_profile)]
 
 
 def _along(form: Floats, guide: Guide) -> Guide:

@@ -1,14 +1,15 @@
 """The forms in which a function may be given: from Python, or as a sweep's `_target_`."""
 
 import inspect
+import sys
 from collections.abc import Callable, Collection
 from functools import partial
 from inspect import Parameter, Signature
 from typing import Annotated, Any, TypeGuard
 
 import numpy as np
+from pydantic import AfterValidator, BeforeValidator, SerializeAsAny
 
-from harness import functions
 from harness.functions.base import Field, Function
 from harness.functions.custom import Expression, Vectorised
 from harness.functions.target import Direction, Target
@@ -46,11 +47,32 @@ def as_target(function: TargetLike) -> Target:
         raise TypeError(
             "function must be callable, a name or a formula; labels need a measure of data rows"
         )
+    functions = sys.modules[__package__]  # which imports this module
     names = {name.lower(): getattr(functions, name) for name in functions.__all__}
     named = names.get(function.strip().replace("_", "").lower())
     if isinstance(named, type) and issubclass(named, Target) and named not in (Target, Function):
         return named()
     return Expression(formula=function)
+
+
+def as_profile(function: Function) -> Function:
+    """Refuses a function of several variables, where one of one variable is needed."""
+    ridge = function.model_copy(update={"direction": "axis"}).field(1).ridge
+    if ridge is None:
+        raise ValueError(f"expected a function of one variable, not {function!r}")
+    return ridge[0]
+
+
+def _as_function(given: Any) -> Any:
+    function = as_target(given) if is_target_like(given) else given
+    if isinstance(function, Target) and not isinstance(function, Function):
+        raise ValueError(f"expected one function, not {type(function).__name__}")
+    return function
+
+
+GivenFunction = Annotated[SerializeAsAny[Function], BeforeValidator(_as_function)]
+"""A parameter that is a function, in any of its forms."""
+Profile = Annotated[GivenFunction, AfterValidator(as_profile)]
 
 
 class _Profile(Vectorised):

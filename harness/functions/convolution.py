@@ -45,6 +45,10 @@ _NOISE = 1e-14
 """What all panels leave of a value. Both are shares of the base's size."""
 _CELLS_AT_ONCE = 2048
 _MAX_PANELS = 2**17
+_GUIDED_SCAN, _FINEST_SCAN = 8, 4096
+"""Points in each cell."""
+_SCAN = 2**21
+"""Points in all of the cells that are done at once."""
 
 
 class Convolved(Function):
@@ -125,7 +129,9 @@ class Convolved(Function):
         return integrals @ _TO_WEIGHTS
 
     def _first_panels(self, cells: Floats) -> tuple[Integers, Floats, Floats]:
-        grid = np.unique(np.add.outer(cells, np.linspace(0, 1, 9)))
+        # A formula leads to its own narrow features. Any other base has to be scanned for them.
+        count = _GUIDED_SCAN if self.base.has_enclosure else min(_SCAN // cells.size, _FINEST_SCAN)
+        grid = np.unique(np.add.outer(cells, np.arange(count + 1) / count))
         kinks = np.asarray(self.base.breakpoints(self.sigma * grid), dtype=float) / self.sigma
         kinks = kinks[np.isin(np.floor(kinks), cells)]
         starts = np.union1d(cells, kinks)

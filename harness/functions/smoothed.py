@@ -3,11 +3,12 @@
 from typing import Self
 
 import numpy as np
-from pydantic import PositiveFloat, SerializeAsAny, model_validator
+from pydantic import PositiveFloat, model_validator
 
 from harness.functions.activations import Sign
 from harness.functions.analytic import SmoothedSign
-from harness.functions.base import Field, Function, as_profile
+from harness.functions.base import Field, Function
+from harness.functions.coercion import GivenFunction, as_profile
 from harness.functions.convolution import Convolved, largest_value
 from harness.functions.planted import Concept
 from harness.parameters import Floats
@@ -24,7 +25,7 @@ class Smoothed(Function):
     array([-0.5])
     """
 
-    base: SerializeAsAny[Function] = Sign()
+    base: GivenFunction = Sign()
     sigma: PositiveFloat = 1.0
 
     @model_validator(mode="after")

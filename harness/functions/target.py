@@ -1,5 +1,6 @@
 """What the key `function` can be: a function, a class of functions, or a column of labels."""
 
+from math import inf
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -29,6 +30,8 @@ class Target(Parameters):
 
     is_random: ClassVar[bool] = False
     """True if it draws from its seed whatever the direction is."""
+    ceiling: ClassVar[float] = inf
+    """Its norm is no larger under any measure; of a class, no member's is."""
 
     def unit_vector(self, dimension: int, seed: int = 0) -> Floats:
         """The direction u, of length 1."""

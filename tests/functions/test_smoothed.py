@@ -32,6 +32,18 @@ def test_a_callable_as_the_base_and_a_direction():
     assert values == pytest.approx(f.SmoothedSign(0.5)(0.6 - 0.123), abs=1e-14)
 
 
+def test_a_callables_narrow_pulse_is_found():
+    smoothed = f.Smoothed(lambda x: 0.5 * (x > 0) + 1.0 * ((x > 0.5) & (x < 0.502)))
+    curve = residual_curve(m.Gaussian(), smoothed, 3)
+    truth = residual_curve(m.Gaussian(), "ndtr(x)/2 + ndtr(x - 0.5) - ndtr(x - 0.502)", 3)
+    assert curve.residuals == pytest.approx(truth.residuals, rel=1e-10)
+
+
+def test_a_class_is_no_base():
+    with pytest.raises(ValueError, match="one function, not Halfspaces"):
+        f.Smoothed("halfspaces")
+
+
 @pytest.mark.parametrize("norm", ["l2", "max"])
 def test_what_is_left_of_a_base_that_cancels_is_not_taken_for_a_residual(norm):
     faint = f.Smoothed(f.Expression("1e-20*x/sqrt(1 + x*x) + (x > 60)"))

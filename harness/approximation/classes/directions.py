@@ -6,7 +6,7 @@ and then solved under μ.
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from math import floor, inf, log
 
@@ -14,9 +14,10 @@ import numpy as np
 
 from harness.approximation.classes.bracket import Bracket, Member
 from harness.approximation.classes.line.space import Mixing
-from harness.approximation.classes.search import BUDGET, Search, by_importance
+from harness.approximation.classes.search import Search, by_importance
 from harness.approximation.multivariate.scale_mixtures import MAX_DEGREE
 from harness.measures import Atoms, Empirical, Gaussian, Law, Measure, as_law, law_along
+from harness.measures.base import is_symmetric_about_0
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 
@@ -39,28 +40,22 @@ _LEAST_GAIN = 1e-4
 def over_directions(search: Search) -> Bracket:
     """For the class's functions of one form."""
     measure, function = search.measure, search.function
-    mirrored = function.mirrored()
     if function.direction != "all":
-        u = function.unit_vector(measure.dimension, search.seed)
-        return _mirror_image(search) if mirrored and u.tolist() == [-1] else _along(search, u)
-    axes = principal_axes(measure) if measure.dimension > 1 else None
+        return _along(search, function.unit_vector(measure.dimension, search.seed))
+    if measure.dimension == 1:
+        bracket = _along(search, np.ones(1))
+        return bracket.union(_along(search, -np.ones(1))) if _has_two_sides(search) else bracket
+    axes = principal_axes(measure)
     if axes is not None and _is_worst_along_widest(search):
         return _along(search, axes[0])
-    bracket = _both_ways(search)
-    return bracket.union(_mirror_image(search)) if mirrored and not measure.symmetric else bracket
-
-
-def _both_ways(search: Search) -> Bracket:
-    if search.measure.dimension == 1:
-        return _along(search, np.ones(1))
     return _Explorer(search).explore()
 
 
-def _mirror_image(search: Search) -> Bracket:
-    mirrored = search.function.mirrored()
-    assert mirrored is not None
-    other = replace(search, function=mirrored, budget=BUDGET)
-    return _both_ways(other).changed(lambda each: replace(each, kind=f"{each.kind}, mirrored"))
+def _has_two_sides(search: Search) -> bool:
+    """Whether the direction -u may have worse members than u."""
+    measure, function = search.measure, search.function
+    is_even = measure.symmetric and (function.is_shift_invariant or is_symmetric_about_0(measure))
+    return not (function.is_mirror_closed or is_even)
 
 
 def principal_axes(measure: Measure, count: int = 1) -> Floats | None:
@@ -101,10 +96,12 @@ def _mixing(measure: Measure, u: Floats) -> Mixing | None:
 def _exactly_along(search: Search, u: Floats) -> Bracket | None:
     measure = search.measure
     if measure.dimension == 1:
-        return search.on_line(as_law(measure))
+        bracket = search.on_line(as_law(measure), side=int(u[0]))
+        return bracket if u[0] > 0 else bracket.along(u)
     found = law_along(measure, u)
     if found is None:
-        return None
+        opposite = law_along(measure, 0.0 - u)
+        return search.on_line(opposite[0], side=-1).along(u) if opposite and opposite[1] else None
     law, is_exact = found
     mixing = None if is_exact or search.degree > MAX_DEGREE else _mixing(measure, u)
     if is_exact:
@@ -141,6 +138,8 @@ class _Explorer:
 
     def explore(self) -> Bracket:
         search, directions = self.search, list(self._directions())
+        if _has_two_sides(search):
+            directions += [0.0 - u for u in directions]
         exact = [_exactly_along(search, u) for u in directions]
         for bracket in filter(None, exact):
             self.bracket = self.bracket.with_lows(bracket)

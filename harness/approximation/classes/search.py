@@ -1,7 +1,7 @@
 """What the searches over directions and forms share: each law solved once, and a budget."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, log
 
 import numpy as np
@@ -39,14 +39,20 @@ class Search:
     _solved: dict[object, Bracket] = field(default_factory=dict, init=False)
 
     def on_line(
-        self, law: Law, mixing: Mixing | None = None, degrees: Collection[int] | None = None
+        self,
+        law: Law,
+        mixing: Mixing | None = None,
+        degrees: Collection[int] | None = None,
+        side: int = 1,
     ) -> Bracket:
-        """For the functions of a form with this law. With `degrees`, good members for those."""
-        key = key_of(law), mixing is None, frozenset(degrees or ())
+        """For the functions of `side` times a form with this law.
+
+        With `degrees`, it is enough to find good members for those.
+        """
+        key = key_of(law), mixing is None, frozenset(degrees or ()), side
         if key not in self._solved:
-            self._solved[key] = self._solve(
-                Space.of(law, self.function, self.degree, mixing), degrees
-            )
+            space = Space.of(law, self.function, self.degree, mixing)
+            self._solved[key] = self._solve(replace(space, side=side), degrees)
         return self._solved[key]
 
     def _solve(self, space: Space, degrees: Collection[int] | None) -> Bracket:
@@ -58,7 +64,7 @@ class Search:
         else:
             assert isinstance(function, KernelBall)
             bracket = over_kernel_ball(space, function, degrees)
-        return bracket.changed(lambda member: member.shifted(space.origin)).never_rising()
+        return bracket.changed(lambda member: member.shifted(space.shift)).never_rising()
 
     def lows_of(self, member: Member, degree: int) -> Floats:
         """Under μ itself, up to a degree; -inf if no method is left within the budget."""

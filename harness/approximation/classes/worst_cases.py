@@ -14,7 +14,7 @@ from harness.approximation.problem import Precision, check_choice
 from harness.bounds.curve import BoundCurve
 from harness.functions import Continuum, FunctionClass, KernelBall, SupBall
 from harness.functions.planted import MAX_WEIGHTS
-from harness.measures import Measure, Source, marginal_laws
+from harness.measures import Measure, Source, law_along, marginal_laws
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.parameters import Floats
 from harness.quadrature.moments import highest_defined_degree
@@ -57,7 +57,7 @@ def worst_curve(
 ) -> WorstCurve:
     check_class(measure, function, degree, precision, seed)
     measure, degrees = Source(measure).measure, np.arange(degree + 1)
-    defined, zero = highest_defined_degree(measure, degree), _zero_degree(measure)
+    defined, zero = highest_defined_degree(measure, degree), _zero_degree(measure, function, seed)
     undefined = [
         _why_undefined(function, k, defined) if k < zero else "" for k in range(degree + 1)
     ]
@@ -76,12 +76,16 @@ def worst_curve(
         bounds = BoundCurve(measure, function, degree, seed).log10_bounds * log(10)
         bracket = bracket.never_rising().capped(np.fmin(bounds, log(function.ceiling)))
         bracket = bracket.capped(np.where(degrees >= zero, -inf, inf)).never_rising()
-        obstacles = [obstacle or _obstacle(own, k) for k in range(degree + 1)]
+        obstacles = [obstacle or _obstacle(own, bracket.lows, k) for k in range(degree + 1)]
     return WorstCurve(bracket, undefined, obstacles)
 
 
-def _zero_degree(measure: Measure) -> float:
+def _zero_degree(measure: Measure, function: FunctionClass, seed: int) -> float:
     """On finitely many points, every function is a polynomial of this degree."""
+    if function.direction != "all" and function.forms == 1:
+        u = function.unit_vector(measure.dimension, seed)
+        found = law_along(measure, u) or law_along(measure, 0.0 - u)
+        measure = found[0] if found else measure
     counts = atom_counts(marginal_laws(measure))
     if counts:
         return sum(counts) - len(counts)
@@ -102,9 +106,10 @@ def _why_undefined(function: FunctionClass, degree: int, defined: int) -> str:
     return ""
 
 
-def _obstacle(own_highs: Floats, degree: int) -> str:
+def _obstacle(own_highs: Floats, lows: Floats, degree: int) -> str:
     if own_highs[degree] == inf:
         return "the search does not cover the whole class, and no bound comes closer"
-    if own_highs[degree] < own_highs[own_highs < inf].max() + log(_UNSEEN):
+    is_tiny = own_highs[degree] < own_highs[own_highs < inf].max() + log(_UNSEEN)
+    if is_tiny or lows[degree] == -inf:
         return "double precision cannot resolve the worst member"
     return "neither a worse member nor a closer bound was found"

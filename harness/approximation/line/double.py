@@ -109,8 +109,11 @@ def settle_recurrence(mesh: GaussMesh) -> None:
 def _rounding_floors(mesh: GaussMesh, fit: DoubleFit, norms: Floats) -> Floats:
     """By function and degree, the absolute error that rounding can cause."""
     noise = [
-        fit.rule.rounding_noise(*each, is_shared=mesh.has_atoms)
-        for each in zip(mesh.functions, fit.values, fit.exponents, strict=True)
+        fit.rule.rounding_noise(function, values, exponent, is_shared=mesh.has_atoms)
+        + np.ldexp(function.noise(), -exponent)
+        for function, values, exponent in zip(
+            mesh.functions, fit.values, fit.exponents, strict=True
+        )
     ]
     growth = 3 + np.sqrt(np.arange(mesh.degree + 1))
     return EPSILON * norms * growth + np.array(noise)[:, None] + TINY

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from math import inf
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple
 
 from harness.functions.base import Function
 from harness.functions.classes.bulk import Bulk
@@ -17,10 +17,10 @@ class FunctionClass(Target):
 
     direction: Direction | Literal["all"] = "all"  # type: ignore[assignment]
 
-    ceiling: ClassVar[float] = inf
-    """No member has a larger norm, under any measure."""
     is_shift_invariant: ClassVar[bool] = False
     """Whether f(x - t) is a member if f is. Positions are then measured from μ's middle."""
+    is_mirror_closed: ClassVar[bool] = False
+    """Whether the members along -u are no worse than those along u."""
     is_shrinkable: ClassVar[bool] = False
     """Whether f(s·x), for 0 < s < 1, is an average of members if f is a member."""
 
@@ -45,10 +45,6 @@ class FunctionClass(Target):
     def unread(self) -> Sequence[str]:
         """The parameters that make no difference, given the others."""
         return ()
-
-    def mirrored(self) -> Self | None:
-        """The class of the f(-x), if the direction -u adds those to the members along u."""
-        return None
 
     def member(self) -> tuple[Function, str] | None:
         """The member that learning plants, and its description."""
@@ -77,6 +73,10 @@ class Continuum(FunctionClass):
 
     def describe(self, parameter: float, bulk: Bulk) -> str:
         raise NotImplementedError
+
+    def wider(self) -> "Continuum | None":
+        """A class whose averages include these members. It bounds them where the grid cannot."""
+        return None
 
     def limits(self) -> Sequence[Function]:
         """What the members approach beyond the ends of the grid, up to lower powers of x."""

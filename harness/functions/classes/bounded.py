@@ -29,7 +29,7 @@ class Concepts(SupBall):
     k: Annotated[int, pydantic.Field(ge=1, le=MAX_FORMS)] = 1
 
     ceiling = 1.0
-    is_shift_invariant = is_shrinkable = True
+    is_shift_invariant = is_mirror_closed = is_shrinkable = True
 
     @property
     def forms(self) -> int:
@@ -55,7 +55,7 @@ class Concepts(SupBall):
 class _BoundedDerivative(SupBall):
     """The f with |f^(k)| ≤ 1: the k-th integrals of a bounded g, plus any lower polynomial."""
 
-    is_shift_invariant = is_shrinkable = True
+    is_shift_invariant = is_mirror_closed = is_shrinkable = True
 
     @property
     def order(self) -> int:

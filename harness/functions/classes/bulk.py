@@ -1,6 +1,6 @@
 """Where a measure on the line lives, and grids that follow it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import floor
 
@@ -22,7 +22,15 @@ class Bulk:
     """About its interquartile range."""
     is_symmetric: bool
     atoms: Floats
-    """In order: all of them, or some hundreds of the heaviest."""
+    heavy_atoms: Floats
+    """Some hundreds at most."""
+    components: Sequence[Floats]
+    """Of a mixture, some points across each density, however narrow or light it is."""
+
+    @property
+    def spots(self) -> Floats:
+        """Where μ may be lumpier than its quantiles show."""
+        return np.concatenate([self.atoms, *self.components])
 
     @property
     def median(self) -> float:
@@ -30,7 +38,9 @@ class Bulk:
 
     def grid(self, parts: int) -> Floats:
         """With so many intervals from one zero to the next, or from one quantile."""
-        return merged([_divided(self.zeros, parts), _divided(self.quantiles, parts)])
+        return merged(
+            [_divided(self.zeros, parts), _divided(self.quantiles, parts), *self.components]
+        )
 
     def position(self, offset: float) -> str:
         """As the user counts it, to five digits of the unit, however far from 0 that lies."""

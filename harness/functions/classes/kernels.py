@@ -33,7 +33,7 @@ class RKHS(KernelBall):
     nu: Annotated[float, pydantic.Field(ge=0.1, le=20)] = 1.5
 
     ceiling = 1.0
-    is_shift_invariant = True
+    is_shift_invariant = is_mirror_closed = True
 
     def unread(self) -> Sequence[str]:
         return () if self.kernel == "matern" else ("nu",)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import special
 from harness.functions.base import Field, Function
 from harness.functions.spectra import Spectrum
 from harness.functions.target import Target
+from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
 
 _BLURS_APART = 8
@@ -86,6 +88,11 @@ class Combination(_OfClass):
     terms: Callable[[Floats], Floats]
     """From n points to their values, by point and function."""
     coefficients: Any
+
+    def noise(self) -> float:
+        """The terms are members too, and their sum may be far smaller than they are."""
+        ceiling = self.of_class.ceiling if self.of_class.ceiling < inf else 0.0
+        return 2 * EPSILON * ceiling * float(np.linalg.norm(self.coefficients))
 
     def __call__(self, x: Floats) -> Floats:
         blocks = np.array_split(np.ravel(x), 1 + np.size(x) // _POINTS_AT_ONCE)

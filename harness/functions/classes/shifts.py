@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from math import inf
-from typing import Self
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from harness.functions.activations import Abs, ReLU, Sigmoid, Sign, Softplus
 from harness.functions.analytic import SmoothedSign
-from harness.functions.base import Function, Profile
+from harness.functions.base import Function
 from harness.functions.classes.base import Continuum
 from harness.functions.classes.bends import Bends
 from harness.functions.classes.bulk import Bulk, merged
 from harness.functions.classes.members import SmoothedStep
+from harness.functions.coercion import Profile
 from harness.functions.custom import Expression
 from harness.functions.spectra import Spectrum
 from harness.parameters import Floats
@@ -22,6 +22,9 @@ MAX_THRESHOLDS = 3000
 _BETWEEN_ZEROS = 4
 _SPACING = 0.6
 """Of thresholds, in widths of a smooth profile over √degree: it leaves no finer detail."""
+_PER_DETAIL = 3
+_STEP_ENDS = np.array([-5.0, 5.0])
+"""In widths of a smoothed step."""
 _LEAST_DEGREE = 8
 _MARGIN = 3.0
 """In widths of the profile, beyond the last zero."""
@@ -39,6 +42,22 @@ def _thresholds(bulk: Bulk, degree: int, width: float) -> Floats:
         margin = np.arange(0, _MARGIN * width + finest, finest)
         grids += [grids[0][0] - margin, grids[0][-1] + margin]
     return merged(grids, finest)
+
+
+def _around_spots(bulk: Bulk, detail: float, ends: Floats) -> Floats | None:
+    """Thresholds that pass each detail of a profile over each of μ's spots; None if too many.
+
+    The profile bends between the `ends`.
+    """
+    if detail == inf or not bulk.spots.size:
+        return np.array([bulk.median])
+    spacing = detail / _PER_DETAIL
+    occupied = np.unique(np.round(bulk.spots / spacing))
+    first, last = np.round(-ends[::-1] / spacing) + _PER_DETAIL * np.array([-1, 1])
+    if max(occupied.size, last - first) > MAX_THRESHOLDS:
+        return None
+    places = np.unique(np.add.outer(occupied, np.arange(first, last + 1)))
+    return spacing * places if places.size <= MAX_THRESHOLDS else None
 
 
 class Shifts(Continuum):
@@ -87,14 +106,14 @@ class Halfspaces(Shifts):
     """The worst of the halfspaces sign(⟨u,x⟩ - t)."""
 
     ceiling = 1.0
-    is_shrinkable = True
+    is_mirror_closed = is_shrinkable = True
 
     @property
     def profile(self) -> Function:
         return Sign()
 
     def grid(self, bulk: Bulk, degree: int) -> tuple[Floats, bool]:
-        return _symmetrised(_thresholds(bulk, degree, self.smoothing() or 0.0), bulk), True
+        return _symmetrised(_thresholds(bulk, degree, 0.0), bulk), True
 
 
 def _symmetrised(grid: Floats, bulk: Bulk) -> Floats:
@@ -117,6 +136,16 @@ class SmoothedHalfspaces(Halfspaces):
     @property
     def profile(self) -> Function:
         return SmoothedSign(sigma=self.sigma)
+
+    def grid(self, bulk: Bulk, degree: int) -> tuple[Floats, bool]:
+        grid = _thresholds(bulk, degree, self.sigma)
+        near = _around_spots(bulk, self.sigma, self.sigma * _STEP_ENDS)
+        if near is None:
+            return grid, False
+        return _symmetrised(merged([grid, near]), bulk), True
+
+    def wider(self) -> Halfspaces:
+        return Halfspaces()
 
     def parts(self, parameter: float, bulk: Bulk) -> Sequence[Function]:
         is_narrow = self.sigma < bulk.unit / 8
@@ -152,11 +181,11 @@ class Neurons(Shifts):
         bends = self._bends
         return [Expression(f"{bends.lead!r}*x**{bends.power}")] if bends.lead else []
 
-    def mirrored(self) -> Self | None:
-        # For these the mirror image differs by a sign, a constant or x, and is no worse.
-        if self.activation.parity or isinstance(self.activation, ReLU | Sigmoid | Softplus):
-            return None
-        return self.model_copy(update={"activation": self.activation.stretched(-1)})
+    @property
+    def is_mirror_closed(self) -> bool:  # type: ignore[override]
+        """For the last three, the mirror image differs by a sign and a constant, or by x."""
+        activation = self.activation
+        return bool(activation.parity) or isinstance(activation, ReLU | Sigmoid | Softplus)
 
     def grid(self, bulk: Bulk, degree: int) -> tuple[Floats, bool]:
         bends = self._bends
@@ -168,10 +197,11 @@ class Neurons(Shifts):
         grids.append(np.linspace(first, last, int(min(wanted, MAX_THRESHOLDS))))
         beyond = np.abs(bends.all - bends.most)[::-1] + _MARGIN * bulk.unit
         grids += [first - _outward(spacing, beyond[0]), last + _outward(spacing, beyond[1])]
-        grid = merged(grids)
-        has_rough_residual = bends.has_jump and bulk.atoms.size > 0
-        is_complete = bends.settles and grid.size <= MAX_THRESHOLDS and not has_rough_residual
-        return grid[:: 1 + grid.size // MAX_THRESHOLDS], is_complete
+        near = _around_spots(bulk, bends.detail, bends.most)
+        grid = merged(grids if near is None else [*grids, near])
+        sees_spots = near is not None and not (bends.has_jump and bulk.atoms.size)
+        is_complete = bends.settles and sees_spots and grid.size <= 2 * MAX_THRESHOLDS
+        return grid[:: 1 + grid.size // (2 * MAX_THRESHOLDS)], is_complete
 
 
 def _outward(spacing: float, reach: float) -> Floats:

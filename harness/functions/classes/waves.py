@@ -22,10 +22,11 @@ class Bandlimited(Continuum):
     omega: PositiveFloat = 1.0
 
     ceiling = 1.0
-    is_shift_invariant = is_shrinkable = is_analytic = True
+    is_shift_invariant = is_mirror_closed = is_shrinkable = is_analytic = True
 
     def grid(self, bulk: Bulk, degree: int) -> tuple[Floats, bool]:
-        wanted = 24 + self.omega * float(np.ptp(bulk.quantiles)) * 2 / pi
+        extent = float(np.ptp(np.r_[bulk.quantiles, bulk.spots]))
+        wanted = 24 + self.omega * extent * 2 / pi
         count = ceil(min(wanted, MAX_FREQUENCIES))
         # The point just before the end shows whether the residual still rises there.
         steps = np.r_[1:count, count - 2.0**-12, count]

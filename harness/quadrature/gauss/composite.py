@@ -281,6 +281,8 @@ class PanelMesh:
             sizes.append([tails, np.square(values).sum(axis=(0, 2)) / COARSE])
         log_scales = np.array([top / 2 + exponent * np.log(2) for _, exponent in groups])
         logs = np.log(sizes) / 2 + log_scales[:, None, None]
+        noises = np.log([0.0, *(each.noise() for each in self._checks.functions)])
+        logs[:, 0][logs[:, 0] < noises[:, None] + logs[0, 1]] = -inf
         # The rounding of a logarithm is a relative error of the weight.
         log_size = np.minimum(np.abs(log_weights.max(axis=1)), _LARGEST_LOG)
         return logs[:, 0], logs[:, 1], self.noise(panels) + 4 * EPSILON * log_size

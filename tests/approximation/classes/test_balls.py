@@ -179,7 +179,11 @@ def test_plug_ins_state_a_map_and_a_ball():
     # Under ±2 the residual is |f(2)|, which is at most ∫ |sin 2ξ| dξ.
     assert holds(residual_curve(m.Rademacher(scale=2), Waves(), 0), 0, (3 + np.cos(6)) / 2, 1e-3)
     # Wirtinger's inequality.
-    assert holds(residual_curve(m.Uniform(low=0, high=1), Brownian(), 0), 0, 1 / np.pi, 1e-3)
+    assert holds(
+        residual_curve(m.Uniform(low=0, high=1), Brownian(direction=[1]), 0), 0, 1 / np.pi, 1e-3
+    )
+    with pytest.raises(ValueError, match="no kernel there"):
+        residual_curve(m.Uniform(), Brownian(), 0)
 
 
 def test_below_rounding_there_is_an_upper_estimate_and_no_member():
@@ -205,3 +209,37 @@ def test_a_class_without_a_worst_case_is_undefined_and_bad_input_is_refused():
         residual_curve(m.Laplace(), f.Lipschitz(), 513)
     with pytest.raises(ValueError, match=r"measure\.dim=2"):
         residual_curve(m.Laplace(), f.Concepts(k=2), 3)
+
+
+class MovingAverages(f.SupBall):
+    def image(self, x, low, high):
+        return np.clip(high - x + 0.5, 0, 1) - np.clip(low - x + 0.5, 0, 1)
+
+
+class Stretched(f.SupBall):
+    def image(self, x, low, high):
+        return special.ndtr(high / 1e4 - x) - special.ndtr(low / 1e4 - x)
+
+
+@pytest.mark.parametrize("scale", [3e-3, 1e-6])
+def test_a_map_may_take_g_from_far_beyond_the_measure(scale):
+    # Near 0 the averages are the 2-Lipschitz functions.
+    curve = residual_curve(m.Gaussian(scale=scale), MovingAverages(), 1)
+    assert holds(curve, 1, 2 * scale * (1 - 2 / np.pi) ** 0.5, 0.01)
+    assert holds(residual_curve(m.Gaussian(), Stretched(), 0), 0, 3**-0.5, 1e-3)
+
+
+def test_a_kernel_faces_both_ways_and_may_vanish():
+    class OneSided(f.KernelBall):
+        def covariance(self, x, y):
+            return np.maximum(np.minimum(x, y), 0)
+
+    left = m.Uniform(low=-1, high=0)
+    assert holds(residual_curve(left, OneSided(direction=[-1]), 0), 0, 1 / np.pi, 1e-3)
+    assert holds(residual_curve(left, OneSided(), 0), 0, 1 / np.pi, 1e-3)
+    assert residual_curve(left, OneSided(direction=[1]), 0).residual_high[0] < 1e-100
+
+
+def test_on_two_values_no_class_is_infinite_beyond_degree_0():
+    curve = residual_curve(m.Rademacher(dim=2), f.Smooth(3, direction="axis"), 1)
+    assert (curve.statuses, curve.residuals[1]) == (["undefined", "ok"], 0)

@@ -152,3 +152,50 @@ def test_neurons_without_a_worst_case_have_no_number():
 
 def test_a_heavy_tail_keeps_the_worst_neuron_out_of_reach_but_under_the_high_end():
     assert residual_curve(m.StudentT(2.5), f.Neurons(), 0).residual_high[0] >= 5**0.5 * (1 - 1e-9)
+
+
+FAR_ATOMS = m.Discrete([0, 130, 270, 420, 610, 800, 1000], [1, 2, 1, 3, 1, 2, 1])
+ROWS = m.Empirical((np.random.default_rng(38).normal(size=30) * 10).round(1))
+NEEDLES = m.Mixture([m.Gaussian(loc=loc, scale=0.01) for loc in (0, 130, 420)], [1, 1e-2, 2])
+
+
+@pytest.mark.parametrize(
+    ("measure", "function", "parts"),
+    [
+        (FAR_ATOMS, f.Neurons("relu(1 - abs(x))"), ["relu(1 - abs(x - 420))"]),
+        (FAR_ATOMS, f.Neurons("exp_square"), ["exp(-(x - 420)**2/2)"]),
+        (NEEDLES, f.Neurons("exp_square"), ["exp(-(x - 130)**2/2)"]),
+        (FAR_ATOMS, f.Neurons("tanh(x) + 10*sigmoid(x - 2e6)"), ["10*sigmoid(x - 500)"]),
+        (ROWS, f.SmoothedHalfspaces(0.03), ["erf((x - 8.85)/0.03/sqrt(2))"]),
+        (
+            m.Discrete([0, 53, 86, 297, 341, 348], [1] + [1e-5] * 5),
+            f.Bandlimited(),
+            ["cos(0.182875*x)", "sin(0.182875*x)"],
+        ),
+    ],
+)
+def test_no_member_hides_between_the_lumps_of_a_measure(measure, function, parts):
+    member = np.linalg.norm([residual_curve(measure, part, 2).residuals for part in parts], axis=0)
+    assert np.all(member <= residual_curve(measure, function, 2).residual_high * (1 + 1e-12))
+
+
+def test_steps_too_narrow_for_a_grid_are_bounded_by_the_halfspaces():
+    x = np.random.default_rng(0).normal(size=2000)
+    curve = residual_curve(m.Empirical(x), f.SmoothedHalfspaces(1e-7), 2)
+    assert curve.statuses[2] == "ok"
+    assert curve.residual_high[2] == pytest.approx(on_rows(x, np.sign(x[:, None] - x - 1e-12), 2))
+
+
+class Ramps(Cosines):
+    def parts(self, parameter, bulk):
+        return [f.ReLU().stretched(-1).shifted(-parameter)]
+
+
+def test_a_plug_in_faces_both_ways_on_the_line():
+    # Along -1 the worst is relu(x - 1/2), with the variance 2p - p² for p = P(X > 1/2).
+    truth = (2 * np.exp(-0.5) - np.exp(-1)) ** 0.5
+    for function in (Ramps(), Ramps(direction=[-1])):
+        curve = residual_curve(m.Exponential(), function, 0)
+        member = residual_curve(m.Exponential(), curve.worst_member(), 0)
+        assert [*curve.residuals, *member.residuals] == pytest.approx([truth] * 2)
+    assert residual_curve(m.Exponential(), Ramps(direction=[1]), 0).residuals[0] == 0

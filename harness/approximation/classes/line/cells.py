@@ -13,10 +13,14 @@ from harness.approximation.classes.relaxation import RANK, Dense, relax
 from harness.functions import Bulk, SupBall
 from harness.functions.classes.bulk import merged
 from harness.functions.classes.members import Signs
-from harness.parameters import Floats
+from harness.numerics.arrays import TINY
+from harness.numerics.errors import OutOfReachError
+from harness.parameters import Floats, Integers
 
 _CELLS_PER_ANCHOR = 16
 """A rule has 96 nodes around each anchor."""
+_HEAVIEST_SHARE = 1 / 12
+_MAX_HALVINGS = 100
 _GROWTH = 2.5
 _MAX_ROUNDS = 6
 _FINE_ENOUGH = 3e-3
@@ -52,7 +56,9 @@ class Cells:
     def fitted(cls, space: Space, ball: SupBall, most: int) -> Self:
         """No more than about `most`."""
         rng = np.random.default_rng(0)
-        cells = cls.between(_first_edges(space.bulk, ball, most), space, ball)
+        cells = cls.between(
+            _balanced(_first_edges(space.bulk, ball, most), space, ball, most), space, ball
+        )
         for _ in range(_MAX_ROUNDS):
             losses, count = cells._losses(rng), cells.fit.count
             if losses.sum() < _FINE_ENOUGH or count > 0.9 * most:
@@ -64,10 +70,10 @@ class Cells:
     @property
     def floor(self) -> float:
         """What rounding can do to a member's residual."""
-        return self.fit.rounding * float(self.fit.sizes.sum())
+        return self.fit.rounding * float(self.fit.sizes.sum()) + TINY
 
     def is_noise(self, gram: Floats) -> bool:
-        return bool(np.abs(gram).sum() < self.floor**2)
+        return bool(np.abs(gram).sum() <= self.floor**2)
 
     def _losses(self, rng: np.random.Generator) -> Floats:
         """By cell, the largest share of the worst case that it may lose at some degree."""
@@ -98,9 +104,24 @@ def _first_edges(bulk: Bulk, ball: SupBall, most: int) -> Floats:
     edges = merged(grids, finest=blur / (2 * np.sqrt(bulk.zeros.size)))
     edges = edges[:: 1 + int(_GROWTH * edges.size / most)]
     edges = np.union1d(
-        edges, [bulk.median * (not bulk.is_symmetric), *(() if blur else bulk.atoms)]
+        edges, [bulk.median * (not bulk.is_symmetric), *(() if blur else bulk.heavy_atoms)]
     )
     return np.r_[low, edges[(low < edges) & (edges < high)], high]
+
+
+def _balanced(edges: Floats, space: Space, ball: SupBall, most: int) -> Floats:
+    """With no cell that holds much of what g can do, which a map may take from anywhere."""
+    nodes, fewest = space.nodes([]), edges.size
+    for _ in range(_MAX_HALVINGS):
+        images = ball.images(edges, nodes.x)
+        spreads = np.hypot.reduce((images - nodes.roots**2 @ images) * nodes.roots[:, None])
+        is_heavy = spreads > _HEAVIEST_SHARE * spreads.sum()
+        if not is_heavy.any() or edges.size > fewest + most / 2:
+            break
+        edges = _cut(edges, 1 + is_heavy, space.bulk)
+    if not spreads.any() and np.ptp(ball.domain) == inf:
+        raise OutOfReachError("no cell of g changes a member; state a domain or a direction")
+    return edges
 
 
 def _split(edges: Floats, losses: Floats, count: float, bulk: Bulk) -> Floats:
@@ -109,6 +130,10 @@ def _split(edges: Floats, losses: Floats, count: float, bulk: Bulk) -> Floats:
     scales = np.geomspace(0.1, 100, 200) * count / roots.sum()
     choices = np.ceil(np.multiply.outer(scales, roots)).clip(1).astype(int)
     parts = choices[np.searchsorted(choices.sum(axis=1), count, "right").clip(1) - 1]
+    return _cut(edges, parts, bulk)
+
+
+def _cut(edges: Floats, parts: Integers, bulk: Bulk) -> Floats:
     # A cell without an end is cut within a few times its distance from the middle.
     reach = 4 * (np.abs(edges[[1, -2]] - bulk.median) + bulk.unit)
     finite = np.clip(edges, edges[1] - reach[0], edges[-2] + reach[1])

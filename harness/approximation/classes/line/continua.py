@@ -39,7 +39,9 @@ def over_continuum(space: Space, continuum: Continuum, precision: Precision) -> 
         [logs], [errors] = space.solve([limit])
         highs = np.maximum(highs, logs + np.log1p(np.where(errors < inf, errors, 0)))
     members = [_member(space, continuum, parameter) for parameter in worst.parameters]
-    return Bracket(np.fmax(lowest(worst.logs, worst.doubts), -inf), highs, members, METHOD)
+    bracket = Bracket(np.fmax(lowest(worst.logs, worst.doubts), -inf), highs, members, METHOD)
+    wider = None if is_complete else continuum.wider()
+    return bracket.capped(over_continuum(space, wider, "double").highs) if wider else bracket
 
 
 def _member(space: Space, continuum: Continuum, parameter: float) -> Member:
@@ -61,7 +63,8 @@ def _search(space: Space, continuum: Continuum, grid: Floats, precision: Precisi
     stride = 1 + int(grid.size / continuum.first_members)
     first = np.arange(grid.size)[::-1] % stride == 0
     first[np.searchsorted(grid, space.bulk.quantiles).clip(0, grid.size - 1)] = True
-    worst, noise = doubles.maximise(first, stride, ~is_saturated), doubles.noise()
+    is_lumpy = space.bulk.spots.size > 0
+    worst, noise = doubles.maximise(first | is_lumpy, stride, ~is_saturated), doubles.noise()
     is_open = noise > np.clip(worst.errors / 2, TARGET_ERROR, _NOISY)
     is_open |= (worst.errors > _ROUGH) & (not has_corners)
     is_open &= worst.logs < log(_SMALL)
@@ -97,8 +100,8 @@ def _over_steps(space: Space, continuum: Continuum, offset: float, height: float
     The coefficients of all these steps are running sums.
     """
     axis = AxisRule(space.law, space.degree, splits=_SPLITS)
-    order = np.argsort(axis.x)
-    x, roots = axis.x[order], axis.roots[order]
+    order = np.argsort(space.side * axis.x)
+    x, roots = space.side * axis.x[order], axis.roots[order]
     is_atom = np.isin(order, axis.atoms)
     squares = np.cumsum(roots**2)
     bracket, highs = Bracket.unknown(space.degree, METHOD), np.full(axis.degree + 1, inf)

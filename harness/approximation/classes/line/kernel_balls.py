@@ -20,8 +20,10 @@ from harness.approximation.estimates import disagreement
 from harness.functions import Bulk, Features, Function, KernelBall
 from harness.functions.classes.bulk import merged
 from harness.functions.classes.members import Combination
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
 from harness.parameters import Floats
+
+METHOD = "singular value"
 
 _LEAST_COUNT, _COUNT_PER_DEGREE = 400, 3
 _FIRST_FEATURES = 32
@@ -62,6 +64,9 @@ def over_kernel_ball(
     guide = _guide(space.bulk, ball)
     nodes, others = space.nodes([guide]), space.nodes([guide], fine=False)
     most = _LEAST_COUNT + _COUNT_PER_DEGREE * space.degree
+    if not ball.covariance(nodes.x, nodes.x).any():
+        highs = np.full(space.degree + 1, np.log(TINY))  # no member is seen on μ's support
+        return Bracket.unknown(space.degree, METHOD).capped(highs)
     basis = _stated_basis(ball, nodes, most) or _cholesky_basis(ball, nodes, most)
     fit, check = ResidualMap(nodes, basis.orthonormal), ResidualMap(others, basis.orthonormal)
     top = min(fit.degree, check.degree)
@@ -73,7 +78,7 @@ def over_kernel_ball(
     floor = fit.rounding * fit.unit * np.linalg.norm(fit.sizes)
     misfits = np.array([disagreement(row) for row in np.abs(values - again) / (values + floor)])
     errors = misfits * (1 + floor / values) + floor / values + nodes.errors[: top + 1]
-    bracket, highs = Bracket.unknown(space.degree, "singular value"), np.full(top + 1, inf)
+    bracket, highs = Bracket.unknown(space.degree, METHOD), np.full(top + 1, inf)
     for index, degree in enumerate(solved):
         function = basis.member(vectors[:, index], ball)
         member = Member(f"the singular function of degree {degree}", [function])
@@ -89,12 +94,18 @@ def _guide(bulk: Bulk, ball: KernelBall) -> Function:
     anchors = grid[:: grid.size // _ANCHORS + 1]
     wanted = np.ptp(bulk.quantiles) / (_DETAILS_PER_ANCHOR * ball.detail())
     even = np.linspace(bulk.quantiles[0], bulk.quantiles[-1], int(min(wanted, _MAX_ANCHORS)) + 2)
-    size = Combination(
-        terms=lambda x: np.sqrt(ball.covariance(x, x))[:, None],
-        coefficients=np.ones(1),
-        of_class=ball,
-    )
+    size = Combination(terms=partial(_largest_values, ball), coefficients=np.ones(1), of_class=ball)
     return Anchored(base=size, anchors=merged([anchors, even]))
+
+
+def _largest_values(ball: KernelBall, x: Floats) -> Floats:
+    variances = ball.covariance(x, x)
+    if np.any(variances < 0):
+        raise ValueError(
+            f"k(x, x) is negative at x = {x[np.argmin(variances)]:.6g}, so it is no kernel there; "
+            "without a direction it has to serve for -x too"
+        )
+    return np.sqrt(variances)[:, None]
 
 
 def _stated_basis(ball: KernelBall, nodes: Nodes, most: int) -> _Basis | None:

@@ -26,7 +26,9 @@ _ROUNDINGS = 8
 class Nodes:
     """One of a mesh's two rules, with the orthonormal polynomials on it."""
 
-    def __init__(self, mesh: GaussMesh, fine: bool, others: OtherCoordinates | None) -> None:
+    def __init__(
+        self, mesh: GaussMesh, fine: bool, others: OtherCoordinates | None, side: int
+    ) -> None:
         rule = mesh.rule(fine)
         fit = project_stably(rule.y, rule.log_roots, np.empty((0, 1, rule.size)), mesh.degree)
         self.degree = int(np.count_nonzero(fit.loss < MAX_LOSS)) - 1
@@ -35,7 +37,7 @@ class Nodes:
         basis = LineBasis(0.0, 1.0, fit.alphas, fit.betas)
         vectors = basis(rule.y, roots) if fit.basis is None else fit.basis
         kept = roots > 0
-        self.x, self.roots = rule.x[0, kept], roots[kept]
+        self.x, self.roots = side * rule.x[0, kept], roots[kept]
         self.vectors = vectors[: self.degree + 1, kept]
         """√w·p_k, by degree and node."""
         self.errors = mesh.weight_error[: self.degree + 1]

@@ -15,7 +15,7 @@ from harness.approximation.estimates import disagreement
 from harness.approximation.l2 import residual_curves
 from harness.approximation.problem import Precision
 from harness.functions import Bulk, Function, FunctionClass
-from harness.measures import Atoms, Law
+from harness.measures import Atoms, DensityPart, Law
 from harness.numerics.errors import UndefinedError
 from harness.numerics.status import Status
 from harness.parameters import Floats
@@ -29,6 +29,10 @@ _LEVELS = np.clip(np.linspace(0, 1, 17), _OUTER_MASS, 1 - _OUTER_MASS)
 _STEADY_DEGREE = 8
 """The quantiles come from a rule of their own, so that they do not move with the degree."""
 _MAX_ATOMS = 256
+_LEAST_LOG_WEIGHT = -70
+"""Of a lattice's atoms."""
+_ACROSS_COMPONENT = np.linspace(-4, 4, 17)
+"""In its own widths."""
 _HEAVY_SPREAD = 12
 """In units. A heavier tail can take a million nodes, and then few members fit in memory."""
 _BATCH, _HEAVY_BATCH = 64, 16
@@ -50,6 +54,8 @@ class Space:
     mixing: Mixing | None = None
     centre: float = 0.0
     """Of √W·G, measured from the origin."""
+    side: int = 1
+    """If -1, the class acts on minus the form."""
 
     @classmethod
     def of(
@@ -63,6 +69,11 @@ class Space:
         shift = law.scale * step * round(quantiles[quantiles.size // 2] / step)
         return cls(law.model_copy(update={"loc": 0.0 - shift}), law.loc + shift, degree, mixing)
 
+    @property
+    def shift(self) -> float:
+        """What a member's argument is measured from."""
+        return self.side * self.origin
+
     @cached_property
     def bulk(self) -> Bulk:
         law = self.law
@@ -75,21 +86,36 @@ class Space:
             y, nothing = (points - median) / unit, np.empty((0, 1, points.size))
             fit = project_stably(y, log_weights / 2, nothing, count)
             zeros = median + unit * eigvalsh_tridiagonal(fit.alphas, fit.betas[:-1])
-        quantiles, zeros, atoms = (
-            law.loc + law.scale * z for z in (quantiles, zeros, _atoms(law, points, log_weights))
+        atoms, weights = _atoms(law, points, log_weights)
+        heaviest = np.argsort(-weights, kind="stable")[:_MAX_ATOMS]
+
+        def placed(z: Floats) -> Floats:
+            return np.sort(self.side * (law.loc + law.scale * z))
+
+        return Bulk(
+            self.shift,
+            placed(quantiles),
+            placed(zeros),
+            unit=law.scale * unit,
+            is_symmetric=law.symmetric and not law.loc,
+            atoms=np.unique(placed(atoms)),
+            heavy_atoms=np.unique(placed(atoms[heaviest])),
+            components=[placed(each) for each in _components(law)],
         )
-        is_symmetric = law.symmetric and not law.loc
-        return Bulk(self.origin, quantiles, zeros, law.scale * unit, is_symmetric, atoms)
 
     def nodes(self, functions: Sequence[Function], fine: bool = True) -> Nodes:
         """A rule that follows these functions."""
-        mesh = GaussMesh(self.law, functions, self.degree, fold=False)
-        return Nodes(mesh, fine, self._others[fine])
+        mesh = GaussMesh(self.law, self._of_form(functions), self.degree, fold=False)
+        return Nodes(mesh, fine, self._others[fine], self.side)
+
+    def _of_form(self, functions: Sequence[Function]) -> list[Function]:
+        return [function.stretched(self.side) for function in functions]
 
     @cached_property
     def _others(self) -> list[OtherCoordinates | None]:
         return [
-            self.mixing and OtherCoordinates(*self.mixing, self.centre, self.degree, fine)
+            self.mixing
+            and OtherCoordinates(*self.mixing, self.side * self.centre, self.degree, fine)
             for fine in (False, True)
         ]
 
@@ -100,15 +126,24 @@ class Space:
         is_heavy = np.ptp(self.bulk.quantiles) > _HEAVY_SPREAD * self.bulk.unit
         size = _HEAVY_BATCH if is_heavy else _BATCH
         batches = [functions[start : start + size] for start in range(0, len(functions), size)]
+        return self._in_batches(batches, precision)
+
+    def _in_batches(
+        self, batches: Sequence[Sequence[Function]], precision: Precision
+    ) -> tuple[Floats, Floats]:
         logs, errors = zip(*(self._solve(each, precision) for each in batches), strict=True)
         return np.vstack(logs), np.vstack(errors)
 
     def _solve(self, functions: Sequence[Function], precision: Precision) -> tuple[Floats, Floats]:
-        curves = residual_curves(self.law, functions, self.degree, precision)
+        curves = residual_curves(self.law, self._of_form(functions), self.degree, precision)
         if curves[0].statuses[0] is Status.UNDEFINED:
             raise UndefinedError(curves[0].messages[0])
         logs = np.array([curve.log10_residuals for curve in curves]) * log(10)
         errors = np.nan_to_num([curve.errors for curve in curves], nan=inf)
+        if len(functions) > 1 and np.isinf(errors[:, 0]).all() and self.bulk.components:
+            # Their many kinks may have spoilt the shared mesh of a narrow component.
+            halves = functions[: len(functions) // 2], functions[len(functions) // 2 :]
+            return self._in_batches(halves, precision)
         if self.mixing is None:
             return logs, errors
         coarse, fine = (self._in_all_coordinates(functions, each) for each in (False, True))
@@ -155,16 +190,26 @@ def _quantiles(law: Law) -> tuple[Floats, float]:
     return quantiles, float(quantiles[12] - quantiles[4] or np.ptp(quantiles) or 1.0)
 
 
-def _atoms(law: Law, points: Floats, log_weights: Floats) -> Floats:
-    """The heaviest of Z's. Those of a lattice are among the points of a rule."""
+def _atoms(law: Law, points: Floats, log_weights: Floats) -> tuple[Floats, Floats]:
+    """Z's, with weights in proportion within each part. A lattice's are among a rule's points."""
     places, weights = [np.empty(0)], [np.empty(0)]
     for part in law.standard().parts():
         if isinstance(part, Atoms):
             places.append(part.loc + part.scale * part.points)
             weights.append(part.weights)
         elif part.on_integers:
-            steps = np.round((points - part.loc) / part.scale)
+            seen = log_weights > _LEAST_LOG_WEIGHT
+            steps = np.round((points[seen] - part.loc) / part.scale)
             places.append(part.loc + part.scale * np.clip(steps, *part.ends))
-            weights.append(np.exp(log_weights))
-    heaviest = np.argsort(-np.concatenate(weights), kind="stable")[:_MAX_ATOMS]
-    return np.unique(np.concatenate(places)[heaviest])
+            weights.append(np.exp(log_weights[seen]))
+    return np.concatenate(places), np.concatenate(weights)
+
+
+def _components(law: Law) -> list[Floats]:
+    """Points across each density of Z, if it is a mixture."""
+    parts = law.standard().parts()
+    densities = [part for part in parts if isinstance(part, DensityPart)] if parts[1:] else []
+    return [
+        part.loc + part.scale * np.clip(part.centre + part.width * _ACROSS_COMPONENT, *part.ends)
+        for part in densities
+    ]
