@@ -7,8 +7,9 @@ import numpy as np
 
 from harness.approximation.classes import planes
 from harness.approximation.classes.bracket import Bracket, Member
-from harness.approximation.classes.directions import over_directions, principal_axes
+from harness.approximation.classes.directions import over_directions
 from harness.approximation.classes.search import BUDGET, Search, by_importance
+from harness.approximation.classes.symmetry import principal_axes
 from harness.functions import Intersection, SupBall, Term
 from harness.functions.classes.members import OfForms, Signs
 from harness.measures import Law, Marginals, law_along, law_of_forms, marginal_laws

@@ -6,9 +6,10 @@ import numpy as np
 
 from harness.approximation.classes.bracket import Bracket
 from harness.approximation.classes.curve import WorstCurve
-from harness.approximation.classes.directions import over_directions, principal_axes
+from harness.approximation.classes.directions import over_directions
 from harness.approximation.classes.search import BUDGET, Search
 from harness.approximation.classes.several_forms import over_forms
+from harness.approximation.classes.symmetry import principal_axes
 from harness.approximation.general import atom_counts
 from harness.approximation.problem import Precision, check_choice
 from harness.bounds.curve import BoundCurve

@@ -12,6 +12,7 @@ from typing import cast
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse.linalg import eigsh
 
 from harness.approximation.classes.bracket import Bracket, Member, lowest
 from harness.approximation.classes.line.nodes import Columns, Nodes, ResidualMap
@@ -32,6 +33,7 @@ _NOTHING_LEFT = 1e-34
 _LITTLE_LEFT = 1e-13
 """Cholesky's factor, which squares, leaves as much to rounding."""
 _LEAST_PIVOT = 1e-14
+_MAX_DENSE = 600
 _ANCHORS = 32
 _DETAILS_PER_ANCHOR = 16
 _MAX_ANCHORS = 200
@@ -71,8 +73,7 @@ def over_kernel_ball(
     fit, check = ResidualMap(nodes, basis.orthonormal), ResidualMap(others, basis.orthonormal)
     top = min(fit.degree, check.degree)
     solved = sorted({min(degree, top) for degree in degrees or range(top + 1)})
-    last = [fit.count - 1] * 2
-    vectors = np.hstack([linalg.eigh(fit.gram(d), subset_by_index=last)[1] for d in solved])
+    vectors = np.hstack([_top_eigenvector(fit.gram(degree)) for degree in solved])
 
     values, again = (each.unit * each.residuals(vectors)[:, : top + 1] for each in (fit, check))
     floor = fit.rounding * fit.unit * np.linalg.norm(fit.sizes)
@@ -86,6 +87,15 @@ def over_kernel_ball(
         largest = values[index, degree] * (1 + errors[index, degree])
         highs[degree] = np.hypot(largest, np.sqrt(basis.left_out))
     return bracket.capped(np.log(highs))
+
+
+def _top_eigenvector(gram: Floats) -> Floats:
+    """As a column. Lanczos's method is the faster for a large matrix."""
+    size = len(gram)
+    if size <= _MAX_DENSE:
+        return linalg.eigh(gram, subset_by_index=[size - 1, size - 1])[1]
+    start = np.random.default_rng(0).standard_normal(size)
+    return eigsh(gram / np.trace(gram), 1, v0=start, which="LA")[1]
 
 
 def _guide(bulk: Bulk, ball: KernelBall) -> Function:

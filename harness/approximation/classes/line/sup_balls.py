@@ -10,7 +10,7 @@ from harness.approximation.classes.line.cells import Cells
 from harness.approximation.classes.line.space import Space
 from harness.approximation.classes.relaxation import RANK, Dense, relax
 from harness.approximation.estimates import with_neighbours
-from harness.functions import Bulk, SupBall
+from harness.functions import Bulk, Function, SupBall
 from harness.functions.classes.members import Signs
 from harness.parameters import Floats
 
@@ -46,17 +46,27 @@ def over_sup_ball(space: Space, ball: SupBall, degrees: Collection[int] | None =
         squares[degree] = relaxed.ceiling + relaxed.losses()[0].sum()
         found[degree] = cells.as_signs(signs, relaxed.weights), sqrt(signs @ gram @ signs)
 
-    # Each member is solved afresh, on a mesh of its own. That also shows the rule's error.
+    # Each member is solved afresh, which also shows the rule's error.
     bracket, misfits = Bracket.unknown(space.degree, METHOD), np.zeros(fit.degree + 1)
-    for degree, (g, on_rule) in found.items():
-        member = ball.of_signs(g)
-        [logs], [errors] = space.solve([member])
+    members = [ball.of_signs(g) for g, _ in found.values()]
+    solved = zip(found.items(), members, *_solve(space, members), strict=True)
+    for (degree, (g, on_rule)), member, logs, errors in solved:
         named = Member(_describe(g, space.bulk), [member])
         bracket = bracket.with_member(named, lowest(logs, errors))
         if errors[degree] < 1:
             misfits[degree] = abs(np.expm1(logs[degree] - log(fit.unit * on_rule)))
     doubts = _MISFIT_SAFETY * with_neighbours(misfits) + fit.nodes.errors
     return bracket.capped(np.log(fit.unit * (np.sqrt(squares) * (1 + doubts) + cells.floor)))
+
+
+def _solve(space: Space, members: list[Function]) -> tuple[Floats, Floats]:
+    """Together only where a mesh is dear, since each then pays for the others' kinks."""
+    if space.mixing and members:
+        return space.solve(members)
+    solved = np.array([space.solve([member]) for member in members]).reshape(
+        -1, 2, space.degree + 1
+    )
+    return solved[:, 0], solved[:, 1]
 
 
 def from_the_top(squares: Floats, every_up_to: int) -> Iterator[int]:
