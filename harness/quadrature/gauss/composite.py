@@ -281,11 +281,13 @@ class PanelMesh:
             sizes.append([tails, np.square(values).sum(axis=(0, 2)) / COARSE])
         log_scales = np.array([top / 2 + exponent * np.log(2) for _, exponent in groups])
         logs = np.log(sizes) / 2 + log_scales[:, None, None]
-        noises = np.log([0.0, *(each.noise() for each in self._checks.functions)])
-        logs[:, 0][logs[:, 0] < noises[:, None] + logs[0, 1]] = -inf
+        log_tails, log_root_masses = logs[:, 0], logs[0, 1]
+        for tails_of_f, function in zip(log_tails[1:], self._checks.functions, strict=True):
+            if function.noise():
+                tails_of_f[tails_of_f < log(function.noise()) + log_root_masses] = -inf
         # The rounding of a logarithm is a relative error of the weight.
         log_size = np.minimum(np.abs(log_weights.max(axis=1)), _LARGEST_LOG)
-        return logs[:, 0], logs[:, 1], self.noise(panels) + 4 * EPSILON * log_size
+        return log_tails, logs[:, 1], self.noise(panels) + 4 * EPSILON * log_size
 
     def _choose(self, errors: Floats, threshold: float, room: int) -> Mask:
         chosen = errors > threshold
