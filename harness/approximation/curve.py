@@ -16,6 +16,7 @@ from harness.measures import Source
 from harness.numerics.status import Status
 from harness.parameters import Floats, Mask
 from harness.polynomials import Polynomial
+from harness.polynomials.degrees import check_epsilon
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,11 +29,6 @@ LOG10_ROUNDING = 1e-13
 _LOG10_OF_FLOATS = 300
 _OVERFIT = 2.0
 """The held-out error has parted from the residual once it is this many times as large."""
-
-
-def check_epsilon(epsilon: float) -> None:
-    if not epsilon > 0:
-        raise ValueError(f"epsilon must be positive, not {epsilon}")
 
 
 class NestedPolynomials(Mapping[int, Polynomial]):

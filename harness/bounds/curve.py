@@ -14,7 +14,7 @@ from harness.functions.target import source_for
 from harness.measures import Measure, as_measure
 from harness.numerics.decimal_text import decimal_text
 from harness.parameters import Floats
-from harness.polynomials.degrees import MAX_DEGREE, check_degree
+from harness.polynomials.degrees import MAX_DEGREE, check_degree, check_epsilon
 from harness.quadrature.moments import highest_defined_degree
 
 EVERY_DEGREE_UP_TO = 1024
@@ -136,8 +136,7 @@ class BoundCurve:
 
         There it is found to 0.2%. None if no degree up to 1e15 will do.
         """
-        if not epsilon > 0:
-            raise ValueError(f"epsilon must be positive, not {epsilon}")
+        check_epsilon(epsilon)
         within = np.flatnonzero(self.log10_paper_bounds <= np.log10(epsilon))
         if within.size:
             low, high = int(within[0]) - 1, int(within[0])

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import inf
+from math import inf, log
 from typing import Self
 
 import numpy as np
 
+from harness.approximation.curve import ResidualCurve
 from harness.functions import Function
 from harness.functions.base import Complex
+from harness.numerics.errors import UndefinedError
+from harness.numerics.status import Status
 from harness.parameters import Floats
 
 _LISTED_ENTRIES = 6
@@ -82,10 +85,8 @@ class Bracket:
         return replace(self, highs=highs)
 
     def within(self, degree: int) -> "Bracket":
-        """For the degrees up to this one, of which it may know nothing."""
-        count = degree + 1
-        known = replace(self, lows=self.lows[:count])
-        return self.unknown(degree, self.method).with_lows(known).capped(self.highs[:count])
+        """Continued up to a degree, with nothing known of those that it lacked."""
+        return self.unknown(degree, self.method).with_lows(self).capped(self.highs)
 
     def union(self, other: "Bracket") -> Self:
         """For the members of both classes."""
@@ -105,6 +106,15 @@ class Bracket:
             if lows[degree] < lows[degree + 1]:
                 lows[degree], members[degree] = lows[degree + 1], members[degree + 1]
         return replace(self, lows=lows, highs=np.minimum.accumulate(self.highs), members=members)
+
+
+def logs_of(curves: Sequence[ResidualCurve]) -> tuple[Floats, Floats]:
+    """log r and its relative error, by member and degree. One outside L²(μ) raises."""
+    if curves[0].statuses[0] is Status.UNDEFINED:
+        raise UndefinedError(curves[0].messages[0])
+    logs = np.array([curve.log10_residuals for curve in curves]) * log(10)
+    errors = np.nan_to_num([curve.errors for curve in curves], nan=inf)
+    return logs, errors
 
 
 def lowest(logs: Floats, errors: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from harness.approximation.classes.bracket import Bracket
-from harness.approximation.curve import LOG10_ROUNDING, ResidualCurve, check_epsilon
+from harness.approximation.curve import LOG10_ROUNDING, ResidualCurve
 from harness.approximation.estimates import ERROR_FLOOR, Estimates
 from harness.approximation.statement import Statement
 from harness.functions import Function
@@ -16,6 +16,7 @@ from harness.numerics.arrays import EPSILON
 from harness.numerics.decimal_text import decimal_text
 from harness.numerics.status import Status
 from harness.parameters import Floats
+from harness.polynomials.degrees import check_epsilon
 
 if TYPE_CHECKING:
     from pandas import DataFrame

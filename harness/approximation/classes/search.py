@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from math import inf, log
+from math import inf
 
 import numpy as np
 
-from harness.approximation.classes.bracket import Bracket, Member, in_squares, lowest
+from harness.approximation.classes.bracket import Bracket, Member, in_squares, logs_of, lowest
 from harness.approximation.classes.line.continua import over_continuum
 from harness.approximation.classes.line.kernel_balls import over_kernel_ball
 from harness.approximation.classes.line.space import Mixing, Space
@@ -15,9 +15,7 @@ from harness.approximation.l2 import l2_curve, route_cost
 from harness.approximation.problem import Precision, pose
 from harness.functions import Continuum, FunctionClass, KernelBall, SupBall
 from harness.measures import Law, Measure
-from harness.numerics.errors import UndefinedError
 from harness.numerics.memo import key_of
-from harness.numerics.status import Status
 from harness.parameters import Floats
 
 BUDGET = 60.0
@@ -84,10 +82,7 @@ class Search:
         curves = [
             l2_curve(pose(self.measure, part, degree, "double", self.seed)) for part in member.parts
         ]
-        if curves[0].statuses[0] is Status.UNDEFINED:
-            raise UndefinedError(curves[0].messages[0])
-        logs = np.array([curve.log10_residuals for curve in curves]) * log(10)
-        errors = np.nan_to_num([curve.errors for curve in curves], nan=inf)
+        logs, errors = logs_of(curves)
         return np.fmax(lowest(*in_squares(logs, errors)), -inf)
 
 

@@ -52,9 +52,11 @@ class Remainder:
         """The values and their errors. `rows` holds the basis at the points."""
         values = self._weighted(points)
         sizes = np.abs(values) + np.abs(rows) @ np.abs(self._at_nodes)
+        errors = 4 * EPSILON * sizes
         noise = self.function.noise() if self.function else 0.0
-        stated = np.exp(np.log(noise) + points.log_weight - self.exponent * log(2))
-        return values - rows @ self._at_nodes, 4 * EPSILON * sizes + stated
+        if noise:
+            errors += np.exp(log(noise) + points.log_weight - self.exponent * log(2))
+        return values - rows @ self._at_nodes, errors
 
     def _signs_and_logs(self, points: Points) -> tuple[Floats, Floats]:
         if self.function is None:

@@ -16,6 +16,7 @@ from harness.functions.classes.members import SmoothedStep
 from harness.functions.coercion import Profile
 from harness.functions.custom import Expression
 from harness.functions.spectra import Spectrum
+from harness.numerics.memo import by_identity
 from harness.parameters import Floats
 
 MAX_THRESHOLDS = 3000
@@ -58,6 +59,12 @@ def _around_spots(bulk: Bulk, detail: float, ends: Floats) -> Floats | None:
         return None
     places = np.unique(np.add.outer(occupied, np.arange(first, last + 1)))
     return spacing * places if places.size <= MAX_THRESHOLDS else None
+
+
+@by_identity
+def _bends_of(activation: Function) -> Bends:
+    with np.errstate(all="ignore"):
+        return Bends.of(activation)
 
 
 class Shifts(Continuum):
@@ -170,15 +177,10 @@ class Neurons(Shifts):
     @property
     def least_degree(self) -> int:
         """A shift of x^n has the term n·t·x^(n-1)."""
-        return max(self._bends.power - 1, 0)
-
-    @property
-    def _bends(self) -> Bends:
-        with np.errstate(all="ignore"):
-            return Bends.of(self.activation)
+        return max(_bends_of(self.activation).power - 1, 0)
 
     def limits(self) -> Sequence[Function]:
-        bends = self._bends
+        bends = _bends_of(self.activation)
         return [Expression(f"{bends.lead!r}*x**{bends.power}")] if bends.lead else []
 
     @property
@@ -188,7 +190,7 @@ class Neurons(Shifts):
         return bool(activation.parity) or isinstance(activation, ReLU | Sigmoid | Softplus)
 
     def grid(self, bulk: Bulk, degree: int) -> tuple[Floats, bool]:
-        bends = self._bends
+        bends = _bends_of(self.activation)
         around = _thresholds(bulk, degree, bends.width)
         spacing = max(_finest(bends.width, degree), float(np.ptp(bulk.quantiles)) / around.size)
         first, last = bulk.quantiles[[0, -1]] - bends.most[::-1]

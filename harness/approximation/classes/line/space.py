@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, log
+from math import inf
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
+from harness.approximation.classes.bracket import logs_of
 from harness.approximation.classes.line.elliptical import OtherCoordinates
 from harness.approximation.classes.line.nodes import Nodes, ResidualMap
 from harness.approximation.estimates import disagreement
@@ -16,8 +17,6 @@ from harness.approximation.l2 import residual_curves
 from harness.approximation.problem import Precision
 from harness.functions import Bulk, Function, FunctionClass
 from harness.measures import Atoms, DensityPart, Law
-from harness.numerics.errors import UndefinedError
-from harness.numerics.status import Status
 from harness.parameters import Floats
 from harness.polynomials.recurrence import project_stably
 from harness.quadrature.gauss.mesh import GaussMesh
@@ -52,8 +51,6 @@ class Space:
     origin: float
     degree: int
     mixing: Mixing | None = None
-    centre: float = 0.0
-    """Of √W·G, measured from the origin."""
     side: int = 1
     """If -1, the class acts on minus the form."""
 
@@ -63,7 +60,7 @@ class Space:
     ) -> Self:
         """From near μ's median if the class allows, so that positions keep their digits."""
         if not function.is_shift_invariant:
-            return cls(law, 0.0, degree, mixing, law.loc)
+            return cls(law, 0.0, degree, mixing)
         quantiles, unit = _quantiles(law)
         step = 2.0 ** round(np.log2(unit))
         shift = law.scale * step * round(quantiles[quantiles.size // 2] / step)
@@ -115,7 +112,7 @@ class Space:
     def _others(self) -> list[OtherCoordinates | None]:
         return [
             self.mixing
-            and OtherCoordinates(*self.mixing, self.side * self.centre, self.degree, fine)
+            and OtherCoordinates(*self.mixing, self.side * self.law.loc, self.degree, fine)
             for fine in (False, True)
         ]
 
@@ -136,10 +133,7 @@ class Space:
 
     def _solve(self, functions: Sequence[Function], precision: Precision) -> tuple[Floats, Floats]:
         curves = residual_curves(self.law, self._of_form(functions), self.degree, precision)
-        if curves[0].statuses[0] is Status.UNDEFINED:
-            raise UndefinedError(curves[0].messages[0])
-        logs = np.array([curve.log10_residuals for curve in curves]) * log(10)
-        errors = np.nan_to_num([curve.errors for curve in curves], nan=inf)
+        logs, errors = logs_of(curves)
         if len(functions) > 1 and np.isinf(errors[:, 0]).all() and self.bulk.components:
             # Their many kinks may have spoilt the shared mesh of a narrow component.
             halves = functions[: len(functions) // 2], functions[len(functions) // 2 :]
