@@ -1,6 +1,7 @@
 """task=sandwich: how far a measure's first moments pin down E f."""
 
 from collections.abc import Iterator
+from math import isfinite
 from typing import Any
 
 from harness.approximation.norms.solve import best_sandwich, never_rising
@@ -22,6 +23,20 @@ class Sandwich(CurveTask):
             log=True,
             log10="log10_width",
         ),
+        Real(
+            "low",
+            "least mean of f",
+            meaning="No law with these moments has a lower E f.",
+            absolute_error="range_error",
+            bound="lower",
+        ),
+        Real(
+            "high",
+            "largest mean of f",
+            meaning="No law with these moments has a higher E f.",
+            absolute_error="range_error",
+            bound="upper",
+        ),
         METHOD,
         File("lower_polynomial", distance="width", is_unique=False),
         File("upper_polynomial", distance="width", is_unique=False),
@@ -40,7 +55,14 @@ class Sandwich(CurveTask):
         for found in never_rising(best_sandwich(self.tabulator, each) for each in self.degrees):
             yield {
                 **result_row(found, "width"),
+                "low": _finite(found.low),
+                "high": _finite(found.high),
+                "range_error": _finite(found.range_error),
                 "method": found.method,
                 "lower_polynomial": stored(f"lower-{found.degree}", found.lower),
                 "upper_polynomial": stored(f"upper-{found.degree}", found.upper),
             }
+
+
+def _finite(value: float) -> float | None:
+    return value if isfinite(value) else None

@@ -12,6 +12,7 @@ from harness.approximation.estimates import ERROR_FLOOR, TARGET_ERROR
 from harness.approximation.fits import NORM_NAMES, Fit, Result
 from harness.approximation.outcome import Outcome
 from harness.approximation.statement import Statement
+from harness.functions import Function
 from harness.measures import Source
 from harness.numerics.status import Status
 from harness.parameters import Floats, Mask
@@ -90,7 +91,9 @@ class ResidualCurve:
         *,
         holdout: Floats | None = None,
         evaluations: int | None = None,
+        witnesses: Mapping[int, Function] | None = None,
     ) -> None:
+        self._witnesses = witnesses or {}
         self._statement, self._polynomials, self._holdout = statement, polynomials, holdout
         self.degree = len(statement.values) - 1
         self.norm = norm
@@ -216,8 +219,10 @@ class ResidualCurve:
 
     def fit(self, degree: int) -> Fit:
         """The same with its polynomial, if there is one."""
-        polynomial = self._polynomials.get(range(self.degree + 1)[degree])
-        return Fit(**vars(self.result(degree)), polynomial=polynomial, norm=self.norm)
+        degree = range(self.degree + 1)[degree]
+        polynomial, witness = self._polynomials.get(degree), self._witnesses.get(degree)
+        result = vars(self.result(degree))
+        return Fit(**result, polynomial=polynomial, norm=self.norm, witness=witness)
 
     def to_frame(self) -> "DataFrame":
         """A row for each degree, with the columns of `results.csv`."""

@@ -1,12 +1,14 @@
 """The results of one degree: a best polynomial, and a sandwich."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from math import inf, isfinite, ldexp, log10, nan
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from harness.functions import Function
+from harness.measures import Measure
 from harness.numerics.status import Status
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -34,6 +36,13 @@ class Result:
     status: Status = Status.UNRESOLVED
     message: str = ""
     method: str = ""
+
+    duals: ClassVar[tuple[str, ...]] = ()
+    """The fields that come from the dual problem, and hold for this degree alone."""
+
+    def doubting(self, other: Self) -> Self:
+        """With errors that reach another solution of nearly the same problem."""
+        return replace(self, error=self.error + abs(10 ** (other.log10 - self.log10) - 1))
 
     @property
     def text(self) -> str:
@@ -89,6 +98,11 @@ class Fit(Result):
     polynomial: Polynomial | None = field(default=None, kw_only=True)
     """None if there is none; `message` then says why."""
     norm: str = field(default="l2", kw_only=True)
+    witness: Function | None = field(default=None, kw_only=True)
+    """Of an `ok` fit in L¹: an s with |s| ≤ 1, orthogonal to the polynomials, and E f·s the
+    residual to within its error. It is called as the polynomial is."""
+
+    duals = ("witness",)
 
     @property
     def residual(self) -> float:
@@ -118,6 +132,24 @@ class Sandwich(Result):
 
     lower: Polynomial | None = field(default=None, kw_only=True)
     upper: Polynomial | None = field(default=None, kw_only=True)
+    low: float = field(default=nan, kw_only=True)
+    """No law on μ's support with its first moments has a lower E f."""
+    high: float = field(default=nan, kw_only=True)
+    """Nor has any a higher one."""
+    measures: tuple[Measure, Measure] | None = field(default=None, kw_only=True)
+    """Two such laws that attain `low` and `high`. If there are none, `message` says why."""
+    _mean_error: float = field(default=0.0, kw_only=True)
+
+    duals = ("low", "high", "measures", "_mean_error")
+
+    @property
+    def range_error(self) -> float:
+        """`low` and `high` are within this of the sharp bounds; NaN unless the status is `ok`."""
+        return self.width * self.error + self._mean_error
+
+    def doubting(self, other: Self) -> Self:
+        mean_error = self._mean_error + abs(other.low - self.low)
+        return replace(super().doubting(other), _mean_error=mean_error)
 
     @property
     def width(self) -> float:
@@ -126,7 +158,7 @@ class Sandwich(Result):
 
     def to_frame(self) -> "DataFrame":
         """One row, with the columns of `results.csv`."""
-        return self._row("width")
+        return self._row("width").assign(low=self.low, high=self.high, range_error=self.range_error)
 
     def plot(self, ax: "Axes | None" = None, size: "Size" = None, style: "Style" = None) -> "Axes":
         """f between the two polynomials, which soon leave the picture where μ has little mass."""

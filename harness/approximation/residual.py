@@ -91,12 +91,14 @@ def sandwich(
 ) -> Sandwich:
     """The polynomials with lower ≤ f ≤ upper on μ's support and the least E(upper - lower).
 
-    That width is also the range of E f over all measures on the support that share μ's first
-    `degree` moments. Arguments are `residual_curve`'s.
+    Their means, `low` and `high`, are the sharp bounds on E f over all laws on the support that
+    share μ's first `degree` moments, and `measures` attain them. Arguments are `residual_curve`'s.
 
     >>> from harness.measures import Gaussian
     >>> round(sandwich(Gaussian(), "abs", 2).width, 7)
     1.0
+    >>> round(sandwich(Gaussian(), "x >= 2", 2).high, 7)  # Cantelli's 1/(1 + 2²)
+    0.2
     """
     problem = pose(measure, function, degree, precision, seed, "sandwich")
-    return best_sandwich(choose_tabulator(problem), problem.degree)
+    return best_sandwich(choose_tabulator(problem), problem.degree, with_measures=True)

@@ -44,6 +44,8 @@ class L1Fit:
     gap: float
     rank: int
     """The number of independent features."""
+    dual: Floats = field(repr=False)
+    """An a with |a| ≤ 1 and features'·a = 0, for which y'a is the lower end."""
 
 
 def solve_l1(matrix: Floats, labels: Floats) -> L1Fit:
@@ -52,7 +54,8 @@ def solve_l1(matrix: Floats, labels: Floats) -> L1Fit:
     labels = np.ldexp(labels, -exponent)
     columns = _Columns.of(matrix)
     coefficients, dual = _minimise(columns, labels)
-    lower = columns.lower_bound(labels - columns.matrix @ coefficients, dual)
+    dual = columns.feasible(dual)
+    lower = max(float((labels - columns.matrix @ coefficients) @ dual), 0.0)
     if columns.change is not None:
         coefficients = columns.change @ coefficients
     objective = float(np.abs(labels - matrix @ coefficients).sum())
@@ -63,6 +66,7 @@ def solve_l1(matrix: Floats, labels: Floats) -> L1Fit:
         float(np.ldexp(objective, exponent)),
         float(np.ldexp(gap, exponent)),
         columns.matrix.shape[1],
+        dual,
     )
 
 
@@ -99,11 +103,12 @@ class _Columns:
             return np.zeros(0)
         return interior_point.solve(self.factor, values @ self.matrix)
 
-    def lower_bound(self, residuals: Floats, dual: Floats) -> float:
+    def feasible(self, dual: Floats) -> Floats:
         """Any a with A'a = 0 and |a| ≤ 1 has Σ|y - Ac| ≥ y'a, for every c."""
+        if not self.is_rank_certain:
+            return np.zeros(dual.size)
         dual = dual - self.matrix @ self.least_squares(dual)
-        bound = float(residuals @ dual) / max(float(np.abs(dual).max()), 1.0)
-        return max(bound, 0.0) if self.is_rank_certain else 0.0
+        return dual / max(float(np.abs(dual).max()), 1.0)
 
 
 def _orthonormalising(features: Floats) -> tuple[Floats, Floats, bool]:

@@ -9,16 +9,20 @@ import numpy as np
 
 from harness.approximation.checking.blur import blurring_shift
 from harness.approximation.curve import ResidualCurve
+from harness.approximation.estimates import ERROR_FLOOR
 from harness.approximation.jumps import with_ties_decided
 from harness.approximation.l2 import l2_curve
 from harness.approximation.line.zeros import known_zero_degree
+from harness.approximation.norms.absolute import MeanBracket
+from harness.approximation.norms.extremal_laws import SandwichTable, as_discrete, with_odd_moment
 from harness.approximation.norms.sandwiches import christoffel_weight
 from harness.approximation.norms.table import ErrorTable
 from harness.approximation.norms.tabulation import quadrature, tabulate
 from harness.approximation.norms.tabulator import Tabulator
+from harness.approximation.norms.witness import RidgeWitness, StepFunction, step_witness
 from harness.approximation.problem import pose
 from harness.functions import Function
-from harness.measures import Law, as_law
+from harness.measures import Law, Measure, PointMasses, as_law
 from harness.numerics.arrays import EPSILON
 from harness.numerics.balls import working_precision
 from harness.numerics.errors import UndefinedError
@@ -126,19 +130,42 @@ class LineTabulator(Tabulator):
             )
         return -logs
 
-    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[ErrorTable, Floats, float]:
-        ends = self.support.ends
-        # On the whole line a term of odd degree breaks the order on one side or the other.
-        usable = degree - (degree % 2 and ends == (-inf, inf))
+    def for_sandwich(self, degree: int, is_exact: bool) -> SandwichTable:
+        ends, usable = self.support.ends, self._usable(degree)
         rule, error = quadrature(mass_domain(self.reduced, None, usable), usable)
         weight, window, horizon = christoffel_weight(rule, usable, *ends, self.function, degree)
         domain = support_domain(self.reduced, self.function, weight, window, horizon)
         table, basis = tabulate(domain, self.function, usable, is_exact)
-        return (
+        return SandwichTable(
             replace(table, weight_error=error),
             basis(rule).sum(axis=0),
             _REACH_PER_DEGREE * (usable + 1),
+            lambda points: weight(Points.at(points[:, 0], 0.0)),
         )
+
+    def _usable(self, degree: int) -> int:
+        """On the whole line a term of odd degree breaks the order on one side or the other."""
+        return degree - (degree % 2 and self.support.ends == (-inf, inf))
+
+    def witness(self, solved: tuple[ErrorTable, MeanBracket] | None) -> Function:
+        profile = step_witness(*solved) if solved else StepFunction(edges=[], values=[0.0])
+        if self.direction is None:
+            return profile
+        return RidgeWitness(profile=profile, u=self.direction.tolist())
+
+    def mean(self) -> tuple[float, float]:
+        curve = self.in_l2(0)
+        mean, deviation = float(curve.polynomial(0)(np.zeros(1))[0]), float(curve.residuals[0])
+        return mean, ERROR_FLOOR * abs(mean) + float(curve.errors[0]) * deviation
+
+    def attaining(self, law: PointMasses, degree: int, mean: float, slack: float) -> Measure | None:
+        if self._usable(degree) < degree:
+            rule, _ = quadrature(mass_domain(self.reduced, None, degree), degree)
+            law = with_odd_moment(law, rule, degree)
+        x = law.points[:, 0]
+        if not (law.weights.all() and abs(law.weights @ self.function(x) - mean) <= slack):
+            return None
+        return as_discrete(law)
 
 
 def _refuse_zeros(x: Floats) -> None:

@@ -8,11 +8,16 @@ from typing import Self
 import numpy as np
 
 from harness.approximation.curve import ResidualCurve
+from harness.approximation.estimates import ERROR_FLOOR
 from harness.approximation.l2 import l2_curve
+from harness.approximation.norms.absolute import MeanBracket
+from harness.approximation.norms.extremal_laws import SandwichTable, as_discrete
 from harness.approximation.norms.table import ErrorTable
 from harness.approximation.norms.tabulation import tabulate
 from harness.approximation.norms.tabulator import Tabulator
+from harness.approximation.norms.witness import RowWitness
 from harness.approximation.problem import Problem, pose
+from harness.functions import Function
 from harness.measures import Empirical, Law, Measure, PointMasses, marginal_laws
 from harness.measures.nodes import weighted_nodes
 from harness.numerics.arrays import EPSILON
@@ -23,6 +28,7 @@ from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials, describe_basis
 from harness.quadrature.chebyshev.domain import Domain
 from harness.quadrature.chebyshev.rule import ORDER, Points
+from harness.quadrature.mesh.panels import NO_PANELS
 
 MAX_GRID = 2**16
 MAX_ENTRIES = 2**26
@@ -84,7 +90,7 @@ class RowTabulator(Tabulator):
         return {}
 
     def on_mass(self, degree: int, is_exact: bool) -> ErrorTable:
-        return self._table(degree, is_exact, self.rows.weights / self.rows.weights.sum(), True)
+        return self._table(degree, is_exact, self._shares, True)
 
     def on_support(self, degree: int, is_exact: bool) -> ErrorTable:
         sizes = np.abs(self.labels) if self.problem.relative else np.ones(self.atoms)
@@ -92,10 +98,35 @@ class RowTabulator(Tabulator):
             raise UndefinedError(f"f is 0 at row {sizes.argmin() + 1}, so it has no relative error")
         return self._table(degree, is_exact, 1 / sizes, False)
 
-    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[ErrorTable, Floats, float]:
-        table, shares = self.on_support(degree, is_exact), self.rows.weights
-        shares = shares / shares.sum()
-        return table, shares @ table.atoms[:, 1:], 4 / shares.min()
+    def for_sandwich(self, degree: int, is_exact: bool) -> SandwichTable:
+        table, shares = self.on_support(degree, is_exact), self._shares
+        means = shares @ table.atoms[:, 1:]
+        return SandwichTable(table, means, 4 / shares.min(), lambda points: np.zeros(len(points)))
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return self.rows.weights / self.rows.weights.sum()
+
+    def witness(self, solved: tuple[ErrorTable, MeanBracket] | None) -> Function:
+        points = self.rows.points
+        count = points.shape[1]
+        return RowWitness(
+            values=solved[1].at_atoms if solved else np.zeros(self.atoms),
+            rows=points,
+            weights=self._shares,
+            axes=np.eye(count) if self.direction is None else self.direction.reshape(-1, count),
+        )
+
+    def mean(self) -> tuple[float, float]:
+        size = float(self._shares @ np.abs(self.labels))
+        return float(self._shares @ self.labels), ERROR_FLOOR * size
+
+    def own_law(self) -> Measure:
+        return as_discrete(self.rows) if np.ptp(self.rows.weights) else self.reduced
+
+    def attaining(self, law: PointMasses, degree: int, mean: float, slack: float) -> Measure:
+        """The solver has seen the very labels."""
+        return as_discrete(law)
 
     def _table(self, degree: int, is_exact: bool, weights: Floats, is_mass: bool) -> ErrorTable:
         """In several dimensions, least squares gives the basis and the polynomial to take off."""
@@ -124,6 +155,9 @@ class RowTabulator(Tabulator):
             beyond=np.zeros(self.atoms),
             ranks=np.column_stack([np.arange(self.atoms), np.zeros(self.atoms)]),
             one=r[:, 0] / root,
+            panels=NO_PANELS,
+            atom_points=self.rows.points,
+            taken_off=r @ start.coefficients / root,
             exponent=exponent,
             weight_error=float(curve.errors[degree]),
         )

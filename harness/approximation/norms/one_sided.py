@@ -53,11 +53,13 @@ class OneSided:
         grid = table.grid(NODES[:: 2 if len(table.series) < _FEW_PANELS else 12])
         self.places: dict[int, Floats] = dict.fromkeys(signs, np.concatenate([grid, atoms]))
         self.best = FitBracket(-np.inf, np.inf, np.zeros(table.size))
+        self.dual = np.zeros(0), np.zeros(0)
+        """The places and the weights of the λ that gives the lower bound."""
 
     def improve(self, tolerance: float) -> None:
         """One round, which aims at a gap of `tolerance`."""
         rows = np.concatenate([self._rows(sign) for sign in self.signs])
-        z, lower = _minimise(
+        z, lower, duals = _minimise(
             rows[:, 1:],
             rows[:, 0] / self.unit,
             self.cost,
@@ -66,6 +68,8 @@ class OneSided:
             tolerance / self.unit,
         )
         z, lower = self.unit * z, self.unit * lower
+        if lower > self.best.lower:
+            self.dual = np.concatenate([self.places[sign] for sign in self.signs]), duals
         c, level = (z[:-1], z[-1]) if self.means is None else (self.signs[0] * z, 0.0)
         places, values = self.table.extrema(c)
         worst, price = -np.inf, float(self.cost @ self.lift)
@@ -114,8 +118,8 @@ def narrow(programs: Sequence[OneSided]) -> None:
 
 def _minimise(
     matrix: Floats, least: Floats, cost: Floats, lift: Floats, reach: float, tolerance: float
-) -> tuple[Floats, float]:
-    """min cost·z with matrix·z ≥ least and |z| ≤ reach, and a lower bound on that minimum.
+) -> tuple[Floats, float, Floats]:
+    """The z of least cost with matrix·z ≥ least and |z| ≤ reach; a lower bound; and its dual.
 
     Mehrotra's method, from a feasible z. The optimum is often not unique, as at a jump, and then
     the normal equations lose the dual's last digits; a QR factorisation keeps them.
@@ -126,10 +130,12 @@ def _minimise(
     z = 2.0 * lift
     slacks = matrix @ z - least
     duals = np.full(slacks.size, cost @ lift / slacks.size)
-    lower = -np.inf
+    lower, best = -np.inf, duals
     for _ in range(_MAX_STEPS):
         unmet, gap = duals @ matrix - cost, float(duals @ slacks)
-        lower = max(lower, float(duals @ least - reach * np.abs(unmet).sum()))
+        bound = float(duals @ least - reach * np.abs(unmet).sum())
+        if bound > lower:
+            lower, best = bound, duals
         if cost @ z - lower <= tolerance or gap < _SPENT * tolerance:
             break
         roots = np.sqrt(duals / slacks)
@@ -154,7 +160,7 @@ def _minimise(
                 products = gap / slacks.size * (predicted / gap) ** 3 - of_slacks * of_duals
         z = z + primal * change
         slacks, duals = slacks + primal * of_slacks, duals + dual * of_duals
-    return z, lower
+    return z, lower, best[: -2 * cost.size]
 
 
 def _length(relative_changes: Floats) -> float:

@@ -76,6 +76,10 @@ class Remainder:
         least = np.where(np.isinf(values), self.exponent * log(2) - 750, NEGLIGIBLE_LOG_MASS)
         return _finite(values, points, least)
 
+    def at_nodes(self) -> Floats:
+        """The interpolant's weighted values there, in units of 1."""
+        return np.ldexp(self._at_nodes, self.exponent)
+
     def polynomial(self, coefficients: Floats, tolerance: float) -> Polynomial:
         """The interpolant plus a combination of the basis, to a tolerance in the values' unit."""
         with working_precision(self.bits):
@@ -152,6 +156,13 @@ class ExactRemainder(Remainder):
             found = self._balls(lost, list(map(arb, self.function(lost.x).tolist())))
             values[is_lost], errors[is_lost] = [float(ball * unit) for ball in found], EPSILON
         return _finite(values * weights, points), errors * weights
+
+    def at_nodes(self) -> Floats:
+        nodes = self.basis.nodes
+        with working_precision(self.bits):
+            values = [self._polynomial(x - self.basis.shift) for x in nodes.balls()]
+            weighted = zip(values, nodes.log_weight.tolist(), strict=True)
+            return np.array([float(value * arb(weight).exp()) for value, weight in weighted])
 
     def _interpolant(self) -> arb_poly:
         return self._polynomial

@@ -6,14 +6,16 @@ to one scale; and adding δ·K repairs a violation of δ everywhere, at the pric
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import inf, log
 
 import numpy as np
 from scipy import linalg
 
+from harness.approximation.estimates import ERROR_FLOOR
+from harness.approximation.norms.extremal_laws import SandwichTable
 from harness.approximation.norms.lagrange import Lagrange, leja_points
 from harness.approximation.norms.one_sided import TARGET_GAP, OneSided, narrow
-from harness.approximation.norms.table import ErrorTable
 from harness.functions import Function
 from harness.numerics.arrays import HUGE
 from harness.numerics.errors import OutOfReachError, UndefinedError
@@ -30,23 +32,48 @@ _TO_HORIZON = 2.0**50
 _SAME_RATIO = 1e-9
 
 
-def narrowest(
-    table: ErrorTable, means: Floats, reach: float
-) -> tuple[float, float, list[Polynomial]]:
-    """Two bounds on the width, and the lower and the upper polynomial."""
-    programs = [OneSided(table, [sign], reach, means) for sign in (-1, 1)]
+@dataclass(frozen=True)
+class Side:
+    """The best polynomial below f, or above it."""
+
+    polynomial: Polynomial
+    mean: float
+    """Its own."""
+    dual: tuple[Floats, Floats]
+    """As `OneSided` has it."""
+
+
+@dataclass(frozen=True)
+class Narrowest:
+    least: float
+    most: float
+    """Bounds on the width, in the table's units."""
+    sides: list[Side]
+    """The lower and the upper one."""
+    mean_error: float
+    """Of the part that the two means share, which the width does not show."""
+
+
+def narrowest(posed: SandwichTable) -> Narrowest:
+    table, means = posed.table, posed.means
+    programs = [OneSided(table, [sign], posed.reach, means) for sign in (-1, 1)]
     narrow(programs)
     price, width = float(means @ table.one), sum(each.best.upper for each in programs)
+    shared = float(table.taken_off @ means)
+    shared_error = (table.weight_error + ERROR_FLOOR) * float(
+        np.abs(table.taken_off) @ np.abs(means)
+    )
     least, most, sides = 0.0, 0.0, []
     for program in programs:
-        best = program.best
+        best, sign = program.best, program.signs[0]
         # The margin covers the table's error and the rounding of the stored coefficients.
         margin = float(table.errors(best.coefficients).max()) + TARGET_GAP * width / price
         error = price * margin + table.weight_error * (np.abs(best.coefficients) @ np.abs(means))
         least, most = least + best.lower - error, most + best.upper + error
-        moved = best.coefficients + program.signs[0] * margin * table.one
-        sides.append(table.polynomial(moved, margin / 16))
-    return least, most, sides
+        polynomial = table.polynomial(best.coefficients + sign * margin * table.one, margin / 16)
+        beyond = float(np.ldexp(best.upper + error, table.exponent)) + shared_error
+        sides.append(Side(polynomial, shared + sign * beyond, program.dual))
+    return Narrowest(least, most, sides, 2 * shared_error)
 
 
 def christoffel_weight(

@@ -14,18 +14,21 @@ from harness.approximation.curve import LOG10_ROUNDING, ResidualCurve
 from harness.approximation.estimates import ERROR_FLOOR
 from harness.approximation.fits import Fit, Result, Sandwich
 from harness.approximation.norms.absolute import least_mean
+from harness.approximation.norms.extremal_laws import MEAN_ERROR, extremal_law
 from harness.approximation.norms.minimax import least_maximum
 from harness.approximation.norms.on_line import LineTabulator
 from harness.approximation.norms.on_rows import MAX_GRID, RowTabulator, grid_of
-from harness.approximation.norms.sandwiches import narrowest
-from harness.approximation.norms.table import ErrorTable
+from harness.approximation.norms.sandwiches import Side, narrowest
+from harness.approximation.norms.table import ErrorTable, FitBracket
 from harness.approximation.norms.tabulator import Tabulator
 from harness.approximation.outcome import LOOSE_TOLERANCE
 from harness.approximation.problem import Problem
 from harness.approximation.reductions import to_line
 from harness.approximation.statement import Statement, unresolved_message
+from harness.measures import Measure
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
+from harness.polynomials import Polynomial
 
 _ACCEPTED_IN_DOUBLES = 1e-8
 """On many atoms, where balls are slow, they are tried only if doubles leave a larger error."""
@@ -36,6 +39,10 @@ _STORED_ACCURACY = 1e-9
 _NOISY_SHARE, _LEAST_EXPONENT = 1e-4, -1500
 """Past either, rounding is what keeps a value unresolved, and not the limit on panels."""
 _TIE_ERROR = 1e-8
+_NO_MEASURES = (
+    "there are no measures: the laws that come near the bounds need points or masses that doubles "
+    "cannot hold"
+)
 
 _R = TypeVar("_R", bound=Result)
 
@@ -75,7 +82,8 @@ def curve_by_degrees(problem: Problem) -> ResidualCurve:
     tabulator = choose_tabulator(problem)
     fits = never_rising(best_fit(tabulator, degree) for degree in range(problem.degree + 1))
     polynomials = {fit.degree: fit.polynomial for fit in fits if fit.polynomial}
-    return ResidualCurve(Statement.of_results(fits), polynomials, problem.norm)
+    witnesses = {fit.degree: fit.witness for fit in fits if fit.witness}
+    return ResidualCurve(Statement.of_results(fits), polynomials, problem.norm, witnesses=witnesses)
 
 
 def best_fit(tabulator: Tabulator, degree: int) -> Fit:
@@ -85,10 +93,16 @@ def best_fit(tabulator: Tabulator, degree: int) -> Fit:
     def solve(tabulator: Tabulator, is_exact: bool) -> Fit:
         if problem.norm == "l1":
             table = tabulator.on_mass(degree, is_exact)
-            bracket, method = least_mean(table), "L1 regression"
-        else:
-            table = tabulator.on_support(degree, is_exact)
-            bracket, method = least_maximum(table), "exchange"
+            bracket = least_mean(table)
+            fit = with_polynomial(tabulator, table, bracket, "L1 regression", is_exact)
+            is_ok = fit.status is Status.OK
+            return replace(fit, witness=tabulator.witness((table, bracket)) if is_ok else None)
+        table = tabulator.on_support(degree, is_exact)
+        return with_polynomial(tabulator, table, least_maximum(table), "exchange", is_exact)
+
+    def with_polynomial(
+        tabulator: Tabulator, table: ErrorTable, bracket: FitBracket, method: str, is_exact: bool
+    ) -> Fit:
         fit = _stated(blank, bracket.lower, bracket.upper, table, method, is_exact)
         polynomial = table.polynomial(bracket.coefficients, _STORED_ACCURACY * bracket.upper)
         return replace(fit, polynomial=tabulator.finished(polynomial, fit.residual))
@@ -101,13 +115,27 @@ def best_fit(tabulator: Tabulator, degree: int) -> Fit:
     return _checked(tabulator, blank, solve, check)
 
 
-def best_sandwich(tabulator: Tabulator, degree: int) -> Sandwich:
+def best_sandwich(tabulator: Tabulator, degree: int, with_measures: bool = False) -> Sandwich:
     def solve(tabulator: Tabulator, is_exact: bool) -> Sandwich:
-        table, means, reach = tabulator.for_sandwich(degree, is_exact)
-        least, most, sides = narrowest(table, means, reach)
-        found = _stated(Sandwich(degree), least, most, table, "linear program", is_exact)
-        lower, upper = (tabulator.finished(side, None) for side in sides)
-        return replace(found, lower=lower, upper=upper)
+        posed = tabulator.for_sandwich(degree, is_exact)
+        pair = narrowest(posed)
+        blank = Sandwich(degree, _mean_error=pair.mean_error)
+        found = _stated(blank, pair.least, pair.most, posed.table, "linear program", is_exact)
+        lower, upper = (tabulator.finished(side.polynomial, None) for side in pair.sides)
+        low, high = (side.mean for side in pair.sides)
+        found = replace(found, lower=lower, upper=upper, low=low, high=high)
+        if not with_measures or found.status is not Status.OK:
+            return found
+        slack = 2 * MEAN_ERROR * found.width + found.range_error
+
+        def attaining(side: Side) -> Measure | None:
+            law = extremal_law(posed, *side.dual, pair.most)
+            return tabulator.attaining(law, degree, side.mean, slack) if law else None
+
+        least, most = map(attaining, pair.sides)
+        if least is None or most is None:
+            return replace(found, message=_NO_MEASURES)
+        return replace(found, measures=(least, most))
 
     def check(found: Sandwich) -> None:
         if found.lower is not None and found.upper is not None:
@@ -124,7 +152,8 @@ def never_rising(results: Iterable[_R]) -> list[_R]:
             earlier = found[-1]
             error = float(np.maximum(earlier.error, result.error)) if earlier.error else 0.0
             if result.status is earlier.status or not error:
-                result = replace(earlier, degree=result.degree, error=error)
+                duals = {name: getattr(result, name) for name in result.duals if error}
+                result = replace(earlier, degree=result.degree, error=error, **duals)
         found.append(result)
     return found
 
@@ -193,10 +222,9 @@ def _solved(tabulator: Tabulator, blank: _R, solve: Callable[[Tabulator, bool], 
         polynomial = tabulator.exact_polynomial(blank.degree)
         if polynomial is None:
             return None
-        names = ("lower", "upper") if isinstance(blank, Sandwich) else ("polynomial",)
-        sides: dict[str, Any] = dict.fromkeys(names, tabulator.finished(polynomial, 0.0))
+        fields = _of_polynomial(tabulator, tabulator.finished(polynomial, 0.0))
         return replace(
-            blank, mantissa=0.0, error=0.0, status=Status.OK, method="exact zero", **sides
+            blank, mantissa=0.0, error=0.0, status=Status.OK, method="exact zero", **fields
         )
 
     zero = exactly_zero() if tabulator.may_vanish(blank.degree) else None
@@ -210,11 +238,22 @@ def _solved(tabulator: Tabulator, blank: _R, solve: Callable[[Tabulator, bool], 
     return found if found.status is Status.OK else exactly_zero() or found
 
 
+def _of_polynomial(tabulator: Tabulator, polynomial: Polynomial) -> dict[str, Any]:
+    """The fields of a result, where f is this polynomial."""
+    norm = tabulator.problem.norm
+    if norm != "sandwich":
+        witness = tabulator.witness(None) if norm == "l1" else None
+        return {"polynomial": polynomial, "witness": witness}
+    (mean, error), law = tabulator.mean(), tabulator.own_law()
+    sides = {"lower": polynomial, "upper": polynomial, "measures": (law, law)}
+    return {**sides, "low": mean, "high": mean, "_mean_error": error}
+
+
 def _blurred(found: _R, shifted: _R) -> _R:
-    error = found.error + abs(10 ** (shifted.log10 - found.log10) - 1)
-    if not error <= LOOSE_TOLERANCE:
+    blurred = found.doubting(shifted)
+    if not blurred.error <= LOOSE_TOLERANCE:
         raise OutOfReachError(blur.OBSTACLE)
-    return replace(found, error=error)
+    return blurred
 
 
 def _with_noise(found: _R, problem: Problem) -> _R:

@@ -12,7 +12,8 @@ from numpy.polynomial import chebyshev
 
 from harness.parameters import Floats, Integers
 from harness.polynomials import Polynomial
-from harness.quadrature.chebyshev.rule import ORDER, TAIL, TO_INTEGRAL
+from harness.quadrature.chebyshev.rule import ORDER, TAIL, TO_INTEGRAL, distances
+from harness.quadrature.mesh.panels import Panels
 
 _TO_SLOPE = np.r_[chebyshev.chebder(np.eye(ORDER), scl=2), np.zeros((1, ORDER))]
 _SAMPLES = (1 - np.cos(np.linspace(0, np.pi, 2 * ORDER - 1))) / 2
@@ -50,6 +51,11 @@ class ErrorTable:
     """For each panel and atom: its place in the order of x, and the sign of dx/dv."""
     one: Floats
     """The c with φ·c = 1, if the weight is the inverse of a polynomial."""
+    panels: Panels
+    atom_points: Floats
+    """Where the atoms lie: n by d."""
+    taken_off: Floats
+    """The c with φ·c = f - g, in units of 1."""
     exponent: int = 0
     """Values are in units of 2^exponent."""
     weight_error: float = 0.0
@@ -67,6 +73,21 @@ class ErrorTable:
     def atom_places(self) -> Floats:
         return 2.0 * (len(self.series) + np.arange(len(self.atoms), dtype=np.float64))
 
+    def x(self, places: Floats, is_inset: bool = False) -> Floats:
+        """Of places in the panels. An inset one stays on its side of a jump when it is rounded."""
+        panels, shares = self.panels.take(_items(places)), (places % 2)[:, None]
+        t, _ = distances(panels, False, shares) if is_inset else panels.distances(shares)
+        return panels.x(t)[:, 0]
+
+    @cached_property
+    def ends(self) -> Floats:
+        """The least and the largest x of each panel."""
+        return np.sort(self.x(self.grid(np.array([0.0, 1.0]))).reshape(-1, 2))
+
+    def places(self, panels: Integers, x: Floats) -> Floats:
+        """Of points, each in a given panel."""
+        return 2.0 * panels + self.panels.take(panels).shares(x[:, None])[:, 0]
+
     def rows(self, places: Floats) -> Floats:
         """[g, φ] at some places."""
         rows, in_panel = np.empty((places.size, self.size + 1)), places < 2 * len(self.series)
@@ -83,6 +104,10 @@ class ErrorTable:
         if coefficients is None:
             return _rows(self._integrals, places)
         return _values(self._integrals @ np.r_[1, -coefficients], places)
+
+    def slopes(self, places: Floats, coefficients: Floats) -> Floats:
+        """de/dv, at places in the panels."""
+        return _values(self.series @ np.r_[1, -coefficients] @ _TO_SLOPE.T, places)
 
     def extrema(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """In the order of x, every place at which e can have an extremum, and e there."""

@@ -132,6 +132,9 @@ def tabulate(
         np.r_[beyond, domain.beyond],
         np.column_stack([_ranks(Points.join(middles, points, domain.atoms)), directions]),
         np.ones(columns - 1),
+        kept,
+        Points.join(points, domain.atoms).x[:, None],
+        remainder.at_nodes(),
         remainder.exponent,
         domain.weight_error,
     )

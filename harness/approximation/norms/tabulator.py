@@ -7,9 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from harness.approximation.curve import ResidualCurve
+from harness.approximation.norms.absolute import MeanBracket
+from harness.approximation.norms.extremal_laws import SandwichTable
 from harness.approximation.norms.table import ErrorTable
 from harness.approximation.problem import Problem
-from harness.measures import Measure, Support, as_law
+from harness.functions import Function
+from harness.measures import Measure, PointMasses, Support, as_law
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.polynomials import Polynomial
@@ -56,8 +59,23 @@ class Tabulator:
         """Weighted by 1, or for a relative error by 1/|f|."""
         raise NotImplementedError
 
-    def for_sandwich(self, degree: int, is_exact: bool) -> tuple[ErrorTable, Floats, float]:
-        """Also E φ for the basis without its weight, and `OneSided`'s reach."""
+    def for_sandwich(self, degree: int, is_exact: bool) -> SandwichTable:
+        raise NotImplementedError
+
+    def witness(self, solved: tuple[ErrorTable, MeanBracket] | None) -> Function:
+        """The dual of a fit to the table of `on_mass`. Where f is a polynomial, it is 0."""
+        raise NotImplementedError
+
+    def mean(self) -> tuple[float, float]:
+        """E f and its absolute error, where f is a polynomial."""
+        raise NotImplementedError
+
+    def own_law(self) -> Measure:
+        """That of X·direction, with its weights."""
+        return self.reduced
+
+    def attaining(self, law: PointMasses, degree: int, mean: float, slack: float) -> Measure | None:
+        """An `extremal_law` as a measure; None unless its E f is within `slack` of `mean`."""
         raise NotImplementedError
 
     def confirm(self) -> None:

@@ -90,3 +90,32 @@ class Empirical(Measure):
         count, columns = self.points.shape
         size = f"{count:,} rows of {columns:,}" if columns > 1 else f"{count:,} numbers"
         return super()._shown() | {"points": f"<{size}>"}
+
+
+class WeightedPoints(Measure):
+    """The rows of an n by d array, with positive weights of any sum."""
+
+    points: Any
+    weights: Any
+
+    @property
+    def dimension(self) -> int:
+        return self.points.shape[1]
+
+    @property
+    def is_product(self) -> bool:
+        return False
+
+    def sample(self, count: int, rng: np.random.Generator | int | None = None) -> Floats:
+        shares = self.weights / self.weights.sum()
+        return self.loc + self.scale * np.random.default_rng(rng).choice(
+            self.points, count, p=shares
+        )
+
+    def point_masses(self) -> PointMasses | None:
+        return PointMasses(self.loc + self.scale * self.points, self.weights)
+
+    def _shown(self) -> dict[str, str]:
+        count, columns = self.points.shape
+        sizes = {"points": f"<{count:,} rows of {columns:,}>", "weights": f"<{count:,} numbers>"}
+        return super()._shown() | sizes

@@ -87,10 +87,10 @@ def _grain(panels: Panels, is_exact: bool) -> Floats:
     return EPSILON * (panels.far + np.abs(rounded / panels.step)) / panels.length
 
 
-def distances(panels: Panels, is_exact: bool) -> tuple[Floats, Floats]:
-    """`Panels.distances` at the points. The ends are moved just inside, for one-sided limits."""
+def distances(panels: Panels, is_exact: bool, shares: Floats = NODES) -> tuple[Floats, Floats]:
+    """`Panels.distances`, with the ends moved just inside, for one-sided limits."""
     inset = np.minimum(4 * _grain(panels, is_exact), NODES[1] / 2)[:, None]
-    return panels.distances(np.clip(NODES, inset, 1 - inset))
+    return panels.distances(np.clip(shares, inset, 1 - inset))
 
 
 @dataclass(frozen=True)

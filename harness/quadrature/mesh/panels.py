@@ -86,6 +86,13 @@ class Panels(NamedTuple):
         t = np.where(is_spread, near * np.exp(span * u), t)
         return t, np.where(is_spread, np.log(span * t), log_slopes)
 
+    def shares(self, x: Floats) -> Floats:
+        """The inverse of `distances` and `x`, at a row of points for each panel."""
+        near, far = self.near[:, None], self.far[:, None]
+        t = np.clip((x - self.base[:, None] - self.slip[:, None]) / self.step[:, None], near, far)
+        spread = np.log(t / near) / np.log(far / near)
+        return np.where(self.is_spread[:, None], spread, (t - near) / (far - near))
+
     def offsets(self, t: Floats, which: Any = slice(None)) -> Floats:
         """x - base, at a row of distances in each panel, or in each of some."""
         return self.slip[which, None] + self.step[which, None] * t
