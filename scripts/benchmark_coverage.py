@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from harness.functions import Function, Parity, Power, ReLU, Sign
 from harness.learning import L1, Learner, LeastSquares, Truncated
 from harness.learning.problem import LearningProblem
-from harness.learning.references import References
+from harness.learning.references.predicted import References
 from harness.learning.summary import mean_risk_of
 from harness.learning.trials import Runner
 from harness.measures import Gaussian, Laplace, Measure, Rademacher

@@ -69,6 +69,19 @@ class Learning(Task):
             per_cell=True,
         ),
         Real("smoothed_baseline", standard_error="smoothed_baseline_se", per_cell=True),
+        Real(
+            "optimum",
+            meaning="The least risk in the planted function's class.",
+            standard_error="optimum_se",
+            per_cell=True,
+        ),
+        Text("optimum_among", "class of the optimum", per_cell=True, advisory=True),
+        Real(
+            "constant_risk",
+            meaning="The risk of the best predictor that does not look at x.",
+            standard_error="constant_risk_se",
+            per_cell=True,
+        ),
         # What follows from the risks is only noted, as it has their noise and not their test.
         Real("excess", "excess risk", advisory=True),
         Real("target_risk", "risk to reach", per_cell=True, advisory=True),
@@ -95,6 +108,14 @@ class Learning(Task):
             advisory=True,
             per_cell=True,
         ),
+        Real(
+            "predicted_risk",
+            meaning="With unlimited samples, the most that Algorithm 1's risk can be.",
+            bound="upper",
+            tolerance=1e-8,
+            per_cell=True,
+            advisory=True,
+        ),
         Real("guarantee", "the paper's guarantee", bound="upper", tolerance=1e-9, advisory=True),
         Real("duality_gap", better="less", tolerance=99, negligible=1e-4, advisory=True),
         Real("median_penalty", meaning="The median of the trials' penalties.", advisory=True),
@@ -105,9 +126,16 @@ class Learning(Task):
         File("polynomial", meaning="The first trial's fit to the largest sample.", advisory=True),
     )
     metrics = ("risk", "risk_low", "risk_high", "excess", "accepted", "power")
-    scalars = ("baseline", "smoothed_baseline", "floor", "samples_needed")
+    scalars = (
+        "baseline",
+        "smoothed_baseline",
+        "optimum",
+        "constant_risk",
+        "floor",
+        "samples_needed",
+    )
     table = (
-        *("risk", "risk_low", "risk_high", "baseline", "floor"),
+        *("risk", "risk_low", "risk_high", "baseline", "optimum", "constant_risk", "floor"),
         *("samples_needed", "samples_needed_low", "samples_needed_high"),
         *("epsilon_reached", "accepted", "power"),
     )

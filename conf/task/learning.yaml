@@ -11,5 +11,5 @@ trials: 20
 test_samples: 10000  # fresh points for each trial
 epsilon: 0.05
 seed: 0
-target: baseline  # samples_needed is within epsilon of this, or of smoothed_baseline; or a risk
+target: baseline  # samples_needed is within epsilon of this, of optimum or of smoothed_baseline; or a risk
 max_samples: 100000  # where samples=auto stops

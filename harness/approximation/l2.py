@@ -59,7 +59,8 @@ def route_cost(
     Under a law on the line neither depends on the law, so the cells of a grid share them.
     """
     is_a_law = not measure.needs_file and measure.dimension == 1 and measure.is_product
-    if is_a_law and isinstance(target, Function) and not measure.coordinate_names():
+    is_fixed = is_a_law and not measure.coordinate_names()
+    if is_fixed and isinstance(target, Function) and not target.depends_on_measure:
         return _cost_on_line(target, highest_defined_degree(measure, degree), precision, seed)
     route = choose_route(pose(measure, target, degree, precision, seed))
     return route.seconds, route.is_random

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.approximation import engines, general, reductions
+from harness.approximation import engines, general, neurons, reductions
 from harness.approximation.checking.blur import blurring_shift, with_blur
 from harness.approximation.checking.results import check_spread, with_checked_polynomial
 from harness.approximation.estimates import Estimates
@@ -87,6 +87,12 @@ def _reduced(reduce: Callable[[Problem], Reduced | None]) -> Method:
     return method
 
 
+def _to_base_of_neurons(problem: Problem) -> Reduced | None:
+    """Under any other Gaussian they are neurons too, which a subspace's own basis would hide."""
+    reduced = reductions.to_base(problem) if neurons.neurons_of(problem.field) else None
+    return reduced if reduced and neurons.by_neurons(reduced[0]) else None
+
+
 def _upper_bound(problem: Problem) -> Route | None:
     projected = reductions.to_projection(problem)
     if projected is None:
@@ -110,6 +116,8 @@ _EXACT: Sequence[Method] = (
     engines.on_points,
     _reduced(reductions.to_own_coordinates),
     engines.by_factors,
+    neurons.by_neurons,
+    _reduced(_to_base_of_neurons),
     _reduced(reductions.to_subspace),
     _reduced(reductions.to_base),
     engines.by_radius,

@@ -36,6 +36,8 @@ class Curve:
     band: tuple[Values, Values] | None = None
     resolved: Collection[bool] | None = None
     """Points that are not resolved are hollow, and off the line."""
+    at_least: Collection[bool] | None = None
+    """Points that are only lower bounds are triangles that point up, off the line."""
     joined: bool = True
     """False gives points alone."""
     cells: Collection[str] = ()

@@ -23,12 +23,12 @@ from harness.figures.values import number
 from harness.numerics.arrays import HUGE
 
 MOST_PANELS, MOST_LABELS = 24, 30
-UNRESOLVED, ZERO = "unresolved (upper estimate)", "exactly 0"
+UNRESOLVED, ZERO, AT_LEAST = "unresolved (upper estimate)", "exactly 0", "not reached (lower bound)"
 _DPI = 130
 _FEW_POINTS, _MANY_POINTS = 20, 150
 _GREY = "0.4"
-_MARKERS = "os^DP<"
-_DASHES: tuple[Any, ...] = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
+_MARKERS = "osDP<>"
+_DASHES: tuple[Any, ...] = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (10, 2)))
 _HOUSE_STYLE = {
     "axes.grid": True,
     "grid.alpha": 0.25,
@@ -198,7 +198,11 @@ def _draw_curve(axes: Axes, curve: Curve, key: _Key, log: bool, needs_powers: bo
     resolved = np.array([True] * x.size if curve.resolved is None else [*curve.resolved], bool)
     size = _marker_size(x.size, curve.joined)
     line = "-" if curve.joined else ""
-    axes.plot(x, np.where(resolved, y, np.nan), linestyle=line, markersize=size, **look)
+    at_least = np.array([False] * x.size if curve.at_least is None else [*curve.at_least], bool)
+    axes.plot(x, np.where(resolved & ~at_least, y, np.nan), linestyle=line, markersize=size, **look)
+    if at_least.any():
+        axes.plot(x[at_least], y[at_least], "^", color=look["color"], mfc="none", markersize=7)
+        key.sign(AT_LEAST, marker="^", markerfacecolor="none")
     hollow = ~resolved & np.isfinite(y)
     if hollow.any():
         axes.plot(x[hollow], y[hollow], ls="", mfc="none", markersize=4, alpha=0.6, **look)

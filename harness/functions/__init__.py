@@ -1,5 +1,8 @@
 """What f is. Each class states its own facts, and the engines ask for them."""
 
+from importlib import import_module
+from typing import Any
+
 from harness.functions.activations import GELU, Abs, ReLU, Sigmoid, Sign, SiLU, Softplus, Tanh
 from harness.functions.analytic import (
     Cos,
@@ -47,6 +50,7 @@ __all__ = [
     "KernelBall",
     "Labels",
     "Lipschitz",
+    "MomentMatched",
     "Network",
     "Neurons",
     "Parity",
@@ -70,3 +74,10 @@ __all__ = [
     "Term",
     "Vectorised",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`MomentMatched` needs a solver, so it is defined above this package, and only named here."""
+    if name == "MomentMatched":
+        return import_module("harness.approximation.matched").MomentMatched
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

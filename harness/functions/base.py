@@ -197,6 +197,8 @@ class Labels:
     smoothed: Callable[[float], Field] | None = None
     """From σ to x ↦ E f(x + σZ), where f is ±1 and that has a closed form."""
     random: RandomLabels | None = None
+    hidden: Field | None = None
+    """The planted function, if it is not f. The labels are then ±1, with the mean f(x)."""
 
 
 class Function(Target):
@@ -217,6 +219,8 @@ class Function(Target):
     """False if `breakpoints` searches its grid, so that a denser one may show more."""
     has_neighbours: ClassVar[bool] = True
     """False if f exists only at the measure's atoms, as labels do."""
+    depends_on_measure: ClassVar[bool] = False
+    """True if `field_under` gives each measure a function of its own."""
 
     def with_names(self, names: Sequence[str] | None) -> Self:
         """This function on coordinates with these names, which a formula may use."""

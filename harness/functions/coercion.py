@@ -48,8 +48,9 @@ def as_target(function: TargetLike) -> Target:
             "function must be callable, a name or a formula; labels need a measure of data rows"
         )
     functions = sys.modules[__package__]  # which imports this module
-    names = {name.lower(): getattr(functions, name) for name in functions.__all__}
-    named = names.get(function.strip().replace("_", "").lower())
+    names = {name.lower(): name for name in functions.__all__}
+    name = names.get(function.strip().replace("_", "").lower())
+    named = name and getattr(functions, name)
     if isinstance(named, type) and issubclass(named, Target) and named not in (Target, Function):
         return named()
     return Expression(formula=function)

@@ -14,7 +14,30 @@ from harness.functions.planted import Concept
 from harness.parameters import Floats
 
 
-class Smoothed(Function):
+class OfBase(Function):
+    """A function that is made from another. The direction is the base's, unless one is given."""
+
+    base: GivenFunction = Sign()
+
+    @model_validator(mode="after")
+    def _check_direction(self) -> Self:
+        directions = self.base.direction, self.direction
+        if directions[0] != directions[1] and "axis" not in directions:
+            raise ValueError("direction and base.direction differ; give only one")
+        return self
+
+    def directed(self) -> Function:
+        """The base, with the direction."""
+        if self.direction == "axis":
+            return self.base
+        return self.base.model_copy(update={"direction": self.direction})
+
+    @property
+    def is_random(self) -> bool:  # type: ignore[override]
+        return self.base.is_random or self.base.direction == "random"
+
+
+class Smoothed(OfBase):
     """E base(x + sigma·Z), for a standard normal Z.
 
     The base is an intersection, a parity, or any bounded function of one variable. The direction
@@ -32,21 +55,7 @@ class Smoothed(Function):
     def _check_base(self) -> Self:
         if not isinstance(self.base, Sign | Concept):
             largest_value(as_profile(self.base))
-        if self.base.direction != self.direction and "axis" not in (
-            self.base.direction,
-            self.direction,
-        ):
-            raise ValueError("direction and base.direction differ; give only one")
         return self
-
-    def _directed(self) -> Function:
-        if self.direction == "axis":
-            return self.base
-        return self.base.model_copy(update={"direction": self.direction})
-
-    @property
-    def is_random(self) -> bool:  # type: ignore[override]
-        return self.base.is_random or self.base.direction == "random"
 
     def __call__(self, x: Floats) -> Floats:
         return self.field(1).evaluate(np.reshape(x, (-1, 1))).reshape(np.shape(x))
@@ -61,7 +70,7 @@ class Smoothed(Function):
         return 0.0 if isinstance(self.base, Concept) else as_profile(self).noise()
 
     def field(self, dimension: int, seed: int = 0) -> Field:
-        base = self._directed()
+        base = self.directed()
         if isinstance(base, Concept):
             return base.smoothed(self.sigma, dimension, seed)
         if isinstance(base, Sign):

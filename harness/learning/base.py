@@ -70,6 +70,8 @@ class BaseLearner(Parameters, BaseEstimator):  # type: ignore[misc]
     is_bounded: ClassVar[bool] = False
     """True for a regressor whose predictions are bounded, so that its risk needs no moment of x."""
     may_reject: ClassVar[bool] = False
+    is_plain_l1: ClassVar[bool] = False
+    """True if it thresholds the polynomial of least L1 loss, as Algorithm 1 does."""
     has_degree: ClassVar[bool] = False
     """Whether it reads a parameter `degree`, which a sweep then sets."""
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from harness.learning.intervals import Estimate
+from harness.learning.references.optimum import Optimum
 from harness.learning.search import Needed
 from harness.learning.summary import Point
 from harness.numerics.status import Status
@@ -47,6 +48,12 @@ class LearningCurve:
     needed: Needed | None = None
     searched: bool = False
     """Whether the sizes are those that a search for `samples_needed` tried."""
+    optimum: Optimum | None = None
+    """The least risk in the planted function's class, which its `among` names."""
+    constant_risk: Estimate | None = None
+    """That of the best predictor that does not look at x."""
+    predicted_risk: float | None = None
+    """Of Algorithm 1 with unlimited samples: an upper bound, from residuals in L¹."""
 
     @property
     def samples(self) -> Integers:
@@ -99,7 +106,7 @@ class LearningCurve:
         trials = point.trials
         if not trials.each:
             return row
-        risk, baseline, smoothed = point.risk, self.baseline, self.smoothed_baseline
+        risk, baseline = point.risk, self.baseline
         floor, floor_error = self.floor or (None, None)
         penalties = trials.known("penalty")
         return row | {
@@ -107,10 +114,11 @@ class LearningCurve:
             "risk_se": risk and risk.standard_error,
             "risk_trials": len(trials.risks) if risk else 0,
             **_mean_logarithm(trials.risks if risk and self.loss == "squared" else []),
-            "baseline": baseline and baseline.value,
-            "baseline_se": baseline and baseline.standard_error,
-            "smoothed_baseline": smoothed and smoothed.value,
-            "smoothed_baseline_se": smoothed and smoothed.standard_error,
+            **_with_error("baseline", baseline),
+            **_with_error("smoothed_baseline", self.smoothed_baseline),
+            **_with_error("optimum", self.optimum),
+            "optimum_among": self.optimum and self.optimum.among,
+            **_with_error("constant_risk", self.constant_risk),
             "excess": risk and baseline and risk.value - baseline.value,
             "target_risk": self.target_risk,
             "samples_needed": self.samples_needed,
@@ -122,6 +130,7 @@ class LearningCurve:
             **_with_interval("power", point.power),
             "floor": floor,
             "floor_error": floor_error,
+            "predicted_risk": self.predicted_risk,
             "guarantee": point.guarantee,
             "duality_gap": max(trials.known("gap"), default=None),
             "median_penalty": median_low(penalties) if penalties else None,
@@ -135,7 +144,7 @@ class LearningCurve:
         return DataFrame(self.rows())
 
     def plot(self, ax: "Axes | None" = None, size: "Size" = None, style: "Style" = None) -> "Axes":
-        """The risk with its band, the baseline and the floor. Calls on one `ax` overlay."""
+        """The risk with its band, and what it is read against. Calls on one `ax` overlay."""
         from harness.learning.figures import risk_panel
 
         return risk_panel(self.to_frame(), self.learner).plot(ax, size, style)
@@ -163,6 +172,10 @@ def _mean_logarithm(risks: Sequence[float]) -> Row:
     logs = np.log(risks)
     error = float(logs.std(ddof=1)) / sqrt(logs.size)
     return {"mean_log_risk": float(logs.mean()), "mean_log_risk_se": error}
+
+
+def _with_error(name: str, estimate: Estimate | None) -> Row:
+    return {name: estimate and estimate.value, f"{name}_se": estimate and estimate.standard_error}
 
 
 def _with_interval(name: str, estimate: Estimate | None) -> Row:

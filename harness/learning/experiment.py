@@ -15,10 +15,10 @@ from harness.functions.coercion import TargetLike, as_target, is_target_like
 from harness.learning import search
 from harness.learning.base import BaseLearner
 from harness.learning.curve import LearningCurve
-from harness.learning.intervals import Estimate
+from harness.learning.intervals import Estimate, is_surely_less
 from harness.learning.learners.estimators import as_learner
 from harness.learning.problem import LearningProblem, NoiseKind, NotFinite
-from harness.learning.references import References
+from harness.learning.references.predicted import References
 from harness.learning.summary import Point, check_defined, mean_risk_of, summarise
 from harness.learning.trials import Map, Runner, Trials
 from harness.measures import GivenMeasure, Measure, as_measure
@@ -30,7 +30,7 @@ Samples = Annotated[tuple[Size, ...], pydantic.Field(min_length=1)] | Literal["a
 Noise = Annotated[float, pydantic.Field(ge=0, le=1e100)]
 TrialCount = Annotated[int, pydantic.Field(ge=1, le=1_000_000)]
 TestSamples = Annotated[int, pydantic.Field(ge=1, le=10**9)]
-TargetRisk = Literal["baseline", "smoothed_baseline"] | NonNegativeFloat
+TargetRisk = Literal["baseline", "smoothed_baseline", "optimum"] | NonNegativeFloat
 
 MAX_SAMPLES = 100_000
 _USUAL_SAMPLES = (100, 300, 1000, 3000)
@@ -83,7 +83,7 @@ class Experiment(Parameters):
     @cached_property
     def references(self) -> References:
         degree = dict(self.learner)["degree"] if self.learner.has_degree else None
-        return References(self.problem, degree, self.sigma)
+        return References(self.problem, self.sigma, degree)
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -117,12 +117,18 @@ class Experiment(Parameters):
                 f"use {rows * 3 // 4} or fewer, or leave samples out"
             )
         self.runner.learner.check(most, problem.dimension)
-        if problem.is_column and self.target == "smoothed_baseline":
-            raise ValueError("a column has no smoothed baseline; give a risk, as in target=0.05")
+        if problem.is_column and self.target in ("smoothed_baseline", "optimum"):
+            name = str(self.target).replace("_", " ")
+            raise ValueError(f"a column has no {name}; give a risk, as in target=0.05")
         if problem.is_column and self.target == "baseline" and self.samples == "auto":
             raise ValueError("on a column, samples=auto needs the risk to reach, as in target=0.05")
         if self.target == "smoothed_baseline" and not problem.is_classifier:
             raise ValueError("only a classifier has a smoothed baseline; leave out target")
+        if self.target == "optimum" and self.references.optimum is None:
+            raise ValueError(
+                "the optimum is not known here: under this noise it needs a classifier, and a "
+                "planted function of one direction; use target=baseline, or give a risk"
+            )
         return [note for note in self._notes() if note]
 
     def _notes(self) -> Iterable[str]:
@@ -142,6 +148,9 @@ class Experiment(Parameters):
             if self.target == "baseline":
                 yield "A column has no baseline, so samples_needed needs a risk, as in target=0.05."
             return
+        is_on_axes = self.function.direction == "axis" and not self.learner.has_degree
+        if is_on_axes and len(problem.field.variables) < problem.dimension:
+            yield "f lies along the axes, which helps trees; function.direction=random hides it."
         if problem.is_classifier and not problem.is_concept:
             yield "A classifier learns the sign of real labels: +1 where they are positive."
         if self.noise and not problem.is_classifier and problem.is_concept:
@@ -187,9 +196,48 @@ class Experiment(Parameters):
                 Point(Trials(size, 0, ()), Status.UNDEFINED, str(reason)) for size in self.sizes
             )
             return LearningCurve(name, loss, tuple(empty))
-        baselines = references.baseline, references.smoothed_baseline, references.floor
-        sought = target.value if target else None, needed, self.samples == "auto"
-        return LearningCurve(name, loss, tuple(points), *baselines, *sought)
+        caveat = self._caveat_of_target(points)
+        return LearningCurve(
+            name,
+            loss,
+            tuple(point.noting(caveat) for point in points),
+            references.baseline,
+            references.smoothed_baseline,
+            references.floor,
+            target.value if target else None,
+            needed,
+            searched=self.samples == "auto",
+            optimum=references.optimum,
+            constant_risk=references.constant_risk,
+            predicted_risk=references.predicted_risk if learner.is_plain_l1 else None,
+        )
+
+    def _caveat_of_target(self, points: Sequence[Point]) -> str:
+        """Why reaching the target says less than it seems to."""
+        baseline, constant = self.references.baseline, self.references.constant_risk
+        is_from_baseline = self.target in ("baseline", "smoothed_baseline")
+        for words, risk in self._rivals(points) if is_from_baseline else ():
+            if baseline and risk and is_surely_less(risk, baseline):
+                advice = (
+                    "use target=optimum" if self.references.optimum else "give a risk as target"
+                )
+                return (
+                    "samples_needed is measured against a baseline that is beaten: the planted "
+                    f"function's risk is {baseline.value:.3g}, and {words} {risk.value:.3g}; "
+                    + advice
+                )
+        target = self.target_risk
+        if self.samples == "auto" and target and constant and constant.value <= target.value:
+            return f"a constant reaches the target too, with the risk {constant.value:.3g}"
+        return ""
+
+    def _rivals(self, points: Sequence[Point]) -> list[tuple[str, Estimate | None]]:
+        """Of the planted function. Where the optimum is known, only its class counts."""
+        optimum = self.references.optimum
+        if optimum:
+            return [(f"the least among {optimum.among} is", optimum)]
+        learned = [("this learner's is", point.risk) for point in reversed(points)]
+        return [("a constant's is", self.references.constant_risk), *learned]
 
 
 def learning_curve(
@@ -212,7 +260,8 @@ def learning_curve(
 
     `learner` is a learner or any scikit-learn estimator. With an `Empirical` measure, `function`
     may be the rows' labels. `samples="auto"` searches, up to `max_samples`, for the least size at
-    which the risk is within `epsilon` of `target`; a number for `target` is the risk itself.
+    which the risk is within `epsilon` of `target`, which may also be `"optimum"` or
+    `"smoothed_baseline"`; a number for `target` is the risk itself.
 
     >>> from harness import learning, measures
     >>> curve = learning_curve(

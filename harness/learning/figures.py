@@ -1,4 +1,4 @@
-"""Learning curves as charts: against the samples, the degree and the dimension."""
+"""Learning curves as charts: against the samples, the degree, the dimension and 1/ε."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -23,13 +23,19 @@ _TARGETS = ("epsilon", "target")
 _REFERENCES = {
     "baseline": "the planted function",
     "smoothed_baseline": "the planted function, smoothed",
+    "optimum": "the best of its class",
+    "constant_risk": "a constant",
     "floor": "the best polynomial",
+    "predicted_risk": "predicted by residuals in L¹",
     "guarantee": "the paper's guarantee",
 }
+_OF_THE_PROBLEM = ("baseline", "smoothed_baseline", "optimum", "constant_risk")
+_SAME_RISK = 1e-9
 _LABELS = {
     "accepted": "share of trials accepted",
     "power": "share of trials that reject the null",
     "measure.dim": "dimension",
+    "inverse_epsilon": "1/ε",
     "samples_needed": "samples needed",
 }
 
@@ -44,17 +50,24 @@ class _View:
     """The groups whose option and parameters are fixed in one panel."""
     least_points: int = 1
 
+    @property
+    def is_of_searches(self) -> bool:
+        return self.y == "samples_needed"
 
-_RISKS = _View("learning", "samples", "risk", ("baseline", "floor"))
-_NEEDED = _View("learning_needed", "measure.dim", "samples_needed", least_points=2)
+
+_USUAL = ("baseline", "optimum", "constant_risk")
+_RISKS = _View("learning", "samples", "risk", (*_USUAL, "floor"))
 _VIEWS = (
-    _NEEDED,
-    _View("learning_degree", "degree", "risk", ("baseline", "floor"), least_points=4),
+    _View("learning_needed", "measure.dim", "samples_needed", least_points=2),
+    _View("learning_epsilon", "inverse_epsilon", "samples_needed", least_points=2),
+    _View(
+        "learning_degree", "degree", "risk", (*_USUAL, "floor", "predicted_risk"), least_points=4
+    ),
     _View(
         "learning_dimension",
         "measure.dim",
         "risk",
-        ("baseline", "smoothed_baseline"),
+        (*_USUAL, "smoothed_baseline"),
         least_points=3,
     ),
     _RISKS,
@@ -81,14 +94,15 @@ def learning_charts(rows: DataFrame) -> Iterator[tuple[str, Chart]]:
     for view in _VIEWS:
         shown = table.dropna(subset=[view.x, view.y])
         if view.x != "samples":
-            shown = shown[is_searched[shown.index] == (view is _NEEDED)]
+            shown = shown[is_searched[shown.index] == view.is_of_searches]
             shown = shown.sort_values("samples").drop_duplicates("cell", keep="last").sort_index()
         elif view is _RISKS and is_curve.any():  # a cell that another chart shows whole is left out
             shown = shown[is_curve[shown.index] | ~shown["cell"].isin(drawn)]
         elif "guarantee" in view.references:  # only where it says more than a coin does
             is_telling = shown.groupby("cell")["guarantee"].transform("min") < 0.5
             shown = shown[is_telling & ~is_searched[shown.index]]
-        unused = {view.x, "samples"} if view is _NEEDED else {view.x, *_TARGETS}
+        across = "epsilon" if view.x == "inverse_epsilon" else view.x
+        unused = {across, "samples"} if view.is_of_searches else {across, *_TARGETS}
         naming = names.loc[shown.index].drop(columns=list(unused), errors="ignore")
         curves = naming.apply(tuple, axis=1) if len(naming) else naming.index
         shown = shown[shown.groupby(curves)[view.x].transform("nunique") >= view.least_points]
@@ -103,10 +117,19 @@ def risk_panel(rows: DataFrame, label: str) -> Panel:
 
 
 def _numbers(rows: DataFrame) -> DataFrame:
-    wanted = {*_REFERENCES, "function.gamma", *(view.x for view in _VIEWS)}
+    wanted = {*_REFERENCES, "function.gamma", "epsilon", *(view.x for view in _VIEWS)}
     wanted |= {view.y + end for view in _VIEWS for end in ("", "_low", "_high")}
     table = rows.reindex(columns=sorted(wanted)).apply(pandas.to_numeric, errors="coerce")
-    return table.astype(float).assign(cell=rows["cell"], loss=rows.get("loss"))
+    table = table.astype(float).assign(cell=rows["cell"], loss=rows.get("loss"))
+    # Where the target was not reached, what is known is a size that is too small, or nearly so.
+    is_missed = rows.reindex(columns=["epsilon_reached"]).iloc[:, 0].map(_text) == "false"
+    least = table["samples_needed_low"].fillna(table.groupby("cell")["samples"].transform("max"))
+    return table.assign(
+        samples_needed=table["samples_needed"].mask(is_missed, least),
+        is_missed=is_missed,
+        inverse_epsilon=1 / table["epsilon"],
+        optimum=table["optimum"].mask((table["optimum"] - table["baseline"]).abs() < _SAME_RISK),
+    )
 
 
 def _charts(
@@ -122,7 +145,7 @@ def _charts(
 
 def _panels(view: _View, table: DataFrame, names: DataFrame) -> list[Panel]:
     """What differs within a panel names its lines, and the rest names the panel."""
-    fixed = [key for key in names if key.partition(".")[0] in view.panels]
+    fixed = [key for key in names if key.partition(".")[0] in (*view.panels, "noise_kind")]
     stated = {"measure.dim", "samples", *_TABLES}
     titles = _named(names[fixed], {*view.panels, *stated, *_telling(names[fixed])})
     free = names.drop(columns=fixed)
@@ -142,33 +165,38 @@ def _panels(view: _View, table: DataFrame, names: DataFrame) -> list[Panel]:
 
 def _panel(view: _View, lines: dict[str, DataFrame], title: str) -> Panel:
     curves, marks = [], {}
+    table, references = pandas.concat(lines.values()), list(view.references)
+    if "constant_risk" in references and not 2 * table["risk"].max() > table["constant_risk"].min():
+        references.remove("constant_risk")  # It would only squeeze the curves.
     for label, line in lines.items():
         x, cells = line[view.x].tolist(), line["cell"].unique().tolist()
         band = line[f"{view.y}_low"].tolist(), line[f"{view.y}_high"].tolist()
-        named = label + (_exponents(line) if view is _NEEDED else "")
-        curves.append(Curve(x, line[view.y].tolist(), named, band=band, cells=cells))
-        for reference in view.references:
-            owner, role = None if "baseline" in reference else named, _REFERENCES[reference]
+        named = label + (_exponents(view, line) if view.is_of_searches else "")
+        missed = line["is_missed"].tolist() if view.is_of_searches else None
+        y = line[view.y].tolist()
+        curves.append(Curve(x, y, named, band=band, at_least=missed, cells=cells))
+        for reference in references:
+            owner, role = None if reference in _OF_THE_PROBLEM else named, _REFERENCES[reference]
             curves.append(Curve(x, line[reference].tolist(), owner, role=role, cells=cells))
         jump = (2 * pi * line["function.gamma"].max()) ** 2
         if view.x == "degree" and jump <= max(x):
             marks["(2πγ)²"] = jump
-    table = pandas.concat(lines.values())
-    heights, loss = table[[view.y, *view.references]], table["loss"].iloc[0]
+    heights, loss = table[[view.y, *references]], table["loss"].iloc[0]
     is_wide = heights.max().max() > 12 * heights[heights > 0].min().min()
-    is_log = view is _NEEDED or bool(view.y == "risk" and loss == "squared" and is_wide)
+    is_log = view.is_of_searches or bool(view.y == "risk" and loss == "squared" and is_wide)
     across = Axis(_LABELS.get(view.x, view.x), log=view.x != "degree")
     return Panel(curves, across, Axis(_LABELS.get(view.y, f"{loss} risk"), is_log), title, marks)
 
 
-def _exponents(line: DataFrame) -> str:
-    """Lemma 7.5 and Theorem 10.5 ask for O(d^degree) samples."""
-    columns = ("measure.dim", "samples_needed", "samples_needed_low", "samples_needed_high")
+def _exponents(view: _View, line: DataFrame) -> str:
+    """Lemma 7.5 and Theorem 10.5 ask for O(d^degree/ε²) samples."""
+    columns = (view.x, "samples_needed", "samples_needed_low", "samples_needed_high")
     fit = fit_exponent(*(line[column].to_numpy() for column in columns))
     if fit is None:
         return ""
     degree = line["degree"].iloc[0]
-    theorem = "" if np.isnan(degree) else f" (theorem: at most {degree:.0f})"
+    most = degree if view.x == "measure.dim" else 2
+    theorem = "" if np.isnan(degree) else f" (theorem: at most {most:.0f})"
     return f": exponent {fit.value:.2f} ± {fit.standard_error:.2f}{theorem}"
 
 

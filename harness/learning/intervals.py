@@ -1,7 +1,7 @@
 """95% intervals: for a mean risk over trials, and for a share of trials."""
 
 from dataclasses import dataclass
-from math import cbrt, exp, inf, sqrt
+from math import cbrt, exp, hypot, inf, sqrt
 
 import numpy as np
 from scipy import special
@@ -9,6 +9,9 @@ from scipy import special
 from harness.parameters import Floats
 
 Z = 1.959963984540054
+SURE_Z = 3.3
+"""Standard errors that a sampled value exceeds once in a thousand times."""
+_SAME_RISK = 1e-9
 _LEAST_SKEW = 1e-6
 _MOST_ALLOWANCE = 1.25
 _MOST_STRETCH = 3
@@ -20,6 +23,14 @@ class Estimate:
     standard_error: float | None = 0.0
     low: float | None = None
     high: float | None = None
+
+
+def is_surely_less(first: Estimate, second: Estimate) -> bool:
+    """Beyond both standard errors, and beyond the first's interval if it has one."""
+    if first.standard_error is None or second.standard_error is None:
+        return False
+    reach = SURE_Z * hypot(first.standard_error, second.standard_error)
+    return max(first.value + reach, first.high or 0) < second.value - _SAME_RISK
 
 
 def mean_risk(

@@ -131,6 +131,15 @@ class LearningProblem:
             return Labels()
         return self.function.labels(self.law_of_x, self.seed)
 
+    @property
+    def concept(self) -> Field:
+        """The planted function: f itself, unless the labels hide another."""
+        return self.labels.hidden or self.field
+
+    def planted(self, values: Floats) -> Floats:
+        """The mean answers of the planted classifier, where `concept` has these values."""
+        return np.clip(values, -1, 1) if self.labels.hidden else signs_of(values)
+
     @cached_property
     def _stored(self) -> tuple[Any, bool]:
         """A column's values, and whether they stand for words."""
@@ -295,6 +304,8 @@ class LearningProblem:
         if np.any(np.isnan(values) if self.is_binary else ~np.isfinite(values)):
             raise NotFinite("f is not a finite number at some of the sampled points")
         law = self.labels.random
+        if self.labels.hidden:
+            return self._flipped(points, self.labels.hidden.evaluate(points), values, rng)
         if law is None:
             return self._with_noise(points, values, values, rng)
         clean = law.draw(points, rng)
@@ -313,11 +324,17 @@ class LearningProblem:
             steps = rng.integers(1, self.classes, len(points))
             labels = (clean + steps * (rng.random(len(points)) < self.noise)) % self.classes
             return Examples(points, labels, clean, 0.0, planted)
-        signs = signs_of(clean)
+        return self._flipped(points, planted, signs_of(clean), rng)
+
+    def _flipped(
+        self, points: Floats, planted: Floats, clean: Floats, rng: np.random.Generator
+    ) -> Examples:
+        """Labels ±1, whose means before the noise are `clean`."""
         rates = self.noise if self.is_noise_uniform else self.flip_rates(self._margins(points))
-        labels = np.where(rng.random(len(points)) < rates, -signs, signs)
-        means = signs * (1 - 2 * rates)
-        return Examples(points, labels, means, 1 - means**2, signs_of(planted))
+        signs, means = signs_of(clean), clean * (1 - 2 * rates)
+        against = rates + (1 - np.abs(clean)) * (0.5 - rates)
+        labels = np.where(rng.random(len(points)) < against, -signs, signs)
+        return Examples(points, labels, means, 1 - means**2, self.planted(planted))
 
     @property
     def is_noise_uniform(self) -> bool:
@@ -335,23 +352,24 @@ class LearningProblem:
 
     def _margins(self, points: Floats) -> Floats:
         """The distance to the boundary, where the function states one, and otherwise |f|."""
-        if self._steps and self.field.ridge:
-            return self._steps.distances(points @ self.field.ridge[1])
+        concept = self.concept
+        if self._steps and concept.ridge:
+            return self._steps.distances(points @ concept.ridge[1])
         if self.labels.distances:
             return self.labels.distances(points)
-        if not (self.is_concept and self.field.switches):
-            return np.abs(self.field.evaluate(points))
-        return np.abs([switch(points) for switch in self.field.switches]).min(axis=0)
+        if not (self.is_concept and concept.switches):
+            return np.abs(concept.evaluate(points))
+        return np.abs([switch(points) for switch in concept.switches]).min(axis=0)
 
     @cached_property
     def _steps(self) -> Steps | None:
         return self.steps(reach=0.0)
 
     def steps(self, reach: float) -> Steps | None:
-        """The sign of f along its one direction, if it has one and changes sign only so often."""
-        if self.is_column or not self.field.ridge:
+        """The concept's sign along its one direction, if it has one and changes only so often."""
+        if self.is_column or not self.concept.ridge:
             return None
-        profile, direction = self.field.ridge
+        profile, direction = self.concept.ridge
         survey = np.concatenate([points @ direction for points in self._survey()])
         return Steps.of(profile, survey, reach)
 

@@ -129,15 +129,16 @@ def fit_exponent(
     """The a in needed ≈ C·dimension^a, by least squares on logarithms, weighted by the intervals.
 
     Its standard error is raised where the points scatter about the line by more than their
-    intervals allow (Birge's ratio). None without two dimensions that have an interval.
+    intervals allow (Birge's ratio). It is None unless there are two dimensions, and each has an
+    interval: leaving out those where the target was not reached would hide the steepest part.
 
     >>> fit = fit_exponent([10, 100], [100, 10_000], [90, 9000], [110, 11_000])
     >>> round(fit.value, 3), round(fit.standard_error, 3)
     (2.0, 0.032)
     """
     logs = np.log(np.array([dimensions, needed, np.subtract(low, 0.5), high], dtype=float))
-    x, y, lows, highs = logs[:, np.isfinite(logs).all(axis=0)]
-    if np.unique(x).size < 2:
+    x, y, lows, highs = logs
+    if np.unique(x).size < 2 or not np.isfinite(logs).all():
         return None
     weights = 2 * Z / (highs - lows)
     line, covariance = np.polyfit(x, y, 1, w=weights, cov="unscaled")

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from harness.learning.base import BaseLearner
-from harness.learning.intervals import Estimate, mean_risk, share
+from harness.learning.intervals import SURE_Z, Estimate, mean_risk, share
 from harness.learning.problem import LearningProblem, NotFinite
-from harness.learning.references import SURE_Z, References
+from harness.learning.references.predicted import References
 from harness.learning.trials import Trials
 from harness.measures import has_density
 from harness.numerics.status import Status
@@ -52,6 +52,9 @@ class Point:
     def samples(self) -> int:
         return self.trials.samples
 
+    def noting(self, note: str) -> "Point":
+        return replace(self, message="; ".join(filter(None, [self.message, note])))
+
 
 def check_defined(references: References, learner: BaseLearner) -> None:
     """A sample always has a finite mean loss, even where the squared risk is infinite."""
@@ -72,9 +75,7 @@ def check_defined(references: References, learner: BaseLearner) -> None:
 
 
 def summarise(references: References, learner: BaseLearner, trials: Trials) -> Point:
-    point = _point(references, learner, trials)
-    notes = point.message, references.problem.describe_copies()
-    return replace(point, message="; ".join(filter(None, notes)))
+    return _point(references, learner, trials).noting(references.problem.describe_copies())
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -110,6 +110,10 @@ def _field(row: Row, name: str, declared: Declaration, digits: int | None) -> st
     is_result = isinstance(column, Real) and name != declared.step and not column.per_cell
     if status != "ok" and is_result and not isinstance(column, Integer):
         return status
+    if isinstance(column, Integer) and column.interval:
+        low, high = (row.get(end) for end in column.interval)
+        if low is not None:
+            return _count_within(text, low, high)
     if text is None:
         return "--"
     if not NUMBER.fullmatch(text):
@@ -124,6 +128,16 @@ def _field(row: Row, name: str, declared: Declaration, digits: int | None) -> st
             is_whole = abs(value) < 10**_DIGITS_OF_A_FLOAT and value == int(value)
             return f"${_written(value.quantize(1) if is_whole else value)}$"
         return f"${_value(value, row, column, digits)}$"
+
+
+def _count_within(text: str | None, low: str, high: str | None) -> str:
+    """A count that was not found still has the end that it lies beyond."""
+    least = int(Decimal(low))
+    if text is None and high is None:
+        return f"$> {least - 1}$"
+    count = "" if text is None else rf"{int(Decimal(text))}\;"
+    most = r"\infty)" if high is None else f"{int(Decimal(high))}]"
+    return rf"${count}[{least},\,{most}$"
 
 
 def _value(value: Decimal, row: Row, column: Real, digits: int | None) -> str:

@@ -9,7 +9,7 @@ from scipy import stats
 from harness import functions, learning, measures
 from harness.learning.intervals import mean_risk, share
 from harness.learning.problem import LearningProblem
-from harness.learning.references import References
+from harness.learning.references.predicted import References
 from harness.learning.summary import mean_risk_of
 from harness.learning.trials import Runner
 

@@ -111,11 +111,12 @@ def step_witness(table: ErrorTable, found: MeanBracket) -> StepFunction:
 def _between(table: ErrorTable, cuts: Floats) -> Floats:
     """[g, φ], integrated between neighbouring cuts, among which are the ends of all panels."""
     rows = np.zeros((max(cuts.size - 1, 0), table.size + 1))
-    for panel, (first, last) in enumerate(np.searchsorted(cuts, table.ends)):
-        if first == last:
-            continue
-        places = table.places(np.full(last + 1 - first, panel), cuts[first : last + 1])
-        rows[first:last] += table.panels.side[panel] * np.diff(table.integrals(places), axis=0)
+    for panel, (low, high) in enumerate(np.searchsorted(cuts, table.ends)):
+        first = min(low, cuts.size - 2)  # Beside a pole, both ends may round to one x.
+        inner, side = cuts[first + 1 : high], table.panels.side[panel]
+        start, stop = 2.0 * panel + np.array([side < 0, side > 0])
+        places = np.r_[start, table.places(np.full(inner.size, panel), inner), stop]
+        rows[first : first + inner.size + 1] += side * np.diff(table.integrals(places), axis=0)
     return rows
 
 

@@ -50,6 +50,10 @@ class L1(Regression):
 
     is_classifier = True
 
+    @property
+    def is_plain_l1(self) -> bool:  # type: ignore[override]
+        return not self.penalty
+
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
         found = self._orthonormal(points)
         if found is None:
@@ -125,6 +129,8 @@ class Projected(L1):
     """
 
     dim: PositiveInt = 10
+
+    is_plain_l1 = False
 
     def check(self, samples: int, dimension: int) -> None:
         check_entries(self.dim, dimension, "the projection")

@@ -123,6 +123,7 @@ def _curve(curve: Curve, log: bool, most: int) -> dict[str, Any]:
     places = thinned([number(place) for place in curve.x], most)
     heights = curve.heights(thinned([*curve.y], most), log)
     resolved = thinned([] if curve.resolved is None else [*curve.resolved], most)
+    at_least = thinned([] if curve.at_least is None else [*curve.at_least], most)
     ends = (written(curve.heights(thinned([*end], most), log)) for end in curve.band or ())
     return {
         "label": curve.label,
@@ -135,6 +136,7 @@ def _curve(curve: Curve, log: bool, most: int) -> dict[str, Any]:
         ],
         "y": written(heights),
         "open": [index for index, is_resolved in enumerate(resolved) if not is_resolved],
+        "least": [index for index, is_bound in enumerate(at_least) if is_bound],
         "zero": [i for i, y in enumerate(heights) if log and y == -math.inf and not curve.role],
         **dict(zip(("low", "high"), ends, strict=False)),
     }

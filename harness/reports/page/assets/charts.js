@@ -2,7 +2,7 @@
 // On a logarithmic vertical axis the heights are logarithms, since a value may lie below 1e-308.
 "use strict";
 const DATA = JSON.parse(document.getElementById("data").textContent);
-const DASHES = ["6 3", "1.5 3", "7 3 1.5 3", "9 3 1.5 3 1.5 3"];
+const DASHES = ["6 3", "1.5 3", "7 3 1.5 3", "9 3 1.5 3 1.5 3", "14 3"];
 const GREY = "#666";
 const [MOST_PANELS, MOST_LINES, FEW_PLACES, PANEL_HEIGHT] = [12, 10, 5, 270];
 
@@ -39,15 +39,15 @@ function scale(values, isLog, count) {
 }
 
 function pointsOf(curve, panel) {
-  const [open, zero] = [new Set(curve.open), new Set(curve.zero)];
+  const [open, zero, least] = [curve.open, curve.zero, curve.least].map((indices) => new Set(indices));
   const text = (height) => (panel.y.log ? power(height) : `${height}`);
   return curve.x.map((x, i) => {
     const [y, low, high] = [curve.y, curve.low, curve.high].map((heights) => heights?.[i] ?? NaN);
-    const value = zero.has(i) ? "exactly 0" : text(y) + (open.has(i) ? " (unresolved)" : "");
+    const value = zero.has(i) ? "exactly 0" : (least.has(i) ? "at least " : "") + text(y) + (open.has(i) ? " (unresolved)" : "");
     const lines = [curve.label, `${panel.x.label}: ${x}`, `${curve.role || panel.y.label}: ${value}`];
     if (Number.isFinite(low + high)) lines.push(`interval: ${text(low)} to ${text(high)}`);
     const title = lines.filter(Boolean).join("\n");
-    return { x: panel.x.log ? Math.log10(x) : x, y, low, high, title, isOpen: open.has(i), isZero: zero.has(i) };
+    return { x: panel.x.log ? Math.log10(x) : x, y, low, high, title, isOpen: open.has(i), isZero: zero.has(i), isLeast: least.has(i) };
   }).filter((point) => Number.isFinite(point.x));
 }
 
@@ -67,19 +67,20 @@ function drawPanel(panel, key, width, height) {
   for (const point of points) if (point.isZero) point.y = y.domain[0];
   const marks = curves.flatMap(([curve, own]) => {
     const colour = key.colour(curve);
-    const line = { x: "x", y: (p) => (p.isOpen || p.isZero ? NaN : p.y), stroke: colour, clip: true };
+    const line = { x: "x", y: (p) => (p.isOpen || p.isZero || p.isLeast ? NaN : p.y), stroke: colour, clip: true };
     const dot = { x: "x", y: "y" };
     if (curve.role && own.length === 1) return Plot.dot(own, { ...dot, symbol: "plus", stroke: colour });
     if (curve.role) return Plot.line(own, { ...line, strokeWidth: 1.1, strokeDasharray: key.dashes(curve) });
     const band = { x: "x", y1: "low", y2: "high", clip: true };
     const isLine = curve.joined && own.length > 1;
-    const plain = own.filter((p) => !p.isOpen && !p.isZero && within(p.y));
+    const plain = own.filter((p) => !p.isOpen && !p.isZero && !p.isLeast && within(p.y));
     return [
       curve.low && isLine && Plot.areaY(own, { ...band, fill: colour, fillOpacity: 0.18 }),
       curve.low && !isLine && Plot.ruleX(own, { ...band, stroke: colour }),
       isLine && Plot.line(own, line),
       (plain.length <= 40 || !isLine) && Plot.dot(plain, { ...dot, fill: colour, r: 2.5 }),
       curve.open.length > 0 && Plot.dot(own.filter((p) => p.isOpen), { ...dot, stroke: colour, strokeWidth: 1 }),
+      curve.least?.length > 0 && Plot.dot(own.filter((p) => p.isLeast), { ...dot, symbol: "triangle", stroke: colour, r: 4 }),
       curve.zero.length > 0 && Plot.text(own.filter((p) => p.isZero), { ...dot, text: () => "▼", fill: colour, dy: -4 }),
     ].filter(Boolean);
   });
@@ -110,6 +111,7 @@ function keyOf(curves) {
     ...labels.filter(Boolean).map((label) => ({ text: label, colour: colour({ label }), dashes: "none" })),
     ...roles.map((role) => ({ text: role, colour: GREY, dashes: dashes({ role }) })),
     curves.some((curve) => curve.open.length) && { text: "○ unresolved (upper estimate)" },
+    curves.some((curve) => curve.least?.length) && { text: "△ not reached (lower bound)" },
     curves.some((curve) => curve.zero.length) && { text: "▼ exactly 0" },
   ].filter(Boolean);
   return { colour, dashes, entries };

@@ -1,0 +1,4 @@
+_target_: harness.functions.MomentMatched
+base: sign
+order: 2
+direction: axis

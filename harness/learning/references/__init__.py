@@ -1,0 +1,1 @@
+"""What a learning curve is read against."""
