@@ -52,7 +52,7 @@
   within: 1e-8
 # 2/Σ p_k(0)² over k ≤ 8, which is 256/315; and the gap between a Gauss and a Radau rule.
 - cells: [task=sandwich, measure=gaussian, function=sign, degree=16]
-  expect: {width: 0.8126984126984}
+  expect: {width: 0.8126984126984, low: -0.4063492063492, high: 0.4063492063492}
   within: 1e-8
 - cells: [task=sandwich, measure=laplace, function=abs, degree=14]
   expect: {width: 0.4487848189391}
@@ -96,14 +96,31 @@
   expect: {residual: 0.6028102749891}
   within: 1e-6
 # noise + (1 - 2·noise)·atan(sigma)/π.
-- cells: [task=learning, measure.dim=3, function=sign, noise=0.1, sigma=0.25, "samples=[300,1000]"]
+- cells:
+    - task=learning
+    - measure.dim=3
+    - function=sign
+    - function.direction=random
+    - noise=0.1
+    - sigma=0.25
+    - samples=[300,1000]
   expect: {baseline: 0.1, smoothed_baseline: 0.1623833043019}
+# The halfspace errs beyond √(2·log 2), where the labels turn against it.
+- cells:
+    - task=learning
+    - measure.dim=3
+    - function=moment_matched
+    - function.direction=random
+    - target=optimum
+    - samples=1000
+  expect: {baseline: 0.2390318914495, optimum: 0.2390318914495, constant_risk: 0.5}
 # The parity is learned exactly, so only the noise is left.
 - cells:
     - task=learning
     - measure=rademacher
     - measure.dim=8
     - function=parity
+    - function.direction=random
     - function.k=3
     - noise=0.1
     - samples=2000

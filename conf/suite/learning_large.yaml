@@ -9,6 +9,7 @@
   - function.margin=0
   - function.direction=random
   - noise=0.1
+  - noise_kind=random,near
   - sigma=0.25
   - samples=[300,1000,3000,10000]
   - learner=l1,logistic,kernel,forest,mlp
@@ -36,6 +37,25 @@
   - trials=100
   - measure.dim=5,10,15,20
   - degree=3
+# The same on labels that hide the halfspace.
+- - task=learning
+  - function=moment_matched
+  - function.order=2,4
+  - function.direction=random
+  - target=optimum
+  - samples=auto
+  - measure.dim=4,6,8,12,16
+  - learner=l1,kernel,forest
+  - degree=3,5
+- - task=learning
+  - function=moment_matched
+  - function.order=2,4,6
+  - function.direction=random
+  - target=optimum
+  - samples=auto
+  - max_samples=500000
+  - measure.dim=8,16,32,64,128,256
+  - learner=mlp
 # Section 8.
 - - task=learning
   - measure=sphere
@@ -67,6 +87,7 @@
   - measure=gaussian,contaminated
   - measure.dim=6,10
   - function=parity
+  - function.direction=random
   - function.k=3
   - noise=0.1
   - samples=[1000,3000,10000,30000]

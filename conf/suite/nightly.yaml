@@ -12,6 +12,7 @@
   - function=sigmoid
   - degree=48
 - [measure=laplace, measure.dim=2, function=cos, function.direction=diagonal, degree=16]
+- [measure.dim=4, function=network, function.activation=relu, function.width=16, degree=4]
 # Other norms and sandwiches: a value in balls, a kink, a relative error, a jump and a tail.
 - [norm=max, measure=uniform, function=expression, function.formula=1/(2-x), degree=64]
 - [norm=max, measure=uniform, function=abs, degree=32]
@@ -46,6 +47,7 @@
 - - task=learning
   - measure.dim=3
   - function=sign
+  - function.direction=random
   - noise=0.1
   - sigma=0.25
   - samples=[300,1000]
@@ -53,6 +55,7 @@
   - measure=rademacher
   - measure.dim=8
   - function=parity
+  - function.direction=random
   - function.k=3
   - noise=0.1
   - samples=[2000]
@@ -64,3 +67,9 @@
   - degree=4
   - noise=0.05
   - samples=[300,3000]
+- - task=learning
+  - measure.dim=3
+  - function=moment_matched
+  - function.direction=random
+  - target=optimum
+  - samples=[1000]

@@ -5,6 +5,7 @@ import io
 import json
 import signal
 import tempfile
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -16,12 +17,14 @@ from differential.extremes import OnLine, OnPoints
 from differential.formulas import CUSPS, JUMPS, KINKS, STEADY, Formula, Grammar, compose, minus
 from differential.laws import Law, linear_form
 from differential.rules import Array, Chart, Rule
-from differential.solvers import blur
+from differential.solvers import ROUNDING, blur
 from differential.squares import BruteForce, Problem, evaluate
-from differential.verdicts import Report
+from differential.verdicts import Report, Truth
 from scipy import stats
 
 from harness import cli, load_polynomial, load_results
+
+LAW_ERROR = 2e-6
 
 
 def _interval(rng: Random, is_bounded: bool) -> Problem:
@@ -140,7 +143,28 @@ def sandwich(report: Report, rng: Random) -> None:
     report.require(crossing.value <= crossing.error, f"a side crosses f by {crossing}")
     width = brute.mean_size(lambda x: _at(upper, x) - _at(lower, x))
     report.agree("the stored sides' width", pair.width, pair.error * pair.width, width)
+    _judge_range(report, pair, problem, brute.rule)
     judge_export(report, rng, rng.choice([lower, upper]), f, brute.rule, blur(brute.rule))
+
+
+def _judge_range(report: Report, pair: Any, problem: Problem, rule: Rule) -> None:
+    """Each bound is its polynomial's mean, and a law on all coordinates has μ's moments."""
+    sides = zip(
+        (pair.low, pair.high), (pair.lower, pair.upper), pair.measures or (None, None), strict=True
+    )
+    for bound, side, law in sides:
+        values = _at(side, rule.points)
+        size = float(rule.mean(np.abs(values)))
+        mean = Truth(float(rule.mean(values)), (ROUNDING + blur(rule)) * size + pair.range_error)
+        report.agree("a bound on E f", bound, pair.range_error, mean)
+        masses = law and law.canonical().point_masses()
+        if masses and side.direction is None:
+            shares = masses.weights / masses.weights.sum()
+            room = LAW_ERROR * (size + pair.width)
+            for name, function in (("f", problem.f), ("its side", partial(_at, side))):
+                report.agree(
+                    f"a law's mean of {name}", shares @ function(masses.points), room, mean
+                )
 
 
 def _carleman(*words: str) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import yaml
 
-from harness import functions, measures
+from harness import functions, learning, learning_curve, measures
 from harness.learning.problem import LearningProblem
 from harness.sweep.config.catalog import PACKAGED
 
@@ -73,6 +73,7 @@ def test_a_margin_as_wide_as_the_ball_is_refused():
         (measures.Contaminated(dim=10), functions.Parity(k=2)),
         (measures.Gaussian(dim=10), functions.CLWE(gamma=0.7, direction="random")),
         (measures.Gaussian(dim=2), functions.CLWE(planted=False)),
+        (measures.Gaussian(dim=30), functions.MomentMatched(order=4, direction="random")),
     ],
     ids=repr,
 )
@@ -90,3 +91,28 @@ def test_a_sigmoid_network_is_nearly_linear_so_the_suite_uses_relu(activation, l
     points, labels = draw(measures.Gaussian(dim=10), functions.Network(activation), False)
     [unexplained] = np.linalg.lstsq(np.c_[points, np.ones(COUNT)], labels)[1] / labels.var() / COUNT
     assert least < unexplained < most
+
+
+def test_a_forest_wins_along_an_axis_and_not_along_a_random_direction():
+    def risk(direction):
+        function, keys = functions.Sign(direction=direction), {"noise_kind": "near", "trials": 2}
+        forest = learning.Forest(n_estimators=20)
+        curve = learning_curve(measures.Gaussian(dim=10), function, forest, 2000, noise=0.2, **keys)
+        return curve.risks[0]
+
+    assert risk("axis") < 0.02
+    assert risk("random") > 0.14
+
+
+def test_the_suites_and_the_manual_plant_along_random_directions():
+    suites = (yaml.safe_load(file.read_bytes()) for file in PACKAGED.glob("suite/*.yaml"))
+    grids = [" ".join(grid) for suite in suites for grid in suite]
+    for page in (PACKAGED.parent / "docs").rglob("*.md"):
+        grids += page.read_text("utf-8").splitlines()
+    planted = [
+        grid
+        for grid in grids
+        if "task=learning" in grid and "measure.dim=" in grid and "function=network" not in grid
+    ]
+    assert len(planted) > 20
+    assert [grid for grid in planted if "function.direction=random" not in grid] == []
