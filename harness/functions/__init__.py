@@ -79,5 +79,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """`MomentMatched` needs a solver, so it is defined above this package, and only named here."""
     if name == "MomentMatched":
-        return import_module("harness.approximation.matched").MomentMatched
+        return import_module("harness.approximation.norms.matched").MomentMatched
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -31,6 +31,7 @@ _REFERENCES = {
 }
 _OF_THE_PROBLEM = ("baseline", "smoothed_baseline", "optimum", "constant_risk")
 _SAME_RISK = 1e-9
+_HEADROOM = 1.3
 _LABELS = {
     "accepted": "share of trials accepted",
     "power": "share of trials that reject the null",
@@ -153,6 +154,8 @@ def _panels(view: _View, table: DataFrame, names: DataFrame) -> list[Panel]:
     # One learner has one label in all panels, and so one colour.
     telling = {key for _, panel in groups for key in _telling(free.loc[panel.index])}
     labels = _named(free, {"learner", "degree", *telling})
+    if view.is_of_searches:  # A label has its exponent, so it must say which panel it is for.
+        labels = (labels + " " + _named(names[fixed], _telling(names[fixed]))).str.strip()
     common = _named(free, {*stated, *_telling(free)} - {"learner", "degree", *telling})
     panels = []
     for (title, _), panel in groups:
@@ -185,7 +188,13 @@ def _panel(view: _View, lines: dict[str, DataFrame], title: str) -> Panel:
     is_wide = heights.max().max() > 12 * heights[heights > 0].min().min()
     is_log = view.is_of_searches or bool(view.y == "risk" and loss == "squared" and is_wide)
     across = Axis(_LABELS.get(view.x, view.x), log=view.x != "degree")
-    return Panel(curves, across, Axis(_LABELS.get(view.y, f"{loss} risk"), is_log), title, marks)
+    top = _HEADROOM * heights.max().max()  # One wide band is not to flatten all the curves.
+    limits = (
+        None,
+        top if loss == "0-1" and not is_log and table[f"{view.y}_high"].max() > top else None,
+    )
+    upward = Axis(_LABELS.get(view.y, f"{loss} risk"), is_log, limits)
+    return Panel(curves, across, upward, title, marks)
 
 
 def _exponents(view: _View, line: DataFrame) -> str:

@@ -191,8 +191,8 @@ def test_a_polynomial_has_its_own_mean_for_both_bounds(measure, formula, mean):
     assert pair.range_error < 1e-10
 
 
-def test_masses_beyond_doubles_are_not_made_up():
-    pair = sandwich(M.Gaussian(), "abs", 78)
+def test_points_beyond_doubles_are_not_made_up():
+    pair = sandwich(M.Gaussian(loc=1e10), "x > 1e10 + 1", 5)
     assert (pair.status, pair.measures) == ("ok", None)
     assert "no measures" in pair.message
-    assert pair.low < (2 / math.pi) ** 0.5 < pair.high
+    assert pair.low < stats.norm.sf(1) < pair.high

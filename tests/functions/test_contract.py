@@ -8,7 +8,7 @@ from harness import formulas, residual_curve
 from harness.formulas.operations import FUNCTIONS
 from harness.functions import Expression
 from harness.functions.base import Function
-from harness.measures import Discrete, Uniform
+from harness.measures import Discrete, Source, Uniform
 from harness.numerics.balls import box_around, interval, working_precision
 from harness.sweep.config.catalog import REQUIRED, Catalog
 
@@ -47,7 +47,7 @@ def test_a_yaml_file_has_its_classs_parameters_and_defaults(option):
 )
 def test_on_the_line_every_function_has_an_enclosure_or_exact_pieces(function):
     on_line = function.model_copy(update={"k": 1}) if hasattr(function, "k") else function
-    profile, _ = on_line.field(1).ridge
+    profile, _ = on_line.field_under(Source(Uniform())).ridge
     assert profile.has_enclosure or profile.pieces()
 
 

@@ -73,7 +73,7 @@ def test_a_margin_as_wide_as_the_ball_is_refused():
         (measures.Contaminated(dim=10), functions.Parity(k=2)),
         (measures.Gaussian(dim=10), functions.CLWE(gamma=0.7, direction="random")),
         (measures.Gaussian(dim=2), functions.CLWE(planted=False)),
-        (measures.Gaussian(dim=30), functions.MomentMatched(order=4, direction="random")),
+        (measures.Gaussian(dim=10), functions.MomentMatched(order=4, direction="random")),
     ],
     ids=repr,
 )
@@ -116,3 +116,14 @@ def test_the_suites_and_the_manual_plant_along_random_directions():
     ]
     assert len(planted) > 20
     assert [grid for grid in planted if "function.direction=random" not in grid] == []
+
+
+def test_no_random_direction_that_a_forest_meets_in_the_suite_is_nearly_an_axis():
+    for grid in yaml.safe_load((PACKAGED / "suite/learning.yaml").read_bytes()):
+        keys = dict(key.split("=") for key in grid)
+        if "forest" in keys.get("learner", "") and "function.direction" in keys:
+            for dimension in map(int, keys["measure.dim"].split(",")):
+                u = functions.Sign(direction="random").unit_vector(
+                    dimension, int(keys.get("seed", 0))
+                )
+                assert np.abs(u).max() < 0.8

@@ -71,7 +71,7 @@ def narrowest(posed: SandwichTable) -> Narrowest:
         error = price * margin + table.weight_error * (np.abs(best.coefficients) @ np.abs(means))
         least, most = least + best.lower - error, most + best.upper + error
         polynomial = table.polynomial(best.coefficients + sign * margin * table.one, margin / 16)
-        beyond = float(np.ldexp(best.upper + error, table.exponent)) + shared_error
+        beyond = float(np.ldexp(best.upper + error, np.int64(table.exponent))) + shared_error
         sides.append(Side(polynomial, shared + sign * beyond, program.dual))
     return Narrowest(least, most, sides, 2 * shared_error)
 

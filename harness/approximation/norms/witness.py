@@ -6,12 +6,15 @@ No polynomial changes E f·s, and none can raise it above E|f - p|. So s proves 
 from typing import Any
 
 import numpy as np
+from flint import arb, fmpq_poly
 from scipy.spatial import KDTree
 
 from harness.approximation.norms.absolute import MeanBracket, correlation, is_weighty
 from harness.approximation.norms.table import ErrorTable
+from harness.formulas.pieces import MAX_PIECES, Piecewise
 from harness.functions import Field, Function
 from harness.numerics.arrays import EPSILON, TINY
+from harness.numerics.balls import rational
 from harness.numerics.l1 import solve_l1
 from harness.parameters import Floats
 
@@ -36,6 +39,15 @@ class StepFunction(Function):
 
     def breakpoints(self, grid: Floats) -> Floats:
         return np.asarray(self.edges)
+
+    def ball(self, x: arb) -> arb:
+        return arb(float(self(np.array(float(x)))))
+
+    def pieces(self) -> Piecewise | None:
+        if len(self.values) > MAX_PIECES:
+            return None
+        constants = (fmpq_poly([rational(float(value))]) for value in self.values)
+        return Piecewise(tuple(rational(float(edge)) for edge in self.edges), tuple(constants))
 
     def __repr__(self) -> str:
         return f"<StepFunction with {len(self.values):,} steps>"

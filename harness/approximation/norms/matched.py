@@ -4,9 +4,9 @@ from typing import Annotated
 
 import pydantic
 
-from harness.approximation.problem import MAX_DEGREES
+from harness.approximation.norms.solve import best_fit, choose_tabulator
+from harness.approximation.problem import MAX_DEGREES, pose
 from harness.approximation.reductions import to_line
-from harness.approximation.residual import best_polynomial
 from harness.functions import Field, Labels, Sign
 from harness.functions.coercion import GivenFunction
 from harness.functions.smoothed import OfBase
@@ -43,7 +43,8 @@ class MomentMatched(OfBase):
                 "moment_matched needs a base of one direction, under a measure on the line, a "
                 "Gaussian, a sphere, a ball or an elliptical law, or along an axis of a product"
             )
-        fit = best_polynomial(measure, base, self.order, seed=seed, norm="l1")
+        problem = pose(measure, base, self.order, seed=seed, norm="l1")
+        fit = best_fit(choose_tabulator(problem), self.order)
         if fit.witness is None:
             raise ValueError(f"the base has no witness of order {self.order}: {fit.message}")
         if not fit.mantissa:
