@@ -51,7 +51,13 @@ class Fourier(Task):
         Real("phi", "|φ| / residual", error="phi_error", log=True),
         Real("frequency", "frequency ξ", log=True, tolerance=_ACCURACY),
         Real("zero_order", "order of the zero at 0", per_cell=True, tolerance=1e-3),
-        Real("sharp_envelope", meaning="The residual of exp(iξx).", log=True, tolerance=_ACCURACY),
+        Real(
+            "sharp_envelope",
+            meaning="The residual of exp(iξx).",
+            error="sharp_envelope_error",
+            log=True,
+            tolerance=_ACCURACY,
+        ),
         *(
             # A search picks each one's constants, so it has the slack of a residual's bound.
             Real(f"envelope_{name}", f"{name} envelope", log=True, tolerance=0.01)
@@ -85,7 +91,8 @@ class Fourier(Task):
             elif np.isnan(error):
                 status, message = "unresolved", "φ is below the error of the residuals that give it"
             envelopes = {name: logs[point] for name, logs in found.log10_envelopes.items()}
-            lowest = np.fmax(phi + np.log10(1 - error), found.log10_sharp[point])
+            sharp, sharp_error = found.log10_sharp[point], found.sharp_errors[point]
+            lowest = np.fmax(phi + np.log10(1 - error), sharp + np.log10(1 - sharp_error))
             yield {
                 "point": point,
                 "status": status,
@@ -94,7 +101,8 @@ class Fourier(Task):
                 "phi": decimal_text(phi),
                 "phi_error": error if status == "ok" else None,
                 "zero_order": found.zero_order,
-                "sharp_envelope": decimal_text(found.log10_sharp[point]),
+                "sharp_envelope": decimal_text(sharp),
+                "sharp_envelope_error": None if np.isnan(sharp_error) else sharp_error,
                 **{f"envelope_{name}": decimal_text(log) for name, log in envelopes.items()},
                 "bound_violated": bool(lowest > min(envelopes.values()) + VIOLATION_SLACK),
                 "bound_message": inapplicable,

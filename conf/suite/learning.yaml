@@ -100,7 +100,7 @@
   - trials=5
   - test_samples=2000
   - max_samples=20000
-  - measure.dim=4,8,16,32,64
+  - measure.dim=4,8,16,32
   - learner=mlp
 - - task=learning
   - function=moment_matched

@@ -13,6 +13,7 @@ from typing import Self
 
 import numpy as np
 from scipy import special
+from scipy.linalg import blas
 
 from harness.approximation.estimates import Estimates, through_root
 from harness.approximation.multivariate.energies import is_storable
@@ -21,14 +22,16 @@ from harness.approximation.problem import Problem
 from harness.functions import Field, Function
 from harness.measures import Gaussian
 from harness.measures.law import gaussian_deviation
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, TINY
+from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis, Polynomial, ProductBasis
 from harness.quadrature.axis import AxisRule
 
 MAX_WORK = 2e10
 """In pairs of neurons times degrees: about half a minute."""
-MAX_DEGREE = 1024
+MAX_DEGREE = 600
+"""Not far beyond it, the Hermite functions reach where the weights underflow."""
 MAX_KINDS = 256
 """Of neurons that differ in more than their direction."""
 
@@ -142,9 +145,11 @@ class Neurons:
         rows = []
         for profile in self.profiles:
             rule = AxisRule(Gaussian(), degree, functions=[profile], fine=fine)
-            values = np.where(rule.roots > 0, rule.roots * profile(rule.x), 0)
+            values = rule.roots * profile(rule.x)
+            by_logs = profile.signs(rule.x) * np.exp(profile.log_abs(rule.x) + rule.rule.log_roots)
+            values = np.where(np.isfinite(values) & (rule.roots > TINY), values, by_logs)
             coefficients = rule.vectors @ values
-            rows.append(np.r_[coefficients, np.linalg.norm(values - coefficients @ rule.vectors)])
+            rows.append(np.r_[coefficients, blas.dnrm2(values - coefficients @ rule.vectors)])
         return np.array(rows)[self.kinds] * self.sizes[:, None]
 
     def energies(self, coefficients: Floats, tails: Floats) -> tuple[Floats, float]:
@@ -171,6 +176,8 @@ class Neurons:
 
     def estimates(self, degree: int, fine: Floats, coarse: Floats) -> Estimates:
         """From the `expansions` by two rules."""
+        if not TINY / EPSILON < np.abs(fine).max() < inf:
+            raise OutOfReachError("the neurons' norms lie beyond the range of doubles")
         exponent = int(np.frexp(np.abs(fine).max())[1])
         fine, coarse = np.ldexp(fine, -exponent), np.ldexp(coarse, -exponent)
         energies, doubt = self.energies(fine[:, :-1], np.abs(fine[:, -1]))

@@ -23,7 +23,11 @@ from harness.figures.values import number
 from harness.numerics.arrays import HUGE
 
 MOST_PANELS, MOST_LABELS = 24, 30
-UNRESOLVED, ZERO, AT_LEAST = "unresolved (upper estimate)", "exactly 0", "not reached (lower bound)"
+UNRESOLVED, ZERO, AT_LEAST = (
+    "unresolved (upper estimate)",
+    "exactly 0",
+    "not surely reached (lower bound)",
+)
 _DPI = 130
 _FEW_POINTS, _MANY_POINTS = 20, 150
 _GREY = "0.4"
@@ -215,10 +219,13 @@ def _draw_curve(axes: Axes, curve: Curve, key: _Key, log: bool, needs_powers: bo
         key.sign(ZERO, marker="v")
     if curve.band:
         low, high = map(drawn, curve.band)
-        if curve.joined and x.size > 1:
+        has_band = np.pad(np.isfinite(low + high) & curve.joined, 1)
+        is_alone = ~(has_band[:-2] | has_band[2:])
+        if not is_alone.all():
             axes.fill_between(x, low, high, color=look["color"], alpha=0.18, linewidth=0)
-        else:
-            axes.vlines(x, low, high, color=look["color"])
+        is_alone &= np.isfinite(low + high)
+        if is_alone.any():
+            axes.vlines(x[is_alone], low[is_alone], high[is_alone], color=look["color"])
 
 
 def _marker_size(count: int, is_joined: bool) -> int:

@@ -126,8 +126,9 @@ class Experiment(Parameters):
             raise ValueError("only a classifier has a smoothed baseline; leave out target")
         if self.target == "optimum" and self.references.optimum is None:
             raise ValueError(
-                "the optimum is not known here: under this noise it needs a classifier, and a "
-                "planted function of one direction; use target=baseline, or give a risk"
+                "the optimum is not known here: unless the labels are a function's with random "
+                "noise, it needs a classifier and a concept of one direction; use "
+                "target=baseline, or give a risk"
             )
         return [note for note in self._notes() if note]
 

@@ -122,8 +122,9 @@ def _numbers(rows: DataFrame) -> DataFrame:
     wanted |= {view.y + end for view in _VIEWS for end in ("", "_low", "_high")}
     table = rows.reindex(columns=sorted(wanted)).apply(pandas.to_numeric, errors="coerce")
     table = table.astype(float).assign(cell=rows["cell"], loss=rows.get("loss"))
-    # Where the target was not reached, what is known is a size that is too small, or nearly so.
+    # Where the target was not surely reached, all that is known is a lower bound.
     is_missed = rows.reindex(columns=["epsilon_reached"]).iloc[:, 0].map(_text) == "false"
+    is_missed |= table["samples_needed_low"].notna() & table["samples_needed_high"].isna()
     least = table["samples_needed_low"].fillna(table.groupby("cell")["samples"].transform("max"))
     return table.assign(
         samples_needed=table["samples_needed"].mask(is_missed, least),

@@ -23,6 +23,8 @@ class Steps(Function):
     jumps: tuple[float, ...]
     first: float
     sigma: float = 0.0
+    befores: tuple[float, ...]
+    """The last x before each jump, which may be the jump itself."""
 
     @classmethod
     def of(cls, function: Function, survey: Floats, reach: float) -> "Steps | None":
@@ -41,13 +43,13 @@ class Steps(Function):
                 lambda x: (function(x) > 0) != before, grid[changes], grid[changes + 1]
             )
             jumps = np.where(np.abs(left) < np.abs(right), left, right)
-            steps = cls(jumps=tuple(jumps), first=1.0 if positive[0] else -1.0)
+            steps = cls(jumps=tuple(jumps), first=1.0 if positive[0] else -1.0, befores=tuple(left))
             differs = (steps(survey) > 0) != (function(survey) > 0)
         return None if np.any(steps.distances(survey[differs]) > _BESIDE_JUMP) else steps
 
     def __call__(self, x: Floats) -> Floats:
         if not self.sigma:
-            return self.first * (-1.0) ** np.searchsorted(self.jumps, x)
+            return self.first * (-1.0) ** np.searchsorted(self.befores, x)
         values = np.full(np.shape(x), self.first)
         for index, jump in enumerate(self.jumps):
             passed = special.erfc((jump - x) / (self.sigma * sqrt(2)))

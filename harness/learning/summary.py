@@ -182,6 +182,11 @@ def _caveat(references: References, learner: BaseLearner, trials: Trials, risk: 
         )
     if growth and 4 * growth >= limit:
         return "the loss has no finite variance, so the true mean may lie above the interval"
+    if limit < inf and not (references.problem.is_binary or references.constant_risk):
+        return (
+            f"the moments end at order {limit:.4g} and the target's variance is not known, so the "
+            "true mean may lie above the interval"
+        )
     advice = "of the excess loss, so the true mean may lie above the interval"
     if count > 4 and max(trials.risks) - least > _LARGEST_TRIAL * total:
         return f"one trial has most {advice}"

@@ -24,6 +24,8 @@ _PANEL_ANGLE = 40.0
 the rules of 40 and 48 nodes 30 degrees for the density and the polynomials."""
 _MAX_PANELS = 2**13
 _WORST_WEIGHT_ERROR = 1e-9
+_LOST_MASS = 1e-9
+"""Of the last polynomial's square. Under the Gaussian more is lost from degree 700 on."""
 _SHORT = 1e14
 """A decimal is short if its digits, as a whole number, are under this."""
 
@@ -73,6 +75,8 @@ class AxisRule:
         )
         self.vectors = self.basis(self.x, self.roots) if fit.basis is None else fit.basis
         """√w·p_k at the nodes of the rule."""
+        if np.square(self.vectors[-1]).sum() < 1 - _LOST_MASS:
+            raise OutOfReachError(f"degree {self.degree} lives where μ's weights underflow")
 
         self.panel_meshes: list[tuple[PanelMesh, float]] = []
         """Each with the logarithm that normalises its weights."""

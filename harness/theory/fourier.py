@@ -5,7 +5,7 @@ norms alone, so it has their precision and their errors, however deep its zero a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf, log
 
 import numpy as np
@@ -46,6 +46,8 @@ class ResidualTransform:
     """For each of the other envelopes, the hypothesis that fails."""
     undefined: str = ""
     """Why there is no φ/r_D at all, if there is none."""
+    sharp_errors: Floats = field(kw_only=True)
+    """Relative, of the least envelope."""
 
     @property
     def zero_order(self) -> float | None:
@@ -125,20 +127,21 @@ def residual_transform(
         undefined = curve.messages[-1] if curve.statuses[-1] == "undefined" else ""
         if curve.log10_residuals[-1] == -inf:
             undefined = "the residual is 0, and so is φ"
-        columns = np.full((3, xi.size), np.nan)
+        columns = np.full((4, xi.size), np.nan)
         if curve.statuses[-1] == "ok" and not undefined:
             for start in range(0, xi.size, _BATCH):
                 batch = slice(start, start + _BATCH)
                 norm = curve.log10_residuals[-1], curve.errors[-1]
                 columns[:, batch] = _polarise(line, profile, degree, xi[batch], *norm)
+    phi, errors, sharp, sharp_errors = columns
     return ResidualTransform(
-        xi, columns[0], columns[1], columns[2], envelopes, inapplicable, undefined
+        xi, phi, errors, sharp, envelopes, inapplicable, undefined, sharp_errors=sharp_errors
     )
 
 
 def _polarise(
     line: Measure, function: Function, degree: int, xi: Floats, log10_norm: float, error: float
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats, Floats]:
     """With f scaled to the wave's residual E, ⟨f,g⟩ = (‖f + g‖² - E² - ‖g‖²)/2 for g = cos, sin."""
 
     def solve(functions: Sequence[Function]) -> tuple[Floats, Floats]:
@@ -162,9 +165,11 @@ def _polarise(
     uncertainty = 1.5 * (both * together_errors + wave * alone_errors + error).sum(axis=1)
     is_ok = fits & (uncertainty < 0.01 * size)
     size = np.where(is_ok, size, np.where(fits, np.minimum(size + uncertainty, 1), 1))
-    is_sharp = (wave * alone_errors).sum(axis=1) < 0.01
+    sharp_errors = (wave * alone_errors).sum(axis=1)
+    is_sharp = sharp_errors < 0.01
     return (
         sharp + np.log10(size),
         np.where(is_ok, uncertainty / size, np.nan),
         np.where(is_sharp, sharp, np.nan),
+        np.where(is_sharp, sharp_errors, np.nan),
     )

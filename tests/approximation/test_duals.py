@@ -3,6 +3,7 @@
 import itertools
 import math
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -187,7 +188,7 @@ def test_on_a_grid_the_bounds_are_those_of_the_moment_program():
 )
 def test_a_polynomial_has_its_own_mean_for_both_bounds(measure, formula, mean):
     pair = sandwich(measure, formula, 2)
-    assert pair.low == pair.high == pytest.approx(mean, abs=pair.range_error)
+    assert pair.low <= mean <= pair.high <= pair.low + 1.01 * pair.range_error
     assert pair.range_error < 1e-10
 
 
@@ -196,3 +197,12 @@ def test_points_beyond_doubles_are_not_made_up():
     assert (pair.status, pair.measures) == ("ok", None)
     assert "no measures" in pair.message
     assert pair.low < stats.norm.sf(1) < pair.high
+
+
+@pytest.mark.parametrize(("scale", "formula", "degree"), [(1e-3, "tanh", 1), (1, "relu", 3)])
+def test_far_points_leave_an_odd_moment_right_in_exact_arithmetic(scale, formula, degree):
+    for law in sandwich(M.Gaussian(scale=scale), formula, degree).measures:
+        pairs = zip(law.weights, law.points, strict=True)
+        assert (
+            abs(sum(Fraction(w) * Fraction(x) ** degree for w, x in pairs)) < 1e-6 * scale**degree
+        )

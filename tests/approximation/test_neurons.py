@@ -11,6 +11,8 @@ from numpy.polynomial import hermite_e, legendre
 from harness import functions as F
 from harness import measures as M
 from harness import residual_curve
+from harness.approximation import OutOfReachError
+from harness.quadrature.axis import AxisRule
 
 
 def least_squares(points, weights, values, degree):
@@ -79,3 +81,24 @@ def test_slow_series_of_nearly_parallel_signs_state_an_error_that_holds():
     exact = np.sqrt(2 / np.pi * np.mean(np.arcsin(rho) - rho))
     curve = residual_curve(M.Gaussian(dim=3), network, 1)
     assert curve.residuals[1] == pytest.approx(exact, rel=curve.errors[1])
+
+
+def test_two_close_signs_need_the_longest_series():
+    curve = residual_curve(M.Gaussian(dim=2), "sign(x1)+sign(x1+0.28*x2)", 0)
+    exact = math.sqrt(2 + 4 / math.pi * math.asin(1.0784**-0.5))
+    assert curve.residuals[0] == pytest.approx(exact, rel=curve.errors[0])
+
+
+def test_a_rule_whose_weights_underflow_is_refused():
+    with np.errstate(all="ignore"), pytest.raises(OutOfReachError, match="underflow"):
+        AxisRule(M.Gaussian(), 750)
+
+
+def test_neurons_far_from_the_size_of_one():
+    """E exp(a·s + a·t) = exp(a²·(1 + ρ)), so only each neuron's own square counts."""
+    huge = residual_curve(M.Gaussian(dim=4, scale=17), F.Network(F.Exp(), 6), 1)
+    assert huge.residuals[1] == pytest.approx(math.exp(17**2) / 6**0.5, rel=1e-6)
+    far = F.Expression("relu(x-45)")
+    tiny = residual_curve(M.Gaussian(dim=40), F.Network(far, 5), 1)
+    alone = residual_curve(M.Gaussian(), far, 1)
+    assert tiny.residuals[1] == pytest.approx(alone.residuals[1] / 5**0.5, rel=1e-6, abs=0)

@@ -191,3 +191,35 @@ def test_a_constants_risk_on_a_table(labels, learner, exact):
     table = M.Empirical(np.random.default_rng(0).standard_normal((200, 2)))
     curve = quick(table, np.array(labels), learner, 100)
     assert (curve.constant_risk.value, curve.optimum) == (pytest.approx(exact), None)
+
+
+@pytest.mark.parametrize("degree", [0, 1])
+def test_under_heavy_tails_a_constants_risk_is_not_taken_from_a_plain_sample(degree):
+    """Importance sampling gives 1.940 ± 0.002, and a plain sample about 1.1."""
+    curve = quick(M.StudentT(2.2, dim=5), F.Network(F.ReLU()), L.LeastSquares(degree), noise=0.1)
+    assert curve.constant_risk is None or curve.constant_risk.value == pytest.approx(1.94, abs=0.02)
+    assert "may lie above the interval" in curve.messages[0]
+
+
+@pytest.mark.parametrize("kind", ["near", "far"])
+def test_the_predicted_risk_does_not_change_with_a_translation(kind):
+    here, there = (
+        quick(M.Gaussian(loc=loc), f"sign(x-{loc})", L.L1(3), noise=0.2, noise_kind=kind)
+        for loc in (0, 100)
+    )
+    assert here.predicted_risk == pytest.approx(there.predicted_risk, rel=1e-6)
+    assert here.predicted_risk < 0.31
+
+
+@pytest.mark.parametrize("at", [-1, 0, 1])
+def test_without_smoothing_an_atom_on_the_jump_keeps_its_side(at):
+    law = M.Discrete(np.arange(-2, 3) + at, [1, 2, 3, 2, 2])
+    curve = quick(law, F.MomentMatched(f"2*(x>={at})-1", 1), sigma=0)
+    assert (curve.baseline.value, curve.smoothed_baseline.value) == pytest.approx((4 / 15,) * 2)
+
+
+@pytest.mark.parametrize("measure", [M.Gaussian(scale=1e-12), M.StudentT(3.5)], ids=repr)
+def test_the_optimum_of_a_real_base_is_among_thresholds_at_any_scale(measure):
+    curve = quick(measure, F.MomentMatched("tanh"))
+    assert curve.optimum.value == pytest.approx(quick(measure, HIDDEN).baseline.value, rel=1e-8)
+    assert curve.optimum.standard_error == 0

@@ -55,3 +55,13 @@ def test_latex_keeps_the_interval_of_the_samples_needed_and_what_they_exceed():
     rows.loc[2, "samples_needed_high"] = None
     lines = to_latex(rows, ["samples_needed"]).splitlines()[4:7]
     assert lines == [r"$900\;[810,\,990]$ \\", r"$> 100000$ \\", r"$400\;[360,\,\infty)$ \\"]
+
+
+def test_an_open_interval_is_a_lower_bound_and_its_lone_neighbour_keeps_its_bar():
+    rows = searches("measure.dim", [4, 8], [100, 400])
+    rows.loc[1, "samples_needed_high"] = None
+    chart = dict(learning_charts(rows))["learning_needed"]
+    [curve] = chart.panels[0].curves
+    assert (curve.y, curve.at_least) == ([100, 360], [False, True])
+    [bar] = chart.figure().axes[0].collections[-1].get_segments()
+    assert bar.ravel() == pytest.approx([4, 90, 4, 110])

@@ -14,7 +14,7 @@ from scipy import optimize
 from harness.approximation.norms.table import ErrorTable
 from harness.measures import Discrete, Measure, PointMasses
 from harness.measures.multivariate.empirical import WeightedPoints
-from harness.numerics.arrays import TINY, log_sum
+from harness.numerics.arrays import EPSILON, TINY, log_sum
 from harness.parameters import Floats
 from harness.quadrature.chebyshev.rule import Points
 
@@ -23,13 +23,15 @@ MOMENT_ERROR = 1e-8
 MEAN_ERROR = 1e-6
 """As a share of the width, a law's E f misses the bound by no more."""
 
-_AIM = 1e-2
+_AIM = 0.1
 """Of those errors. Points further out are tried until they are this small."""
+_ODD_MOMENT_ERROR = 1e-6
+"""Far points of both signs cancel in such a moment, and rounding leaves no more than this."""
 _MERGED = 0.3
 """Of those errors, for one pair of points."""
 _LEAST_SHARE = 1e-11
 """Of the largest dual. A place with less is no point of contact."""
-_DEPTHS = np.geomspace(2, 650, 16)
+_DEPTHS = np.geomspace(2, 650, 32)
 """A point's mass is about exp(-depth) at most. Beyond the last, no double holds it."""
 _STEPS_PER_POINT = 30
 
@@ -45,6 +47,8 @@ class SandwichTable:
     """As `OneSided` takes it."""
     log_weight: Callable[[Floats], Floats]
     """log w, at n by d points."""
+    log_distance: Callable[[Floats], Floats] = lambda points: np.zeros(len(points))
+    """What else speaks against a point: its share of a moment that the table leaves out."""
 
 
 def extremal_law(
@@ -56,7 +60,7 @@ def extremal_law(
     units = np.r_[MEAN_ERROR * width, np.full(table.size, MOMENT_ERROR)]
     wanted = np.r_[duals @ table.rows(places)[:, 0], posed.means] / units
     points, rows = _rounded(table, places[duals > _LEAST_SHARE * duals.max()])
-    depths = -posed.log_weight(points)
+    depths = posed.log_distance(points) - posed.log_weight(points)
     order = np.argsort(depths)
     counts = np.searchsorted(depths[order], depths.min() + _DEPTHS, side="right")
     for count in np.unique(counts):
@@ -107,10 +111,11 @@ def _merged(
     return merged[:, None], shares
 
 
-def with_odd_moment(law: PointMasses, rule: Points, degree: int) -> PointMasses:
+def with_odd_moment(law: PointMasses, rule: Points, degree: int) -> PointMasses | None:
     """A far point supplies the moment of an odd degree, and moves the lower ones very little.
 
-    `rule` integrates that degree under μ. The point's mass is 0 if no double holds it.
+    `rule` integrates that degree under μ. None if doubles cannot hold the point's mass, or the
+    moment among the far points' own.
     """
     centre = float(np.exp(rule.log_weight) @ rule.x)
     log_size = log_sum(rule.log_weight + degree * np.log(np.abs(rule.x - centre)))
@@ -120,7 +125,11 @@ def with_odd_moment(law: PointMasses, rule: Points, degree: int) -> PointMasses:
         logs = log_weights + degree * np.log(np.abs(x - centre)) - log_size
         return float(np.sign(x - centre) @ np.exp(logs))
 
-    missing = moment(rule.x, rule.log_weight) - moment(law.points[:, 0], np.log(law.weights))
+    x, log_weights = law.points[:, 0], np.log(law.weights)
+    spread = centre + np.abs(x - centre)
+    if EPSILON * degree * moment(spread, log_weights) > _ODD_MOMENT_ERROR:
+        return None
+    missing = moment(rule.x, rule.log_weight) - moment(x, log_weights)
     if abs(missing) <= MOMENT_ERROR:
         return law
     distance = missing / (_AIM * MOMENT_ERROR)
@@ -128,7 +137,9 @@ def with_odd_moment(law: PointMasses, rule: Points, degree: int) -> PointMasses:
         centre + distance * np.exp(log_size / degree),
         missing * np.power(distance, -degree),
     )
-    return PointMasses(np.r_[law.points, [[point]]], np.r_[law.weights, mass * (mass > TINY)])
+    if not mass > TINY:
+        return None
+    return PointMasses(np.r_[law.points, [[point]]], np.r_[law.weights, mass])
 
 
 def as_discrete(law: PointMasses) -> Measure:

@@ -41,7 +41,7 @@ class MomentMatched(OfBase):
         if ridge is None or not ridge.is_exact:
             raise ValueError(
                 "moment_matched needs a base of one direction, under a measure on the line, a "
-                "Gaussian, a sphere, a ball or an elliptical law, or along an axis of a product"
+                "Gaussian, a sphere or a ball, or along an axis of a product"
             )
         problem = pose(measure, base, self.order, seed=seed, norm="l1")
         fit = best_fit(choose_tabulator(problem), self.order)

@@ -136,11 +136,13 @@ class LineTabulator(Tabulator):
         weight, window, horizon = christoffel_weight(rule, usable, *ends, self.function, degree)
         domain = support_domain(self.reduced, self.function, weight, window, horizon)
         table, basis = tabulate(domain, self.function, usable, is_exact)
+        centre, length = np.mean(window), np.ptp(window)
         return SandwichTable(
             replace(table, weight_error=error),
             basis(rule).sum(axis=0),
             _REACH_PER_DEGREE * (usable + 1),
             lambda points: weight(Points.at(points[:, 0], 0.0)),
+            lambda points: (degree - usable) * np.log1p(np.abs(points[:, 0] - centre) / length),
         )
 
     def _usable(self, degree: int) -> int:
@@ -159,13 +161,14 @@ class LineTabulator(Tabulator):
         return mean, ERROR_FLOOR * abs(mean) + float(curve.errors[0]) * deviation
 
     def attaining(self, law: PointMasses, degree: int, mean: float, slack: float) -> Measure | None:
+        whole: PointMasses | None = law
         if self._usable(degree) < degree:
             rule, _ = quadrature(mass_domain(self.reduced, None, degree), degree)
-            law = with_odd_moment(law, rule, degree)
-        x = law.points[:, 0]
-        if not (law.weights.all() and abs(law.weights @ self.function(x) - mean) <= slack):
+            whole = with_odd_moment(law, rule, degree)
+        if whole is None:
             return None
-        return as_discrete(law)
+        attained = whole.weights @ self.function(whole.points[:, 0])
+        return as_discrete(whole) if abs(attained - mean) <= slack else None
 
 
 def _refuse_zeros(x: Floats) -> None:

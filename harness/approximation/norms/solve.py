@@ -13,7 +13,7 @@ from harness.approximation.checking.results import check_fit, check_sandwich
 from harness.approximation.curve import LOG10_ROUNDING, ResidualCurve
 from harness.approximation.estimates import ERROR_FLOOR
 from harness.approximation.fits import Fit, Result, Sandwich
-from harness.approximation.norms.absolute import least_mean
+from harness.approximation.norms.absolute import MeanBracket, least_mean
 from harness.approximation.norms.extremal_laws import MEAN_ERROR, extremal_law
 from harness.approximation.norms.minimax import least_maximum
 from harness.approximation.norms.on_line import LineTabulator
@@ -91,19 +91,16 @@ def best_fit(tabulator: Tabulator, degree: int) -> Fit:
     blank = Fit(degree, norm=problem.norm)
 
     def solve(tabulator: Tabulator, is_exact: bool) -> Fit:
+        bracket: FitBracket
         if problem.norm == "l1":
             table = tabulator.on_mass(degree, is_exact)
-            bracket = least_mean(table)
-            fit = with_polynomial(tabulator, table, bracket, "L1 regression", is_exact)
-            is_ok = fit.status is Status.OK
-            return replace(fit, witness=tabulator.witness((table, bracket)) if is_ok else None)
-        table = tabulator.on_support(degree, is_exact)
-        return with_polynomial(tabulator, table, least_maximum(table), "exchange", is_exact)
-
-    def with_polynomial(
-        tabulator: Tabulator, table: ErrorTable, bracket: FitBracket, method: str, is_exact: bool
-    ) -> Fit:
+            bracket, method = least_mean(table), "L1 regression"
+        else:
+            table = tabulator.on_support(degree, is_exact)
+            bracket, method = least_maximum(table), "exchange"
         fit = _stated(blank, bracket.lower, bracket.upper, table, method, is_exact)
+        if isinstance(bracket, MeanBracket) and fit.status is Status.OK:
+            fit = replace(fit, witness=tabulator.witness((table, bracket)))
         polynomial = table.polynomial(bracket.coefficients, _STORED_ACCURACY * bracket.upper)
         return replace(fit, polynomial=tabulator.finished(polynomial, fit.residual))
 
@@ -246,7 +243,7 @@ def _of_polynomial(tabulator: Tabulator, polynomial: Polynomial) -> dict[str, An
         return {"polynomial": polynomial, "witness": witness}
     (mean, error), law = tabulator.mean(), tabulator.own_law()
     sides = {"lower": polynomial, "upper": polynomial, "measures": (law, law)}
-    return {**sides, "low": mean, "high": mean, "_mean_error": error}
+    return {**sides, "low": mean - error, "high": mean + error, "_mean_error": 2 * error}
 
 
 def _blurred(found: _R, shifted: _R) -> _R:

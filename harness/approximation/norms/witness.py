@@ -41,7 +41,9 @@ class StepFunction(Function):
         return np.asarray(self.edges)
 
     def ball(self, x: arb) -> arb:
-        return arb(float(self(np.array(float(x)))))
+        first, last = np.searchsorted(self.edges, [float(x.lower()), float(x.upper())], "right")
+        met = self.values[first : last + 1]
+        return arb(float(min(met))).union(arb(float(max(met))))
 
     def pieces(self) -> Piecewise | None:
         if len(self.values) > MAX_PIECES:

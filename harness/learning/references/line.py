@@ -7,7 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from harness.approximation import Fit, OutOfReachError, best_polynomial, residual_curve
+from harness.approximation import (
+    Fit,
+    OutOfReachError,
+    UndefinedError,
+    best_polynomial,
+)
 from harness.approximation.norms.witness import StepFunction
 from harness.approximation.reductions import to_line
 from harness.functions import Function
@@ -21,10 +26,10 @@ from harness.quadrature.axis import AxisRule
 
 OfForm = Callable[[Floats], Floats]
 
-_ROUNDING = 1e-12
+_LEVEL = 2.0
 
 
-class OnLine(Function):
+class _OnLine(Function):
     function: OfForm
     kinks: tuple[float, ...] = ()
 
@@ -42,13 +47,23 @@ def law_of_form(problem: LearningProblem) -> Measure | None:
     return ridge.law if ridge else None
 
 
-def mean_under(law: Measure, function: Function) -> float | None:
-    """As the best polynomial of degree 0, which is also known where f is constant to rounding."""
-    curve = residual_curve(law, function, 0, "double")
-    is_known = curve.statuses[0] == Status.OK or curve.residuals[0] < _ROUNDING
-    if not is_known or curve.polynomial_degree is None:
+def rule_for(law: Measure, function: OfForm, kinks: Sequence[float] = ()) -> AxisRule | None:
+    """No panel straddles a kink. The level keeps a function that is almost 0 from looking wild."""
+    raised = _OnLine(function=lambda t: _LEVEL + function(t), kinks=kinks)
+    try:
+        with np.errstate(all="ignore"):
+            return AxisRule(law, 0, functions=[raised])
+    except (OutOfReachError, UndefinedError):
         return None
-    return float(curve.polynomial(0)(np.zeros(1))[0])
+
+
+def mean_under(law: Measure, function: OfForm, kinks: Sequence[float] = ()) -> float | None:
+    rule = rule_for(law, function, kinks)
+    if rule is None:
+        return None
+    has_mass = rule.roots > 0
+    mean = float(rule.roots[has_mass] ** 2 @ function(rule.x[has_mass]))
+    return mean if np.isfinite(mean) else None
 
 
 @dataclass(frozen=True)
@@ -69,12 +84,10 @@ class LabelsOnLine:
         if law is None or problem.labels.random or not problem.is_binary:
             return None
         clean, concept = problem.field.ridge, problem.concept.ridge
-        has_kinks = steps is not None or (problem.labels.hidden and problem.is_noise_uniform)
-        return (
-            cls(problem, law, clean[0], concept[0], steps)
-            if clean and concept and has_kinks
-            else None
-        )
+        needs_steps = not (problem.labels.hidden and problem.is_noise_uniform)
+        if clean is None or concept is None or (needs_steps and steps is None):
+            return None
+        return cls(problem, law, clean[0], concept[0], steps)
 
     def means(self, t: Floats) -> Floats:
         """Of the label, noise included."""
@@ -96,24 +109,12 @@ class LabelsOnLine:
             kinks = np.r_[kinks, self.clean.breakpoints(kinks), kinks_of(self.concept)]
         return np.unique(kinks)
 
-    def _function(self, function: OfForm) -> Function:
-        return OnLine(function=function, kinks=self.kinks.tolist())
-
     def mean(self, function: OfForm) -> float | None:
-        return mean_under(self.law, self._function(function))
+        return mean_under(self.law, function, self.kinks.tolist())
 
     def risk(self, answers: OfForm) -> float | None:
         """The 0-1 risk of a classifier with these mean answers."""
         return self.mean(lambda t: (1 - answers(t) * self.means(t)) / 2)
-
-    def rule(self) -> tuple[Floats, Floats] | None:
-        """Nodes and weights, of which no panel straddles a kink."""
-        try:
-            with np.errstate(all="ignore"):
-                rule = AxisRule(self.law, 0, functions=[self._function(self.means)])
-        except OutOfReachError:
-            return None
-        return rule.x, rule.roots**2
 
     def likelier(self) -> Function:
         """The label that is the likelier one, which no classifier betters."""

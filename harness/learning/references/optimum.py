@@ -11,7 +11,7 @@ ALL_PREDICTORS = "all predictors"
 
 _MOST_JUMPS = 128
 _LEVEL = 1e-9
-"""A smaller change of the planted function's values is rounding."""
+"""Of the planted function's range. A smaller change of its values is rounding."""
 _SAME_RISK = 1e-12
 
 
@@ -33,7 +33,7 @@ def least_along(t: Floats, masses: Floats, planted: Floats) -> tuple[float, str]
     """
     order = np.argsort(t)
     changes = np.diff(planted[order])
-    directions = np.sign(changes[np.abs(changes) > _LEVEL])
+    directions = np.sign(changes[np.abs(changes) > _LEVEL * np.ptp(planted)])
     jumps = int(np.count_nonzero(np.diff(directions, prepend=0)))
     if jumps > _MOST_JUMPS:
         return None

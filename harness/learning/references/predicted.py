@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 from pydantic import InstanceOf
@@ -52,12 +52,17 @@ class References(Risks):
 
     @cached_property
     def constant_risk(self) -> Estimate | None:
-        """A sample can miss the tails that hold a regressor's, so there it is a floor if it can."""
-        is_known = not (self.problem.is_column or self.problem.is_binary)
-        found = self._least_squared(0) if is_known else None
-        if found and found[1] <= _EXACT * found[0]:
-            return Estimate(found[0])
-        return super().constant_risk
+        """For real labels it is the floor of degree 0, since a sample can miss their tails."""
+        problem = self.problem
+        if problem.rows is not None or problem.is_binary:
+            return super().constant_risk
+        if self.curve is None:
+            return super().constant_risk if problem.law_of_x.moment_limit == inf else None
+        found = self._least_squared(0) if self.curve.statuses[0] == Status.OK else None
+        if found is None:
+            return None
+        value, error = found
+        return Estimate(value, error / SURE_Z if error > _EXACT * value else 0.0)
 
     def _least_squared(self, degree: int | None) -> tuple[float, float] | None:
         """E Var(y|x) + r_D(E[y|x])²."""
@@ -72,9 +77,8 @@ class References(Risks):
                 return None
             noise = Estimate(variance)
         error = factor * residual.error * (2 * residual.value + residual.error)
-        return noise.value + factor * residual.value**2, error + SURE_Z * (
-            noise.standard_error or 0
-        )
+        error += SURE_Z * (noise.standard_error or 0)
+        return noise.value + factor * residual.value**2, error
 
     def _variance_of_signs(self) -> float | None:
         """E Var(y|x), where E[y|x] is a multiple of f."""

@@ -10,7 +10,7 @@ import numpy as np
 from harness.functions import Field
 from harness.learning.intervals import Estimate
 from harness.learning.problem import Examples, LearningProblem, signs_of
-from harness.learning.references.line import LabelsOnLine, OnLine, law_of_form, mean_under
+from harness.learning.references.line import LabelsOnLine, law_of_form, mean_under, rule_for
 from harness.learning.references.optimum import ALL_PREDICTORS, Optimum, least_along
 from harness.learning.steps import Steps
 from harness.parameters import Floats
@@ -58,9 +58,7 @@ class Risks:
         ridge, law = problem.field.ridge, law_of_form(problem)
         if problem.is_classifier or ridge is None or law is None:
             return None
-        variance = mean_under(
-            law, OnLine(function=lambda t: labels.variance(np.outer(t, ridge[1])))
-        )
+        variance = mean_under(law, lambda t: labels.variance(np.outer(t, ridge[1])))
         return None if variance is None else variance + problem.noise**2
 
     @cached_property
@@ -115,10 +113,9 @@ class Risks:
 
     def _optimum_along(self) -> Optimum | None:
         problem, line = self.problem, self.line
-        rule = line.rule() if line else None
+        rule = rule_for(line.law, line.means, line.kinks.tolist()) if line else None
         if line and rule:
-            t, weights = rule
-            found = least_along(t, weights * line.means(t), line.planted(t))
+            found = least_along(rule.x, rule.roots**2 * line.means(rule.x), line.planted(rule.x))
             return Optimum(found[0], among=found[1]) if found else None
         if problem.concept.ridge is None:
             return None

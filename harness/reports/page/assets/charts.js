@@ -73,10 +73,11 @@ function drawPanel(panel, key, width, height) {
     if (curve.role) return Plot.line(own, { ...line, strokeWidth: 1.1, strokeDasharray: key.dashes(curve) });
     const band = { x: "x", y1: "low", y2: "high", clip: true };
     const isLine = curve.joined && own.length > 1;
+    const hasBand = (i) => Number.isFinite(own[i]?.low + own[i]?.high);
     const plain = own.filter((p) => !p.isOpen && !p.isZero && !p.isLeast && within(p.y));
     return [
       curve.low && isLine && Plot.areaY(own, { ...band, fill: colour, fillOpacity: 0.18 }),
-      curve.low && !isLine && Plot.ruleX(own, { ...band, stroke: colour }),
+      curve.low && Plot.ruleX(own.filter((_, i) => !isLine || !(hasBand(i - 1) || hasBand(i + 1))), { ...band, stroke: colour }),
       isLine && Plot.line(own, line),
       (plain.length <= 40 || !isLine) && Plot.dot(plain, { ...dot, fill: colour, r: 2.5 }),
       curve.open.length > 0 && Plot.dot(own.filter((p) => p.isOpen), { ...dot, stroke: colour, strokeWidth: 1 }),
@@ -111,7 +112,7 @@ function keyOf(curves) {
     ...labels.filter(Boolean).map((label) => ({ text: label, colour: colour({ label }), dashes: "none" })),
     ...roles.map((role) => ({ text: role, colour: GREY, dashes: dashes({ role }) })),
     curves.some((curve) => curve.open.length) && { text: "○ unresolved (upper estimate)" },
-    curves.some((curve) => curve.least?.length) && { text: "△ not reached (lower bound)" },
+    curves.some((curve) => curve.least?.length) && { text: "△ not surely reached (lower bound)" },
     curves.some((curve) => curve.zero.length) && { text: "▼ exactly 0" },
   ].filter(Boolean);
   return { colour, dashes, entries };
