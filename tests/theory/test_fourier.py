@@ -36,3 +36,10 @@ def test_phi_has_a_zero_of_order_n_and_lies_under_every_envelope(measure):
 def test_phi_of_a_polynomial_or_without_moments_is_undefined():
     assert "residual is 0" in residual_transform(m.Gaussian(), f.Power(2), 4, 4).undefined
     assert "infinite" in residual_transform(m.StudentT(3), f.ReLU(), 4, 4).undefined
+
+
+def test_the_sharp_envelope_states_the_error_that_doubles_leave():
+    """Under the Gaussian its square is the chance that a Poisson law of mean ξ² exceeds D."""
+    found = residual_transform(m.Gaussian(), f.Smoothed("tanh"), 8, [0.06681, 1.0])
+    exact = np.sqrt(special.pdtrc(8, found.frequencies**2))
+    assert np.all(np.abs(10**found.log10_sharp / exact - 1) <= found.sharp_errors)
