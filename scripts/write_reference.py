@@ -17,6 +17,7 @@ PACKAGES += (".learning", ".sweep.protocol")
 COMMON = {"loc", "scale", "dim", "unit_variance", "direction"}
 # What packages export for each other, and the manual does not show.
 INTERNAL = {"GivenMeasure", "Source", "law_along", "marginal_laws", "placed", "best_under"}
+INTERNAL |= {"duals", "doubting"}
 
 HEAD = """# Python reference
 

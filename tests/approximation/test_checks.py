@@ -107,7 +107,12 @@ def test_a_fit_in_another_norm_is_checked(lenient, monkeypatch, norm):
 
 def test_a_sandwich_is_checked(lenient, monkeypatch):
     narrowest = solve.narrowest
-    monkeypatch.setattr(solve, "narrowest", lambda *a: (*(n := narrowest(*a))[:2], n[2][::-1]))
+
+    def swapped(posed):
+        pair = narrowest(posed)
+        return replace(pair, sides=pair.sides[::-1])
+
+    monkeypatch.setattr(solve, "narrowest", swapped)
     assert "crosses f" in sandwich(Gaussian(), "abs", 2).message
 
 

@@ -88,6 +88,7 @@ def test_upload_restores_a_deleted_night_and_keeps_the_name_it_was_given(night, 
     assert (restored.info.run_id, restored.info.run_name) == (pinned.info.run_id, "the release")
 
 
+@pytest.mark.slow
 def test_upload_restores_nights_whole_and_in_any_order(night, tracked_desk, empty_store, run):
     desk = tracked_desk
     night(NO_TIMES, LEVEL="5")
@@ -157,6 +158,7 @@ def test_a_number_is_never_used_twice(night, tracked_desk):
     assert night(NO_TIMES)["night"] == 3
 
 
+@pytest.mark.slow
 def test_two_suites_of_one_name_have_a_baseline_each(night, tracked_desk):
     def of(owner, code=0):
         return night(NO_TIMES, f"suite={owner}/mine.yaml", code=code)
