@@ -74,7 +74,7 @@ def _slopes(function: Function) -> tuple[float, float] | None:
 
 
 @dataclass(frozen=True)
-class Neurons:
+class NeuronSum:
     """f = level + Σ_j sizes[j]·profiles[kinds[j]](⟨units[j], z⟩), for a standard normal z."""
 
     level: float
@@ -225,7 +225,7 @@ def by_neurons(problem: Problem) -> Route | None:
     deviation = gaussian_deviation(problem.measure)
     if radial is None or not deviation or degree > MAX_DEGREE:
         return None
-    neurons = Neurons.of(problem.field, radial.centre, deviation)
+    neurons = NeuronSum.of(problem.field, radial.centre, deviation)
     if neurons is None or len(neurons.profiles) > MAX_KINDS:
         return None
     pairs = len(neurons.units) ** 2

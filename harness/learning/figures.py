@@ -12,6 +12,7 @@ from pandas import DataFrame, Series
 
 from harness.figures import Axis, Chart, Curve, Panel
 from harness.figures.legends import telling_keys
+from harness.learning.intervals import SAME_RISK
 from harness.learning.search import fit_exponent
 
 # A chart with more panels is also drawn in parts, unless the parts would be too many.
@@ -30,7 +31,6 @@ _REFERENCES = {
     "guarantee": "the paper's guarantee",
 }
 _OF_THE_PROBLEM = ("baseline", "smoothed_baseline", "optimum", "constant_risk")
-_SAME_RISK = 1e-9
 _HEADROOM = 1.3
 _LABELS = {
     "accepted": "share of trials accepted",
@@ -130,7 +130,7 @@ def _numbers(rows: DataFrame) -> DataFrame:
         samples_needed=table["samples_needed"].mask(is_missed, least),
         is_missed=is_missed,
         inverse_epsilon=1 / table["epsilon"],
-        optimum=table["optimum"].mask((table["optimum"] - table["baseline"]).abs() < _SAME_RISK),
+        optimum=table["optimum"].mask((table["optimum"] - table["baseline"]).abs() < SAME_RISK),
     )
 
 

@@ -11,7 +11,7 @@ from harness.parameters import Floats
 Z = 1.959963984540054
 SURE_Z = 3.3
 """Standard errors that a sampled value exceeds once in a thousand times."""
-_SAME_RISK = 1e-9
+SAME_RISK = 1e-9
 _LEAST_SKEW = 1e-6
 _MOST_ALLOWANCE = 1.25
 _MOST_STRETCH = 3
@@ -30,7 +30,7 @@ def is_surely_less(first: Estimate, second: Estimate) -> bool:
     if first.standard_error is None or second.standard_error is None:
         return False
     reach = SURE_Z * hypot(first.standard_error, second.standard_error)
-    return max(first.value + reach, first.high or 0) < second.value - _SAME_RISK
+    return max(first.value + reach, first.high or 0) < second.value - SAME_RISK
 
 
 def mean_risk(

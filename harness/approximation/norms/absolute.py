@@ -19,7 +19,6 @@ TARGET_GAP = 1e-9
 """The L1 solver's own tolerance. It widens every bracket."""
 
 _MAX_ROUNDS = 24
-_ENDS = np.array([0.0, 1.0])
 _FIRST_CELLS = (1 - np.cos(np.linspace(0, np.pi, 25))) / 2
 _SUBDIVISION = np.linspace(0, 1, 9)[1:-1]
 """The gap is quadratic in a cell's length, so a round divides it by 64."""
@@ -106,7 +105,7 @@ def _polished(table: ErrorTable, c: Floats) -> MeanBracket | None:
     best, least = None, np.inf
     for _ in range(_MAX_NEWTON_STEPS):
         zeros = table.zeros(c)
-        edges = np.sort(np.r_[table.grid(_ENDS), zeros])
+        edges = np.sort(np.r_[table.end_places, zeros])
         rows = _cells(table, edges)
         errors = rows @ np.r_[1, -c]
         signs = np.sign(errors)

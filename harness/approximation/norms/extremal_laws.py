@@ -74,7 +74,7 @@ def extremal_law(
     kept = tried[shares > 0]
     points, shares = points[kept], shares[shares > 0]
     if table.panels.size:
-        points, shares = _merged(posed, points[:, 0], rows[kept], shares, units)
+        points, shares = _merged(table, points[:, 0], rows[kept], shares, units)
     masses = shares * np.exp(posed.log_weight(points))
     return PointMasses(points, masses / masses.sum())
 
@@ -92,10 +92,10 @@ def _rounded(table: ErrorTable, places: Floats) -> tuple[Floats, Floats]:
 
 
 def _merged(
-    posed: SandwichTable, x: Floats, rows: Floats, shares: Floats, units: Floats
+    table: ErrorTable, x: Floats, rows: Floats, shares: Floats, units: Floats
 ) -> tuple[Floats, Floats]:
     """Neighbours move to their centre of mass, if that is in the support and changes no mean."""
-    table, first, *others = posed.table, *np.argsort(x)
+    first, *others = np.argsort(x)
     kept = [(x[first], shares[first], shares[first] * rows[first])]
     for index in others:
         last, share, total = kept[-1]

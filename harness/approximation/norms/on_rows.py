@@ -157,7 +157,7 @@ class RowTabulator(Tabulator):
             one=r[:, 0] / root,
             panels=NO_PANELS,
             atom_points=self.rows.points,
-            taken_off=r @ start.coefficients / root,
+            taken_off=lambda: r @ start.coefficients / root,
             exponent=exponent,
             weight_error=float(curve.errors[degree]),
         )

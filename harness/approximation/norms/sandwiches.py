@@ -38,7 +38,7 @@ class Side:
 
     polynomial: Polynomial
     mean: float
-    """Its own."""
+    """Its own, rounded outwards."""
     dual: tuple[Floats, Floats]
     """As `OneSided` has it."""
 
@@ -59,10 +59,9 @@ def narrowest(posed: SandwichTable) -> Narrowest:
     programs = [OneSided(table, [sign], posed.reach, means) for sign in (-1, 1)]
     narrow(programs)
     price, width = float(means @ table.one), sum(each.best.upper for each in programs)
-    shared = float(table.taken_off @ means)
-    shared_error = (table.weight_error + ERROR_FLOOR) * float(
-        np.abs(table.taken_off) @ np.abs(means)
-    )
+    taken_off = table.taken_off()
+    shared = float(taken_off @ means)
+    shared_error = (table.weight_error + ERROR_FLOOR) * float(np.abs(taken_off) @ np.abs(means))
     least, most, sides = 0.0, 0.0, []
     for program in programs:
         best, sign = program.best, program.signs[0]

@@ -54,8 +54,8 @@ class ErrorTable:
     panels: Panels
     atom_points: Floats
     """Where the atoms lie: n by d."""
-    taken_off: Floats
-    """The c with φ·c = f - g, in units of 1."""
+    taken_off: Callable[[], Floats]
+    """Gives the c with φ·c = f - g, in units of 1. Only a sandwich needs it."""
     exponent: int = 0
     """Values are in units of 2^exponent."""
     weight_error: float = 0.0
@@ -70,6 +70,10 @@ class ErrorTable:
         return (2.0 * np.arange(len(self.series))[:, None] + shares).ravel()
 
     @property
+    def end_places(self) -> Floats:
+        return self.grid(np.array([0.0, 1.0]))
+
+    @property
     def atom_places(self) -> Floats:
         return 2.0 * (len(self.series) + np.arange(len(self.atoms), dtype=np.float64))
 
@@ -82,7 +86,7 @@ class ErrorTable:
     @cached_property
     def ends(self) -> Floats:
         """The least and the largest x of each panel."""
-        return np.sort(self.x(self.grid(np.array([0.0, 1.0]))).reshape(-1, 2))
+        return np.sort(self.x(self.end_places).reshape(-1, 2))
 
     def places(self, panels: Integers, x: Floats) -> Floats:
         """Of points, each in a given panel."""
@@ -113,7 +117,7 @@ class ErrorTable:
         """In the order of x, every place at which e can have an extremum, and e there."""
         combination = np.r_[1, -coefficients]
         series = self.series @ combination
-        inside = np.r_[self.grid(np.array([0.0, 1.0])), self._turns(series)]
+        inside = np.r_[self.end_places, self._turns(series)]
         places = np.r_[inside, self.atom_places]
         values = np.r_[_values(series, inside), self.atoms @ combination]
         rank, direction = self.ranks[_items(places)].T

@@ -134,7 +134,7 @@ def tabulate(
         np.ones(columns - 1),
         kept,
         Points.join(points, domain.atoms).x[:, None],
-        remainder.at_nodes(),
+        remainder.at_nodes,
         remainder.exponent,
         domain.weight_error,
     )

@@ -3,7 +3,8 @@
 No polynomial changes E f·s, and none can raise it above E|f - p|. So s proves a lower bound.
 """
 
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from flint import arb, fmpq_poly
@@ -13,8 +14,9 @@ from harness.approximation.norms.absolute import MeanBracket, correlation, is_we
 from harness.approximation.norms.table import ErrorTable
 from harness.formulas.pieces import MAX_PIECES, Piecewise
 from harness.functions import Field, Function
+from harness.functions.classes.members import Signs
 from harness.numerics.arrays import EPSILON, TINY
-from harness.numerics.balls import rational
+from harness.numerics.balls import interval, rational
 from harness.numerics.l1 import solve_l1
 from harness.parameters import Floats
 
@@ -34,6 +36,12 @@ class StepFunction(Function):
     edges: Any
     values: Any
 
+    @classmethod
+    def joined(cls, edges: Floats, values: Floats) -> Self:
+        """With no edge between equal values."""
+        signs = Signs.on_cells(np.r_[-np.inf, edges, np.inf], values)
+        return cls(edges=signs.changes, values=signs.values)
+
     def __call__(self, x: Floats) -> Floats:
         return np.take(self.values, np.searchsorted(self.edges, x, side="right"))
 
@@ -43,7 +51,7 @@ class StepFunction(Function):
     def ball(self, x: arb) -> arb:
         first, last = np.searchsorted(self.edges, [float(x.lower()), float(x.upper())], "right")
         met = self.values[first : last + 1]
-        return arb(float(min(met))).union(arb(float(max(met))))
+        return interval(float(min(met)), float(max(met)))
 
     def pieces(self) -> Piecewise | None:
         if len(self.values) > MAX_PIECES:
@@ -82,12 +90,17 @@ class RowWitness(Function):
 
     has_neighbours = False
 
-    def __call__(self, x: Floats) -> Floats:
+    @cached_property
+    def _distinct(self) -> tuple[KDTree, Floats]:
+        """The distinct rows, and the mean value on each."""
         distinct, index = np.unique(self.rows, axis=0, return_inverse=True)
         masses = np.bincount(index.ravel(), self.weights)
-        means = np.bincount(index.ravel(), self.weights * self.values) / masses
+        return KDTree(distinct), np.bincount(index.ravel(), self.weights * self.values) / masses
+
+    def __call__(self, x: Floats) -> Floats:
+        tree, means = self._distinct
         points = np.reshape(x, (-1, len(self.axes)))
-        values = means[KDTree(distinct).query(points @ self.axes)[1]]
+        values = means[tree.query(points @ self.axes)[1]]
         return np.asarray(values.reshape(np.shape(x)) if np.size(x) == values.size else values)
 
     def field(self, dimension: int, seed: int = 0) -> Field:
@@ -151,5 +164,4 @@ def _steps(lows: Floats, highs: Floats, values: Floats) -> StepFunction:
     atom = np.searchsorted(starts, lefts, side="right") - 1
     is_at_atom = lefts < np.r_[stops, -np.inf][atom]
     heights = np.where(is_at_atom, np.r_[values[is_inner], 0][atom], around(lefts))
-    changes = np.diff(heights) != 0
-    return StepFunction(edges=edges[changes], values=heights[np.r_[True, changes]])
+    return StepFunction.joined(edges, heights)

@@ -81,7 +81,7 @@ class LabelsOnLine:
     @classmethod
     def of(cls, problem: LearningProblem, steps: Steps | None) -> Self | None:
         law = law_of_form(problem)
-        if law is None or problem.labels.random or not problem.is_binary:
+        if law is None or problem.labels.random:
             return None
         clean, concept = problem.field.ridge, problem.concept.ridge
         needs_steps = not (problem.labels.hidden and problem.is_noise_uniform)
@@ -121,9 +121,7 @@ class LabelsOnLine:
         kinks = self.kinks
         beyond = 1 + np.abs(kinks).max(initial=0)
         ends = np.r_[-2 * beyond, kinks, 2 * beyond]
-        signs = signs_of(self.means((ends[:-1] + ends[1:]) / 2))
-        changes = np.diff(signs) != 0
-        return StepFunction(edges=kinks[changes], values=signs[np.r_[True, changes]])
+        return StepFunction.joined(kinks, signs_of(self.means((ends[:-1] + ends[1:]) / 2)))
 
     def l1_fit(self, function: Function, degree: int) -> Fit | None:
         try:
