@@ -1,8 +1,10 @@
-"""Certificates of 2,000 Gaussian points at degree 4, to a gap of 1e-6, beside cvxpy with SCS.
+"""Certificates beside their peers, in CPU seconds on one thread. Exits 1 if a target is missed.
 
-Times are CPU seconds on one thread. SCS gets, for each sample, the fastest of its settings whose
-repaired bound is within the gap, and is charged neither for the moments nor for the repair.
-Exits 1 if a target is missed.
+dense     2,000 Gaussian points at degree 4, to a gap of 1e-6, beside cvxpy with SCS. SCS gets, for
+          each sample, the fastest of its settings whose repaired bound is within the gap. It is
+          charged for neither the moments, nor the repair, nor a check.
+spectral  Sizes beyond any Gram matrix, beside the plain spectral bound with its best shift.
+largest   The same at the largest sizes, in about ten minutes. It runs only if it is named.
 """
 
 import argparse
@@ -17,15 +19,22 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+from scipy import optimize
+from scipy.sparse.linalg import LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
 from harness.sos import certify, verify
-from harness.sos.bracket import Bracket
-from harness.sos.laws import law_of_points
+from harness.sos.dense.bracket import Bracket
+from harness.sos.dense.laws import law_of_sample
+from harness.sos.sample import sample_of
 
 POINTS, DEGREE, GAP = 2000, 4, 1e-6
 # SCS is sensitive to the size of the answer, and its repaired bound far better than its accuracy.
 ANSWERS, ACCURACIES = (10, 3, 30), (1e-2, 1e-3, 1e-4, 1e-5)
+LEAST_SPEED_UP, MOST_SOLVES_PER_CHECK = 4, 2
+MOST_SECONDS, MOST_GIGABYTES = 60, 2
+SHIFTS = (0, 100)
+TIE = 1e-7
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
@@ -34,23 +43,66 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[fl
     return time.process_time() - start, result
 
 
-def sample(dimension: int, seed: int) -> Any:
-    return np.random.default_rng(seed).standard_normal((POINTS, dimension))
+def gaussian(dimension: int, count: int = POINTS, seed: int = 0) -> Any:
+    return np.random.default_rng(seed).standard_normal((count, dimension))
 
 
-def ours(dimension: int, seed: int) -> tuple[float, float, float]:
-    """The seconds to solve and to check, and the bound."""
-    points = sample(dimension, seed)
-    solving, found = timed(certify, points, DEGREE, tolerance=GAP, verify=False)
-    if found.gap > GAP:
-        raise RuntimeError(f"a gap of {found.gap:.1e} is left")
-    return solving, timed(verify, io.BytesIO(found.to_bytes()))[0], found.upper
+def with_outliers() -> Any:
+    points = gaussian(200, 4000)
+    points[:20] = 1
+    return points
 
 
-def scs_at_its_best(dimension: int, seed: int, least: float) -> tuple[float, str]:
-    from harness.sos import model
+def digits(whiten: bool) -> Any:
+    from sklearn.datasets import load_digits
 
-    law = law_of_points(sample(dimension, seed), DEGREE, centered=False, whiten=False)
+    points = load_digits().data - load_digits().data.mean(axis=0)
+    if not whiten:
+        return points
+    return np.linalg.qr(points[:, points.any(axis=0)])[0] * len(points) ** 0.5
+
+
+SIZES: dict[str, dict[str, tuple[Callable[[], Any], int]]] = {
+    "spectral": {
+        "Gaussian": (lambda: gaussian(384), 4),
+        "Gaussian, more points": (lambda: gaussian(200, 4000), 4),
+        "20 of them outliers": (with_outliers, 4),
+        "variances 1/√i": (lambda: gaussian(384) * np.arange(1, 385) ** -0.25, 4),
+        "digits, centred": (lambda: digits(whiten=False), 8),
+        "digits, whitened": (lambda: digits(whiten=True), 8),
+    },
+    "largest": {
+        "Gaussian, wide": (lambda: gaussian(1000, 5000), 4),
+        "Gaussian, long": (lambda: gaussian(128, 100_000), 4),
+    },
+}
+
+
+def ours(points: Any, degree: int) -> tuple[float, float, Any]:
+    """The seconds to solve and to check, and the certificate."""
+    solving, found = timed(certify, points, degree, tolerance=GAP, verify=False)
+    return solving, timed(lambda: verify(io.BytesIO(found.to_bytes())))[0], found
+
+
+def measured(points: Any, degree: int) -> tuple[float, ...]:
+    with threadpool_limits(1):
+        solving, checking, found = ours(points, degree)
+        comparing, _ = timed(lambda: found.clean_moment)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return solving, checking, comparing, gigabytes, found.lower, found.upper
+
+
+def apart(points: Any, degree: int) -> tuple[float, ...]:
+    """In a process of its own, from a server, since on Linux a peak starts from the parent's."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(measured, points, degree).result()
+
+
+def scs_at_its_best(points: Any, least: float) -> tuple[float, str]:
+    from harness.sos.dense import model
+
+    law = law_of_sample(sample_of(points, centered=False, whiten=False, lift=None), DEGREE)
     basis, least = law.basis, np.ldexp(least, -law.exponent)
 
     def solve(unit: float, **options: float) -> Any:
@@ -71,44 +123,87 @@ def scs_at_its_best(dimension: int, seed: int, least: float) -> tuple[float, str
     return best
 
 
-def largest(dimension: int) -> tuple[float, float, float]:
-    """In a process of its own: the seconds to solve and to check, and the peak gigabytes."""
-    with threadpool_limits(1):
-        solving, checking, _ = ours(dimension, 0)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return solving, checking, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+def shifted_at_its_best(points: Any, degree: int) -> float:
+    """The top eigenvalue of A ↦ mean (x'Ax)² - c·(tr A)² + c·‖A‖², for the best c.
+
+    Above degree 4 it has no shift, and is that of the kernel ⟨x,y⟩^(m/2)/n.
+    """
+    count, dimension = points.shape
+    if degree > 4:
+        return float(np.linalg.eigvalsh((points @ points.T) ** (degree // 2))[-1] / count)
+
+    def bound(shift: float) -> float:
+        def product(vector: Any) -> Any:
+            matrix = vector.reshape(dimension, dimension)
+            image = points.T * np.einsum("ij,ij->i", points @ matrix, points) @ points / count
+            return (image - shift * np.trace(matrix) * np.eye(dimension)).ravel()
+
+        operator = LinearOperator((dimension**2,) * 2, product, dtype=float)
+        return shift + float(eigsh(operator, 1, which="LA", tol=1e-4)[0][0])
+
+    return optimize.minimize_scalar(bound, bounds=SHIFTS, options={"xatol": 0.05}).fun
+
+
+def dense(dimension: int, large: int, samples: int) -> bool:
+    print("| seed | solve | check | check / solve | SCS | speed-up, checked | SCS's best setting |")
+    print("|---|---|---|---|---|---|---|")
+    speed_ups, shares = [], []
+    ours(gaussian(dimension), DEGREE)  # SCS, too, is timed warm
+    for seed in range(samples):
+        points = gaussian(dimension, seed=seed)
+        solving, checking, found = ours(points, DEGREE)
+        if found.gap > GAP:
+            raise RuntimeError(f"a gap of {found.gap:.1e} is left")
+        peer, setting = scs_at_its_best(points, found.upper)
+        speed_ups.append(peer / (solving + checking))
+        shares.append(checking / solving)
+        times = f"{solving:.2f} | {checking:.2f} | {shares[-1]:.1f} | {peer:.2f}"
+        print(f"| {seed} | {times} | {speed_ups[-1]:.1f} | {setting} |", flush=True)
+    print(f"\nMedian speed-up: {median(speed_ups):.1f} (target: at least {LEAST_SPEED_UP})")
+    print(f"Median check / solve: {median(shares):.1f} (target: at most {MOST_SOLVES_PER_CHECK})")
+    solving, checking, _, peak, *_ = apart(gaussian(large), DEGREE)
+    print(f"d = {large}: solved in {solving:.1f} s, checked in {checking:.1f} s, {peak:.2f} GB\n")
+    is_quick = max(median(shares), checking / solving) <= MOST_SOLVES_PER_CHECK
+    return median(speed_ups) >= LEAST_SPEED_UP and is_quick and peak <= MOST_GIGABYTES
+
+
+def spectral(part: str) -> bool:
+    print("| points | n × d | m | lower | upper | best shift | solve | check | clean | GB | peer |")
+    print("|---|---|---|---|---|---|---|---|---|---|---|")
+    is_met = True
+    for name, (make, degree) in SIZES[part].items():
+        points = make()
+        solving, checking, comparing, peak, lower, upper = apart(points, degree)
+        seconds, peer = timed(shifted_at_its_best, points, degree)
+        size = f"{len(points):,} × {points.shape[1]:,} | {degree}"
+        bounds = f"{lower:.4g} | {upper:.4g} | {peer:.4g}"
+        costs = f"{solving:.1f} | {checking:.1f} | {comparing:.1f} | {peak:.2f} | {seconds:.1f}"
+        print(f"| {name} | {size} | {bounds} | {costs} |", flush=True)
+        is_quick = part == "largest" or solving + checking + comparing <= MOST_SECONDS
+        is_met &= upper <= peer * (1 + TIE) and is_quick and peak <= MOST_GIGABYTES
+    return is_met
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--parts", nargs="+", choices=["dense", *SIZES], default=["dense", "spectral"]
+    )
     parser.add_argument("--dimension", type=int, default=30, help="beside SCS")
     parser.add_argument("--large", type=int, default=60, help="the dimension of the memory test")
     parser.add_argument("--samples", type=int, default=5)
     arguments = parser.parse_args()
-
-    # First, since on Linux a child's peak starts from its parent's.
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        solving, checking, peak = pool.submit(largest, arguments.large).result()
-    print(f"d = {arguments.large}: solved in {solving:.1f} s, checked in {checking:.1f} s\n")
-
-    print("| seed | solve | SCS | speed-up | check | check / SCS | SCS's best setting |")
-    print("|---|---|---|---|---|---|---|")
-    speedups, shares = [], []
+    apart(gaussian(2), DEGREE)  # starts the server while this process is small
     with threadpool_limits(1):
-        for seed in range(arguments.samples):
-            solving, checking, upper = ours(arguments.dimension, seed)
-            peer, setting = scs_at_its_best(arguments.dimension, seed, upper)
-            speedups.append(peer / solving)
-            shares.append(checking / peer)
-            print(
-                f"| {seed} | {solving:.2f} | {peer:.2f} | {speedups[-1]:.1f} "
-                f"| {checking:.2f} | {shares[-1]:.2f} | {setting} |",
-                flush=True,
-            )
-    print(f"\nMedian speed-up: {median(speedups):.1f} (target: at least 4)")
-    print(f"Median check / SCS: {median(shares):.2f} (target: at most 1)")
-    print(f"Peak memory at d = {arguments.large}: {peak:.2f} GB (target: at most 2)")
-    return int(median(speedups) < 4 or median(shares) > 1 or peak > 2)
+        results = [
+            dense(arguments.dimension, arguments.large, arguments.samples)
+            if part == "dense"
+            else spectral(part)
+            for part in arguments.parts
+        ]
+    return int(not all(results))
 
 
 if __name__ == "__main__":

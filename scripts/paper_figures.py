@@ -1,4 +1,4 @@
-"""Run the commands of docs/paper.md and docs/learning.md that have figures, and redraw those.
+"""Run the commands of the manual that have figures, and redraw those.
 
 python scripts/paper_figures.py [OUT…] [--keep FOLDER]
 
@@ -20,6 +20,7 @@ from harness import functions, measures, residual_curve
 from harness.figures import Axis, Chart, Curve, Panel
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
+PAGES = ("paper.md", "learning.md", "certificates.md")
 COMMAND = re.compile(r"^carleman (sweep .* out=(\w+))$", re.MULTILINE)
 
 
@@ -45,7 +46,7 @@ def main() -> None:
     parser.add_argument("outs", nargs="*")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
-    pages = "".join((DOCS / name).read_text("utf-8") for name in ("paper.md", "learning.md"))
+    pages = "".join((DOCS / name).read_text("utf-8") for name in PAGES)
     commands = {out: command for command, out in COMMAND.findall(pages)}
     if unknown := set(options.outs) - set(commands):
         parser.error(f"no command has out={min(unknown)}; there are {', '.join(commands)}")

@@ -13,11 +13,17 @@ from harness.numerics.status import Status
 from harness.parameters import Added, Floats
 from harness.sos import certify, check_size
 from harness.sos.basis import count_monomials
-from harness.sos.certificate import MIN_TOLERANCE, check_problem, missing_moments
-from harness.sweep.protocol import Artifact, File, Integer, Real, Row, Task, Truth
+from harness.sos.certificate import COLUMNS
+from harness.sos.certification import MIN_TOLERANCE, check_problem, missing_moments
+from harness.sos.lifting import count_features
+from harness.sos.limits import spectral_side
+from harness.sweep.protocol import Artifact, File, Integer, Real, Row, Task, Text, Truth
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+# For each dense solver, its seconds as a start and a factor times a power of N.
+_SOLVING = {"splitting": (0.02, 3e-9, 3), "scs": (1, 5e-8, 3), "clarabel": (1, 2e-11, 6)}
 
 
 class Certificate(Task):
@@ -27,11 +33,12 @@ class Certificate(Task):
     degree: int
     samples: Annotated[tuple[PositiveInt, ...], pydantic.Field(min_length=1)] | None
     centered: bool
-    solver: Literal["auto", "scs", "clarabel"]
+    solver: Literal["auto", "spectral", "scs", "clarabel"]
     tolerance: Annotated[float, pydantic.Field(ge=MIN_TOLERANCE, lt=1)]
     max_iterations: PositiveInt
     seed: NonNegativeInt
     whiten: Added[bool] = False
+    lift: Added[PositiveInt | None] = None
 
     axis = step = "samples"
     columns = (
@@ -57,7 +64,15 @@ class Certificate(Task):
         ),
         Real("gap", "solver's gap", better="less", tolerance=99, negligible=1e-4, advisory=True),
         Real("subgaussian_scale", "sub-Gaussian scale", error="gap", tolerance=1e-12),
+        Real(
+            "clean_moment",
+            "moment of clean samples",
+            meaning="The most that `lower` is on 19 clean Gaussian samples of the same size. It is "
+            "a yardstick for the scores, and has no error of its own.",
+            advisory=True,
+        ),
         Integer("dimension", per_cell=True),
+        Text("method", advisory=True),
         Truth(
             "verified", good=True, fault="its certificate is no longer verified", kind="unverified"
         ),
@@ -75,24 +90,40 @@ class Certificate(Task):
         return () if self.samples else ("seed",)
 
     def check(self) -> list[str]:
-        if self.samples:
-            check_size(self.measure.dimension, self.degree, self.solver, max(self.samples))
-        else:
-            check_problem(self.measure.canonical(), self.degree, self.solver)
+        for count in self.samples or (None,):
+            self._method(count)
         return list(filter(None, [self.measure.describe()]))
 
     def cost(self) -> float:
-        size = count_monomials(self.measure.dimension, self.degree // 2)
-        solving = {
-            "auto": 3e-9 * size**3,
-            "scs": 1 + 5e-8 * size**3,
-            "clarabel": 1 + 2e-11 * size**6,
-        }
-        checking = 5e-6 * size**2
-        return sum(
-            0.02 + solving[self.solver] + checking + count * size * (2e-7 + 5e-10 * size)
-            for count in self.samples or (0,)
+        dimension = count_features(self.measure.dimension, self.lift or 1)
+        size = count_monomials(dimension, self.degree // 2)
+        total = 0.0
+        for count in self.samples or (None,):
+            method, count = self._method(count)
+            if method == "spectral":
+                side = spectral_side(dimension, self.degree, count)
+                total += 1 + count * side * (2e-7 + 5e-10 * dimension)
+            else:
+                start, factor, power = _SOLVING[method]
+                total += start + factor * size**power + 2e-6 * size**2 + 2e-10 * count * size**2
+            total += 5e-6 * count * dimension  # the clean samples
+        return total
+
+    def _method(self, count: int | None) -> tuple[str, int]:
+        """The method for that many samples, and the number of points: 0 for a law."""
+        if count:
+            return check_size(
+                self.measure.dimension,
+                self.degree,
+                self.solver,
+                count,
+                whiten=self.whiten,
+                lift=self.lift,
+            ), count
+        rows, method = check_problem(
+            self.measure.canonical(), self.degree, self.solver, self.whiten, self.lift
         )
+        return method, 0 if rows is None else len(rows)
 
     def run(self) -> Iterator[Row]:
         measure = self.measure.canonical()
@@ -100,13 +131,10 @@ class Certificate(Task):
             yield {"samples": count, "dimension": measure.dimension, **self._row(measure, count)}
 
     def _row(self, measure: Measure, count: int | None) -> Row:
-        empty = dict.fromkeys(
-            ("upper", "lower", "gap", "subgaussian_scale", "certificate", "scores")
-        )
-        empty_row: Row = empty | {"verified": False}
-        if count is None and self.degree >= measure.moment_limit:
-            message = missing_moments(measure, self.degree)
-            return {**empty_row, "status": Status.UNDEFINED, "message": message}
+        empty_row: Row = dict.fromkeys((*COLUMNS, "certificate", "scores")) | {"verified": False}
+        missing = missing_moments(measure, self.degree, self.lift)
+        if missing and count is None:
+            return {**empty_row, "status": Status.UNDEFINED, "message": missing}
         try:
             found = certify(
                 measure if count is None else measure.sample(count, self.seed),
@@ -116,6 +144,7 @@ class Certificate(Task):
                 tolerance=self.tolerance,
                 max_iterations=self.max_iterations,
                 whiten=self.whiten,
+                lift=self.lift,
             )
         except (OverflowError, OutOfReachError) as error:
             return {**empty_row, "status": Status.UNRESOLVED, "message": str(error)}
@@ -125,13 +154,9 @@ class Certificate(Task):
         return {
             "status": Status.OK if found.gap <= self.tolerance else Status.UNRESOLVED,
             "message": found.message,
-            "upper": found.upper,
-            "lower": found.lower,
-            "gap": found.gap,
-            "subgaussian_scale": found.subgaussian_scale,
+            **{name: getattr(found, name) for name in COLUMNS},
             "certificate": Artifact(f"certificate{suffix}.npz", found.to_bytes()),
             "scores": scores,
-            "verified": found.verified,
         }
 
     def _scores(self, scores: Floats, are_rows: bool) -> bytes:
@@ -146,7 +171,7 @@ class Certificate(Task):
 
     def violation(self, row: Row) -> str | None:
         refused = row.get("certificate") and not row.get("verified")
-        return "its certificate did not pass the exact check" if refused else None
+        return "its certificate did not pass the check" if refused else None
 
     @classmethod
     def charts(cls, rows: "DataFrame") -> Iterable[tuple[str, Chart]]:

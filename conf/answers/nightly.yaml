@@ -70,6 +70,17 @@
 - cells: [task=certificate, measure=laplace, measure.dim=5, degree=6]
   expect: {upper: 720}
   within: 1e-7
+- cells: [task=certificate, measure=gaussian, lift=2]
+  expect: {upper: 15}
+  within: 1e-7
+# On n equal atoms the worst function is one atom's indicator, with ((n-1)^k + (n-1)^(1-k))/n at the
+# degree 2k. The cube has 8, and one of the 1,797 digits has ink where no other has.
+- cells: [task=certificate, measure=rademacher, measure.dim=3, lift=3]
+  expect: {upper: 6.142857142857}
+  within: 1e-7
+- cells: [task=certificate, measure=bundled, measure.table=digits, whiten=true, degree=8]
+  expect: {upper: 5789982515.0}
+  within: 1e-7
 # The halfspace is the most stable concept (Borell), with r² = (2/π)·asin(1/2).
 - cells: [measure=gaussian, function=concepts, degree=8]
   at: {degree: 0}

@@ -316,6 +316,20 @@
   - test_samples=2000
   - learner=testable,l1,logistic,mlp
   - degree=2
+# The same in 200 dimensions, where 3,000 Gaussian points have 10 times the Gaussian's own bound.
+- - task=learning
+  - measure=gaussian,contaminated
+  - measure.dim=200
+  - measure.distance=10
+  - function=sign
+  - function.direction=random
+  - noise=0.1
+  - samples=[1000,3000]
+  - trials=5
+  - test_samples=2000
+  - learner=testable
+  - learner.slack=15
+  - degree=1
 # Real tables: two classes, real labels, and three classes.
 - - task=learning
   - measure=bundled

@@ -43,6 +43,11 @@
   - measure=gaussian,contaminated
   - measure.dim=8
   - samples=[100,1000]
+# Lifted, and beyond the dense solver's limit.
+- [task=certificate, measure=gaussian, lift=2]
+- [task=certificate, measure=rademacher, measure.dim=3, lift=3]
+- [task=certificate, measure=gaussian, measure.dim=100, samples=300]
+- [task=certificate, measure=bundled, measure.table=digits, whiten=true, degree=8]
 # Learning: with enough trials that a risk worse by 0.03 stands out.
 - - task=learning
   - measure.dim=3

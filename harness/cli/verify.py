@@ -1,4 +1,4 @@
-"""Check a certificate in exact arithmetic, without a solver. Exit 1 if it does not hold."""
+"""Check the proof in a certificate, without a solver. Exit 1 if it does not hold."""
 
 import argparse
 import sys
@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.sos.checker import InvalidCertificate, verify
+    from harness.sos import InvalidCertificate, verify
 
     for file in arguments.files:
         if not file.is_file():

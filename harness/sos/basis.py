@@ -55,45 +55,36 @@ def _product_numbers(left: Integers, right: Integers, dimension: int) -> Integer
     return numbers
 
 
-class MonomialBasis:
-    """The map z, and the orthogonal projection P onto the matrices E z(X)z(X)' and their span.
-
-    Two matrices are Gram matrices of one form exactly when P agrees on them.
-    """
+class Monomials:
+    """The map z of one degree."""
 
     def __init__(self, dimension: int, degree: int) -> None:
-        self.dimension, self.degree = dimension, degree
-        self.rows = monomials(dimension, degree // 2)
-        self.size = len(self.rows)
+        self.rows = monomials(dimension, degree)
         self.weights = np.sqrt(_multinomials(self.rows))
-        self.owner = _product_numbers(self.rows, self.rows, dimension)
+
+    def __call__(self, points: Floats) -> Floats:
+        """z at each column of a d by n array."""
+        lifted = np.repeat(self.weights[:, None], points.shape[1], axis=1)
+        for variables in self.rows.T:
+            lifted *= points[variables]
+        return lifted
+
+
+class Product:
+    """The products of forms of two degrees. The form ⟨p, z(u)⟩ is held as the vector p."""
+
+    def __init__(self, dimension: int, left: int, right: int) -> None:
+        self.left, self.right = Monomials(dimension, left), Monomials(dimension, right)
+        self.owner = _product_numbers(self.left.rows, self.right.rows, dimension)
         """The monomial g = a + b to which entry (a, b) contributes."""
-        pairs = np.outer(self.weights, self.weights)
+        pairs = np.outer(self.left.weights, self.right.weights)
         self.norms = np.sqrt(np.bincount(self.owner.ravel(), np.square(pairs).ravel()))
-        """√(m!/g!), by Vandermonde's identity."""
+        """The weight of g, by Vandermonde's identity."""
         self.shares = pairs / self.norms[self.owner]
         """The entries of one monomial form a unit vector."""
 
-        self._lower_rows = monomials(dimension, degree // 2 - 1)
-        self._lower_weights = np.sqrt(_multinomials(self._lower_rows))
-        self._raised = _product_numbers(self._lower_rows, monomials(dimension, 1), dimension)
-        self._raised_shares = self._lower_weights[:, None] / self.weights[self._raised]
-
-    @property
-    def exponents(self) -> Integers:
-        """The monomials of z as an N by d array of powers."""
-        powers = np.zeros((self.size, self.dimension), dtype=np.int64)
-        np.add.at(powers, (np.arange(self.size)[:, None], self.rows), 1)
-        return powers
-
-    @cached_property
-    def sphere(self) -> Floats:
-        """P(I), the moment matrix of a law with the same moment, 1, in every direction."""
-        diagonal = np.bincount(self.owner.diagonal(), self.shares.diagonal(), len(self.norms))
-        return self.matrix(np.asarray(diagonal, dtype=float))
-
     def form(self, gram: Floats) -> Floats:
-        """The coefficients of z'·gram·z, each divided by its monomial's norm."""
+        """The form z'·gram·z."""
         return np.asarray(
             np.bincount(self.owner.ravel(), (self.shares * gram).ravel()), dtype=float
         )
@@ -104,32 +95,46 @@ class MonomialBasis:
         gram *= self.shares
         return gram
 
+
+class MonomialBasis(Product):
+    """The map z, and the orthogonal projection P onto the matrices E z(X)z(X)' and their span.
+
+    Two matrices are Gram matrices of one form exactly when P agrees on them.
+    """
+
+    def __init__(self, dimension: int, degree: int) -> None:
+        super().__init__(dimension, degree // 2, degree // 2)
+        self.dimension, self.degree = dimension, degree
+        self.z, self.size = self.left, len(self.left.rows)
+        self._raising = Product(dimension, degree // 2 - 1, 1)
+
+    @property
+    def exponents(self) -> Integers:
+        """The monomials of z as an N by d array of powers."""
+        powers = np.zeros((self.size, self.dimension), dtype=np.int64)
+        np.add.at(powers, (np.arange(self.size)[:, None], self.z.rows), 1)
+        return powers
+
+    @cached_property
+    def sphere(self) -> Floats:
+        """P(I), the moment matrix of a law with the same moment, 1, in every direction."""
+        diagonal = np.bincount(self.owner.diagonal(), self.shares.diagonal(), len(self.norms))
+        return self.matrix(np.asarray(diagonal, dtype=float))
+
     def project(self, gram: Floats) -> Floats:
         return self.matrix(self.form(gram))
 
-    def lift(self, points: Floats) -> Floats:
-        """z at each column of a d by n array."""
-        return _lift(points, self.rows, self.weights)
-
     def unfold(self, vectors: Floats) -> Floats:
         """Vectors, along the first axis, as matrices with d columns: z(u) becomes z_{k-1}(u)·u'."""
-        return (vectors[self._raised].T * self._raised_shares.T).T
+        return (vectors[self._raising.owner].T * self._raising.shares.T).T
 
     def slopes(self, vectors: Floats, points: Floats) -> Floats:
         """The gradient of ⟨y, z(u)⟩/k, for each column y of `vectors` and u of `points`."""
-        lower = _lift(points, self._lower_rows, self._lower_weights)
-        return np.einsum("bis,bs->is", self.unfold(vectors), lower)
+        return np.einsum("bis,bs->is", self.unfold(vectors), self._raising.left(points))
 
     def jacobian(self, point: Floats) -> Floats:
         """The derivative of z/k at a point, N by d."""
-        lower = _lift(point[:, None], self._lower_rows, self._lower_weights)
+        lower = self._raising.left(point[:, None])
         jacobian = np.zeros((self.size, self.dimension))
-        jacobian[self._raised, np.arange(self.dimension)] = self._raised_shares * lower
+        jacobian[self._raising.owner, np.arange(self.dimension)] = self._raising.shares * lower
         return jacobian
-
-
-def _lift(points: Floats, rows: Integers, weights: Floats) -> Floats:
-    lifted = np.repeat(weights[:, None], points.shape[1], axis=1)
-    for variables in rows.T:
-        lifted *= points[variables]
-    return lifted

@@ -1,44 +1,41 @@
-"""From a measure or a sample to a certificate."""
+"""A certified bound on moments, with its proof and what a user reads from it."""
 
 import io
-from dataclasses import dataclass, replace
-from math import ldexp, prod
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
-from flint import arb
 from numpy.typing import ArrayLike
 
 from harness.figures import Axis, Curve, Panel, Size, Style
-from harness.measures import Empirical, Measure, as_measure
+from harness.numerics.balls import working_precision
 from harness.parameters import Floats
-from harness.sos import checker, splitting
-from harness.sos.bracket import Bracket
-from harness.sos.laws import MomentMatrix, law_of_measure, law_of_points
-from harness.sos.limits import check_size
+from harness.sos import checker
+from harness.sos.sample import Sample
+from harness.sos.scores import Reading, reading_of, shares
+from harness.sos.subject import Subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-MIN_TOLERANCE = 1e-8
-# Relative margins for rounding, which itself stays below 1e-13.
-_DEFINITE = 1e-10
-_ABOVE = 1e-9
-_BELOW = 1e-11
-# Where the witness has not met the bound, it may be at a local maximum.
-_LAST_SEARCHES = 8
+COLUMNS = ("upper", "lower", "gap", "subgaussian_scale", "clean_moment", "method", "verified")
 
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
     """lower ≤ max over unit u of E⟨u,X⟩^degree ≤ upper, with the proof.
 
+    With a lift, the maximum is that of E q^degree, over centred polynomials q with E q² = 1.
+
+    >>> from harness import certify
     >>> found = certify([[-2.0], [1.0], [1.0]], degree=2)
-    >>> found
-    Certificate(degree=2, lower=2, upper=2, gap=1.1e-09, verified=True)
+    >>> round(found.lower, 6), round(found.upper, 6), found.verified
+    (2.0, 2.0, True)
     >>> found.scores.round(3).tolist()
     [0.667, 0.167, 0.167]
     """
@@ -51,60 +48,98 @@ class Certificate:
     gap: float
     """The least bound with such a proof is at least upper·(1 - gap). It may lie above `lower`."""
     witness: Floats
-    """A unit vector in the given coordinates, whitened or not, with its largest entry positive."""
+    """A unit vector in the given coordinates, whitened or not, with its largest entry positive.
+    With a lift above 1, it has the coefficients of `worst_polynomial` in whitened coordinates."""
+    method: str
+    """The solver that ran: splitting, spectral, scs or clarabel."""
     verified: bool
-    """Whether the exact check was run, and passed."""
-    message: str
-    """What a reader should know besides: a gap that is left, or that the moments were computed."""
+    """Whether the check was run, and passed."""
+    _notes: tuple[str, ...]
     _arrays: dict[str, Any]
-    scores: Floats | None = None
-    """For points, each one's share in the moment along `witness`. Outliers have the largest."""
+    _subject: Subject
 
     def __repr__(self) -> str:
         words = [f"degree={self.degree}", f"lower={self.lower:.8g}", f"upper={self.upper:.8g}"]
         words += [f"gap={self.gap:.1e}", f"verified={self.verified}"]
-        if self.whitening is not None:
+        if self._subject.lifting:
+            words.append(f"lift={self._subject.lifting.lift}")
+        elif self.whitening is not None:
             words.append("whitened")
         if self.message:
             words.append(repr(self.message))
         return f"Certificate({', '.join(words)})"
 
     @property
+    def message(self) -> str:
+        """What a reader should know besides, such as a gap, or that the scores show nothing."""
+        return "; ".join(filter(None, [*self._notes, self._reading.verdict]))
+
+    @property
     def whitening(self) -> Floats | None:
         """With `whiten`, the matrix W for which the bounds are about W·(X - mean)."""
-        return self._arrays.get("W")
+        return self._subject.whitening
 
     @property
     def subgaussian_scale(self) -> float:
         """The least s with upper ≤ (degree - 1)!!·s^degree; a Gaussian's is its deviation."""
         return self.upper ** (1 / self.degree) / prod(range(1, self.degree, 2)) ** (1 / self.degree)
 
+    @cached_property
+    def scores(self) -> Floats | None:
+        """For points, each one's share in the moment along `witness`. Outliers have the largest."""
+        if not isinstance(self._subject, Sample):
+            return None
+        return shares(self._subject, self._arrays["witness"], self.degree)
+
+    @property
+    def clean_moment(self) -> float | None:
+        """For points, the most that `lower` is on 19 clean Gaussian samples of their size."""
+        return self._reading.clean_moment
+
+    @cached_property
+    def _reading(self) -> Reading:
+        if not isinstance(self._subject, Sample):
+            return Reading()
+        return reading_of(self._subject, self._arrays["witness"], self.degree)
+
+    def worst_polynomial(self, points: ArrayLike) -> Floats:
+        """With a lift, the values of a centred q with E q² = 1 whose moment is `lower`."""
+        if not self._subject.lifting:
+            raise ValueError("there is no worst polynomial without a lift; see witness")
+        return self._subject.lifting(points) @ self._arrays["witness"]
+
     def to_frame(self) -> "DataFrame":
         """One row, with the columns of `task=certificate`."""
         from pandas import DataFrame
 
-        names = ("degree", "upper", "lower", "gap", "subgaussian_scale", "verified", "message")
-        return DataFrame([{name: getattr(self, name) for name in names}])
+        return DataFrame([{name: getattr(self, name) for name in ("degree", *COLUMNS, "message")}])
 
     def plot(self, ax: "Axes | None" = None, size: Size = None, style: Style = None) -> "Axes":
         """The moment on a great circle through the witness, below the certified bound."""
-        witness, exponents = self._arrays["witness"], self._arrays["exponents"]
+        witness = self._arrays["witness"]
         # Towards the axis that is furthest from the witness; on the line there is none.
         axis = np.argmin(np.abs(witness))
-        other = np.eye(len(witness))[axis] - witness[axis] * witness
+        other = -witness[axis] * witness
+        other[axis] += 1
         angles = np.linspace(-90, 90, 181)
         circle = np.outer(np.cos(np.radians(angles)), witness)
         circle += np.outer(np.sin(np.radians(angles)), other / (np.linalg.norm(other) or 1))
-        lifted = np.array([np.prod(u**exponents, axis=1) for u in circle])
-        level = self._arrays["B"] * np.linalg.norm(circle, axis=1) ** self.degree
-        moments = level - np.sum((lifted @ self._arrays["L"]) ** 2, axis=1)
         label = f"degree {self.degree}"
         curves = [
-            Curve(angles, moments, label),
+            Curve(angles, np.array([self._moment(u) for u in circle]), label),
             Curve([-90, 90], [self.upper] * 2, label, role="certified bound"),
         ]
         x, y = Axis("angle from the worst direction (°)"), Axis("moment", limits=(0, None))
         return Panel(curves, x, y).plot(ax, size, style)
+
+    def _moment(self, u: Floats) -> float:
+        subject, arrays = self._subject, self._arrays
+        if isinstance(subject, Sample):
+            return np.ldexp(
+                np.mean((subject.points @ u) ** self.degree), subject.exponent * self.degree
+            )
+        squares = (np.prod(u ** arrays["exponents"], axis=1) @ arrays["L"]) ** 2
+        return arrays["B"] * np.linalg.norm(u) ** self.degree - squares.sum()
 
     def to_bytes(self) -> bytes:
         """The npz file that `verify` checks."""
@@ -116,142 +151,12 @@ class Certificate:
         Path(path).write_bytes(self.to_bytes())
 
 
-def certify(
-    points: ArrayLike | Measure,
-    degree: int = 4,
-    *,
-    centered: bool = False,
-    whiten: bool = False,
-    verify: bool = True,
-    solver: str = "auto",
-    tolerance: float = 1e-7,
-    max_iterations: int = 2000,
-    threshold: float | None = None,
-) -> Certificate:
-    """The least B for which B·‖u‖^degree - E⟨u,X⟩^degree is a sum of squares in u.
+def verify(file: str | PathLike[str] | IO[bytes]) -> str:
+    """The statement that a certificate's file proves. Raises `InvalidCertificate` otherwise.
 
-    X is uniform on the rows of `points`, an n by d array, or has the law of a measure or of a
-    frozen scipy law given in its place. `centered` subtracts its mean; `whiten` does so too, and
-    then makes its covariance the identity. `solver` is "auto", or cvxpy's "scs" or "clarabel". It
-    stops at a `gap` of `tolerance`, after `max_iterations`, or once B is known to lie on one side
-    of `threshold`, which is then the side of `upper`. `verify` runs the exact check.
-
-    Raises `ValueError` for bad input, and `OverflowError` if B is outside the range of a float.
-
-    >>> from harness.measures import Laplace
-    >>> found = certify(Laplace(dim=3, scale=10), degree=4, whiten=True)
-    >>> round(found.upper, 5), found.verified
-    (6.0, True)
+    >>> from harness import certify
+    >>> proof = certify([[1, 1], [1, -1]]).to_bytes()
+    >>> verify(io.BytesIO(proof)).splitlines()[0]
+    "Let X in R^2 be uniform on the file's 2 points."
     """
-    if not MIN_TOLERANCE <= tolerance < 1:
-        raise ValueError(f"tolerance must be at least {MIN_TOLERANCE} and below 1, not {tolerance}")
-    if max_iterations < 1:
-        raise ValueError(f"max_iterations must be at least 1, not {max_iterations}")
-    if threshold is not None and np.isnan(threshold):
-        raise ValueError("threshold is not a number")
-    is_law = isinstance(points, Measure) or hasattr(points, "logcdf")
-    measure = (as_measure(points) if is_law else Empirical(points=points)).canonical()
-    rows = check_problem(measure, degree, solver)
-    if degree >= measure.moment_limit:
-        raise ValueError(missing_moments(measure, degree))
-    if rows is None:
-        law = law_of_measure(measure, int(degree), bool(centered), whiten)
-    else:
-        law = law_of_points(rows, int(degree), bool(centered), whiten)
-
-    if threshold is not None:
-        with np.errstate(over="ignore"):
-            threshold = np.ldexp(float(threshold), -law.exponent) * (1 - 2 * _ABOVE) - law.radius
-    bracket = Bracket(law.basis, law.matrix, tolerance - 2 * _ABOVE, threshold)
-    if not bracket.closed:
-        _solve(bracket, solver, max_iterations)
-    certificate = _assemble(law, bracket, tolerance)
-    return _checked(certificate) if verify else certificate
-
-
-def check_problem(measure: Measure, degree: int, solver: str) -> Floats | None:
-    """Refuse what cannot be certified. Return the measure's rows, if it is a table of points."""
-    masses = measure.point_masses()
-    rows = masses.points if masses and masses.are_rows else None
-    check_size(measure.dimension, degree, solver, 0 if rows is None else len(rows))
-    # Whether joint moments are known does not depend on their values, so none is integrated.
-    first = np.zeros((1, 1), dtype=np.int64)
-    if rows is None and measure.joint_moments(first, None, lambda _, n: [arb(1)] * n) is None:
-        name = type(measure).__name__
-        raise ValueError(f"the joint moments of {name} are not known; certify samples of it")
-    return rows
-
-
-def missing_moments(measure: Measure, degree: int) -> str:
-    return (
-        f"degree {degree} needs a moment that is infinite here, as are all from order "
-        f"{measure.moment_limit:.4g} on; use a lower degree, or samples"
-    )
-
-
-def _solve(bracket: Bracket, solver: str, max_iterations: int) -> None:
-    if solver == "auto":
-        splitting.solve(bracket, max_iterations)
-    else:
-        from harness.sos import model  # loads cvxpy, which takes a second
-
-        model.solve(bracket, max_iterations, solver)
-    for _ in range(_LAST_SEARCHES):
-        if bracket.threshold is None and bracket.lower < bracket.upper * (1 - bracket.tolerance):
-            bracket.search()
-
-
-def _assemble(law: MomentMatrix, bracket: Bracket, tolerance: float) -> Certificate:
-    basis, level = bracket.basis, bracket.upper * (1 + _DEFINITE)
-    factor = np.zeros((basis.size, 1))
-    if level > 0:
-        factor = basis.weights[:, None] * np.linalg.cholesky(
-            level * np.eye(basis.size) - bracket.gram
-        )
-        # Entries that cannot matter would only lengthen the checker's integers.
-        factor[np.abs(factor) < 2.0**-60 * np.sqrt(level)] = 0
-    radius = law.radius * (1 + _ABOVE)
-    upper = level * (1 + _ABOVE) + radius
-    lower = max(bracket.lower * (1 - _BELOW) - radius, 0.0)
-    gap = 1 - max(bracket.floor * (1 - _BELOW) - radius, 0.0) / upper if upper else 0.0
-    matrix = law.arrays.get("W")
-    direction = bracket.witness if matrix is None else bracket.witness @ matrix
-    largest = direction[np.argmax(np.abs(direction))]
-    witness, direction = bracket.witness * np.sign(largest), direction / largest
-    direction = witness if matrix is None else direction / np.linalg.norm(direction)
-
-    notes = []
-    if matrix is not None and len(matrix) < len(direction):
-        notes.append(f"X spreads in only {len(matrix)} of its {len(direction)} dimensions")
-    if gap > tolerance:
-        notes.append(f"upper is valid, but may exceed the least bound by a share of {gap:.1e}")
-    if law.computed:
-        notes.append("the proof is of the computed moments, which come from quadrature")
-    upper, lower = ldexp(upper, law.exponent), ldexp(lower, law.exponent)
-    arrays = law.arrays | {
-        "version": checker.VERSION,
-        "degree": basis.degree,
-        "exponents": basis.exponents,
-        "L": np.ldexp(factor, law.exponent // 2),
-        "B": ldexp(level, law.exponent),
-        "bound": upper,
-        "lower": lower,
-        "witness": witness,
-    }
-    scores = None if law.points is None else _shares(law.points @ witness, basis.degree)
-    message = "; ".join(notes)
-    return Certificate(basis.degree, upper, lower, gap, direction, False, message, arrays, scores)
-
-
-def _shares(values: Floats, degree: int) -> Floats:
-    powers = (values / np.abs(values).max()) ** degree if values.any() else np.ones(len(values))
-    return powers / powers.sum()
-
-
-def _checked(certificate: Certificate) -> Certificate:
-    try:
-        checker.verify(io.BytesIO(certificate.to_bytes()))
-    except checker.InvalidCertificate as error:
-        notes = filter(None, [f"the exact check failed: {error}", certificate.message])
-        return replace(certificate, message="; ".join(notes))
-    return replace(certificate, verified=True)
+    return checker.verify(file, working_precision)

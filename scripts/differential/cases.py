@@ -12,7 +12,17 @@ from random import Random
 from types import ModuleType
 
 import numpy as np
-from differential import classes, files, layouts, line, norms, other_tasks, pitfalls, problems
+from differential import (
+    certificates,
+    classes,
+    files,
+    layouts,
+    line,
+    norms,
+    other_tasks,
+    pitfalls,
+    problems,
+)
 from differential.solvers import NotConverged
 from differential.squares import Problem, judge_curve
 from differential.verdicts import Report
@@ -64,7 +74,7 @@ FAMILIES: dict[str, tuple[int, Family]] = {
     "L1": (5, norms.mean),
     "sandwich": (5, norms.sandwich),
     "command": (1, norms.command),
-    "certificate": (1, other_tasks.certificate),
+    "certificate": (1, certificates.certificate),
     "regression": (1, other_tasks.regression),
     "classification": (1, other_tasks.classification),
     "continua": (5, classes.continua),

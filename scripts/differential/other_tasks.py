@@ -1,57 +1,19 @@
 """The other tasks, each against a brute force of its own."""
 
 from dataclasses import replace
-from functools import reduce
 from random import Random
 
 import numpy as np
 from differential import catalogue, laws, problems, shapes
 from differential.problems import NAMED, Named
-from differential.rules import Array, Rule
 from differential.solvers import ROUNDING, monomials, whitened
 from differential.squares import BruteForce
 from differential.verdicts import Report, Truth
-from scipy import linalg, special
+from scipy import special
 
-DIRECTIONS, ASCENT_STEPS = 12, 100
 STANDARD_ERRORS = 5
 RATE_ERROR = 0.02
 """A fitted rate states no error, so this is ours."""
-
-
-def _best_direction(rule: Rule, degree: int) -> Array:
-    """A search for the largest E⟨u,X⟩^degree. That is convex, so each step raises it."""
-    u = np.random.default_rng(0).standard_normal((rule.points.shape[1], DIRECTIONS))
-    gradients = rule.points
-    for _ in range(degree - 2):
-        gradients = (gradients[:, :, None] * rule.points[:, None, :]).reshape(len(gradients), -1)
-    tensor = (rule.weights * rule.points.T) @ gradients
-    for _ in range(ASCENT_STEPS):
-        u = tensor @ reduce(linalg.khatri_rao, [u] * (degree - 1))
-        u /= np.linalg.norm(u, axis=0)
-    return u[:, rule.mean((rule.points @ u) ** degree).argmax()]
-
-
-def certificate(report: Report, rng: Random) -> None:
-    draw = rng.choice(
-        [catalogue.independent, catalogue.linear_image, catalogue.mixed, catalogue.rows]
-    )
-    law, degree, is_centred = draw(rng, 2), rng.choice([2, 4, 4, 6]), rng.random() < 0.4
-    if degree < 6 and rng.random() < 0.4:
-        law = draw(rng, 3)
-    found = report.run(f"certify({law!r}, {degree}, centered={is_centred})")
-    rules = [law.rule(report.level + finer) for finer in (0, 1)]
-    if is_centred:
-        rules = [replace(rule, points=rule.points - rule.mean(rule.points)) for rule in rules]
-
-    def moment(direction: Array) -> Truth:
-        u = direction / np.linalg.norm(direction)
-        values = [float(rule.mean((rule.points @ u) ** degree)) for rule in rules]
-        return Truth.of_rules(values, 1e-10 * values[1])
-
-    report.require(found.verified, f"the certificate is not verified: {found.message}")
-    report.value("lower", found.lower, 1e-9 * found.lower, moment(np.array(found.witness)))
-    report.above("upper", found.upper, moment(_best_direction(rules[0], degree)))
 
 
 def regression(report: Report, rng: Random) -> None:

@@ -8,9 +8,10 @@ from unittest import mock
 
 import numpy as np
 
-from harness import learning, sos
+from harness import learning
 from harness.learning.base import Predictor
 from harness.parameters import Floats
+from harness.sos.dense import proof
 from harness.sweep.protocol import Row
 from harness.tasks import certificate, residual
 
@@ -34,8 +35,8 @@ class Residual(residual.Residual):
 class Certificate(certificate.Certificate):
     def run(self) -> Iterator[Row]:
         """With the wrong sign on its margin for rounding, the bound moves by 2e-9 alone."""
-        margin = sos.certificate._ABOVE * (-1 if FAULT == "certificate" else 1)
-        with mock.patch.object(sos.certificate, "_ABOVE", margin):
+        margin = proof._ABOVE * (-1 if FAULT == "certificate" else 1)
+        with mock.patch.object(proof, "_ABOVE", margin):
             return iter(list(super().run()))
 
 

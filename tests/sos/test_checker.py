@@ -1,8 +1,11 @@
 """The checker accepts true certificates written by hand, and refuses every altered one."""
 
-import ast
 import io
+import shutil
+import subprocess
+import sys
 from fractions import Fraction
+from itertools import combinations_with_replacement
 from math import prod
 from pathlib import Path
 
@@ -11,9 +14,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from proofs import file_of, keys_of
 
 from harness import measures
 from harness.sos import InvalidCertificate, certify, checker, verify
+from harness.sos.checker import archive
+from harness.sos.checker.modular import Rationals
 
 # Version 1 of the format, for two signs: 2(u² + v²)² - (u⁴ + 6u²v² + v⁴) = (u² - v²)².
 PROOF = {
@@ -34,16 +40,10 @@ SIGNS = {
 }
 
 
-def file_of(keys):
-    buffer = io.BytesIO()
-    np.savez(buffer, **keys)
-    return io.BytesIO(buffer.getvalue())
-
-
 @pytest.fixture(scope="module")
 def solved():
     points = measures.Laplace(dim=4).sample(100, 0)
-    return dict(np.load(io.BytesIO(certify(points, 4).to_bytes())))
+    return keys_of(certify(points, 4))
 
 
 @pytest.mark.parametrize("law", SIGNS)
@@ -92,6 +92,8 @@ def test_a_radius_counts_against_both_sides(law):
         ("degree", lambda _: 5),
         ("degree", lambda _: 10**18),
         ("version", lambda _: 3),
+        ("version", lambda _: 4),
+        ("version", lambda _: 5),
     ],
 )
 def test_a_changed_key_is_refused(solved, key, change):
@@ -142,7 +144,7 @@ def test_nothing_is_unpickled(solved, tmp_path):
 
 
 def test_the_size_is_checked_before_unpacking(solved, monkeypatch):
-    monkeypatch.setattr(checker, "MAX_BYTES", 1000)
+    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
     with pytest.raises(InvalidCertificate, match="unpacks to"):
         verify(file_of(solved))
 
@@ -152,25 +154,50 @@ def test_the_size_is_checked_before_unpacking(solved, monkeypatch):
     arrays(float, (3, 2), elements=st.floats(allow_nan=False, allow_infinity=False)), st.booleans()
 )
 def test_sums_modulo_primes_equal_sums_of_fractions(points, centered):
-    rows, pairs = [(0, 0), (0, 1), (1, 1)], np.tril_indices(3)
     exact = np.frompyfunc(Fraction, 1, 1)(points)
     exact -= centered * exact.sum(axis=0) / 3
-    entries, unit = checker._gram(points, rows, pairs, centered)
-    for i, j, entry in zip(*pairs, entries, strict=True):
-        expected = sum(prod(x[k] for k in rows[i] + rows[j]) for x in exact)
+    rows = Rationals.of_floats(points)
+    assert_means(rows.centered() if centered else rows, exact, 4)
+
+
+def assert_means(rows, exact, degree):
+    entries, unit = rows.moments(degree)
+    monomials = combinations_with_replacement(range(exact.shape[1]), degree)
+    for monomial, entry in zip(monomials, entries, strict=True):
+        expected = sum(prod(x[k] for k in monomial) for x in exact) / len(exact)
         assert entry * Fraction(int(unit.p), int(unit.q)) == expected
 
 
+@pytest.mark.parametrize("scale", [1e-9, 1, 2.0**70])
+def test_mapping_and_lifting_modulo_primes_are_exact(scale):
+    rng = np.random.default_rng(0)
+    points, matrix = scale * rng.standard_normal((5, 3)), scale * rng.standard_normal((2, 3))
+    as_fractions = np.frompyfunc(Fraction, 1, 1)
+    x, y = (as_fractions(points) @ as_fractions(matrix).T).T
+    lifted = Rationals.of_floats(points).times(matrix).lifted(2)
+    assert_means(lifted, np.column_stack([x, y, x * x, x * y, y * y]), 2)
+
+
+def test_more_variables_than_bands_keep_their_order():
+    points = np.random.default_rng(0).integers(-9, 9, (2, 13))
+    assert_means(Rationals.of_floats(points * 1.0), points.astype(object) * Fraction(1), 4)
+
+
 def test_sums_of_the_largest_residues_do_not_round():
-    # Each mantissa is -2, an odd residue, modulo the largest prime below 2^21.
-    value = (2**21 - 9) * (2**31 + 10**5) - 2
-    entries, unit = checker._gram(np.full((5001, 1), float(value)), [(0,)], ([0], [0]))
-    assert entries[0] * unit == 5001 * value**2
+    # The largest prime below 2^23 is 2^23 - 15, and the value is an odd residue near its half.
+    prime = 2**23 - 15
+    value = prime * (2**29 + 2) + prime // 2 - 1
+    entries, unit = Rationals.of_floats(np.full((5001, 1), float(value))).moments(2)
+    assert entries[0] * unit == value**2
 
 
-def test_the_checker_shares_no_code_with_the_solvers():
-    nodes = list(ast.walk(ast.parse(Path(checker.__file__).read_text(encoding="utf-8"))))
-    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    modules += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
-    assert "flint" in modules
-    assert not {name.split(".")[0] for name in modules} & {"harness", "scipy", "cvxpy"}
+def test_the_checker_runs_alone(solved, tmp_path):
+    shutil.copytree(Path(checker.__file__).parent, tmp_path / "checker")
+    np.savez(tmp_path / "exact.npz", **solved)
+    certify(solved["X"], solver="spectral").save(tmp_path / "spectral.npz")
+    code = "import checker, sys; print(*map(checker.verify, sys.argv[1:]), *sys.modules)"
+    command = [sys.executable, "-c", code, "exact.npz", "spectral.npz"]
+    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "in exact arithmetic" in printed.stdout
+    assert "in floating point" in printed.stdout
+    assert "harness" not in printed.stdout.split()

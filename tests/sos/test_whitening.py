@@ -1,9 +1,8 @@
 """Whitened certificates, and the scores that point at outliers."""
 
-import io
-
 import numpy as np
 import pytest
+from proofs import file_of
 from sklearn.datasets import load_diabetes
 
 from harness import measures as m
@@ -24,7 +23,8 @@ def test_an_affine_map_changes_nothing(condition, degree):
     left, right = (np.linalg.qr(rng.standard_normal((3, 3)))[0] for _ in range(2))
     moved = (POINTS @ (left * [1, condition**-0.5, 1 / condition]) @ right + 5) * [1e-9, 1, 1e12]
     found, expected = certify(moved, degree, whiten=True), certify(by_hand(POINTS), degree)
-    assert (found.verified, found.message) == (True, "")
+    assert found.verified
+    assert ("show nothing" in found.message) == (degree == 2)
     assert found.upper == pytest.approx(expected.upper, rel=1e-6)
     along = (moved - moved.mean(axis=0)) @ found.witness
     assert np.mean(along**degree) / along.var() ** (degree // 2) == pytest.approx(found.lower, 1e-5)
@@ -55,8 +55,7 @@ def test_flat_directions_are_left_out_and_said():
 
 
 def check(keys):
-    np.savez(buffer := io.BytesIO(), **keys)
-    return verify(io.BytesIO(buffer.getvalue()))
+    return verify(file_of(keys))
 
 
 def test_version_2_is_checked_to_the_last_bit():

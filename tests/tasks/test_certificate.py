@@ -93,6 +93,24 @@ def test_whitening_and_scores_of_a_file(tmp_path, capsys):
     assert "matrix W" in capsys.readouterr().out
 
 
+def test_a_sweep_over_the_lift(tmp_path):
+    grid = ("task=certificate", "measure=gaussian,student_t", "measure.df=7", "lift=1,2")
+    rows = sweep(tmp_path, *grid, *UNTRACKED)
+    assert [row["status"] for row in rows] == ["ok", "ok", "ok", "undefined"]
+    assert [float(row["upper"]) for row in rows[:3]] == pytest.approx([3, 15, 5], rel=1e-7)
+    assert "certificate_lift" in {path.stem for path in (tmp_path / "plots").iterdir()}
+
+
+def test_a_spectral_row_states_its_gap_and_its_arithmetic(tmp_path, capsys):
+    (row,) = sweep(tmp_path, "task=certificate", "measure.dim=100", "samples=200", *UNTRACKED)
+    assert (row["method"], row["status"], row["verified"]) == ("spectral", "unresolved", "true")
+    assert float(row["gap"]) == pytest.approx(1 - float(row["lower"]) / float(row["upper"]))
+    assert float(row["lower"]) < float(row["clean_moment"])
+    assert "show nothing" in row["message"]
+    assert main(["verify", str(tmp_path / row["certificate"])]) == 0
+    assert "floating point" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("override", "cause"),
     [("degree=3", "even"), ("measure.dim=500", "125,250"), ("samples=1000000000", "GB")],

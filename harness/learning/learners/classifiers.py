@@ -172,7 +172,7 @@ class Testable(L1):
     may_reject = True
 
     def check(self, samples: int, dimension: int) -> None:
-        sos.check_size(dimension, self.order, points=samples)
+        sos.check_size(dimension, self.order, points=samples, whiten=self.whiten)
         super().check(samples, dimension)
 
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:

@@ -15,7 +15,7 @@ square."""
 
 def moments_along(basis: MonomialBasis, matrix: Floats, directions: Floats) -> Floats:
     """f at each column."""
-    lifted = basis.lift(directions)
+    lifted = basis.z(directions)
     return np.einsum("as,as->s", lifted, matrix @ lifted)
 
 
@@ -30,7 +30,7 @@ def climb(basis: MonomialBasis, matrix: Floats, starts: Floats) -> tuple[float, 
     directions = starts / np.linalg.norm(starts, axis=0)
     for _ in range(_POWER_STEPS):
         # u ← ∇f/‖∇f‖ never goes down, since f is convex.
-        slopes = basis.slopes(matrix @ basis.lift(directions), directions)
+        slopes = basis.slopes(matrix @ basis.z(directions), directions)
         lengths = np.linalg.norm(slopes, axis=0)
         np.divide(slopes, lengths, out=directions, where=lengths > _LEAST_SLOPE)
     values = moments_along(basis, matrix, directions)

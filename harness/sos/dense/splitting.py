@@ -6,9 +6,9 @@ the slack S tends to a multiple of the best Gram matrix, up to a multiple of I.
 
 import numpy as np
 
-from harness.sos.anderson import Anderson
-from harness.sos.bracket import Bracket
-from harness.sos.eigen import Spectraplex
+from harness.sos.dense.anderson import Anderson
+from harness.sos.dense.bracket import Bracket
+from harness.sos.dense.eigen import Spectraplex
 
 # Chosen by experiment, on samples and products of degrees 4 to 60.
 _PENALTY = 4.0

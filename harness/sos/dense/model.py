@@ -9,8 +9,8 @@ from scipy import sparse
 
 from harness.parameters import Floats
 from harness.sos.basis import MonomialBasis
-from harness.sos.bracket import Bracket
-from harness.sos.eigen import top_eigenpairs
+from harness.sos.dense.bracket import Bracket
+from harness.sos.dense.eigen import top_eigenpairs
 
 # Each solver's names for its accuracy and for its most iterations.
 _OPTIONS = {

@@ -5,8 +5,8 @@ from scipy import linalg
 
 from harness.parameters import Floats
 from harness.sos.basis import MonomialBasis
-from harness.sos.eigen import top_eigenpairs
-from harness.sos.witness import climb, nearest_directions
+from harness.sos.dense.eigen import top_eigenpairs
+from harness.sos.dense.witness import climb, nearest_directions
 
 _RANDOM_STARTS = 16
 _ROUNDING = 1e-14
@@ -66,7 +66,7 @@ class Bracket:
         the slowest part of a solver's error: the matrix is optimal as soon as its other eigenvalues
         are below `lower`, on samples after about a quarter of the iterations.
         """
-        gram, z = self._repaired(gram), self.basis.lift(self.witness[:, None])[:, 0]
+        gram, z = self._repaired(gram), self.basis.z(self.witness[:, None])[:, 0]
         # (I - P)(rz' + zr') leaves the form alone and maps z to 2r/3 at degree 4, so that one step
         # is exact. At other degrees the factor lies in (1/2, 1), and a step halves the error.
         for _ in range(1 if self.basis.degree == 4 else 3):

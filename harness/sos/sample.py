@@ -1,0 +1,104 @@
+"""Points as the solvers see them: centred, whitened or lifted, and scaled to about 1."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.numerics.arrays import EPSILON
+from harness.parameters import Floats
+from harness.sos.lifting import Lifting, exact_rank, features, too_dependent
+from harness.sos.subject import Subject, binary_exponent
+from harness.sos.whitening import Axes, centred, mapped_accurately, whiten_points
+
+MAX_DISTORTION = 1e-2
+
+_WELL_CONDITIONED = 100
+"""Up to this condition number, W·x in doubles stays within an exact proof's margins of 1e-11."""
+_INDEPENDENT = 1e-7
+"""Monomials whose least deviation is above this share of the largest are surely independent."""
+_SAFETY = 3
+"""Our rounding and the checker's both count, and the checker then allows for its own again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample(Subject):
+    points: Floats
+    """The rows Y, divided by 2^exponent so that the longest has a length from 1/2 to 1."""
+    exponent: int
+    error: float
+    """In those units, the room to leave for the rounding of each row."""
+
+
+def sample_of(
+    points: Floats, centered: bool, whiten: bool, lift: int | None, accurate: bool = True
+) -> Sample:
+    """Unless it is `accurate`, whitening may lose digits, which `error` then covers."""
+    arrays: dict[str, Any] = {"X": points, "centered": bool(centered or whiten or lift)}
+    if not arrays["centered"]:
+        return _scaled(points, np.zeros((1, 1)), arrays=arrays)
+    if not (whiten or lift):
+        exponent = binary_exponent(points)
+        spread = centred(np.ldexp(points, -exponent))
+        return _scaled(spread, _centring_errors(spread), exponent, arrays=arrays)
+
+    spread = centred(points)
+    matrix, condition = whiten_points(spread)
+    if accurate and condition > _WELL_CONDITIONED:
+        white = mapped_accurately(points, matrix)
+        errors = _centring_errors(white)
+    else:
+        white, errors = _mapped(spread, _centring_errors(spread), matrix)
+    if not lift:
+        return _scaled(white, errors, arrays=arrays | {"W": matrix}, whitening=matrix)
+    return _lifted(points, matrix, white, errors, lift)
+
+
+def _lifted(points: Floats, first: Floats, white: Floats, errors: Floats, lift: int) -> Sample:
+    values = features(white, lift)
+    errors = features(np.abs(white) + errors, lift) - (1 - 2 * lift * EPSILON) * np.abs(values)
+    spread = centred(values)
+    # A monomial that is constant but for rounding must stay small, so no unit is a deviation.
+    axes = Axes.of_points(spread, np.maximum(np.sqrt(np.mean(values**2, axis=0)), 1))
+    rank = axes.count_above(_INDEPENDENT)
+    if rank < min(values.shape[1], len(points) - 1):
+        rank = exact_rank(points, first, lift)
+    if rank > axes.count_above(EPSILON):
+        raise too_dependent(lift)
+    second = axes.inverse_root(rank)
+    errors += errors.mean(axis=0) + _centring_errors(spread)
+    lifted, errors = _mapped(spread, errors, second)
+
+    departure = np.abs(lifted.T @ lifted / len(lifted) - np.eye(rank))
+    norm = max(departure.sum(axis=1).max(), np.linalg.norm(departure))
+    summing = (len(lifted) + 4) * rank * EPSILON
+    distortion = _SAFETY * float(norm + summing + 2 * np.linalg.norm(errors, axis=1).max())
+    if not distortion <= MAX_DISTORTION:
+        raise too_dependent(lift)
+    return _scaled(
+        lifted,
+        errors,
+        arrays={"X": points, "centered": True, "V": first, "W": second, "lift": lift},
+        whitening=first,
+        lifting=Lifting(lift, points.mean(axis=0), first, values.mean(axis=0), second),
+        distortion=distortion,
+    )
+
+
+def _centring_errors(spread: Floats) -> Floats:
+    distances = np.abs(spread - spread[0])
+    return 6 * EPSILON * (distances + distances.mean(axis=0))
+
+
+def _mapped(spread: Floats, errors: Floats, matrix: Floats) -> tuple[Floats, Floats]:
+    """The rows matrix·x, and the worst that rounding does to each entry."""
+    rounding = (matrix.shape[1] + 2) * EPSILON
+    return spread @ matrix.T, (errors + rounding * np.abs(spread)) @ np.abs(matrix.T)
+
+
+def _scaled(points: Floats, errors: Floats, exponent: int = 0, **subject: Any) -> Sample:
+    shift = binary_exponent(points)
+    shift += binary_exponent(np.linalg.norm(np.ldexp(points, -shift), axis=1))
+    error = _SAFETY * float(np.linalg.norm(np.ldexp(errors, -shift), axis=1).max())
+    scaled = np.ldexp(points, -shift)
+    return Sample(points=scaled, exponent=exponent + shift, error=error, **subject)

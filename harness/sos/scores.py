@@ -1,0 +1,88 @@
+"""Each point's share in the worst moment, and whether clean data would show as much."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from harness.numerics.errors import OutOfReachError
+from harness.parameters import Floats
+from harness.sos.ascent import largest_moment
+from harness.sos.sample import Sample, sample_of
+
+_DRAWS = 19
+"""A clean sample is above all of these with a chance of 1 in 20."""
+_SEED = 718_281_828
+"""Far from the seeds that users try, so that no draw is the sample itself."""
+_ASCENT_TOLERANCE = 1e-4
+_TIE = 1 + 1e-9
+_UPPER_QUARTILE = 0.75
+"""A cluster near the mean makes the other points wider than the covariance says, which raises the
+moment in every direction. This quantile of the lengths follows them, but not far outliers."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    clean_moment: float | None = None
+    verdict: str = ""
+    """Why the scores may not point at outliers, if there is a reason."""
+
+
+def shares(sample: Sample, witness: Floats, degree: int) -> Floats:
+    values = sample.points @ witness
+    powers = (values / np.abs(values).max()) ** degree if values.any() else np.ones(len(values))
+    return powers / powers.sum()
+
+
+def reading_of(sample: Sample, witness: Floats, degree: int) -> Reading:
+    """Compare the moment along the witness with those of round Gaussian samples, treated alike."""
+    if not sample.points.any():
+        return Reading(0.0, "the scores show nothing: the points are all alike")
+    is_white = sample.whitening is not None
+    dimension = sample.points.shape[1] if sample.whitening is None else len(sample.whitening)
+    lift = sample.lifting.lift if sample.lifting else None
+    try:
+        ratios = _clean_ratios(
+            len(sample.points), dimension, degree, sample.arrays["centered"], is_white, lift
+        )
+    except OutOfReachError:
+        return Reading(None, "the scores have no clean sample to compare with at this lift")
+
+    # These are m-th roots of moments, which stay within a float's range.
+    along = sample.points @ witness
+    found = np.mean(along**degree) ** (1 / degree)
+    by_variance, by_quartile = roots = ratios * _widths(sample.points)
+    with np.errstate(over="ignore"):
+        clean, widened = (np.ldexp(roots, sample.exponent) ** degree).tolist()
+    nothing = f"the scores show nothing: clean Gaussian samples of this size reach {clean:.3g}"
+    if found <= _TIE * by_variance:
+        return Reading(clean, nothing)
+    if found <= _TIE * by_quartile:
+        return Reading(clean, f"{nothing}, and {widened:.3g} if as wide as most of these points")
+    if found <= ratios[0] * np.sqrt(np.mean(along**2)):
+        return Reading(
+            clean,
+            "X is wide along the witness, with no heavy tail, so the scores point at outliers only "
+            "if the clean points spread equally in all directions",
+        )
+    return Reading(clean)
+
+
+@lru_cache
+def _clean_ratios(
+    count: int, dimension: int, degree: int, centered: bool, whiten: bool, lift: int | None
+) -> Floats:
+    """Over the draws, the most that the worst moment's m-th root is, in each of the widths."""
+    rng, ratios = np.random.default_rng(_SEED), []
+    for _ in range(_DRAWS):
+        drawn = rng.standard_normal((count, dimension))
+        points = sample_of(drawn, centered, whiten, lift, accurate=False).points
+        moment, _ = largest_moment(points, degree, _ASCENT_TOLERANCE)
+        ratios.append(moment ** (1 / degree) / _widths(points))
+    return np.max(ratios, axis=0)
+
+
+def _widths(points: Floats) -> Floats:
+    """A coordinate's size: in the mean square, and at the upper quartile of the lengths."""
+    squares = np.mean(points**2, axis=1)
+    return np.sqrt([squares.mean(), np.quantile(squares, _UPPER_QUARTILE)])
