@@ -87,7 +87,8 @@ class Certificate(Task):
     table = ("degree", "samples", "upper", "lower", "subgaussian_scale", "verified")
 
     def ignores(self) -> Collection[str]:
-        return () if self.samples else ("seed",)
+        ignored = [] if self.samples else ["seed"]
+        return [*ignored, "centered", "whiten"] if self.lift else ignored
 
     def check(self) -> list[str]:
         for count in self.samples or (None,):
@@ -111,19 +112,13 @@ class Certificate(Task):
 
     def _method(self, count: int | None) -> tuple[str, int]:
         """The method for that many samples, and the number of points: 0 for a law."""
-        if count:
-            return check_size(
-                self.measure.dimension,
-                self.degree,
-                self.solver,
-                count,
-                whiten=self.whiten,
-                lift=self.lift,
-            ), count
-        rows, method = check_problem(
-            self.measure.canonical(), self.degree, self.solver, self.whiten, self.lift
-        )
-        return method, 0 if rows is None else len(rows)
+        measure, degree, solver = self.measure.canonical(), self.degree, self.solver
+        if count is None:
+            rows, method = check_problem(measure, degree, solver, self.whiten, self.lift)
+            return method, 0 if rows is None else len(rows)
+        dimension = measure.dimension
+        method = check_size(dimension, degree, solver, count, whiten=self.whiten, lift=self.lift)
+        return method, count
 
     def run(self) -> Iterator[Row]:
         measure = self.measure.canonical()

@@ -71,20 +71,16 @@ def certify(
     if missing:
         raise ValueError(missing)
 
-    def goal(subject: Subject) -> Goal:
-        shrunk = (1 - subject.distortion) ** (degree // 2)
-        left = max(tolerance - 3 * (1 - shrunk), tolerance / 2)
-        return Goal(left, max_iterations, None if threshold is None else threshold * shrunk)
-
+    goal = Goal(tolerance, max_iterations, threshold)
     if rows is None:
         law = law_of_measure(measure, degree, centered, whiten, lift)
-        subject, proof = law.subject, dense.prove(law, method, goal(law.subject))
+        subject, proof = law.subject, dense.prove(law, method, goal.allowing(law.subject, degree))
     elif method == "spectral":
         subject = sample_of(rows, centered, whiten, lift, accurate=False)
-        proof = spectral.prove(subject, degree, goal(subject))
+        proof = spectral.prove(subject, degree, goal.allowing(subject, degree))
     else:
         subject = sample_of(rows, centered, whiten, lift)
-        proof = dense.prove(law_of_sample(subject, degree), method, goal(subject))
+        proof = dense.prove(law_of_sample(subject, degree), method, goal.allowing(subject, degree))
     found = _assembled(subject, proof, degree, method, tolerance)
     return _checked(found) if verify else found
 
@@ -109,11 +105,8 @@ def missing_moments(measure: Measure, degree: int, lift: int | None) -> str | No
     """Why the measure has no such bound, if it has none."""
     if degree * (lift or 1) < measure.moment_limit:
         return None
-    problem, keys = (
-        (f"degree {degree}", "degree")
-        if not lift
-        else (f"degree {degree} with lift={lift}", "degree or lift")
-    )
+    problem = f"degree {degree} with lift={lift}" if lift else f"degree {degree}"
+    keys = "degree or lift" if lift else "degree"
     return (
         f"{problem} needs a moment that is infinite here, as are all from order "
         f"{measure.moment_limit:.4g} on; use a lower {keys}, or samples"

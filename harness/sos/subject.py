@@ -35,6 +35,13 @@ class Goal:
     max_iterations: int
     threshold: float | None = None
 
+    def allowing(self, subject: Subject, degree: int) -> "Goal":
+        """The stricter goal that leaves room for the distortion, which widens both ends later."""
+        shrunk = (1 - subject.distortion) ** (degree // 2)
+        tolerance = max(self.tolerance - 2 * (1 - shrunk), self.tolerance / 2)
+        threshold = None if self.threshold is None else self.threshold * shrunk
+        return Goal(tolerance, self.max_iterations, threshold)
+
 
 @dataclass(frozen=True)
 class Proof:

@@ -13,8 +13,8 @@ from sklearn.datasets import load_digits
 
 from harness import learning
 from harness.sos import InvalidCertificate, certify, verify
+from harness.sos.checker.features import Features
 from harness.sos.checker.rounding import Balls, is_below
-from harness.sos.checker.spectral import Features
 
 as_fractions = np.frompyfunc(Fraction, 1, 1)
 

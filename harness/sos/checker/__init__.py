@@ -9,6 +9,7 @@ so it can be copied out and read alone. Each float in a file is the rational num
     modular    exact sums over points, modulo primes
     stated     the moments that a file states in place of points
     spectral   version 4: one eigenvalue, in floating point
+    features   the matrix that has it
     rounding   the rigorous bounds on that arithmetic
 """
 

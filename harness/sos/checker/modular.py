@@ -37,7 +37,8 @@ class Rationals:
 
         def residues(prime: int) -> Any:
             twos = np.array([pow(2, shift, prime) for shift in range(shifts.max() + 1)], float)
-            return _reduced((mantissas - mantissas // prime * prime) * twos[shifts], prime)
+            remainders = mantissas - mantissas // prime * prime  # numpy's % is slower
+            return _reduced(remainders * twos[shifts], prime)
 
         return cls(residues, array.shape, largest, fmpq(2) ** exponent)
 

@@ -1,6 +1,6 @@
 """The search for the least spectral bound, and the margins that make it a proof."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp, inf, ldexp, log
 from typing import Any
 
@@ -13,13 +13,14 @@ from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.sos.ascent import largest_moment
 from harness.sos.checker.archive import SPECTRAL_VERSION
+from harness.sos.checker.features import BLOCK
 from harness.sos.sample import MAX_DISTORTION, Sample
 from harness.sos.spectral.correction import Correction, is_correctable, shapes
 from harness.sos.spectral.operators import Operator, operator_of
 from harness.sos.subject import Goal, Proof, binary_exponent, in_range
 
 # The shares of an eigenvalue that its residual may have, while searching and in the end.
-_ROUGH, _FINE = 3e-3, 1e-10
+_ROUGH, _FINE = 3e-3, 1e-12
 _LANCZOS_VECTORS = 24
 _SMALL_SIDE = 2 * _LANCZOS_VECTORS
 # ρ is searched from the first of these over d to the second, on a logarithmic scale.
@@ -28,7 +29,6 @@ _ASCENT_TOLERANCE = 1e-12
 _MARGIN = 1e-9
 _LEAST_LEVEL = 2.0**-400
 """Above the checker's room for underflow, and below any level of points that are not all 0."""
-_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def prove(sample: Sample, degree: int, goal: Goal) -> Proof:
         )
     if goal.threshold is not None:
         with np.errstate(over="ignore"):
-            goal = Goal(goal.tolerance, goal.max_iterations, np.ldexp(goal.threshold, -exponent))
+            goal = replace(goal, threshold=np.ldexp(goal.threshold, -exponent))
     search = _Search(points, degree, goal)
     search.run()
 
@@ -104,11 +104,7 @@ def prove(sample: Sample, degree: int, goal: Goal) -> Proof:
     level = _level(points, half, correction)
     bound = level * (correction.constant(half) if correction else 1)
     upper = (bound ** (1 / degree) + sample.error) ** degree * (1 + _MARGIN)
-    rounding = 4 * EPSILON * (points.shape[1] + 8)
-    along = np.maximum(np.abs(points @ search.witness) - sample.error - rounding, 0)
-    lower = float(np.mean(along**degree)) * (
-        1 - 4 * EPSILON * (len(points) + 2 * degree) - degree * rounding
-    )
+    lower = _attained(sample, search.witness, degree)
     in_range(exponent + binary_exponent(upper))
 
     arrays: dict[str, Any] = {
@@ -122,6 +118,15 @@ def prove(sample: Sample, degree: int, goal: Goal) -> Proof:
     return Proof(upper, lower, lower, search.witness, arrays)
 
 
+def _attained(sample: Sample, witness: Floats, degree: int) -> float:
+    """The moment along the witness, with room for our rounding and the checker's."""
+    count, dimension = sample.points.shape
+    rounding = 4 * EPSILON * (dimension + 8)
+    along = np.maximum(np.abs(sample.points @ witness) - sample.error - rounding, 0)
+    summing = 4 * EPSILON * (count + 2 * degree)
+    return float(np.mean(along**degree)) * (1 - summing - degree * rounding)
+
+
 def _level(points: Floats, half: int, correction: Correction | None) -> float:
     """The top eigenvalue, with room for Lanczos's residual and for the checker's rounding."""
     count, dimension = points.shape
@@ -130,7 +135,7 @@ def _level(points: Floats, half: int, correction: Correction | None) -> float:
     factoring = 4 * EPSILON * (operator.side + 4) ** 2
     # No Hermite tensor is over twice as long for each order, with absolute values throughout.
     trace = np.mean(np.linalg.norm(points, axis=1) ** (2 * half)) * (4**half if correction else 1)
-    roundings = 2 * half * (dimension + 2 * half + 8) + _BLOCK + count // _BLOCK
+    roundings = 2 * half * (dimension + 2 * half + 8) + BLOCK + count // BLOCK
     forming = 4 * EPSILON * roundings * float(trace)
     return value * (1 + _MARGIN + factoring) + forming + _LEAST_LEVEL
 
