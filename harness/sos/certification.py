@@ -151,7 +151,7 @@ def _notes(subject: Subject) -> Iterator[str]:
     if subject.whitening is not None:
         rank, size = subject.whitening.shape
         if rank < size:
-            yield f"X spreads in only {rank} of its {size} dimensions"
+            yield f"X spreads in only {rank} of its {size} dimensions, to nine digits"
     if subject.lifting:
         rank, size = subject.lifting.second.shape
         if rank < size:
@@ -168,5 +168,5 @@ def _checked(found: Certificate) -> Certificate:
     try:
         certificate.verify(io.BytesIO(found.to_bytes()))
     except InvalidCertificate as error:
-        return replace(found, _notes=(f"the check failed: {error}", *found._notes))
+        return replace(found, _notes=(f"the check failed, so nothing is proved: {error}",))
     return replace(found, verified=True)

@@ -40,6 +40,7 @@ class Lifting:
 
     lift: int
     mean: Floats
+    """As the sum of two rows, since one double may be too coarse for the spread."""
     first: Floats
     """V, which whitens X."""
     feature_means: Floats
@@ -48,9 +49,10 @@ class Lifting:
 
     def __call__(self, points: ArrayLike) -> Floats:
         rows = np.asarray(points, dtype=float)
-        if len(self.mean) > 1 and rows.shape[-1:] != self.mean.shape:
-            raise ValueError(f"each point needs {len(self.mean)} coordinates, not {rows.shape}")
-        white = (rows.reshape(-1, len(self.mean)) - self.mean) @ self.first.T
+        dimension = self.mean.shape[1]
+        if dimension > 1 and rows.shape[-1:] != (dimension,):
+            raise ValueError(f"each point needs {dimension} coordinates, not {rows.shape}")
+        white = (rows.reshape(-1, dimension) - self.mean[0] - self.mean[1]) @ self.first.T
         return (features(white, self.lift) - self.feature_means) @ self.second.T
 
 

@@ -7,13 +7,11 @@ from harness.sos.basis import count_monomials
 from harness.sos.checker.archive import MAX_COLUMNS, MAX_DEGREE, MAX_ENTRIES
 from harness.sos.checker.spectral import MAX_SIDE
 from harness.sos.checker.squares import MAX_MONOMIALS
-from harness.sos.checker.stated import MAX_LIFTED_MONOMIALS
+from harness.sos.checker.stated import MAX_LIFTED_COLUMNS, MAX_LIFTED_MONOMIALS
 from harness.sos.lifting import count_features
 from harness.sos.spectral.correction import count_coordinates, is_correctable
 
 SOLVERS = ("auto", "spectral", "scs", "clarabel")
-MAX_LIFTED_MEASURE = 65
-"""The most monomials that a measure is lifted to: they are whitened in ball arithmetic."""
 
 # For each dense solver, the most monomials N, and its peak memory as bytes·N^power: fitted to runs.
 _DENSE = {"auto": (MAX_MONOMIALS, 250, 2), "scs": (1600, 1600, 2), "clarabel": (130, 13, 4)}
@@ -49,10 +47,10 @@ def check_size(
     else:
         method = "splitting" if solver == "auto" else solver
         _check_dense(problem, size, solver, points)
-    if lift and not points and (dimension > MAX_LIFTED_MEASURE or size > MAX_LIFTED_MONOMIALS):
+    if lift and not points and (dimension > MAX_LIFTED_COLUMNS or size > MAX_LIFTED_MONOMIALS):
         raise ValueError(
             f"{problem} is too large for a measure itself, which is lifted to "
-            f"{MAX_LIFTED_MEASURE} monomials and a matrix of {MAX_LIFTED_MONOMIALS:,} rows at "
+            f"{MAX_LIFTED_COLUMNS} monomials and a matrix of {MAX_LIFTED_MONOMIALS:,} rows at "
             "most; certify samples of it, or lower the lift"
         )
     if (whiten or lift) and dimension > MAX_COLUMNS:

@@ -7,9 +7,11 @@ import numpy as np
 
 from harness.numerics.arrays import EPSILON
 from harness.parameters import Floats
+from harness.sos.checker import spectral, squares
+from harness.sos.checker.rounding import UNDERFLOW
 from harness.sos.lifting import Lifting, exact_rank, features, too_dependent
 from harness.sos.subject import Subject, binary_exponent
-from harness.sos.whitening import Axes, centred, mapped_accurately, whiten_points
+from harness.sos.whitening import Axes, centred, mapped_accurately, too_narrow, whiten_points
 
 MAX_DISTORTION = 1e-2
 
@@ -17,6 +19,8 @@ _WELL_CONDITIONED = 100
 """Up to this condition number, W·x in doubles stays within an exact proof's margins of 1e-11."""
 _INDEPENDENT = 1e-7
 """Monomials whose least deviation is above this share of the largest are surely independent."""
+_LARGEST_EXPONENT = 960
+"""Above it, the sums in a mean could overflow."""
 _SAFETY = 3
 """Our rounding and the checker's both count, and the checker then allows for its own again."""
 
@@ -38,20 +42,25 @@ def sample_of(
     if not arrays["centered"]:
         return _scaled(points, np.zeros((1, 1)), arrays=arrays)
     if not (whiten or lift):
-        exponent = binary_exponent(points)
+        exponent = max(binary_exponent(points) - _LARGEST_EXPONENT, 0)
         spread = centred(np.ldexp(points, -exponent))
         return _scaled(spread, _centring_errors(spread), exponent, arrays=arrays)
 
     spread = centred(points)
-    matrix, condition = whiten_points(spread)
+    matrix, condition = whiten_points(points, spread)
     if accurate and condition > _WELL_CONDITIONED:
         white = mapped_accurately(points, matrix)
         errors = _centring_errors(white)
     else:
         white, errors = _mapped(spread, _centring_errors(spread), matrix)
-    if not lift:
-        return _scaled(white, errors, arrays=arrays | {"W": matrix}, whitening=matrix)
-    return _lifted(points, matrix, white, errors, lift)
+    if lift:
+        return _lifted(points, matrix, white, errors, lift)
+    distortion = _departure(white) + (0 if accurate else _rounding_in_squares(errors))
+    most = squares.MAX_WHITENING_ERROR if accurate else spectral.MAX_WHITENING_ERROR
+    if not distortion <= most:
+        raise too_narrow()
+    arrays["W"] = matrix
+    return _scaled(white, errors, arrays=arrays, whitening=matrix, distortion=distortion)
 
 
 def _lifted(points: Floats, first: Floats, white: Floats, errors: Floats, lift: int) -> Sample:
@@ -69,25 +78,34 @@ def _lifted(points: Floats, first: Floats, white: Floats, errors: Floats, lift: 
     errors += errors.mean(axis=0) + _centring_errors(spread)
     lifted, errors = _mapped(spread, errors, second)
 
-    departure = np.abs(lifted.T @ lifted / len(lifted) - np.eye(rank))
-    norm = max(departure.sum(axis=1).max(), np.linalg.norm(departure))
     summing = (len(lifted) + 4) * rank * EPSILON
-    distortion = _SAFETY * float(norm + summing + 2 * np.linalg.norm(errors, axis=1).max())
+    distortion = _SAFETY * (_departure(lifted) + summing) + _rounding_in_squares(errors)
     if not distortion <= MAX_DISTORTION:
         raise too_dependent(lift)
+    mean = np.array([points[0], (points - points[0]).mean(axis=0)])
     return _scaled(
         lifted,
         errors,
         arrays={"X": points, "centered": True, "V": first, "W": second, "lift": lift},
         whitening=first,
-        lifting=Lifting(lift, points.mean(axis=0), first, values.mean(axis=0), second),
+        lifting=Lifting(lift, mean, first, values.mean(axis=0), second),
         distortion=distortion,
     )
 
 
+def _departure(white: Floats) -> float:
+    """No less than the norm of the rows' covariance less the identity."""
+    departure = np.abs(white.T @ white / len(white) - np.eye(white.shape[1]))
+    return float(max(departure.sum(axis=1).max(), np.linalg.norm(departure)))
+
+
+def _rounding_in_squares(errors: Floats) -> float:
+    return 2 * _SAFETY * float(np.linalg.norm(errors, axis=1).max())
+
+
 def _centring_errors(spread: Floats) -> Floats:
     distances = np.abs(spread - spread[0])
-    return 6 * EPSILON * (distances + distances.mean(axis=0))
+    return 6 * EPSILON * (distances + distances.mean(axis=0)) + 4 * UNDERFLOW
 
 
 def _mapped(spread: Floats, errors: Floats, matrix: Floats) -> tuple[Floats, Floats]:
@@ -97,6 +115,8 @@ def _mapped(spread: Floats, errors: Floats, matrix: Floats) -> tuple[Floats, Flo
 
 
 def _scaled(points: Floats, errors: Floats, exponent: int = 0, **subject: Any) -> Sample:
+    if not points.any():
+        return Sample(points=points, exponent=0, error=_SAFETY * float(errors.sum()), **subject)
     shift = binary_exponent(points)
     shift += binary_exponent(np.linalg.norm(np.ldexp(points, -shift), axis=1))
     error = _SAFETY * float(np.linalg.norm(np.ldexp(errors, -shift), axis=1).max())

@@ -51,14 +51,14 @@ def reading_of(sample: Sample, witness: Floats, degree: int) -> Reading:
     # These are m-th roots of moments, which stay within a float's range.
     along = sample.points @ witness
     found = np.mean(along**degree) ** (1 / degree)
-    by_variance, by_quartile = roots = ratios * _widths(sample.points)
+    by_variance, by_quartile = ratios * _widths(sample.points)
     with np.errstate(over="ignore"):
-        clean, widened = (np.ldexp(roots, sample.exponent) ** degree).tolist()
+        clean = float(np.ldexp(by_variance, sample.exponent) ** degree)
     nothing = f"the scores show nothing: clean Gaussian samples of this size reach {clean:.3g}"
     if found <= _TIE * by_variance:
         return Reading(clean, nothing)
-    if found <= _TIE * by_quartile:
-        return Reading(clean, f"{nothing}, and {widened:.3g} if as wide as most of these points")
+    if found <= _TIE * by_quartile and (lift or 1) == 1:
+        return Reading(clean, f"{nothing}, and as much as these points if they are made as wide")
     if found <= ratios[0] * np.sqrt(np.mean(along**2)):
         return Reading(
             clean,

@@ -22,7 +22,7 @@ class Subject:
     """The matrix that whitens X."""
     lifting: Lifting | None = None
     distortion: float = 0.0
-    """With a lift, the share by which E⟨u,Y⟩² may differ from ‖u‖², with room for rounding."""
+    """If Y is whitened, the share by which E⟨u,Y⟩² may differ from ‖u‖², with room for rounding."""
     computed: bool = False
     """Whether the moments come from quadrature, and not from enclosures."""
 

@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import sys
+import zipfile
 from fractions import Fraction
 from itertools import combinations_with_replacement
 from math import prod
@@ -131,6 +132,16 @@ def test_a_damaged_file_is_refused(solved):
     for content in (b"upper,lower\n", flipped, *(whole[:end] for end in range(0, len(whole), 97))):
         with pytest.raises(InvalidCertificate, match="no readable npz"):
             verify(io.BytesIO(content))
+
+
+def test_a_key_cannot_hide_behind_another(solved):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file_of(solved)) as honest, zipfile.ZipFile(file, "w") as forged:
+        forged.writestr("X", honest.read("L.npy"))  # numpy would show this one
+        for name in honest.namelist():
+            forged.writestr(name, honest.read(name))
+    with pytest.raises(InvalidCertificate, match="twice"):
+        verify(file)
 
 
 def test_nothing_is_unpickled(solved, tmp_path):

@@ -109,6 +109,24 @@ def test_polynomials_that_are_only_small_are_never_left_out():
     points = np.append(np.linspace(-1, 1, 50), [1e9] * 50)
     with pytest.raises(OutOfReachError, match="far outlier"):
         certify(points, lift=3)
+    for atoms, weights in (([-1, 1, 0.3], [3, 7, 1e-60]), ([0, 1e-25, 1], [1, 499, 500])):
+        with pytest.raises(OutOfReachError, match="nearly dependent"):
+            certify(m.Discrete(atoms, weights), lift=2)
+
+
+def test_the_worst_polynomial_far_from_0():
+    points = 1e14 + np.random.default_rng(0).standard_normal((2000, 2))
+    found = certify(points, lift=2)
+    assert np.mean(found.worst_polynomial(points) ** 4) == pytest.approx(found.lower, rel=1e-8)
+
+
+def test_a_file_cannot_make_the_lifting_overflow_or_grow():
+    keys = keys_of(certify(m.Laplace(dim=2).sample(50, 0), lift=2, solver="spectral"))
+    with pytest.raises(InvalidCertificate, match="overflow"):
+        verify(file_of(keys | {"V": np.full((2, 2), 1.7e308)}))
+    keys = keys_of(certify(m.Gaussian(), lift=1))
+    with pytest.raises(InvalidCertificate, match="too many monomials"):
+        verify(file_of(keys | {"dimension": 130, "W": np.eye(1, 130)}))
 
 
 @pytest.mark.parametrize(

@@ -103,8 +103,16 @@ def test_degenerate_points(points, degree, value):
     assert value * (1 - 1e-7) < found.lower <= value <= found.upper < value * (1 + 1e-7)
 
 
-def test_points_that_are_all_0():
-    found = certify(np.full((60, 100), 0.1), centered=True)
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("options", [{"whiten": True}, {"lift": 2}], ids=str)
+def test_a_column_that_is_a_sum_in_single_precision(seed, options):
+    points = gaussian(300, 5, seed).astype(np.float32)
+    assert certify(np.c_[points, points.sum(axis=1)], solver="spectral", **options).verified
+
+
+@pytest.mark.parametrize("value", [1e-50, 0.1, 1e40])
+def test_points_that_are_all_alike(value):
+    found = certify(np.full((60, 100), value), centered=True)
     assert (found.verified, found.lower) == (True, 0)
     assert found.upper < 1e-100
 

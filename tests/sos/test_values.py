@@ -192,6 +192,7 @@ def test_degenerate_data():
     assert_brackets(certify(np.zeros((4, 3))), 0)
     assert_brackets(certify(np.full((7, 3), 0.1), centered=True), 0)
     assert_brackets(certify([[1e-200, 1e30]]), 1e120)
+    assert_brackets(certify([[1e300, 2.0**-100], [1e300, 0]], centered=True), 2.0**-404)
 
 
 def test_centering_is_exact_far_from_zero():

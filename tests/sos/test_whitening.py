@@ -5,7 +5,9 @@ import pytest
 from proofs import file_of
 from sklearn.datasets import load_diabetes
 
+from harness import learning
 from harness import measures as m
+from harness.numerics.errors import OutOfReachError
 from harness.sos import InvalidCertificate, certify, verify
 
 POINTS = np.random.default_rng(0).laplace(size=(200, 3))
@@ -92,3 +94,45 @@ def test_a_measure_is_whitened_by_its_own_covariance(measure, value):
     assert found.upper == pytest.approx(value, rel=2e-7)
     white = measure.sample(20_000, 0) @ found.whitening.T
     assert np.cov(white.T) == pytest.approx(np.eye(len(found.whitening)), abs=0.1)
+
+
+@pytest.mark.parametrize("options", [{"whiten": True}, {"lift": 1}], ids=str)
+@pytest.mark.parametrize(
+    ("measure", "value"),
+    [
+        (m.Contaminated(dim=2, share=0.3, distance=1e7), 3 / 0.7),
+        (m.Linear(base=m.Product([m.Uniform(), m.Laplace()]), matrix=[[1, 0], [1, 1e-7]]), 6),
+        (m.Product([m.Uniform(), m.Laplace(scale=1e-170)]), 6),
+        (m.Laplace(scale=1e200), 6),
+        (np.linspace(-1, 1, 1000)[:, None] + 1e-8 * np.eye(1000, 2, 1), 998 + 1 / 999),
+    ],
+)
+def test_a_narrow_direction_is_not_taken_for_flat(measure, value, options):
+    found = certify(measure, **options)
+    assert found.verified
+    assert value * (1 - 1e-4) < found.lower <= value <= found.upper < value * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("solver", ["auto", "spectral"])
+@pytest.mark.parametrize("distance", [1e6, 1e10, 1e14, 1e30])
+def test_far_outliers_give_the_right_bound_or_none(distance, solver):
+    near, far = POINTS.copy(), POINTS.copy()
+    near[:60], far[:60] = 1e6, distance
+    expected = certify(by_hand(near)).upper
+    try:
+        found = certify(far, whiten=True, solver=solver)
+    except OutOfReachError:
+        assert distance > 1e6
+        assert not learning.Testable(1, whiten=True).fit(far, np.sign(POINTS[:, 0])).accepted_
+    else:
+        assert found.verified
+        assert found.lower * (1 - 1e-5) <= expected <= found.upper * (1 + 1e-5)
+
+
+@pytest.mark.parametrize("digits", [11, 17])
+@pytest.mark.parametrize("mean", [0, 50])
+def test_a_derived_column_is_flat_as_it_is_printed(digits, mean):
+    points = POINTS + mean
+    derived = [float(f"{value:.{digits}g}") for value in points @ [0.1, 0.2, 0.3]]
+    found = certify(np.column_stack([points, derived]), whiten=True)
+    assert found.upper == pytest.approx(certify(by_hand(POINTS)).upper, rel=1e-6)

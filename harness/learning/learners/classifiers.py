@@ -15,6 +15,7 @@ from harness.learning.l1 import l1_regression
 from harness.learning.learners import ridge
 from harness.learning.learners.polynomial import PolynomialFit, Regression, Runs, Share, splits
 from harness.numerics.copies import Copies
+from harness.numerics.errors import OutOfReachError
 from harness.parameters import Added, Floats
 from harness.polynomials import Polynomial
 from harness.polynomials.basis import count_polynomials
@@ -178,14 +179,17 @@ class Testable(L1):
     def train(self, points: Floats, labels: Floats, rng: np.random.Generator) -> PolynomialFit:
         allowed = self.slack * prod(range(1, self.order, 2))
         whiten = self.whiten and bool(np.ptp(points, axis=0).any())  # one point has no covariance
-        certificate = sos.certify(
-            points / self.scale,
-            self.order,
-            threshold=allowed,
-            centered=True,
-            verify=False,
-            whiten=whiten,
-        )
+        try:
+            certificate = sos.certify(
+                points / self.scale,
+                self.order,
+                threshold=allowed,
+                centered=True,
+                verify=False,
+                whiten=whiten,
+            )
+        except OutOfReachError as error:
+            raise Rejected(f"the sample was rejected: {error}") from error
         if certificate.upper > allowed:
             unit, keys = (
                 ("deviation", "slack") if whiten else ("scale", "scale or slack, set whiten")

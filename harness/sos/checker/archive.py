@@ -17,7 +17,7 @@ MAX_DEGREE = 128
 MAX_COLUMNS = 4096
 """Of a matrix that whitens."""
 MAX_ENTRIES = 4 * 10**7
-"""Of lifted points."""
+"""Of the points, lifted or not."""
 
 
 class InvalidCertificate(ValueError):
@@ -86,6 +86,7 @@ class Archive:
     def points(self, arithmetic: Any) -> tuple[Any, str]:
         """The rows Y, in a class that can centre, multiply and lift them; and X's law in words."""
         points = self.array("X", "f", None, None if "W" in self else self.dimension)
+        require(points.size <= MAX_ENTRIES, f"its points have over {MAX_ENTRIES:,} entries")
         count, width = points.shape
         rows, law = arithmetic.of_floats(points), f"be uniform on the file's {count} points"
         if not self.array("centered", "b"):
@@ -140,11 +141,10 @@ def _read(file: str | PathLike[str] | IO[bytes]) -> dict[str, Any]:
         with zipfile.ZipFile(file) as archive:
             size = sum(member.file_size for member in archive.infolist())
             require(size <= MAX_BYTES, f"it unpacks to {size:,} bytes, over {MAX_BYTES:,}")
+            names = {name.removesuffix(".npy"): name for name in archive.namelist()}
+            require(len(names) == len(archive.namelist()), "it has a key twice")
             read = np.lib.format.read_array
-            return {
-                name.removesuffix(".npy"): read(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-            }
+            return {key: read(archive.open(names[key]), allow_pickle=False) for key in names}
     except (FileNotFoundError, IsADirectoryError, PermissionError):
         raise
     except Exception as error:  # damage surfaces as zip, zlib, syntax, value and memory errors

@@ -13,7 +13,7 @@ from . import monomials
 from .archive import exact
 from .rounding import growth, lengths
 
-BLOCK = 256
+_BLOCK = 256
 """The points that are taken at a time."""
 # With ‖y‖ and t up to the first and ρ in the second, no underflow grows by as much as 2^500 later.
 LARGEST, SHIFTS = 2, (2.0**-30, 2.0**30)
@@ -48,7 +48,10 @@ class Features:
 
     def kernel(self) -> Any:
         """The upper triangle of the ⟨Φ(y), Φ(y')⟩/n. By Mehler's formula they are k! times the
-        coefficient of τ^k in exp(Σ b_j·τ^j/j), with the b_j of `_series`.
+        coefficient of τ^k in exp(Σ b_j·τ^j/j), where
+
+            b_(2j+1) = (2j+1)·(tt')^j·y·S^2j·y',
+            b_2j = (tt')^j·(tr S^2j + 2/ρ^j) - j·(tt')^(j-1)·(t'·y·S^(2j-1)·y + t·y'·S^(2j-1)·y').
         """
         count = len(self.points)
         images = [self.points]  # S^j·y
@@ -60,8 +63,8 @@ class Features:
                 power = power @ self.shape
                 traces.append(np.trace(power))
         matrix = np.zeros((count, count), order="F")
-        for start in range(0, count, BLOCK):
-            rows, columns = slice(start, start + BLOCK), slice(0, start + BLOCK)
+        for start in range(0, count, _BLOCK):
+            rows, columns = slice(start, start + _BLOCK), slice(0, start + _BLOCK)
             series = dict(self._series(images, traces, rows, columns))
             kernels: dict[int, Any] = {0: 1.0}
             for n in range(1, self.half + 1):
@@ -96,8 +99,8 @@ class Features:
         squares = [factorial(self.half) // monomials.factorials(each) for each in rows]
         weights = [np.sqrt(each.astype(float)) for each in squares]  # √(k!/a!)
         matrix = np.zeros((self.size, self.size), order="F")
-        for start in range(0, count, BLOCK):
-            block = slice(start, start + BLOCK)
+        for start in range(0, count, _BLOCK):
+            block = slice(start, start + _BLOCK)
             hermite, parts, factor = self._hermite(rows, block), [], 1.0
             for order in self.orders:
                 parts.append(weights[order][:, None] * hermite[order] * factor)
@@ -137,6 +140,10 @@ class Features:
             perm(self.half, 2 * j) * (self.scales**2 / self.shift) ** j * hermite[order] ** 2
             for j, order in enumerate(self.orders)
         )
-        degree = 2 * self.half
-        roundings = degree * (dimension + degree + 8) + BLOCK + count // BLOCK
+        roundings = count_roundings(count, dimension, 2 * self.half)
         return growth(roundings) * float(np.mean(trace)) + UNDERFLOW
+
+
+def count_roundings(count: int, dimension: int, degree: int) -> int:
+    """The most that any term of either matrix passes through."""
+    return degree * (dimension + degree + 8) + _BLOCK + count // _BLOCK

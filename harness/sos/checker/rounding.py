@@ -14,9 +14,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from . import monomials
+from .archive import require
 
 _EPSILON = 2.0**-52
-_UNDERFLOW = 2.0**-1000
+UNDERFLOW = 2.0**-1000
 """More than any one sum of products loses to underflow."""
 _UNDERFLOW_IN_NORM = 2.0**-500
 
@@ -59,17 +60,18 @@ class Balls:
     def centered(self) -> "Balls":
         # Differences from one of the points are small where the mean would swamp the spread.
         spread = self.values - self.values[0]
+        require(np.isfinite(spread).all(), "its points overflow")
         count = len(spread)
         mean = np.array([fsum(column.tolist()) for column in spread.T / count])
-        radii = self.radii + growth(4) * np.abs(spread) + _UNDERFLOW
+        radii = self.radii + growth(4) * np.abs(spread) + UNDERFLOW
         radii += radii.mean(axis=0) * (1 + growth(count))
         return Balls(spread - mean, radii * (1 + growth(4)))
 
     def times(self, matrix: Any) -> "Balls":
         """Each row x becomes matrix·x."""
         rounding = growth(matrix.shape[1] + 2)
-        radii = (self.radii + rounding * np.abs(self.values) + _UNDERFLOW) @ np.abs(matrix.T)
-        return Balls(self.values @ matrix.T, radii * (1 + rounding) + _UNDERFLOW)
+        radii = (self.radii + rounding * np.abs(self.values) + UNDERFLOW) @ np.abs(matrix.T)
+        return Balls(self.values @ matrix.T, radii * (1 + rounding) + UNDERFLOW)
 
     def lifted(self, degree: int) -> "Balls":
         """Each row becomes its monomials of degree 1 to `degree`."""
@@ -81,11 +83,11 @@ class Balls:
             factor, error = factors[:, column], errors[:, column]
             radii = radii * (np.abs(factor) + error) + np.abs(values) * error
             values = values * factor
-            radii = radii * (1 + growth(6)) + growth(1) * np.abs(values) + _UNDERFLOW
+            radii = radii * (1 + growth(6)) + growth(1) * np.abs(values) + UNDERFLOW
         return Balls(values, radii)
 
     def scaled(self, exponent: int) -> "Balls":
-        radii = np.ldexp(self.radii, exponent) + _UNDERFLOW
+        radii = np.ldexp(self.radii, exponent) + UNDERFLOW
         return Balls(np.ldexp(self.values, exponent), radii)
 
     def distortion(self) -> float:

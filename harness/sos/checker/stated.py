@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import product
-from math import lcm, prod
+from math import inf, lcm, nextafter, prod
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,12 @@ from flint import arb, arb_mat, fmpq
 from . import modular, monomials
 from .archive import Archive, exact, require
 
+MAX_LIFTED_COLUMNS = 65
 MAX_LIFTED_MONOMIALS = 2200
 
 _FRACTION = re.compile(r"-?[0-9]{1,2000}(/[1-9][0-9]{0,2000})?")
 _LONGEST_SHOWN = 20
-_BITS = 192
+_BITS = 256
 
 Precision = Callable[[int], AbstractContextManager[object]]
 Polynomial = dict[tuple[int, ...], arb]
@@ -72,10 +73,11 @@ def of_product(archive: Archive) -> tuple[Moments, str]:
 
 def of_lifted_table(archive: Archive, precision: Precision) -> tuple[Moments, Moments, str]:
     """The moments of Y of the file's degree and of degree 2, from X's, in ball arithmetic."""
-    size = monomials.count(archive.dimension, archive.degree // 2)
-    require(size <= MAX_LIFTED_MONOMIALS, f"it has over {MAX_LIFTED_MONOMIALS} monomials")
     dimension, top = int(archive.array("dimension", "i")), archive.degree * archive.lift
     matrix = archive.lifted_map(dimension)
+    is_small = matrix.shape[1] <= MAX_LIFTED_COLUMNS
+    is_small &= monomials.count(matrix.shape[1], archive.degree // 2) <= MAX_LIFTED_MONOMIALS
+    require(is_small, "it lifts a measure to too many monomials")
     count = monomials.count(dimension + 1, top)
     radii, within = _radii(archive, count)
     terms = archive.array("table", "f", None, count)
@@ -117,9 +119,10 @@ def _image(
     left, right = np.nonzero(rows[:, -1, None] <= rows[:, 0])
     balls = [means[i, j] for i, j in zip(left.tolist(), right.tolist(), strict=True)]
     values = [float(ball) for ball in balls]
-    radii = [float((ball - value).abs_upper()) for ball, value in zip(balls, values, strict=True)]
+    errors = [(ball - value).abs_upper() for ball, value in zip(balls, values, strict=True)]
+    radii = [0.0 if error.is_zero() else nextafter(float(error), inf) for error in errors]
     require(np.isfinite([values, radii]).all(), "its lifted moments are not finite")
-    return Moments.of_floats(values, np.where(radii, np.nextafter(radii, np.inf), 0))
+    return Moments.of_floats(values, radii)
 
 
 def _multiplied(p: Polynomial, q: Polynomial) -> Polynomial:

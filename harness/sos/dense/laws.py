@@ -17,9 +17,10 @@ from harness.parameters import Floats
 from harness.quadrature.moments import from_two_rules, moments_by_rule
 from harness.sos.basis import MonomialBasis, monomials
 from harness.sos.dense.lifted_table import LiftedTable, rounded_up
-from harness.sos.sample import Sample
+from harness.sos.lifting import too_dependent
+from harness.sos.sample import MAX_DISTORTION, Sample
 from harness.sos.subject import Subject, binary_exponent, in_range
-from harness.sos.whitening import whiten_covariance
+from harness.sos.whitening import distortion_of, too_narrow, whiten_covariance
 
 _BLOCK_ENTRIES = 2**18
 
@@ -73,20 +74,27 @@ def law_of_measure(
     quadrature, order = _Quadrature(), degree * (lift or 1)
     # Centring cancels, for each power, the bits by which the mean exceeds the spread.
     with working_precision(128 + 64 * order):
-        matrix = None
-        if whiten or lift:
-            matrix = _whitening(measure, _moments(measure, 2, True, None, quadrature.fine))
-        if lift and matrix is not None:
+        if not (whiten or lift):
+            law = _plain_law(measure, degree, centered, None, quadrature)
+            return replace(law, subject=replace(law.subject, computed=quadrature.is_used))
+        matrix, distortion = _whitening(measure, quadrature.fine)
+        if lift:
             law = _lifted_law(measure, degree, lift, matrix, quadrature)
+            subject = law.subject
+        elif distortion <= MAX_DISTORTION:
+            law = _plain_law(measure, degree, True, matrix, quadrature)
+            subject = Subject(arrays=law.subject.arrays | {"W": matrix}, distortion=distortion)
         else:
-            moments = partial(_moments, measure, degree, centered or whiten, matrix)
-            basis = MonomialBasis(measure.dimension if matrix is None else len(matrix), degree)
-            law = (_product_law if measure.is_product else _table_law)(
-                quadrature.enclosed(moments), basis
-            )
-    arrays = law.subject.arrays if matrix is None else {"W": matrix} | law.subject.arrays
-    subject = replace(law.subject, arrays=arrays, whitening=matrix, computed=quadrature.is_used)
-    return replace(law, subject=subject)
+            raise too_narrow()
+    return replace(law, subject=replace(subject, whitening=matrix, computed=quadrature.is_used))
+
+
+def _plain_law(
+    measure: Measure, degree: int, centered: bool, matrix: Floats | None, quadrature: _Quadrature
+) -> MomentMatrix:
+    balls = quadrature.enclosed(partial(_moments, measure, degree, centered, matrix))
+    basis = MonomialBasis(measure.dimension if matrix is None else len(matrix), degree)
+    return _product_law(balls, basis) if measure.is_product else _table_law(balls, basis)
 
 
 def _moments(
@@ -128,18 +136,22 @@ def _lifted_law(
 
     table = LiftedTable(quadrature.enclosed(up_to_the_degree), len(matrix), degree, lift)
     law = _table_law(table.moments(), MonomialBasis(table.rank, degree))
-    subject = table.subject(_mean(measure, quadrature.fine).astype(float), matrix)
+    if law.radius > MAX_DISTORTION:
+        raise too_dependent(lift)
+    subject = table.subject(_mean(measure, quadrature.fine), matrix)
     # The checker lifts in an order of its own, and rounds the results to doubles as well.
     return replace(law, subject=subject, radius=2 * law.radius)
 
 
-def _whitening(measure: Measure, second_moments: Any) -> Floats:
-    values = np.array([0.0 if ball.contains(0) else float(ball) for ball in second_moments])
-    if measure.is_product:
-        return whiten_covariance(values[2:, None])[0, 0] * np.eye(measure.dimension)
-    covariance, (i, j) = np.empty((measure.dimension,) * 2), monomials(measure.dimension, 2).T
-    covariance[i, j] = covariance[j, i] = values
-    return whiten_covariance(covariance)
+def _whitening(measure: Measure, integrate: Integrator) -> tuple[Floats, float]:
+    """W, and how far it leaves the covariance from the identity."""
+    second = _moments(measure, 2, True, None, integrate)
+    size = 1 if measure.is_product else measure.dimension
+    covariance, (i, j) = np.empty((size, size), dtype=object), monomials(size, 2).T
+    covariance[i, j] = covariance[j, i] = second[2] if measure.is_product else second
+    matrix = whiten_covariance(covariance)
+    distortion = distortion_of(matrix, covariance)
+    return (matrix * np.eye(measure.dimension) if measure.is_product else matrix), distortion
 
 
 def _product_law(balls: list[arb], basis: MonomialBasis) -> MomentMatrix:

@@ -9,12 +9,11 @@ from scipy import optimize
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from harness.numerics.arrays import EPSILON
-from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats
 from harness.sos.ascent import largest_moment
 from harness.sos.checker.archive import SPECTRAL_VERSION
-from harness.sos.checker.features import BLOCK
-from harness.sos.sample import MAX_DISTORTION, Sample
+from harness.sos.checker.features import count_roundings
+from harness.sos.sample import Sample
 from harness.sos.spectral.correction import Correction, is_correctable, shapes
 from harness.sos.spectral.operators import Operator, operator_of
 from harness.sos.subject import Goal, Proof, binary_exponent, in_range
@@ -89,11 +88,6 @@ class _Search:
 
 def prove(sample: Sample, degree: int, goal: Goal) -> Proof:
     points, half, exponent = sample.points, degree // 2, sample.exponent * degree
-    if sample.whitening is not None and ldexp(sample.error, sample.exponent) > MAX_DISTORTION:
-        raise OutOfReachError(
-            "the columns are too nearly dependent to be whitened in a floating-point proof; "
-            "leave out those that follow from the others"
-        )
     if goal.threshold is not None:
         with np.errstate(over="ignore"):
             goal = replace(goal, threshold=np.ldexp(goal.threshold, -exponent))
@@ -101,7 +95,7 @@ def prove(sample: Sample, degree: int, goal: Goal) -> Proof:
     search.run()
 
     correction = search.best.correction
-    level = _level(points, half, correction)
+    level = _level(sample, half, correction)
     bound = level * (correction.constant(half) if correction else 1)
     upper = (bound ** (1 / degree) + sample.error) ** degree * (1 + _MARGIN)
     lower = _attained(sample, search.witness, degree)
@@ -127,17 +121,20 @@ def _attained(sample: Sample, witness: Floats, degree: int) -> float:
     return float(np.mean(along**degree)) * (1 - summing - degree * rounding)
 
 
-def _level(points: Floats, half: int, correction: Correction | None) -> float:
+def _level(sample: Sample, half: int, correction: Correction | None) -> float:
     """The top eigenvalue, with room for Lanczos's residual and for the checker's rounding."""
-    count, dimension = points.shape
-    operator = operator_of(points, half, correction)
+    count, dimension = sample.points.shape
+    operator = operator_of(sample.points, half, correction)
     value, _ = _top_eigenpair(operator, _FINE)
-    factoring = 4 * EPSILON * (operator.side + 4) ** 2
     # No Hermite tensor is over twice as long for each order, with absolute values throughout.
-    trace = np.mean(np.linalg.norm(points, axis=1) ** (2 * half)) * (4**half if correction else 1)
-    roundings = 2 * half * (dimension + 2 * half + 8) + BLOCK + count // BLOCK
-    forming = 4 * EPSILON * roundings * float(trace)
-    return value * (1 + _MARGIN + factoring) + forming + _LEAST_LEVEL
+    lengths = np.linalg.norm(sample.points, axis=1) + sample.error
+    stretch = 2**half if correction else 1
+    trace = stretch**2 * np.mean(lengths ** (2 * half))
+    # The checker computes the points anew, and its Φ is this far from ours in the mean square.
+    apart = stretch * half * sample.error * np.sqrt(np.mean(lengths ** (2 * half - 2)))
+    factoring = 4 * EPSILON * (operator.side + 4) ** 2
+    forming = 4 * EPSILON * count_roundings(count, dimension, 2 * half) * trace
+    return float((np.sqrt(value) + apart) ** 2 * (1 + _MARGIN + factoring) + forming + _LEAST_LEVEL)
 
 
 def _top_eigenpair(operator: Operator, tolerance: float) -> tuple[float, Floats]:
