@@ -3,7 +3,8 @@
 dense     2,000 Gaussian points at degree 4, to a gap of 1e-6, beside cvxpy with SCS. SCS gets, for
           each sample, the fastest of its settings whose repaired bound is within the gap. It is
           charged for neither the moments, nor the repair, nor a check.
-spectral  Sizes beyond any Gram matrix, beside the plain spectral bound with its best shift.
+spectral  Sizes beyond any Gram matrix, beside the plain spectral bound with its best shift. The
+          ratio is our time, with the check, over that one's, which has no witness and no check.
 largest   The same at the largest sizes, in about ten minutes. It runs only if it is named.
 """
 
@@ -14,13 +15,14 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from statistics import median
 from typing import Any
 
 import numpy as np
 from scipy import optimize
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.sparse.linalg import LinearOperator, eigs, eigsh
 from threadpoolctl import threadpool_limits
 
 from harness.sos import certify, verify
@@ -35,6 +37,7 @@ LEAST_SPEED_UP, MOST_SOLVES_PER_CHECK = 4, 2
 MOST_SECONDS, MOST_GIGABYTES = 60, 2
 SHIFTS = (0, 100)
 TIE = 1e-7
+MOST_ROWS = 10_000
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
@@ -129,18 +132,29 @@ def shifted_at_its_best(points: Any, degree: int) -> float:
     Above degree 4 it has no shift, and is that of the kernel ⟨x,y⟩^(m/2)/n.
     """
     count, dimension = points.shape
-    if degree > 4:
-        return float(np.linalg.eigvalsh((points @ points.T) ** (degree // 2))[-1] / count)
+    lengths = np.einsum("ij,ij->i", points, points)
+    kernel = (points @ points.T) ** (degree // 2) / count if count < MOST_ROWS else None
+
+    def on_the_points(vector: Any, shift: float) -> Any:
+        """For A = Σ v_i·x_i·x_i' + w·I, given as (v, w)."""
+        weights, identity = vector[:-1], vector[-1]
+        trace = lengths @ weights + dimension * identity
+        return np.append(kernel @ weights + lengths * identity / count, -shift * trace)
+
+    def on_matrices(vector: Any, shift: float) -> Any:
+        matrix = vector.reshape(dimension, dimension)
+        image = points.T * np.einsum("ij,ij->i", points @ matrix, points) @ points / count
+        return (image - shift * np.trace(matrix) * np.eye(dimension)).ravel()
 
     def bound(shift: float) -> float:
-        def product(vector: Any) -> Any:
-            matrix = vector.reshape(dimension, dimension)
-            image = points.T * np.einsum("ij,ij->i", points @ matrix, points) @ points / count
-            return (image - shift * np.trace(matrix) * np.eye(dimension)).ravel()
+        product, side = (
+            (on_matrices, dimension**2) if kernel is None else (on_the_points, count + 1)
+        )
+        operator = LinearOperator((side, side), partial(product, shift=shift), dtype=float)
+        return shift + float(eigs(operator, 1, which="LR", tol=1e-4)[0][0].real)
 
-        operator = LinearOperator((dimension**2,) * 2, product, dtype=float)
-        return shift + float(eigsh(operator, 1, which="LA", tol=1e-4)[0][0])
-
+    if degree > 4:
+        return float(eigsh(kernel, 1)[0][0])
     return optimize.minimize_scalar(bound, bounds=SHIFTS, options={"xatol": 0.05}).fun
 
 
@@ -168,7 +182,9 @@ def dense(dimension: int, large: int, samples: int) -> bool:
 
 
 def spectral(part: str) -> bool:
-    print("| points | n × d | m | lower | upper | best shift | solve | check | clean | GB | peer |")
+    print(
+        "| points | n × d | m | lower | upper | best shift | solve | check | clean | GB | ratio |"
+    )
     print("|---|---|---|---|---|---|---|---|---|---|---|")
     is_met = True
     for name, (make, degree) in SIZES[part].items():
@@ -177,7 +193,7 @@ def spectral(part: str) -> bool:
         seconds, peer = timed(shifted_at_its_best, points, degree)
         size = f"{len(points):,} × {points.shape[1]:,} | {degree}"
         bounds = f"{lower:.4g} | {upper:.4g} | {peer:.4g}"
-        costs = f"{solving:.1f} | {checking:.1f} | {comparing:.1f} | {peak:.2f} | {seconds:.1f}"
+        costs = f"{solving:.1f} | {checking:.1f} | {comparing:.1f} | {peak:.2f} | {(solving + checking) / seconds:.1f}"
         print(f"| {name} | {size} | {bounds} | {costs} |", flush=True)
         is_quick = part == "largest" or solving + checking + comparing <= MOST_SECONDS
         is_met &= upper <= peer * (1 + TIE) and is_quick and peak <= MOST_GIGABYTES

@@ -1,5 +1,6 @@
 """Each point's share in the worst moment, and whether clean data would show as much."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -49,8 +50,7 @@ def reading_of(sample: Sample, witness: Floats, degree: int) -> Reading:
         return Reading(None, "the scores have no clean sample to compare with at this lift")
 
     # These are m-th roots of moments, which stay within a float's range.
-    along = sample.points @ witness
-    found = np.mean(along**degree) ** (1 / degree)
+    found = np.mean((sample.points @ witness) ** degree) ** (1 / degree)
     by_variance, by_quartile = ratios * _widths(sample.points)
     with np.errstate(over="ignore"):
         clean = float(np.ldexp(by_variance, sample.exponent) ** degree)
@@ -59,13 +59,22 @@ def reading_of(sample: Sample, witness: Floats, degree: int) -> Reading:
         return Reading(clean, nothing)
     if found <= _TIE * by_quartile and (lift or 1) == 1:
         return Reading(clean, f"{nothing}, and as much as these points if they are made as wide")
-    if found <= ratios[0] * np.sqrt(np.mean(along**2)):
+    if not is_white and _is_due_to_variance(sample.points, found, degree):
         return Reading(
             clean,
-            "X is wide along the witness, with no heavy tail, so the scores point at outliers only "
-            "if the clean points spread equally in all directions",
+            "Gaussian samples with the same covariance reach as much, so the scores point at "
+            "outliers only if the clean points spread equally in all directions",
         )
     return Reading(clean)
+
+
+def _is_due_to_variance(points: Floats, found: float, degree: int) -> bool:
+    deviations = np.linalg.svd(points, compute_uv=False) / np.sqrt(len(points))
+    for drawn in _draws(len(points), len(deviations)):
+        alike = sample_of(drawn * deviations, centered=False, whiten=False, lift=None)
+        if found <= np.ldexp(_worst_root(alike.points, degree), alike.exponent):
+            return True
+    return False
 
 
 @lru_cache
@@ -73,13 +82,20 @@ def _clean_ratios(
     count: int, dimension: int, degree: int, centered: bool, whiten: bool, lift: int | None
 ) -> Floats:
     """Over the draws, the most that the worst moment's m-th root is, in each of the widths."""
-    rng, ratios = np.random.default_rng(_SEED), []
-    for _ in range(_DRAWS):
-        drawn = rng.standard_normal((count, dimension))
+    ratios = []
+    for drawn in _draws(count, dimension):
         points = sample_of(drawn, centered, whiten, lift, accurate=False).points
-        moment, _ = largest_moment(points, degree, _ASCENT_TOLERANCE)
-        ratios.append(moment ** (1 / degree) / _widths(points))
+        ratios.append(_worst_root(points, degree) / _widths(points))
     return np.max(ratios, axis=0)
+
+
+def _draws(count: int, dimension: int) -> Iterator[Floats]:
+    rng = np.random.default_rng(_SEED)
+    return (rng.standard_normal((count, dimension)) for _ in range(_DRAWS))
+
+
+def _worst_root(points: Floats, degree: int) -> float:
+    return largest_moment(points, degree, _ASCENT_TOLERANCE)[0] ** (1 / degree)
 
 
 def _widths(points: Floats) -> Floats:

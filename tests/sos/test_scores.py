@@ -57,3 +57,10 @@ def test_without_whitening_the_clean_samples_take_the_datas_size():
 def test_a_direction_of_large_variance_is_not_passed_off_as_outliers():
     points = np.random.default_rng(0).standard_normal((500, 4)) * [5, 1, 1, 1]
     assert "spread equally" in certify(points, centered=True, verify=False).message
+
+
+def test_a_few_copies_among_embeddings_are_not_put_down_to_variance():
+    points = np.random.default_rng(0).standard_normal((600, 100))
+    points[:9] = points[0]
+    found = certify(points, centered=True, tolerance=0.1, verify=False)
+    assert (found_share(found, 9), found.message) == (1, "")
