@@ -5,7 +5,7 @@ dense     2,000 Gaussian points at degree 4, to a gap of 1e-6, beside cvxpy with
           charged for neither the moments, nor the repair, nor a check.
 spectral  Sizes beyond any Gram matrix, beside the plain spectral bound with its best shift. The
           ratio is our time, with the check, over that one's, which has no witness and no check.
-largest   The same at the largest sizes, in about ten minutes. It runs only if it is named.
+largest   The same at the largest sizes, in about 15 minutes. It runs only if it is named.
 """
 
 import argparse
@@ -193,7 +193,8 @@ def spectral(part: str) -> bool:
         seconds, peer = timed(shifted_at_its_best, points, degree)
         size = f"{len(points):,} × {points.shape[1]:,} | {degree}"
         bounds = f"{lower:.4g} | {upper:.4g} | {peer:.4g}"
-        costs = f"{solving:.1f} | {checking:.1f} | {comparing:.1f} | {peak:.2f} | {(solving + checking) / seconds:.1f}"
+        ratio = (solving + checking) / seconds
+        costs = f"{solving:.1f} | {checking:.1f} | {comparing:.1f} | {peak:.2f} | {ratio:.1f}"
         print(f"| {name} | {size} | {bounds} | {costs} |", flush=True)
         is_quick = part == "largest" or solving + checking + comparing <= MOST_SECONDS
         is_met &= upper <= peer * (1 + TIE) and is_quick and peak <= MOST_GIGABYTES
