@@ -156,9 +156,13 @@ def test_threads_leave_each_other_and_flints_precision_alone():
 def test_only_one_module_sets_flints_precision():
     sources = {file: file.read_text(encoding="utf-8") for file in ROOT.glob("harness/**/*.py")}
     setters = ("ctx.workprec", "ctx.workdps", "ctx.extraprec", "ctx.prec =", "ctx.dps =")
-    assert [f.name for f, text in sources.items() if any(s in text for s in setters)] == [
-        "balls.py"
-    ]
+    found = {
+        f"{f.parent.name}/{f.name}"
+        for f, text in sources.items()
+        if any(s in text for s in setters)
+    }
+    # The checker has a default for when it runs alone. `harness.sos.verify` gives it ours.
+    assert found == {"numerics/balls.py", "checker/__init__.py"}
 
 
 COMB = "x*x+exp(-(1e4*sin({}*x+0.3))**2)"
