@@ -1,7 +1,7 @@
 """task=certificate: the least Sum-of-Squares bound on a measure's moments, with its proof."""
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import pydantic
 from pydantic import NonNegativeInt, PositiveInt
@@ -16,7 +16,7 @@ from harness.sos.basis import count_monomials
 from harness.sos.certificate import COLUMNS
 from harness.sos.certification import MIN_TOLERANCE, check_problem, missing_moments
 from harness.sos.lifting import count_features
-from harness.sos.limits import spectral_side
+from harness.sos.limits import Solver, spectral_side
 from harness.sweep.protocol import Artifact, File, Integer, Real, Row, Task, Text, Truth
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Certificate(Task):
     degree: int
     samples: Annotated[tuple[PositiveInt, ...], pydantic.Field(min_length=1)] | None
     centered: bool
-    solver: Literal["auto", "spectral", "scs", "clarabel"]
+    solver: Solver
     tolerance: Annotated[float, pydantic.Field(ge=MIN_TOLERANCE, lt=1)]
     max_iterations: PositiveInt
     seed: NonNegativeInt

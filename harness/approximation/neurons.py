@@ -22,7 +22,7 @@ from harness.approximation.problem import Problem
 from harness.functions import Field, Function
 from harness.measures import Gaussian
 from harness.measures.law import gaussian_deviation
-from harness.numerics.arrays import EPSILON, TINY
+from harness.numerics.arrays import EPSILON, TINY, binary_exponent
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
 from harness.polynomials import LineBasis, Polynomial, ProductBasis
@@ -178,7 +178,7 @@ class NeuronSum:
         """From the `expansions` by two rules."""
         if not TINY / EPSILON < np.abs(fine).max() < inf:
             raise OutOfReachError("the neurons' norms lie beyond the range of doubles")
-        exponent = int(np.frexp(np.abs(fine).max())[1])
+        exponent = binary_exponent(fine)
         fine, coarse = np.ldexp(fine, -exponent), np.ldexp(coarse, -exponent)
         energies, doubt = self.energies(fine[:, :-1], np.abs(fine[:, -1]))
         beyond, norms = float(fine[:, -1] @ fine[:, -1]), np.linalg.norm(fine, axis=1)

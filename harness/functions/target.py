@@ -9,6 +9,7 @@ from pydantic import AfterValidator
 
 from harness.functions.spectra import Band, Spectrum
 from harness.measures import Measure, Source
+from harness.numerics.arrays import binary_exponent
 from harness.parameters import Floats, Parameters
 
 
@@ -41,7 +42,7 @@ class Target(Parameters):
                     f"the direction has {len(self.direction)} entries, but the measure has "
                     f"dimension {dimension}; set measure.dim={len(self.direction)}"
                 )
-            vector = np.ldexp(self.direction, -np.frexp(np.abs(self.direction).max())[1])
+            vector = np.ldexp(self.direction, -binary_exponent(self.direction))
         elif dimension == 1 or self.direction == "axis":
             return np.eye(1, dimension)[0]
         elif self.direction == "diagonal":

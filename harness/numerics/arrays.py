@@ -11,6 +11,11 @@ TINY, HUGE = 1e-300, 1e300
 """Near the ends of the doubles' range, with room for a few more operations."""
 
 
+def binary_exponent(values: ArrayLike) -> int:
+    """The least e with each |value| < 2^e, or 0 if all are 0."""
+    return int(np.frexp(np.abs(values).max())[1])
+
+
 def log_sum(logs: Floats) -> float:
     """log Σ exp(logs). For a short array, scipy's `logsumexp` takes ten times as long."""
     top = logs.max()

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from harness.numerics import interior_point
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, binary_exponent
 from harness.numerics.interior_point import Iterate, Matrix
 from harness.parameters import Floats
 
@@ -50,7 +50,7 @@ class L1Fit:
 
 def solve_l1(matrix: Floats, labels: Floats) -> L1Fit:
     """Minimise Σ|labels - matrix·c|, for finite arrays whose shapes match."""
-    exponent = int(np.frexp(np.abs(labels).max())[1])
+    exponent = binary_exponent(labels)
     labels = np.ldexp(labels, -exponent)
     columns = _Columns.of(matrix)
     coefficients, dual = _minimise(columns, labels)

@@ -1,7 +1,6 @@
 """The centred polynomials of degree up to `lift`, as the linear forms of one longer vector."""
 
 from dataclasses import dataclass
-from math import comb
 
 import numpy as np
 from flint import nmod_mat
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from harness.numerics.errors import OutOfReachError
 from harness.parameters import Floats, Integers
+from harness.polynomials.basis import count_polynomials
 from harness.sos.basis import monomials
 
 _PRIME = 2_147_483_629
@@ -16,7 +16,7 @@ _PRIME = 2_147_483_629
 
 
 def count_features(dimension: int, lift: int) -> int:
-    return comb(dimension + lift, lift) - 1
+    return count_polynomials(dimension, lift) - 1
 
 
 def feature_rows(dimension: int, lift: int) -> Integers:

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from numbers import Integral
+from typing import Literal, get_args
 
 from harness.sos.basis import count_monomials
 from harness.sos.checker.archive import MAX_COLUMNS, MAX_DEGREE, MAX_ENTRIES
@@ -11,7 +12,8 @@ from harness.sos.checker.stated import MAX_LIFTED_COLUMNS, MAX_LIFTED_MONOMIALS
 from harness.sos.lifting import count_features
 from harness.sos.spectral.correction import count_coordinates, is_correctable
 
-SOLVERS = ("auto", "spectral", "scs", "clarabel")
+Solver = Literal["auto", "spectral", "scs", "clarabel"]
+_SOLVERS = get_args(Solver)
 
 # For each dense solver, the most monomials N, and its peak memory as bytes·N^power: fitted to runs.
 _DENSE = {"auto": (MAX_MONOMIALS, 250, 2), "scs": (1600, 1600, 2), "clarabel": (130, 13, 4)}
@@ -34,8 +36,8 @@ def check_size(
     ('splitting', 'spectral')
     """
     _check_orders(degree, lift)
-    if solver not in SOLVERS:
-        raise ValueError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
+    if solver not in _SOLVERS:
+        raise ValueError(f"there is no solver {solver!r}; choose from {', '.join(_SOLVERS)}")
     problem = f"degree {degree} in {dimension:,} dimensions"
     if lift:
         dimension = count_features(dimension, lift)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, binary_exponent
 from harness.parameters import Floats
 from harness.sos.checker import spectral, squares
 from harness.sos.checker.rounding import UNDERFLOW
 from harness.sos.lifting import Lifting, exact_rank, features, too_dependent
-from harness.sos.subject import Subject, binary_exponent
+from harness.sos.subject import Subject
 from harness.sos.whitening import Axes, centred, mapped_accurately, too_narrow, whiten_points
 
 MAX_DISTORTION = 1e-2

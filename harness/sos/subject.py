@@ -55,11 +55,6 @@ class Proof:
     """The keys that prove `upper` in a certificate's file."""
 
 
-def binary_exponent(values: Floats | float) -> int:
-    """The least e with each |value| < 2^e."""
-    return int(np.frexp(np.abs(values).max())[1])
-
-
 def in_range(exponent: int) -> int:
     if exponent not in _EXPONENTS:
         raise OverflowError(

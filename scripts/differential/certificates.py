@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import reduce
-from itertools import combinations_with_replacement
 from random import Random
 
 import numpy as np
 from differential import catalogue
 from differential.rules import Array, Rule
-from differential.solvers import NotConverged
+from differential.solvers import NotConverged, monomials
 from differential.verdicts import Report, Truth
 from scipy import linalg
 
@@ -86,9 +85,7 @@ def _ratio(rule: Rule, values: Array, degree: int) -> float:
 def _lifted(rule: Rule, lift: int) -> Rule:
     """The same weights, on the values of orthonormal centred polynomials."""
     spread = rule.points - rule.mean(rule.points)
-    variables = [np.ones(len(spread)), *(spread / np.sqrt(rule.mean(spread**2).max())).T]
-    products = combinations_with_replacement(variables, lift)
-    values = np.column_stack([np.prod(factors, axis=0) for factors in products])
+    values = monomials(spread / np.sqrt(rule.mean(spread**2).max()), lift)
     values -= rule.mean(values)
     _, sizes, axes = np.linalg.svd(np.sqrt(rule.weights)[:, None] * values, full_matrices=False)
     kept = sizes > INDEPENDENT * sizes[0]

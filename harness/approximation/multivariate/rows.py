@@ -7,7 +7,7 @@ import numpy as np
 from harness.approximation.estimates import Estimates, absolute_disagreement
 from harness.approximation.labels import Groups
 from harness.approximation.outcome import LOOSE_TOLERANCE, Outcome
-from harness.numerics.arrays import EPSILON, TINY
+from harness.numerics.arrays import EPSILON, TINY, binary_exponent
 from harness.parameters import Floats
 from harness.polynomials import ArnoldiBasis, Polynomial
 from harness.polynomials.arnoldi_basis import DEPENDENT
@@ -83,7 +83,7 @@ def solve_on_rows(groups: Groups, degree: int) -> Outcome:
     points, weights, labels = groups.points, groups.counts, groups.firsts + groups.excesses
     check_rows(len(points), points.shape[1], degree)
     roots = np.sqrt(weights / weights.sum())
-    exponent = int(np.frexp(np.abs(labels).max())[1])
+    exponent = binary_exponent(labels)
     values = roots * np.ldexp(labels, -exponent)
     fit = RowFit.of(points, roots, values, degree)
     ends = np.cumsum(np.bincount(fit.polynomial.basis.degrees))[:-1]

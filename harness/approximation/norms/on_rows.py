@@ -20,7 +20,7 @@ from harness.approximation.problem import Problem, pose
 from harness.functions import Function
 from harness.measures import Empirical, Law, Measure, PointMasses, marginal_laws
 from harness.measures.nodes import weighted_nodes
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, binary_exponent
 from harness.numerics.errors import OutOfReachError, UndefinedError
 from harness.numerics.status import Status
 from harness.parameters import Floats
@@ -140,7 +140,7 @@ class RowTabulator(Tabulator):
         basis = start.basis(self.rows.points).T
         remainder = weights * (self.labels - basis @ start.coefficients)
         sizes = weights * (np.abs(self.labels) + np.abs(basis) @ np.abs(start.coefficients))
-        exponent, root = int(np.frexp(np.abs(remainder).max())[1]), self.atoms**0.5
+        exponent, root = binary_exponent(remainder), self.atoms**0.5
         q, r = np.linalg.qr(basis * weights[:, None])
 
         def polynomial(coefficients: Floats, _: float) -> Polynomial:

@@ -13,6 +13,7 @@ import numpy as np
 from flint import fmpq, fmpz
 
 from . import monomials
+from .archive import exact
 
 _PRIMES_BELOW = 2**23
 _TERMS = 500
@@ -33,7 +34,7 @@ class Rationals:
     @classmethod
     def of_floats(cls, array: Any) -> "Rationals":
         mantissas, shifts, exponent = _split(array)
-        largest = int(fmpq(*np.abs(array).max().as_integer_ratio()) / fmpq(2) ** exponent)
+        largest = int(exact(np.abs(array).max()) / fmpq(2) ** exponent)
 
         def residues(prime: int) -> Any:
             twos = np.array([pow(2, shift, prime) for shift in range(shifts.max() + 1)], float)

@@ -47,6 +47,12 @@ def product_numbers(rows: Any, dimension: int) -> Any:
     return table
 
 
+def halves_of_each(rows: Any) -> tuple[Any, Any]:
+    """Given the list of one degree, the places of the two halves of each monomial of twice that."""
+    left, right = np.nonzero(rows[:, -1, None] <= rows[:, 0])
+    return left, right
+
+
 def patterns(rows: Any) -> tuple[list[list[int]], Any]:
     """The lists of powers that occur, such as [2, 1] for (0, 0, 3), and which one each row has."""
     changes = np.packbits(np.diff(rows, prepend=-1, append=-2) != 0, axis=1)

@@ -40,7 +40,7 @@ def check(archive: Archive, precision: Precision) -> str:
             law += whiteness(errors.max() * unit, MAX_WHITENING_ERROR)
 
     halves = monomials.listed(archive.dimension, half)
-    left, right = np.nonzero(halves[:, -1, None] <= halves[:, 0])  # each monomial of degree m
+    left, right = monomials.halves_of_each(halves)
     repeats = monomials.factorials(np.hstack([halves[left], halves[right]]))
     counts = factorial(archive.degree) // repeats
 

@@ -116,7 +116,7 @@ def _image(
     pairs = arb_mat([[table[tuple(sorted(a + b))] for b in basis] for a in basis])
     means = coefficients * pairs * coefficients.transpose()
 
-    left, right = np.nonzero(rows[:, -1, None] <= rows[:, 0])
+    left, right = monomials.halves_of_each(rows)
     balls = [means[i, j] for i, j in zip(left.tolist(), right.tolist(), strict=True)]
     values = [float(ball) for ball in balls]
     errors = [(ball - value).abs_upper() for ball, value in zip(balls, values, strict=True)]

@@ -12,14 +12,15 @@ from scipy.linalg import blas
 
 from harness.measures import Measure, joint
 from harness.measures.base import Integrator
+from harness.numerics.arrays import binary_exponent
 from harness.numerics.balls import working_precision
 from harness.parameters import Floats
 from harness.quadrature.moments import from_two_rules, moments_by_rule
 from harness.sos.basis import MonomialBasis, monomials
-from harness.sos.dense.lifted_table import LiftedTable, rounded_up
+from harness.sos.dense.lifted_table import LiftedTable, as_doubles, rounded_up
 from harness.sos.lifting import too_dependent
 from harness.sos.sample import MAX_DISTORTION, Sample
-from harness.sos.subject import Subject, binary_exponent, in_range
+from harness.sos.subject import Subject, in_range
 from harness.sos.whitening import distortion_of, too_narrow, whiten_covariance
 
 _BLOCK_ENTRIES = 2**18
@@ -173,10 +174,7 @@ def _product_law(balls: list[arb], basis: MonomialBasis) -> MomentMatrix:
 
 def _table_law(balls: Any, basis: MonomialBasis) -> MomentMatrix:
     exponent = in_range(_magnitude(max(ball.abs_upper() for ball in balls)) // 2 * 2)
-    table = np.array([float(ball) for ball in balls])
-    radii = np.array(
-        [rounded_up(ball - mid) for ball, mid in zip(balls, table.tolist(), strict=True)]
-    )
+    (table,), radii = as_doubles(np.array(balls), 1)
     arrays = {"table": table, "radii": radii}
     return _law(np.ldexp(table, -exponent), np.ldexp(radii, -exponent), exponent, arrays, basis)
 

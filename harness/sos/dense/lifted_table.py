@@ -36,7 +36,7 @@ class LiftedTable:
         self._features = feature_rows(dimension, lift)
         rows = list(map(tuple, monomials(dimension + 1, degree * lift).tolist()))
         balls = np.array([arb(1), *balls[1:]])
-        self._terms, self._radii = _as_doubles(balls, _TERMS)
+        self._terms, self._radii = as_doubles(balls, _TERMS)
         stored = joint.as_balls(self._terms).sum(axis=0) + [arb(0, r) for r in self._radii]
         self._stored = dict(zip(rows, stored, strict=True))
 
@@ -61,7 +61,7 @@ class LiftedTable:
         """Given X's mean as balls, and the matrix that whitened it."""
         arrays = {"table": self._terms, "radii": self._radii, "dimension": self._dimension}
         arrays |= {"lift": self._lift, "V": whitening, "W": self._matrix}
-        rows, _ = _as_doubles(mean, 2)
+        rows, _ = as_doubles(mean, 2)
         lifting = Lifting(self._lift, rows, whitening, self._means.astype(float), self._matrix)
         return Subject(arrays=arrays, lifting=lifting, distortion=self._distortion)
 
@@ -79,7 +79,7 @@ class LiftedTable:
         return np.array([table[ones + tuple(row)] for row in variables.tolist()])
 
 
-def _as_doubles(balls: Any, count: int) -> tuple[Floats, Floats]:
+def as_doubles(balls: Any, count: int) -> tuple[Floats, Floats]:
     """That many rows which add up to the balls, and the radii that are left."""
     rest, terms = balls, np.empty((count, len(balls)))
     for term in terms:

@@ -4,12 +4,13 @@ from math import ldexp
 
 import numpy as np
 
+from harness.numerics.arrays import binary_exponent
 from harness.parameters import Floats
 from harness.sos.checker.archive import LIFTED_VERSION, SQUARES_VERSION
 from harness.sos.dense import splitting
 from harness.sos.dense.bracket import Bracket
 from harness.sos.dense.laws import MomentMatrix
-from harness.sos.subject import Goal, Proof, binary_exponent
+from harness.sos.subject import Goal, Proof
 
 # Relative margins for rounding, which itself stays below 1e-13.
 _DEFINITE = 1e-10

@@ -41,16 +41,12 @@ class Kernel:
     """
 
     def __init__(self, points: Floats, half: int, correction: Correction | None) -> None:
-        self.side, self._points, self._half, self._correction = (
-            len(points),
-            points,
-            half,
-            correction,
-        )
+        self.side = len(points)
+        self._points, self._half, self._correction = points, half, correction
         if correction:
             powers = [np.linalg.matrix_power(correction.shape, j) for j in range(half // 2 + 1)]
             self._traces = [np.vdot(power, power) for power in powers]  # tr S^2j
-            self._images = [points @ power for power in powers]
+            self._images = [points, *(points @ power for power in powers[1:])]
             self._forms = [  # y'·S^(2j+1)·y
                 np.einsum("ij,ij->i", *pair)
                 for pair in zip(self._images, self._images[1:], strict=False)
@@ -99,10 +95,8 @@ class SecondMoments:
 
     def __init__(self, points: Floats, half: int, correction: Correction | None) -> None:
         dimension = points.shape[1]
-        self._points, self._scales = (
-            points,
-            correction.scales if correction else np.ones(len(points)),
-        )
+        self._points = points
+        self._scales = correction.scales if correction else np.ones(len(points))
         self._orders = orders(half, correction is not None)
         self._products = [
             Product(dimension, order - order // 2, order // 2) for order in self._orders

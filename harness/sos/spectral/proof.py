@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from harness.numerics.arrays import EPSILON
+from harness.numerics.arrays import EPSILON, binary_exponent
 from harness.parameters import Floats
 from harness.sos.ascent import largest_moment
 from harness.sos.checker.archive import SPECTRAL_VERSION
@@ -16,7 +16,7 @@ from harness.sos.checker.features import count_roundings
 from harness.sos.sample import Sample
 from harness.sos.spectral.correction import Correction, is_correctable, shapes
 from harness.sos.spectral.operators import Operator, operator_of
-from harness.sos.subject import Goal, Proof, binary_exponent, in_range
+from harness.sos.subject import Goal, Proof, in_range
 
 # The shares of an eigenvalue that its residual may have, while searching and in the end.
 _ROUGH, _FINE = 3e-3, 1e-12
