@@ -66,7 +66,7 @@ def test_the_product_turns_off_reporting_by_itself():
         assert guards[name] == os.environ[name]
 
 
-def test_a_lost_worker_and_a_lost_node_are_retried_and_a_hang_is_timed_out(desk, wait_until):
+def test_a_lost_worker_is_retried_and_a_hang_is_timed_out(desk):
     long_folder = desk.path / ("long" * 20)
     long_folder.mkdir()
     driver = desk.start_sweep(
@@ -75,15 +75,23 @@ def test_a_lost_worker_and_a_lost_node_are_retried_and_a_hang_is_timed_out(desk,
         OPENBLAS_NUM_THREADS="2",
         TMPDIR=str(long_folder),
     )
-    wait_until(lambda: "hang" in [act for act, *_ in desk.diary()])
-    family = psutil.Process(driver.pid).children(recursive=True)
-    next(process for process in family if process.name() == "raylet").kill()
-    assert "Starting again" in desk.finish(driver, code=1)
+    desk.finish(driver, code=1)
     assert "timeout" in desk.rows()[2]["message"]
     assert [(row["status"], row["threads"]) for row in desk.rows()] == [
         *(("ok", "1"), ("ok", "1"), ("failed", ""))
     ]
     assert [act for act, *_ in desk.diary()].count("lose_worker") == 2
+
+
+def test_a_lost_node_is_started_again(desk, wait_until):
+    # The cell has no timeout: a worker can outlive its node by seconds, and would report one.
+    driver = desk.start_sweep("task=trouble", "act=stall_once", *LOCAL)
+    wait_until(desk.diary)
+    family = psutil.Process(driver.pid).children(recursive=True)
+    next(process for process in family if process.name() == "raylet").kill()
+    assert "Starting again" in desk.finish(driver)
+    assert [row["status"] for row in desk.rows()] == ["ok"]
+    assert len(desk.diary()) == 2
 
 
 def test_a_long_cell_is_shared_in_rounds_with_the_numbers_of_an_inline_run(desk):

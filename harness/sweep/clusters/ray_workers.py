@@ -132,6 +132,8 @@ class RayWorkers:
         elif self._last_fit is None:
             if now - self._started >= self._wait:
                 raise InputError(self._nothing_fits(nodes))
+        elif self._head is None:  # nothing will add a node to the embedded Ray
+            raise ConnectionLostError("the driver's own Ray node died")
         elif now - self._last_fit > max(self._wait, _LEAST_WAIT_AFTER_LOSS):
             raise SweepError(f"the cluster lost its nodes: {self._nothing_fits(nodes)}")
 

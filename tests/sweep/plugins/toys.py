@@ -153,6 +153,8 @@ class Trouble(Task):
         if self.act == "lose_worker" and diary.read_text().count("lose_worker") == 1:
             os.kill(os.getppid(), signal.SIGKILL)
             time.sleep(600)
+        if self.act == "stall_once" and diary.read_text().count("stall_once") == 1:
+            time.sleep(600)
         threads = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
         padding = "x" * 200_000 if self.act == "large" else None
         yield {
