@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness import functions, learning, measures, theory
     from harness.approximation import best_polynomial, residual_curve, sandwich
+    from harness.cli._from_python import run_sweep
     from harness.learning import learning_curve
     from harness.learning.l1 import l1_regression
     from harness.polynomials import load_polynomial, save_polynomial
     from harness.results.frames import load_results
-    from harness.results.latex import to_latex
+    from harness.results.latex.tables import to_latex
     from harness.sos import certify
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "load_results",
     "measures",
     "residual_curve",
+    "run_sweep",
     "sandwich",
     "save_polynomial",
     "theory",
@@ -41,9 +43,10 @@ _HOMES = {
     "load_polynomial": "harness.polynomials",
     "load_results": "harness.results.frames",
     "residual_curve": "harness.approximation",
+    "run_sweep": "harness.cli._from_python",
     "sandwich": "harness.approximation",
     "save_polynomial": "harness.polynomials",
-    "to_latex": "harness.results.latex",
+    "to_latex": "harness.results.latex.tables",
 }
 
 

@@ -52,6 +52,7 @@ class Certificate(Task):
             tolerance=1e-12,  # the relative error of the moments
             better="less",
             bound="upper",
+            source="method",
         ),
         Real(
             "lower",
@@ -121,9 +122,11 @@ class Certificate(Task):
         return method, count
 
     def run(self) -> Iterator[Row]:
-        measure = self.measure.canonical()
+        measure, rows = self.measure.canonical(), self.pieces() if self.samples else {}
         for count in sorted(set(self.samples)) if self.samples else (None,):
-            yield {"samples": count, "dimension": measure.dimension, **self._row(measure, count)}
+            if str(count) not in rows:
+                rows[str(count)] = dict(self._row(measure, count))
+            yield {"samples": count, "dimension": measure.dimension, **rows[str(count)]}
 
     def _row(self, measure: Measure, count: int | None) -> Row:
         empty_row: Row = dict.fromkeys((*COLUMNS, "certificate", "scores")) | {"verified": False}

@@ -30,6 +30,7 @@ RESIDUAL = Real(
     better="less",
     log=True,
     log10="log10_residual",
+    source="method",
 )
 OF_A_CLASS = (
     Real(

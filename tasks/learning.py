@@ -16,6 +16,7 @@ from harness.functions import Target
 from harness.functions.target import source_for
 from harness.learning import BaseLearner, experiment
 from harness.learning.base import Degree
+from harness.learning.intervals import CONFIDENCE
 from harness.learning.learners.estimators import as_learner
 from harness.learning.problem import NoiseKind
 from harness.measures import GivenMeasure
@@ -49,6 +50,7 @@ class Learning(Task):
     max_samples: Added[experiment.Size] = experiment.MAX_SAMPLES
 
     axis = step = "samples"
+    repeats = "trials"
     columns = (
         Integer("samples", log=True),
         Real(
@@ -56,6 +58,8 @@ class Learning(Task):
             meaning="The mean loss on fresh data, over the trials that gave a predictor.",
             better="less",
             interval=("risk_low", "risk_high"),
+            level=CONFIDENCE,
+            beside=("baseline", "optimum", "floor", "guarantee"),
             standard_error="risk_se",
             trials="risk_trials",
             mean_log=("mean_log_risk", "mean_log_risk_se"),
@@ -89,17 +93,24 @@ class Learning(Task):
             "samples_needed",
             meaning="The least sample size at which the mean risk reaches the target.",
             interval=("samples_needed_low", "samples_needed_high"),
+            level=CONFIDENCE,
             per_cell=True,
             advisory=True,
         ),
         Truth("searched", "the sizes come from a search", per_cell=True),
         Truth("epsilon_reached", per_cell=True, advisory=True),
-        Real("accepted", "share of trials accepted", interval=("accepted_low", "accepted_high")),
+        Real(
+            "accepted",
+            "share of trials accepted",
+            interval=("accepted_low", "accepted_high"),
+            level=CONFIDENCE,
+        ),
         Real(
             "power",
             "share of trials that reject the null",
             better="more",
             interval=("power_low", "power_high"),
+            level=CONFIDENCE,
         ),
         Real(
             "floor",
@@ -188,7 +199,7 @@ class Learning(Task):
         return self._experiment.seconds()
 
     def run(self) -> Iterable[Row]:
-        curve = self._experiment.run(self.map)
+        curve = self._experiment.run(self.map, self.pieces())
         rows = curve.rows()
         if curve.polynomial is not None:
             content = polynomial_json(self._under_measure(curve.polynomial)).encode()

@@ -85,6 +85,7 @@ class Residual(CurveTask):
             meaning="The least degree whose residual is within epsilon.",
             per_cell=True,
             reaches=("residual", "epsilon"),
+            beside=("paper_degree_needed",),
         ),
         Integer(
             "degree_needed_low",

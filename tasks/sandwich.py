@@ -22,6 +22,7 @@ class Sandwich(CurveTask):
             better="less",
             log=True,
             log10="log10_width",
+            source="method",
         ),
         Real(
             "low",

@@ -4,16 +4,15 @@ examples:
   carleman report results/quick
   carleman report results/quick measure=gaussian,laplace function=relu --figures pdf
   carleman report results/quick --figures pdf --size 6.5x3 --style grayscale
-  carleman report results/quick --format latex --output table.tex
+  carleman report results/quick epsilon=1e-3 --format latex --output table.tex
 
-A report of some cells goes to OUT/reports/, and leaves the full one alone.
+A report of some cells goes to OUT/reports/, and leaves the full one and its figures alone.
+epsilon= reads the degree needed off the stored curves.
 """
 
 import argparse
-import contextlib
-import re
 
-from harness.cli._options import add_config_dir, add_words
+from harness.cli._options import add_config_dir, add_look, add_words
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,18 +32,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="also save each figure in OUT/plots/",
     )
     add = parser.add_argument
-    add("--size", type=_size, metavar="WxH", help="of the saved figures, in inches")
-    add("--style", action="append", help="of the saved figures: a matplotlib style's name or file")
+    add_look(parser)
     add("--format", choices=("html", "latex"), default="html", help="latex: the cells as tables")
+    add("--digits", type=int, choices=range(1, 16), metavar="N", help="in LaTeX, at most so many")
     add("--output", metavar="FILE", help="write it there, and log nothing")
-
-
-def _size(text: str) -> tuple[float, float]:
-    with contextlib.suppress(ValueError):
-        width, height = map(float, re.split("[x×,]", text.lower()))
-        if min(width, height) >= 1 and width + height <= 200:
-            return width, height
-    raise argparse.ArgumentTypeError("give a width and a height of 1 to 100 inches, as in 6.5x3")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -54,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     request = Request(arguments.out, arguments.overrides, arguments.config_dir, arguments.output)
     if arguments.format == "latex":
-        print(latex(request))
+        print(latex(request, arguments.digits))
     else:
         look = Look(arguments.size, arguments.style)
         print(publish(request, arguments.figures, look, night_lead))

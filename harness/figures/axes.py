@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rcParams, ticker
@@ -13,6 +14,9 @@ from harness.figures.content import Axis
 _WIDEST_EXPONENT = 200
 """Past it, the margins and ticks of matplotlib's logarithmic scale leave the range of floats."""
 _FEW_PLACES = 7
+_LEAST_GAP = 0.08
+"""Between two labels, as a share of the axis."""
+_LETTERS_ACROSS = 36
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ROUNDING = 1e-9
 """Keeps a height of 2.9999999999 from being labelled 10×10²."""
@@ -70,8 +74,15 @@ def dress(axes: Axes, x: Axis, y: Axis, places: set[float]) -> None:
     axes.set_xlim(*x.limits, auto=None)
     axes.set_ylim(*limits, auto=None)
     are_whole = all(place.is_integer() for place in places)
-    if x.log and are_whole and 0 < len(places) <= _FEW_PLACES:
-        axes.set_xticks(sorted(places), [f"{place:,.0f}" for place in sorted(places)])
+    if x.names:
+        slanted: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+        is_crowded = sum(map(len, x.names)) > _LETTERS_ACROSS
+        axes.set_xticks(
+            range(len(x.names)), map(literal, x.names), **(slanted if is_crowded else {})
+        )
+        axes.set_xlim(-0.5, len(x.names) - 0.5)
+    elif x.log and are_whole and 0 < len(places) <= _FEW_PLACES and _are_apart(sorted(places)):
+        axes.set_xticks(sorted(places), map(_count, sorted(places)))
         axes.xaxis.set_minor_locator(ticker.NullLocator())
     elif x.log:
         _tick_logarithmic(axes.xaxis)
@@ -80,6 +91,18 @@ def dress(axes: Axes, x: Axis, y: Axis, places: set[float]) -> None:
         axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=steps))
     if axes.get_yscale() == "log":
         _tick_logarithmic(axes.yaxis)
+
+
+def _are_apart(places: list[float]) -> bool:
+    """Whether their labels leave each other room on a logarithmic axis."""
+    if places[0] <= 0:
+        return False
+    gaps = np.diff(np.log(places))
+    return bool(np.all(gaps >= _LEAST_GAP * gaps.sum()))
+
+
+def _count(place: float) -> str:
+    return f"{place / 1000:,.0f}k" if place >= 10_000 and not place % 1000 else f"{place:,.0f}"
 
 
 def _tick_logarithmic(axis: DrawnAxis) -> None:

@@ -20,6 +20,8 @@ class Axis:
     """In words, such as "certified bound"."""
     log: bool = False
     limits: tuple[float | None, float | None] = (None, None)
+    names: Sequence[str] = ()
+    """For a horizontal axis that is no scale: what stands at the places 0, 1, 2, …"""
 
 
 @dataclass(frozen=True)

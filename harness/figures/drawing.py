@@ -197,7 +197,8 @@ def _draw_curve(axes: Axes, curve: Curve, key: _Key, log: bool, needs_powers: bo
     look = key.look(curve)
     if curve.role:
         thin = 0.7 * matplotlib.rcParams["lines.linewidth"]
-        axes.plot(x, y, linewidth=thin, marker="_" if x.size == 1 else "", **look)
+        marker = "_" if x.size == 1 or not curve.joined else ""
+        axes.plot(x, y, linewidth=thin * curve.joined, marker=marker, markersize=10, **look)
         return
     resolved = np.array([True] * x.size if curve.resolved is None else [*curve.resolved], bool)
     size = _marker_size(x.size, curve.joined)

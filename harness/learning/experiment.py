@@ -20,7 +20,7 @@ from harness.learning.learners.estimators import as_learner
 from harness.learning.problem import LearningProblem, NoiseKind, NotFinite
 from harness.learning.references.predicted import References
 from harness.learning.summary import Point, check_defined, mean_risk_of, summarise
-from harness.learning.trials import Map, Runner, Trials
+from harness.learning.trials import Done, Map, Runner, Trials
 from harness.measures import GivenMeasure, Measure, as_measure
 from harness.numerics.status import Status
 from harness.parameters import Parameters
@@ -172,14 +172,17 @@ class Experiment(Parameters):
         reference: Estimate | None = getattr(self.references, self.target)
         return reference and Estimate(reference.value + self.epsilon, reference.standard_error)
 
-    def run(self, map: Map = map) -> LearningCurve:
-        """`map` applies a function to independent items, in any place, and keeps their order."""
+    def run(self, map: Map = map, done: Done | None = None) -> LearningCurve:
+        """`map` applies a function to independent items, in any place, and keeps their order.
+
+        The trials in `done` are not run again, and the others are added to it.
+        """
         references, learner = self.references, self.runner.learner
         name, loss = type(learner).__name__, "0-1" if learner.is_classifier else "squared"
         name += "" if references.degree is None else f", degree {references.degree}"
 
         def at(sizes: Sequence[int]) -> list[Point]:
-            results = self.runner.run(sizes, self.trials, map)
+            results = self.runner.run(sizes, self.trials, map, done)
             return [summarise(references, learner, result) for result in results]
 
         try:

@@ -8,6 +8,7 @@ from scipy import special
 
 from harness.parameters import Floats
 
+CONFIDENCE = 0.95
 Z = 1.959963984540054
 SURE_Z = 3.3
 """Standard errors that a sampled value exceeds once in a thousand times."""

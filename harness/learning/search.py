@@ -12,6 +12,7 @@ from math import hypot, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
+from harness.figures.power_laws import power_law
 from harness.learning.intervals import Estimate, Z
 from harness.learning.summary import Point
 from harness.parameters import Floats
@@ -140,8 +141,5 @@ def fit_exponent(
     x, y, lows, highs = logs
     if np.unique(x).size < 2 or not np.isfinite(logs).all():
         return None
-    weights = 2 * Z / (highs - lows)
-    line, covariance = np.polyfit(x, y, 1, w=weights, cov="unscaled")
-    scatter = np.sum((weights * (y - np.polyval(line, x))) ** 2) / max(x.size - 2, 1)
-    slope, error = float(line[0]), sqrt(covariance[0, 0] * max(scatter, 1))
+    slope, error, _ = power_law(x, y, (highs - lows) / (2 * Z), is_weighted=True)
     return Estimate(slope, error, slope - Z * error, slope + Z * error)

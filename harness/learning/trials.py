@@ -18,6 +18,8 @@ from harness.polynomials import Polynomial
 from harness.quadrature.sampling import OptimalSampler
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+Done = dict[str, dict[str, Any]]
+"""Finished trials as plain data, each under its sample size and its number."""
 
 _Z_OF_FIVE_PERCENT = 1.6448536269514722
 _MOST_TILTED_DEGREE = 64
@@ -43,6 +45,11 @@ class Trial:
     converged: bool = True
     polynomial: Polynomial | None = None
     """The first trial keeps its fit, if that is a small polynomial."""
+    has_polynomial: bool = False
+    """Whether it did, even if it has been stored since."""
+
+    def as_plain_data(self) -> dict[str, Any]:
+        return vars(self) | {"polynomial": None}
 
 
 @dataclass(frozen=True)
@@ -73,15 +80,35 @@ class Runner:
     few: int = 0
     """Below this size, a learner's `ValueError` is taken to mean that the sample is too small."""
 
-    def run(self, sizes: Sequence[int], count: int, map: Map = map) -> list[Trials]:
+    def run(
+        self, sizes: Sequence[int], count: int, map: Map = map, done: Done | None = None
+    ) -> list[Trials]:
         """Quick fits share their trial's test points; a long one is an item of its own."""
-        seconds = self.learner.seconds(max(sizes), self.problem.dimension, 0)
-        groups = [[size] for size in sizes] if seconds > _LONG_FIT_SECONDS else [sizes]
-        items = [(trial, group) for trial in range(count) for group in groups]
-        trials = [one for some in map(lambda item: self.trial(*item), items) for one in some]
+        done = {} if done is None else done
+        names = {(trial, size): f"{size}/{trial}" for size in sizes for trial in range(count)}
+        known = {place: Trial(**done[name]) for place, name in names.items() if name in done}
+        first = known.get((0, max(sizes)))
+        if first and first.has_polynomial:  # the curve gives that fit, which is too large to store
+            del known[0, max(sizes)]
+        is_long = self.learner.seconds(max(sizes), self.problem.dimension, 0) > _LONG_FIT_SECONDS
+        items = []
+        for trial in range(count):
+            missing = [size for size in sizes if (trial, size) not in known]
+            items += [(trial, [size]) for size in missing] if is_long else [(trial, missing)]
+        items = [(trial, group) for trial, group in items if group]
+        for (trial, group), results in zip(
+            items, map(lambda item: self.trial(*item), items), strict=True
+        ):
+            for size, result in zip(group, results, strict=True):
+                known[trial, size] = result
+                done[names[trial, size]] = result.as_plain_data()
         return [
-            Trials(size, self.problem.held_out(size, self.test_samples), trials[at :: len(sizes)])
-            for at, size in enumerate(sizes)
+            Trials(
+                size,
+                self.problem.held_out(size, self.test_samples),
+                [known[trial, size] for trial in range(count)],
+            )
+            for size in sizes
         ]
 
     @cached_property
@@ -150,7 +177,7 @@ class Runner:
             and hasattr(predictor, "as_polynomial")
             and predictor.terms <= _MOST_KEPT_TERMS
         ):
-            result.polynomial = predictor.as_polynomial()
+            result.polynomial, result.has_polynomial = predictor.as_polynomial(), True
         return predictor
 
 

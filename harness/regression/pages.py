@@ -45,7 +45,7 @@ def comparison_page(
     )
     sides = [("base", base), ("new", new)]
     return render(
-        "comparison.html", new, new.cells.values(), {}, lead, title=lead.title, sides=sides
+        "comparison.html", new, new.cells.values(), [], lead, title=lead.title, sides=sides
     )
 
 

@@ -1,7 +1,7 @@
 """A task's cells as charts: those that it declares as `Plot`s, and those that it builds."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,7 +42,7 @@ def task_figures(
         names = _telling(declared, cells, manifest) - {declared.axis}
         labelled: Rows = []
         for cell in cells:
-            name = label(cell.keys, names) or label(cell.keys, cell.named_by)
+            name = label(cell.as_given, names) or label(cell.as_given, cell.named_by)
             labelled += [row | {"label": name} for row in cell.rows()]
         rows = pandas.DataFrame(labelled)
         rows.attrs["out"] = out
@@ -82,7 +82,7 @@ def chart(
 def _telling(
     declared: Declaration, cells: Sequence[Record], manifest: Mapping[str, Any]
 ) -> set[str]:
-    return telling_keys(with_defaults(cell.keys, declared, manifest) for cell in cells)
+    return telling_keys(with_defaults(cell.as_given, declared, manifest) for cell in cells)
 
 
 def _lines_by_panel(
@@ -92,8 +92,14 @@ def _lines_by_panel(
     chosen = {key for cell in cells for key in cell.named_by if key in ("measure", "learner")}
     height = log10 if plot.log_y and not plot.y_is_log10 else number
     panels: dict[str, dict[str, Rows]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        name, title = label(cell.keys, (telling | chosen) - in_title), label(cell.keys, in_title)
+    names = [
+        (label(cell.as_given, (telling | chosen) - in_title), label(cell.as_given, in_title))
+        for cell in cells
+    ]
+    counts = Counter(names)
+    for cell, (name, title) in zip(cells, names, strict=True):
+        if x == step and counts[name, title] > 1:
+            name += f" up to {step} {cell.columns.get(x, [None])[-1]}"
         if x == step and name in panels.get(title, ()):
             name += f" [{cell.cell}]"
         # Along another key than the step, each step has a line of its own.

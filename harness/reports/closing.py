@@ -15,7 +15,7 @@ from harness.figures.legends import telling_keys
 from harness.sweep.cell import Choice, label, locate
 from harness.sweep.config.settings import DEFAULT_EXPERIMENT, DEFAULT_STORE, Tracking, store_uri
 from harness.sweep.declaration import declaration_of, draws_its_own
-from harness.sweep.driver import SweepResult, run_sweep
+from harness.sweep.driver import SweepResult, run_plan
 from harness.sweep.errors import counted
 from harness.sweep.folder.declared import with_defaults
 from harness.sweep.folder.files import TABLE, Folder
@@ -38,7 +38,7 @@ def run_and_report(plan: Plan, fresh: bool = False, tracker: Tracker | None = No
         tasks = map(locate, targets.values())
         if any(declaration_of(task).plots or draws_its_own(task) for task in tasks):
             background.submit(import_module, "harness.figures.drawing")  # while the cells run
-        result = run_sweep(plan, fresh, functools.partial(_draw, targets), tracker)
+        result = run_plan(plan, fresh, functools.partial(_draw, targets), tracker)
     folder = Folder(result.out)
     if not (result.interrupted or result.stopped_by):
         _print_tables(folder, plan, result)
@@ -56,7 +56,7 @@ def _draw(targets: dict[str, str], folder: Folder) -> None:
 
 def _print_tables(folder: Folder, plan: Plan, result: SweepResult) -> None:
     by_task = defaultdict(list)
-    for cell in plan.cells:
+    for cell in result.planned:
         if cell.id not in result.failed:
             by_task[cell.task.option].append(cell)
     console = Console(markup=False, highlight=False, emoji=False)

@@ -14,16 +14,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.figures.legends import telling_keys
+from harness.results.needed import Bounds, Needed, needed_in
 from harness.results.sheet import Row, Sheet, is_text, read_sheet
 from harness.results.timings import Timing, read_timings
 from harness.sweep import inputs, provenance
 from harness.sweep.cell import label
-from harness.sweep.columns import NUMBER, Real, Text
+from harness.sweep.columns import NUMBER, Integer, Real, Text
 from harness.sweep.config.uris import sqlite_file
 from harness.sweep.declaration import Declaration
 from harness.sweep.errors import InputError
 from harness.sweep.folder.declared import Declarations, with_defaults
-from harness.sweep.folder.files import ARTIFACTS, MANIFEST, TABLE, TIMINGS, Folder
+from harness.sweep.folder.files import ARTIFACT, MANIFEST, TABLE, TIMINGS, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import FIRST_COLUMNS, as_text, is_table_complete, text_rows
 from harness.sweep.redaction import redact
@@ -37,7 +38,6 @@ GROUPS = ("measure", "function", "learner")
 """Keys that hold an option's name, which is always part of a cell's name."""
 _DIGEST_SHOWN = 10
 _LEAST_FLOAT, _LARGEST_FLOAT = 1e-307, 1e308
-_ARTIFACT = re.compile(rf"{ARTIFACTS}/\w+/[^/]+")
 
 
 @dataclass
@@ -58,6 +58,8 @@ class StoredCell:
     """The keys in whose columns its rows give results, as in the `degree` that it found."""
     file: Callable[[str], Path | None] = lambda _: None
     """Where the file is that a row names; None if it is gone."""
+    computed: "StoredCell | None" = None
+    """The cell as it was computed, if this one reads its curve at another epsilon."""
 
     @property
     def cold_timings(self) -> list[Timing]:
@@ -76,6 +78,16 @@ class StoredCell:
         """The column along which its rows form a curve."""
         return self.declared.step
 
+    def bounds(self, column: Integer) -> Bounds:
+        return Bounds.of((self.computed or self).rows, self.declared, column)
+
+    def needed(self, column: Integer) -> Needed | None:
+        """For a column that `reaches`. None if the curve has no value."""
+        if self.computed is None:
+            return needed_in(self.rows, self.declared, column)
+        bounds, key = self.bounds(column), self.declared.key_answered_by(column.name)
+        return bounds.needed(self.keys[str(key)]) if bounds.steps else None
+
     def as_record(self) -> Record:
         """With the table's values, since the table may be all there is."""
         keys = {name: self._value(name, self.rows[0]) for name in self.keys}
@@ -83,7 +95,7 @@ class StoredCell:
         names |= dict.fromkeys(self.record.columns if self.record else ())
         columns = {name: [self._value(name, row) for row in self.rows] for name in names}
         stored = self.record or Record(self.id, self.task, {}, [*GROUPS], {})
-        return replace(stored, keys=keys, columns=columns)
+        return replace(stored, cell=self.id, keys=keys, columns=columns)
 
     def _value(self, name: str, row: Row) -> Any:
         """A number that no float can hold stays text, as it does in a record."""
@@ -151,6 +163,7 @@ class StoredSweep:
     def table_columns(self, cells: list[StoredCell]) -> list[str]:
         """Those that sum up these cells, which are of one task, and that any of them has."""
         declared, present = cells[0].declared, {n for c in cells for row in c.rows for n in row}
+        present |= {column.name for column in declared.reaching}  # "> 32" is an answer too
         results = (n for n in self.columns if n not in FIRST_COLUMNS and n not in cells[0].keys)
         undeclared = (name for cell in cells if cell.record for name in cell.record.table)
         chosen = [*declared.table, *undeclared] if declared.table else results
@@ -246,7 +259,7 @@ def _from_path(path: Path, source: str) -> StoredSweep:
                 cell.host = cell.record.host or None
                 cell.replaced_keys = frozenset(cell.keys.keys() & cell.record.columns.keys())
             cell.file = functools.partial(_in_folder, folder.path)
-        _name(sweep, task, alike)
+        name_cells(sweep, alike)
         problem = _check_values(declared, alike)
         if problem:
             raise InputError(f"cannot read {table}: {problem}")
@@ -255,11 +268,11 @@ def _from_path(path: Path, source: str) -> StoredSweep:
 
 def _in_folder(folder: Path, name: str) -> Path | None:
     file = folder / name
-    return file if _ARTIFACT.fullmatch(name) and file.is_file() else None
+    return file if ARTIFACT.fullmatch(name) and file.is_file() else None
 
 
 def _in_run(client: "MlflowClient", run: "Run", name: str) -> Path | None:
-    if not _ARTIFACT.fullmatch(name):
+    if not ARTIFACT.fullmatch(name):
         return None
     files, wanted = store.files_of(client, run.info.artifact_uri), Path(name).name
     try:
@@ -324,17 +337,21 @@ def _check_values(declared: Declaration, cells: list[StoredCell]) -> str | None:
     return None
 
 
-def _name(sweep: StoredSweep, task: str, cells: list[StoredCell]) -> None:
+def name_cells(sweep: StoredSweep, cells: list[StoredCell]) -> None:
+    """They are of one task."""
     shown = {*GROUPS, *telling_keys(map(sweep.all_keys, cells))}
     by_name = defaultdict(list)
     for cell in cells:
         given = cell.record.named_by if cell.record else ()
         keys = {key: str(v) if isinstance(v, Decimal) else v for key, v in cell.keys.items()}
-        cell.name = f"{task} {label(keys, {*shown, *given})}".strip()
+        cell.name = f"{cell.task} {label(keys, {*shown, *given})}".strip()
         by_name[cell.name].append(cell)
     for twins in by_name.values():
         for cell in twins if len(twins) > 1 else ():
-            cell.name += f" [{cell.id}]"
+            ends = [twin.rows[-1].get(twin.step or "") for twin in twins]
+            end = cell.rows[-1].get(cell.step or "")
+            is_told_by_its_end = end is not None and ends.count(end) == 1
+            cell.name += f" {cell.step}={end}" if is_told_by_its_end else f" [{cell.id}]"
 
 
 def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
@@ -343,6 +360,10 @@ def _from_run(client: "MlflowClient", run_id: str) -> StoredSweep:
     if only:
         whole = _from_run(client, run.data.tags["mlflow.parentRunId"])
         cells = {key: cell for key, cell in whole.cells.items() if key == only}
+        if not cells and only in whole.manifest.get("extended", ()):
+            raise InputError(
+                f"its cell was extended, and is {whole.manifest['extended'][only]} now"
+            )
         return replace(whole, source=run_id, cells=cells)
     names = {file.path for file in client.list_artifacts(run_id)}
     if TABLE not in names:

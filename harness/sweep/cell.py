@@ -4,7 +4,8 @@ import functools
 import hashlib
 import importlib
 import json
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ TARGET, POSITIONAL = "_target_", "_args_"  # as in Hydra
 _PLAIN_FUNCTIONS = "harness.functions.coercion.builder_of"
 _CANONICAL = {str, int, bool, type(None)}
 _NO_TEXT = {int, float, bool, type(None)}
+_TYPED_DIGITS = 14
+"""A number with more comes from a formula, and a name does not need them all."""
 _as_json = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
 
@@ -115,6 +118,10 @@ class Cell:
     """It gives one cold timing in place of its rows."""
     secrets: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """Those among its values, for other processes to mask."""
+    formulas: Sequence[dict[str, str]] = field(default=(), compare=False, repr=False)
+    """For each way in which the grid reached it, the keys that were given in terms of others."""
+    pieces: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    """The work that stored cells have done for it: see `Task.pieces`."""
 
     @property
     def name(self) -> str:
@@ -218,12 +225,18 @@ def _layout(keys: tuple[str, ...], names: frozenset[str]) -> list[tuple[str, boo
     return layout
 
 
+def with_bare_keys(formula: str) -> str:
+    """`1/sqrt(dim)` for `1/sqrt(${measure.dim})`."""
+    return re.sub(r"\$\{(?:\w+\.)*(\w+)\}", r"\1", formula)
+
+
 def brief(key: str, value: Any) -> str:
     """A value in few characters, for a name."""
     if isinstance(value, Whole):
         return repr(value)
     if type(value) in (int, float) and value == value:
-        return repr(value).removesuffix(".0")
+        is_computed = type(value) is float and float(f"{value:.{_TYPED_DIGITS}g}") != value
+        return f"{value:.6g}" if is_computed else repr(value).removesuffix(".0")
     if isinstance(value, dict):
         return "{" + ",".join(f"{name}:{brief(name, item)}" for name, item in value.items()) + "}"
     if isinstance(value, list):
@@ -234,5 +247,5 @@ def brief(key: str, value: Any) -> str:
             text = f"{start[:36]}…{hashlib.sha256(text.encode()).hexdigest()[:4]}"
         return f"[{text}]"
     if isinstance(value, str):
-        return Path(value).name if key.endswith("path") else value
+        return Path(value).name if key.endswith("path") else with_bare_keys(value)
     return json.dumps(value).removesuffix(".0").replace("Infinity", "inf")

@@ -56,7 +56,9 @@ class Real(Column):
     """The column of its relative error."""
     absolute_error: str | None = None
     interval: tuple[str, str] | None = None
-    """The columns of an interval's two ends. For a mean, it is a 95% interval."""
+    """The columns of an interval's two ends."""
+    level: float | None = None
+    """The confidence of that interval, such as 0.95, if it rests on random samples."""
     standard_error: str | None = None
     trials: str | None = None
     """The column or key with the number of trials of which it is the mean."""
@@ -76,6 +78,8 @@ class Real(Column):
     """The column that says where the value comes from, such as a bound's theorem."""
     missing: str | None = None
     """The column that says why it is empty; by default `message`."""
+    beside: tuple[str, ...] = ()
+    """Columns that it is read against, such as its bounds, for `carleman plot --bounds`."""
 
     @property
     def has_own_rule(self) -> bool:

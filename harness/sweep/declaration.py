@@ -80,6 +80,33 @@ class Declaration:
         numbers = (column for column in self.columns.values() if isinstance(column, Real))
         return [column for column in numbers if column.name not in {*self.errors, self.step}]
 
+    def key_answered_by(self, name: str) -> str | None:
+        """The key for whose value a column answers, as `degree_needed` does for `epsilon`.
+
+        It goes by the word `needed` too, since older results declare it for one column alone.
+        """
+        column = self.columns.get(name)
+        if isinstance(column, Integer) and column.reaches:
+            return column.reaches[1]
+        return "epsilon" if "needed" in name and "epsilon" in self.keys else None
+
+    @functools.cached_property
+    def reaching(self) -> list[Integer]:
+        """The columns that hold the least step at which a curve is within some key's value."""
+        counts = (column for column in self.values if isinstance(column, Integer))
+        return [column for column in counts if column.reaches and self.step]
+
+    def ends_of(self, column: Real) -> tuple[str, str] | None:
+        """The columns between which its true value lies."""
+        return column.interval or next((p.band for p in self._plots_of(column) if p.band), None)
+
+    def references_of(self, column: Real) -> tuple[str, ...]:
+        """The columns that it is read against."""
+        return column.beside or next((plot.dashed for plot in self._plots_of(column)), ())
+
+    def _plots_of(self, column: Real) -> list[Plot]:
+        return [plot for plot in self.plots if plot.y in (column.name, column.log10)]
+
     @property
     def main(self) -> Real | None:
         """The task's answer: the first of its values, or else of its metrics."""

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from harness.sweep import inputs, resume
+from harness.sweep import inputs
 from harness.sweep.cell import Cell, Choice, locate
 from harness.sweep.config.settings import Tracking
 from harness.sweep.declaration import declaration_of, table_of
@@ -22,6 +23,8 @@ from harness.sweep.folder.table_writer import TableWriter
 from harness.sweep.plan import Plan
 from harness.sweep.progress import Progress, TimeLeft
 from harness.sweep.redaction import masked, redact
+from harness.sweep.resuming import resume
+from harness.sweep.resuming.extension import with_own_files, with_pieces
 from harness.sweep.tracking.tracker import Tracker
 
 _OVERHEAD_OF_A_CELL = 0.002
@@ -33,6 +36,8 @@ class SweepResult:
 
     out: Path
     cells: list[str]
+    planned: list[Cell] = field(default_factory=list)
+    """Those cells as they were merged with the folder's."""
     computed: int = 0
     stored: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
@@ -59,7 +64,7 @@ class SweepResult:
         return 1 if self.failed or self.violated or self.stopped_by else 0
 
 
-def run_sweep(
+def run_plan(
     plan: Plan,
     fresh: bool = False,
     draw: Callable[[Folder], None] = lambda _: None,
@@ -98,6 +103,7 @@ def run_sweep(
             sweep.result.stopped_by = f"cannot write to {folder.path}: {error.strerror}"
         if sweep.is_read and (sweep.result.interrupted or sweep.result.stopped_by):
             with contextlib.suppress(OSError):
+                resume.give_way(folder)
                 sweep.write_table()
         return sweep.result
 
@@ -191,13 +197,16 @@ class _Sweep(_Collector):
     def run(self, fresh: bool, draw: Callable[[Folder], None], notes: list[str]) -> None:
         for note in notes:
             self.progress.note(note)
-        manifest = resume.register(self.folder, self.plan, fresh)
+        manifest, self._extension = resume.register(self.folder, self.plan, fresh)
+        self._take_cells()
         self._invocation = len(manifest["invocations"]) - 1
         self._ledger = inputs.Ledger(inputs.stored(manifest))
         if self.tracker:
             self.tracker.open(self.plan.settings.tracking, self.folder)
+        leaving = {cell for cells in self._extension.replaces.values() for cell in cells}
         for record in self.folder.records():
-            if record.cell in self._planned and not self._is_whole(record):
+            is_missing = record.cell in self._planned and not self.folder.is_whole(record)
+            if is_missing or record.cell in leaving:
                 self.table.note(record)
             else:
                 self.collect(record)
@@ -205,31 +214,39 @@ class _Sweep(_Collector):
         kept = f", {len(self.result.stored):,} of them finished" if self.result.stored else ""
         self.progress.note(f"{counted(len(self._planned), 'cell')}{kept}, in {self.folder.path}")
         self._compute_what_is_missing()
+        staying = leaving.difference(resume.give_way(self.folder))
+        for record in filter(None, map(self.folder.record, sorted(staying))):
+            self.collect(record)
         resume.settle(self.folder, self._ledger.at_the_end())
         self._await_store()
         with forks_end_here():
             draw(self.folder)
         self.finish()
 
+    def _take_cells(self) -> None:
+        """In place of the plan's, those into which they have merged."""
+        cells, asked = self._extension.cells, self._planned
+        self.result.planned, self.result.cells = cells, [cell.id for cell in cells]
+        self._planned = set(self.result.cells)
+        merged = len((self._planned - asked) | self._extension.replaces.keys())
+        if merged:
+            self.progress.note(f"Merging {counted(merged, 'cell')} with what the folder holds.")
+
     def _await_store(self) -> None:
         if self.tracker and self.tracker.parent_id is None:
             self.tracker.await_opening()
 
-    def _is_whole(self, record: Record) -> bool:
-        files = (self.folder.path / name for name in record.artifacts)
-        return not record.failed and all(file.exists() for file in files)
-
     def _compute_what_is_missing(self) -> None:
         losses, cause = 0, ""
         while True:
-            missing = [cell for cell in self.plan.cells if cell.id not in self.result.stored]
+            missing = [cell for cell in self.result.planned if cell.id not in self.result.stored]
             if not missing:
                 break
             try:
-                self._compute(missing)
+                self._compute([with_pieces(cell, self._extension, self.folder) for cell in missing])
             except ConnectionLostError as error:
                 # Only losses in a row count, so that a long sweep outlives any number.
-                is_further = len(self.result.stored) > len(self.plan.cells) - len(missing)
+                is_further = len(self.result.stored) > len(self._planned) - len(missing)
                 losses, cause = 1 if is_further else losses + 1, str(error)
                 if losses > self.plan.settings.cluster.retries:
                     raise
@@ -252,8 +269,9 @@ class _Sweep(_Collector):
             for event in schedule.run(workers):
                 if event is not None:
                     cell, outcome, attempts = event
+                    outcome = with_own_files(cell, outcome, self._extension, self.folder)
                     record = self._record(cell, outcome, attempts)
-                    self.folder.store(record, outcome.artifacts)
+                    self.folder.store(record, outcome.artifacts, _storable(outcome))
                     self.collect(record)
                     self.table.reserve_space()
                     result.computed += 1
@@ -304,4 +322,10 @@ class _Sweep(_Collector):
             scalars=list(task.scalars),
             table=table_of(factory, columns if outcome.failure is None else ()),
             inputs={} if outcome.failure else self._ledger.for_next_record(),
+            formulas=[*cell.formulas],
         )
+
+
+def _storable(outcome: Attempt) -> dict[str, Any] | None:
+    """Its pieces, unless they hold a secret. Masked, they would give other numbers."""
+    return outcome.pieces if masked(outcome.pieces) == outcome.pieces else None

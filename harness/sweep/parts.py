@@ -1,4 +1,4 @@
-"""`Task.map`: a loop within one cell, which idle workers can share.
+"""Parts of one cell: the loops that idle workers share, and the pieces that were done earlier.
 
 Nothing but results travels. A cell is pure, so any worker can replay it up to the loop and compute
 a slice of the items there. The cell is then replayed with all the results, and goes on.
@@ -6,11 +6,11 @@ a slice of the items there. The cell is then replayed with all the results, and 
 
 import pickle
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -67,6 +67,23 @@ class _Replay:
 
 
 _replay: ContextVar[_Replay | None] = ContextVar("replay", default=None)
+_pieces: ContextVar[dict[str, Any] | None] = ContextVar("pieces", default=None)
+
+
+@contextmanager
+def keeping(earlier: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """A context in which `pieces` starts as a copy of `earlier`."""
+    kept = dict(earlier)
+    token = _pieces.set(kept)
+    try:
+        yield kept
+    finally:
+        _pieces.reset(token)
+
+
+def pieces() -> dict[str, Any]:
+    kept = _pieces.get()
+    return {} if kept is None else kept
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from harness.sweep import provenance
 from harness.sweep.cell import Cell
 from harness.sweep.config import overrides, spelling
 from harness.sweep.config.catalog import Catalog
+from harness.sweep.config.points import check_zips
 from harness.sweep.execution.processes import forks_end_here
 from harness.sweep.fingerprint import Fingerprint
 from harness.sweep.redaction import redact_argument
@@ -54,7 +55,9 @@ def plan_in(
     arguments: Sequence[str],
     on_settings: Callable[["Settings", list[Path], list[str]], None] = lambda *_: None,
 ) -> Plan:
-    axes = overrides.parse(arguments, catalog)
+    words, zips = overrides.without_zips(arguments)
+    axes = overrides.parse(words, catalog)
+    check_zips(zips, axes)
     spelling.check_names(axes, catalog, catalog.root()["task"])
     from harness.sweep.config import settings
 
@@ -65,7 +68,7 @@ def plan_in(
     from harness.sweep.config import grid
 
     with forks_end_here():
-        cells, notes = grid.expand(axes, catalog, chosen)
+        cells, notes = grid.expand(axes, catalog, chosen, zips)
     flags = [word for folder in catalog.config_dirs for word in ("--config-dir", str(folder))]
     return Plan(
         cells=cells,

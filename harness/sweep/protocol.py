@@ -101,7 +101,11 @@ class Task(Parameters):
     axis: ClassVar[str | None] = None
     """Cells that differ in this key alone merge: numbers to the largest, and tuples to their sorted
     union. A tuple field also takes one value, so `samples=100,1000` is `samples=[100,1000]`. A cell
-    whose value is None merges with no other."""
+    whose value is None merges with no other. They also merge with those that `out` holds."""
+
+    repeats: ClassVar[str | None] = None
+    """The key that counts repetitions, such as `trials`. A cell with more of them takes the place
+    of one that `out` holds with fewer."""
 
     step: ClassVar[str | None] = None
     """The integer column along which the rows form a curve: the step of MLflow's metrics."""
@@ -135,6 +139,14 @@ class Task(Parameters):
         They replay `run` up to this call, so `function` must be pure and its results picklable.
         """
         return parts.map_items(function, items)
+
+    def pieces(self) -> dict[str, Any]:
+        """Finished work by name, with values as in a `Row`. What `run` adds to it is stored.
+
+        It starts with the pieces of the stored cells that differ in `axis` or `repeats` alone, so
+        a piece must depend on neither. An `Artifact` comes back as a path, to be given as it is.
+        """
+        return parts.pieces()
 
     def ignores(self) -> Collection[str]:
         """The keys that this cell does not read after all, such as `seed` or `function.direction`.

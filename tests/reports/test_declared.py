@@ -14,7 +14,7 @@ from harness import load_results
 from harness.cli import main
 from harness.regression.sides import Side
 from harness.regression.values import changes
-from harness.results.latex import to_latex
+from harness.results.latex.tables import to_latex
 from harness.sweep.declaration import Declaration, declaration_of
 from harness.sweep.folder.files import Folder
 from harness.sweep.protocol import Integer, Real, Task, Text, Truth

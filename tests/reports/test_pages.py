@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selenium.webdriver import ActionChains, Keys
 
-from harness.reports.page.degree_map import Bounds
+from harness.results.needed import Bounds
 
 pytestmark = pytest.mark.xdist_group("pages")
 NAMES = "#task-1 .cells tbody td:first-child"
@@ -106,14 +106,16 @@ def test_the_map_names_every_degree_that_the_errors_leave_possible(
         bounds.steps.append(step := max(bounds.steps, default=-1) + gap)
         bounds.lows.append(log10(0.7**step * (1 - error)) if is_resolved else None)
         bounds.highs.append(log10(0.7**step * (1 + error)))
-    text, truth = bounds.needed(epsilon)[0], next(k for k in range(99) if 0.7**k <= epsilon)
+    text, truth = bounds.needed(epsilon).text, next(k for k in range(99) if 0.7**k <= epsilon)
     if text.startswith(">"):
         assert truth > int(text[1:])
     elif text != "unresolved":
         assert int(text.split("–")[0]) <= truth <= int(text.split("–")[-1])
     if "report.html" not in browser.driver.current_url:
         browser.open(reported / "report.html")
-    assert browser.script("return needed(...arguments).text", bounds._asdict(), epsilon) == text
+    assert (
+        browser.script("return neededText(needed(...arguments))", bounds._asdict(), epsilon) == text
+    )
 
 
 def test_two_possible_degrees_are_not_called_too_few(edited, run):

@@ -21,7 +21,7 @@ from harness.sweep.clusters import Job
 from harness.sweep.config import overrides, settings, suites
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.uris import sqlite_file
-from harness.sweep.driver import run_sweep
+from harness.sweep.driver import run_plan
 from harness.sweep.errors import InputError, SweepError, one_line
 from harness.sweep.folder.files import TIMINGS, VERDICT, VERDICT_TEXT, Folder
 from harness.sweep.plan import Plan, plan_in
@@ -186,7 +186,7 @@ class Nightly:
         self, plan: Plan, tracker: Tracker | None, base: StoredSweep | None, answers: list[Answer]
     ) -> Folder:
         # Afresh, since a night that resumed the last one's folder would compute nothing.
-        result = run_sweep(plan, fresh=True, tracker=tracker)
+        result = run_plan(plan, fresh=True, tracker=tracker)
         if result.interrupted:
             raise KeyboardInterrupt
         cause = result.stopped_by or result.tracking_error

@@ -1,10 +1,11 @@
 """What a sweep's report says."""
 
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from harness.figures import Chart
 from harness.figures.drawing import styled
@@ -12,6 +13,8 @@ from harness.reports import charts
 from harness.reports.page import layout
 from harness.reports.page.degree_map import DegreeMap, degree_maps
 from harness.reports.page.gallery import Look, Picture, picture
+from harness.reports.page.payload import payload_of
+from harness.results.selection import Selection
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.declaration import Declaration, declaration_of, draws_its_own
@@ -32,6 +35,7 @@ class Section:
     cells: list[StoredCell]
     declared: Declaration
     columns: list[str]
+    payload: dict[str, Any]
     curves: Chart | None = None
     """Each cell as one line, for the reader to pick from."""
     pictures: list[Picture] = field(default_factory=list)
@@ -51,20 +55,18 @@ class Cause:
     """Each with its own message. The messages differ in their numbers alone."""
 
 
-def sections(
-    sweep: StoredSweep, cells: Sequence[StoredCell], catalog: Catalog, look: Look
-) -> list[Section]:
-    if len(cells) > MOST_CELLS:
+def sections(selection: Selection, catalog: Catalog, look: Look) -> list[Section]:
+    sweep, count = selection.sweep, len(selection.cells)
+    if count > MOST_CELLS:
         raise InputError(
-            f"a report holds at most {MOST_CELLS:,} cells, not {len(cells):,}; "
+            f"a report holds at most {MOST_CELLS:,} cells, not {count:,}; "
             "choose some, as with measure=laplace"
         )
-    by_task = defaultdict(list)
-    for cell in cells:
-        by_task[cell.task].append(cell)
     found = [
-        Section(task, alike, alike[0].declared, sweep.table_columns(alike))
-        for task, alike in by_task.items()
+        Section(
+            task, alike, alike[0].declared, sweep.table_columns(alike), payload_of(selection, alike)
+        )
+        for task, alike in selection.by_task().items()
     ]
     with styled(look.style):
         for section in found:
@@ -82,12 +84,11 @@ def render(
 ) -> str:
     """`chosen` are the conditions that picked the cells, and `parent` is the sweep's MLflow run."""
     cells = [cell for section in parts for cell in section.cells]
-    maps = [each for section in parts for each, _ in section.maps]
     return layout.render(
         "report.html",
         sweep,
         cells,
-        {cell: bounds._asdict() for each in maps for cell, bounds in each.bounds.items()},
+        [section.payload for section in parts],
         lead,
         title=lead.title if lead else (sweep.folder or Path(sweep.source)).resolve().name,
         parent=parent,

@@ -3,25 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from matplotlib import colormaps, colors
 from matplotlib.figure import Figure
 
 from harness.figures.legends import telling_keys
-from harness.figures.values import log10, number
+from harness.figures.values import number
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.cell import label
-from harness.sweep.columns import Integer, Real
+from harness.sweep.columns import Integer
 
 _GREY = "#eeeeee"
 _MOST_IN_A_FIGURE = 25
-_ROUNDING = 1e-12
-"""Relative errors up to this are left out, so that a value equal to epsilon counts."""
-_BELOW_ANY_EPSILON = -400.0
-"""A logarithm that stands for that of 0, which JSON lacks."""
-_TIE = 1e-13
-"""A residual that equals epsilon but for rounding counts as within it."""
 
 
 @dataclass(frozen=True)
@@ -30,44 +24,6 @@ class Entry:
     text: str
     step: int | None = None
     """The least that is known to be enough."""
-
-
-class Bounds(NamedTuple):
-    """The logarithms between which a falling curve lies at each step; None where unknown."""
-
-    steps: list[int]
-    lows: list[float | None]
-    highs: list[float | None]
-
-    @classmethod
-    def of(cls, cell: StoredCell, column: Real) -> "Bounds":
-        bounds = cls([], [], [])
-        for row in sorted(cell.rows, key=lambda row: number(row.get(cell.step or ""))):
-            value = log10(row.get(column.name))
-            if math.isnan(value):
-                continue
-            value = max(value, _BELOW_ANY_EPSILON)
-            error = number(row.get(column.error or "", 0)) if row["status"] == "ok" else 0
-            error *= error > _ROUNDING
-            is_known = row["status"] == "ok" and error < 1
-            bounds.steps.append(int(number(row[cell.step or ""])))
-            bounds.lows.append(value + math.log10(1 - error) if is_known else None)
-            bounds.highs.append(value + math.log10(1 + error) if error < math.inf else None)
-            if value == _BELOW_ANY_EPSILON:
-                break
-        return bounds
-
-    def needed(self, epsilon: float) -> tuple[str, int | None]:
-        """The steps that the errors leave possible, and the least that is enough."""
-        limit = math.log10(epsilon) + _TIE
-        points = list(zip(*self, strict=True))
-        enough = next((s for s, _, high in points if high is not None and high <= limit), None)
-        above = (step for step, low, _ in points if low is not None and low > limit)
-        too_few = max((step for step in above if enough is None or step < enough), default=None)
-        if enough is None:
-            return "unresolved" if too_few is None else f"> {too_few}", None
-        least = 0 if too_few is None else too_few + 1
-        return f"{least}–{enough}" if least < enough else f"{enough}", enough
 
 
 @dataclass(frozen=True)
@@ -79,7 +35,6 @@ class DegreeMap:
     setting: str
     """The other keys, in which it differs from the next map."""
     entries: dict[tuple[str, str], Entry] = field(default_factory=dict)
-    bounds: dict[str, Bounds] = field(default_factory=dict)
 
     @property
     def rows(self) -> list[str]:
@@ -129,24 +84,23 @@ class DegreeMap:
 def degree_maps(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[DegreeMap]:
     """One for each setting of the other keys, such as `epsilon`, and each column that `reaches`."""
     declared = cells[0].declared
-    wanted = [each for each in declared.values if isinstance(each, Integer) and each.reaches]
-    if not (wanted and declared.step):
+    if not declared.reaching:
         return []
     telling = telling_keys(map(sweep.all_keys, cells))
     telling |= {key for cell in cells for key in getattr(cell.record, "named_by", ()) if "." in key}
     maps: dict[tuple[str, ...], DegreeMap] = {}
-    for column in wanted:
+    for column in declared.reaching:
         assert column.reaches
         name, key = column.reaches
-        curve = next((each for each in declared.values if each.name == name), Real(name))
         sides = [*(each for each in declared.keys if each not in (key, declared.step)), "", ""][:2]
         rest = {each for each in telling if each.partition(".")[0] not in (*sides, key)}
-        question = f"{column.words.capitalize()} for a {curve.words} within"
+        question = f"{column.words.capitalize()} for a {declared.words(name)} within"
         for cell in (cell for cell in cells if number(sweep.all_keys(cell).get(key)) > 0):
             epsilon = sweep.all_keys(cell)[key]
             keys = {
                 k: v if isinstance(v, int | float | list) else str(v) for k, v in cell.keys.items()
             }
+            keys |= cell.record.as_given if cell.record and cell.record.formulas else {}
             down, across = (
                 label(keys, {side, *(each for each in telling if each.startswith(f"{side}."))})
                 for side in sides
@@ -155,16 +109,12 @@ def degree_maps(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[DegreeM
             found = maps.setdefault(heading, DegreeMap(*heading))
             known = found.entries.get((down, across))
             if known is None or known.step is None:  # of two lengths of one curve
-                bounds = Bounds.of(cell, curve)
-                found.entries[down, across] = _entry(cell, column, bounds, float(epsilon))
-                found.bounds.update({cell.id: bounds} if bounds.steps else {})
+                found.entries[down, across] = _entry(cell, column)
     return list(maps.values())
 
 
-def _entry(cell: StoredCell, column: Integer, bounds: Bounds, epsilon: float) -> Entry:
-    if not bounds.steps:
+def _entry(cell: StoredCell, column: Integer) -> Entry:
+    needed = cell.needed(column)
+    if needed is None:
         return Entry(cell.id, cell.rows[0]["status"])
-    needed = number(cell.rows[0].get(column.name))
-    if math.isfinite(needed):
-        return Entry(cell.id, f"{int(needed)}", int(needed))
-    return Entry(cell.id, *bounds.needed(epsilon))
+    return Entry(cell.id, needed.text, needed.enough)

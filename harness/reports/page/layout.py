@@ -20,7 +20,10 @@ from harness.sweep.folder.table import as_text
 from harness.sweep.labels import headline, short
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("vendor/d3-*.js", "vendor/plot-*.js", "charts.js", "explorer.js")
+_SCRIPTS = (
+    *("vendor/d3-*.js", "vendor/plot-*.js", "charts.js", "view.js", "filter.js"),
+    *("needed.js", "tables.js", "composer.js", "explorer.js"),
+)
 _MEDIA = {"svg": "image/svg+xml", "pdf": "application/pdf"}
 _MOST_POINTS, _LEAST_POINTS, _POINTS_OF_A_CHART = 500, 20, 1_000_000
 """A curve is thinned to its share of a chart's points, within the first two."""
@@ -46,11 +49,11 @@ def render(
     template: str,
     sweep: StoredSweep,
     cells: Iterable[StoredCell],
-    bounds: dict[str, Any],
+    tasks: Sequence[dict[str, Any]],
     lead: Lead | None,
     **values: Any,
 ) -> str:
-    """The filter chooses among `cells`. `bounds` are those of `degree_map`, by cell."""
+    """The filter chooses among `cells`. `tasks` has the `payload` of each section."""
     charts: list[Any] = []
     places: dict[int, int] = {}
 
@@ -76,7 +79,7 @@ def render(
     cells = list(cells)
     script = "\n".join(next(_ASSETS.glob(name)).read_text("utf-8") for name in _SCRIPTS)
     known = [*cells, *(lead.missing if lead else ())]
-    data = {"cells": {cell.id: _cell(sweep, cell) for cell in known}, "bounds": bounds}
+    data = {"cells": {cell.id: _cell(sweep, cell) for cell in known}, "tasks": tasks}
     return environment.get_template(template).render(
         format=FORMAT,
         sweep=sweep,
@@ -91,12 +94,13 @@ def render(
 
 
 def _cell(sweep: StoredSweep, cell: StoredCell) -> dict[str, Any]:
-    row, status = headline(cell.rows, cell.step)
+    statuses = [*dict.fromkeys(row["status"] for row in cell.rows)]
     keys = {key: as_text(value) for key, value in sweep.conditions(cell).items()}
     return {
         "name": cell.name.removeprefix(cell.task).strip() or cell.task,
-        "keys": keys | {"status": row["status"]},
-        "words": f"{cell.name} {status}".lower(),
+        "keys": keys,
+        "statuses": statuses,
+        "words": " ".join([cell.name, *statuses]).lower(),
     }
 
 
@@ -105,7 +109,7 @@ def _panel(panel: Panel, most: int) -> dict[str, Any]:
     limits = [end if math.isfinite(end) else None for end in map(number, panel.y.limits)]
     return {
         "title": panel.title,
-        "x": {"label": panel.x.label, "log": bool(panel.x.log)},
+        "x": {"label": panel.x.label, "log": bool(panel.x.log), "names": [*panel.x.names]},
         "y": {"label": panel.y.label, "log": bool(panel.y.log), "limits": limits},
         "marks": {text: float(place) for text, place in panel.marks.items()},
         "curves": [curve for curve in curves if not curve["role"] or {*curve["y"]} - {None}],

@@ -1,7 +1,5 @@
 """From a results folder to its report: choosing cells, writing the files, and logging the page."""
 
-import hashlib
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,20 +8,18 @@ from harness.figures.drawing import styled
 from harness.reports.page import build
 from harness.reports.page.gallery import Look
 from harness.reports.page.layout import Lead
-from harness.results.latex import cells_as_latex
-from harness.results.output import write_output
-from harness.results.stored import StoredCell, StoredSweep, existing_store, open_sweep, typed
+from harness.results.latex.tables import cells_as_latex
+from harness.results.output import file_name, write_in_folder, write_output
+from harness.results.selection import Selection, select
+from harness.results.stored import StoredSweep, existing_store, open_sweep
 from harness.sweep.config import overrides
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.settings import store_uri
-from harness.sweep.errors import InputError, nearest
+from harness.sweep.errors import InputError
 from harness.sweep.folder.files import REPORT, Folder
-from harness.sweep.folder.table import as_text
 from harness.sweep.labels import printable
 from harness.sweep.redaction import redact
 from harness.sweep.tracking import store, trust
-
-_LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -36,10 +32,10 @@ class Request:
     """The store of the sweep's run, unless the arguments name one."""
 
 
-def latex(request: Request) -> str:
+def latex(request: Request, digits: int | None) -> str:
     """The table of each task, or where it was written."""
-    sweep, cells, *_ = _open(request, Catalog(request.config_dirs))
-    tables = cells_as_latex(sweep, cells)
+    selection, *_ = _open(request, Catalog(request.config_dirs), by_rows=True)
+    tables = cells_as_latex(selection, digits)
     return f"Table:   {write_output(request.output, tables)}" if request.output else tables
 
 
@@ -58,7 +54,8 @@ def publish(
             catalog = Catalog(request.config_dirs)
     except ValueError as error:
         raise InputError(str(error)) from None
-    sweep, cells, given, is_tracked = _open(request, catalog)
+    selection, given, is_tracked = _open(request, catalog, by_rows=False)
+    sweep = selection.sweep
     folder = Folder(sweep.folder or request.out)
     runs = folder.runs() if sweep.manifest else {}
     uri, refusal = None, None
@@ -67,25 +64,21 @@ def publish(
             uri = store_uri(given or trust.store_of(folder))
         except InputError as error:
             refusal = f"Not logged to the run {runs['parent']}, since {error}"
-    parts = build.sections(sweep, cells, catalog, look)
+    parts = build.sections(selection, catalog, look)
     conditions = [word for word in request.arguments if not word.startswith("tracking.")]
     page = build.render(sweep, parts, conditions, runs.get("parent"), lead_of(sweep, uri))
-    name = f"reports/{_file_name(conditions)}.html" if conditions else REPORT
-    lines = []
-    try:
-        if request.output:
-            lines.append(f"Report:  {write_output(request.output, page)}")
-        else:
-            folder.write(name, page.encode(errors="backslashreplace"))
-            lines.append(f"Report:  {folder.path / name}")
-        for part in parts:
-            for picture in filter(None, [*part.pictures, *(each for _, each in part.maps)]):
-                for suffix in suffixes:
-                    file = f"plots/{picture.name}.{suffix}"
-                    folder.write(file, picture.files[suffix])
-                    lines.append(f"Figure:  {folder.path / file}")
-    except OSError as error:
-        raise InputError(f"cannot write to {folder.path}: {error.strerror}") from None
+    name = f"reports/{file_name(conditions)}.html" if conditions else REPORT
+    content = page.encode(errors="backslashreplace")
+    if request.output:
+        lines = [f"Report:  {write_output(request.output, page)}"]
+    else:
+        lines = [f"Report:  {write_in_folder(folder.path, name, content)}"]
+    for part in parts:
+        for picture in filter(None, [*part.pictures, *(each for _, each in part.maps)]):
+            stem = f"{picture.name}_{file_name(conditions)}" if conditions else picture.name
+            for suffix in suffixes:
+                file = write_in_folder(folder.path, f"plots/{stem}.{suffix}", picture.files[suffix])
+                lines.append(f"Figure:  {file}")
     lines += [f"{part.task}: {note}" for part in parts for note in part.notes]
     if uri and not request.output:
         lines.append(_log(folder.path / name, runs["parent"], uri))
@@ -94,10 +87,8 @@ def publish(
     return "\n".join(lines)
 
 
-def _open(
-    request: Request, catalog: Catalog
-) -> tuple[StoredSweep, list[StoredCell], str | None, bool]:
-    """The sweep, the chosen cells, any `tracking.uri`, and `tracking.enabled`."""
+def _open(request: Request, catalog: Catalog, by_rows: bool) -> tuple[Selection, str | None, bool]:
+    """The chosen cells, any `tracking.uri`, and `tracking.enabled`."""
     if not Path(request.out).expanduser().exists():
         raise InputError(f"there is no results folder {request.out}")
     axes = overrides.parse(request.arguments, catalog)
@@ -105,33 +96,7 @@ def _open(
         axes.pop("tracking.uri", [request.uri])[0],
         axes.pop("tracking.enabled", [True])[0],
     )
-    sweep = open_sweep(request.out)
-    return sweep, _chosen(sweep, axes), uri, is_tracked
-
-
-def _file_name(conditions: Sequence[str]) -> str:
-    text = "_".join(conditions)
-    name = re.sub(r"[^\w=,.+-]", "_", text, flags=re.ASCII)[:_LONGEST_NAME]
-    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-    return name if name == text else f"{name}-{digest}"
-
-
-def _chosen(sweep: StoredSweep, axes: overrides.Axes) -> list[StoredCell]:
-    """A condition leaves out the cells that have another value for its key, or none."""
-    cells = list(sweep.cells.values())
-    if not cells:
-        raise InputError(f"{sweep.source} has no rows yet")
-    for key, values in axes.items():
-        known = [sweep.conditions(cell) for cell in cells]
-        present = {as_text(keys[key]) for keys in known if key in keys}
-        if not present:
-            hint = nearest(key, {name for keys in known for name in keys})
-            raise InputError(f"cells cannot be chosen by '{key}'. {hint}")
-        wanted = [typed(key, as_text(value)) for value in values]
-        cells = [cell for cell, keys in zip(cells, known, strict=True) if keys.get(key) in wanted]
-        if not cells:
-            raise InputError(f"no cell has {key}={values[0]}. {nearest(str(values[0]), present)}")
-    return cells
+    return select(open_sweep(request.out), axes, by_rows), uri, is_tracked
 
 
 def _log(file: Path, run_id: str, uri: str) -> str:

@@ -3,6 +3,7 @@
 import copy
 import enum
 import functools
+import glob
 import stat
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from pydantic import BaseModel, SecretStr
 
 from harness.numerics.memo import by_identity, keep
 from harness.sweep.cell import TARGET, Choice, DataFile, Whole
+from harness.sweep.config.arithmetic import is_formula
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option, Unnamed
 from harness.sweep.config.overrides import Axes, Unreadable, Verbatim
 from harness.sweep.config.signatures import base_names, classes_in
@@ -38,6 +40,7 @@ class Resolver:
         self.typed = repr(axes)
         self.interpolates = "${" in self.typed
         """Whether any of those values, or any default that was used so far, holds a `${key}`."""
+        self.has_formulas = any(map(_holds_a_formula, axes.values()))
         self.used: set[str] = set()
         self.known: set[str] = set()
         self._keys_under = functools.cache(
@@ -237,13 +240,20 @@ class Resolver:
         return plain, plain
 
 
+def _holds_a_formula(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_a_formula, value.values() if isinstance(value, dict) else value))
+    return type(value) is str and is_formula(value)
+
+
 def _data_path(text: str, key: str) -> Path:
     path = Path(text).expanduser().absolute()
     path = path.parent.resolve() / path.name  # a link keeps its name, whose suffix is the format
     try:
         is_regular = stat.S_ISREG(path.stat().st_mode)
     except OSError as error:
-        raise InputError(f"{key}: cannot read {path}: {error.strerror}") from None
+        cause = "no file matches" if glob.has_magic(text) else error.strerror
+        raise InputError(f"{key}: cannot read {path}: {cause}") from None
     if not is_regular:  # a pipe or a device may never end
         raise InputError(f"{key}: cannot read {path}: it is no regular file")
     return path

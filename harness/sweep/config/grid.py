@@ -1,19 +1,18 @@
 """From grids to cells: expanded, validated, merged and checked, before anything starts."""
 
 import functools
-import itertools
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args, get_origin
 
 from harness.numerics.memo import by_identity
 from harness.sweep.cell import Cell, Choice, identity, shown
-from harness.sweep.config import spelling
+from harness.sweep.config import arithmetic, spelling
 from harness.sweep.config.catalog import REQUIRED, Catalog, Option
 from harness.sweep.config.choices import Resolver
 from harness.sweep.config.interpolation import interpolated
-from harness.sweep.config.overrides import MOST_CELLS, SETTING_KEYS, Axes, Matched
+from harness.sweep.config.overrides import MOST_CELLS, SETTING_KEYS, Axes, Matched, Zips
+from harness.sweep.config.points import Points, files_of
 from harness.sweep.config.settings import Settings
 from harness.sweep.config.signatures import words_in
 from harness.sweep.config.suites import Grid, grids
@@ -37,13 +36,17 @@ class _Group:
     given: frozenset[str]
     read: dict[str, Any]
     """The keys that the task reads, with their values."""
+    formulas: list[dict[str, str]]
+    """For each way in which the grid reaches it, the keys that were given in terms of others."""
     along_axis: list[Any] = field(default_factory=list)
 
 
-def expand(axes: Axes, catalog: Catalog, settings: Settings) -> tuple[list[Cell], list[str]]:
+def expand(
+    axes: Axes, catalog: Catalog, settings: Settings, zips: Zips = ()
+) -> tuple[list[Cell], list[str]]:
     """The cells of a command, in the grid's order, and notes for the user."""
     expansion = _GridExpansion(catalog, settings)
-    for grid in grids(axes, catalog, settings.task):
+    for grid in grids(axes, zips, catalog, settings.task):
         try:
             expansion.add(grid)
         except InputError as error:
@@ -84,16 +87,19 @@ class _GridExpansion:
             read = {
                 key: v for key, v in axes.items() if key.partition(".")[0] in option.annotations
             }
-            self.points += math.prod(map(len, read.values()))
+            points = Points(read, grid.zips)
+            self.points += points.count
             if self.points > MOST_CELLS:
                 raise InputError(
                     f"the grid has {self.points:,} points; the limit is {MOST_CELLS:,}"
                 )
             keys = frozenset(read)
-            for values in itertools.product(*read.values()):
-                choice, task = self._point(option, dict(zip(read, values, strict=True)))
+            for point in points:
+                choice, task = self._point(option, point)
                 flat = choice.flat({*task.ignores()})
-                self._merge(option, _Group(choice, task, grid.origin, timeout, keys, flat))
+                formulas = [self._formulas(point, flat.keys() - {task.axis})]
+                group = _Group(choice, task, grid.origin, timeout, keys, flat, formulas)
+                self._merge(option, group)
         if names:
             unused = grid.given - self.resolver.used - {"task", "timeout"}
             self.account_for(unused, self.resolver.known)
@@ -101,7 +107,9 @@ class _GridExpansion:
         self.known |= self.resolver.known
 
     def _usable(self, key: str, axes: Axes) -> list[Any]:
-        """A key's values, less the options of a glob that lack a required parameter."""
+        """A key's values: a glob's files, or those of its options that lack no parameter."""
+        if key.rpartition(".")[2] == "path":
+            return [file for value in axes[key] for file in files_of(value)]
         usable = []
         for value in axes[key]:
             defaults = (
@@ -130,12 +138,18 @@ class _GridExpansion:
 
     def _point(self, option: Option, given: dict[str, Any]) -> tuple[Choice, Task]:
         draft = self.resolver.draft(option, {}, given, "")
-        if self.resolver.interpolates and "${" in repr(draft):
+        if self.resolver.has_formulas or (self.resolver.interpolates and "${" in repr(draft)):
             draft = interpolated(draft, self.catalog, self.resolver.typed)
         axis = option.factory.axis
         if _needs_list(option, draft.values.get(axis)):
             draft.values[axis] = [draft.values[axis]]
         return self.resolver.validated(draft, "")
+
+    def _formulas(self, point: dict[str, Any], read: Set[str]) -> dict[str, str]:
+        if not self.resolver.interpolates:
+            return {}
+        texts = {key: text for key, text in point.items() if key in read and type(text) is str}
+        return {key: text for key, text in texts.items() if arithmetic.refers_to_keys(text)}
 
     def _merge(self, option: Option, point: _Group) -> None:
         axis = option.factory.axis
@@ -149,6 +163,8 @@ class _GridExpansion:
             group = self.groups.setdefault((identity(option.name, others), merges or value), point)
         if group.given is not point.given:
             group.given |= point.given
+        if point.formulas[0] not in group.formulas:
+            group.formulas += point.formulas
         if merges:
             group.along_axis.append(value)
 
@@ -172,9 +188,10 @@ class _GridExpansion:
             name = Cell(cell_id, choice, keys, named_by).name
             raise InputError(f"{group.origin}{name}: {cause}") from error
         cost = min(cost, _MOST_COST) if cost > _LEAST_COST else _LEAST_COST
-        return Cell(
+        cell = Cell(
             cell_id, choice, keys, named_by, cost, group.timeout, secrets=known_within(read)
         )
+        return replace(cell, formulas=group.formulas) if any(group.formulas) else cell
 
     def _telling_within(self, choice: Choice, at: str) -> list[str]:
         """A task's options, and their parameters that differ from the default.

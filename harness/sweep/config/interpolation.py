@@ -1,4 +1,4 @@
-"""`${key}` and `${oc.env:NAME}` within a cell's values."""
+"""`${key}`, `${oc.env:NAME}` and formulas within a cell's values."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from harness.sweep.cell import Choice
 from harness.sweep.columns import NUMBER
+from harness.sweep.config import arithmetic
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.config.overrides import Verbatim
 from harness.sweep.config.signatures import classes_in, words_in
@@ -18,17 +19,27 @@ from harness.sweep.redaction import keep_secret, names_a_secret, notice
 
 _VARIABLE = re.compile(r"\$\{\s*oc\.env:\s*['\"]?(\w+)")
 _OF_ANY_SHELL = ("USER", "LOGNAME", "HOSTNAME", "PWD")
+_FORMULA = "carleman.formula"
+"""As a resolver of OmegaConf's, which finds the order of the references and any circle in them."""
+
+OmegaConf.register_new_resolver(_FORMULA, arithmetic.value_of, replace=True)
 
 
 def interpolated(draft: Choice, catalog: Catalog, typed: str) -> Choice:
     """The draft with each `${...}` replaced, as OmegaConf does it. `typed` is its grid's `repr`."""
 
-    def tree(value: Any) -> Any:
+    def tree(value: Any, annotation: Any) -> Any:
         if isinstance(value, Choice):
-            return {name: tree(item) for name, item in value.values.items()}
+            annotations = catalog.option(value.group, value.option).annotations
+            return {name: tree(item, annotations[name]) for name, item in value.values.items()}
         if isinstance(value, list):
-            return [tree(item) for item in value]
-        return value.replace("${", r"\${") if isinstance(value, Verbatim) else value
+            return [tree(item, annotation) for item in value]
+        if isinstance(value, Verbatim):
+            return value.replace("${", r"\${")
+        if isinstance(value, str) and _stands_for_a_number(value, annotation):
+            body = f"'{arithmetic.without_references(value)}'"
+            return f"${{{_FORMULA}:{','.join([body, *arithmetic.REFERENCE.findall(value)])}}}"
+        return value
 
     def filled(value: Any, resolved: Any, annotation: Any) -> Any:
         if isinstance(value, Choice):
@@ -43,13 +54,25 @@ def interpolated(draft: Choice, catalog: Catalog, typed: str) -> Choice:
             return [filled(*pair, annotation) for pair in zip(value, resolved, strict=True)]
         for variable in _VARIABLE.findall(str(value)):
             _keep_if_secret(variable, annotation, typed)
-        return resolved
+        return value if isinstance(value, Verbatim) else resolved
 
     try:
-        resolved = OmegaConf.to_container(OmegaConf.create(tree(draft)), resolve=True)
+        resolved = OmegaConf.to_container(OmegaConf.create(tree(draft, None)), resolve=True)
     except OmegaConfBaseException as error:
-        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+        cause = str(error).splitlines()[0].rpartition("while resolving interpolation: ")[2]
+        raise InputError(f"{error.full_key}: {cause}") from None
     return filled(draft, resolved, None)
+
+
+def _stands_for_a_number(text: str, annotation: Any) -> bool:
+    """Where a parameter may also be text, a formula needs a key in it, and more than hyphens."""
+    if not arithmetic.is_formula(text) or text in words_in(annotation):
+        return False
+    classes = classes_in(annotation)
+    if str not in classes and {int, float} & {*classes}:
+        return True
+    takes_numbers = annotation is Any or bool({int, float} & {*classes})
+    return takes_numbers and "${" in text and bool({*"+*/^("} & {*text})
 
 
 def _keep_if_secret(variable: str, annotation: Any, typed: str) -> None:

@@ -11,19 +11,34 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
+from harness.sweep.config import arithmetic
 from harness.sweep.config.catalog import Catalog
 from harness.sweep.errors import InputError, nearest
 from harness.sweep.redaction import notice, notice_environment
 
 MOST_CELLS = 1_000_000
 SETTING_KEYS = ("cluster", "out", "timeout", "tracking")
+ZIP = "--zip"
 Axes = dict[str, list[Any]]
+Zips = tuple[tuple[str, ...], ...]
+"""Groups of keys whose values are paired, and not crossed."""
+OF_HYDRA = {
+    "experiment": "save the overrides as a suite, in DIR/suite/NAME.yaml, and give suite=NAME",
+    "hydra.run.dir": "give out=FOLDER",
+    "hydra.sweep.dir": "give out=FOLDER",
+    "hydra.searchpath": "give --config-dir DIR",
+    "hydra/launcher": "give cluster=local, inline, existing or job",
+}
+"""What to do here in place of the keys that Hydra's own applications take."""
 
 _TEXT_KEY = re.compile(
     r".*(path|formula|uri|address|\.(delimiter|decimal|encoding|sheet))"
     r"|out|function\.name|tracking\.experiment"
 )
 _TEXT_FIELD = re.compile(r"[{,]\s*\w*(?:path|formula)\s*:\s*(?=[^\s'\"])")
+_SKIPPED_OR_START = re.compile(
+    rf"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|{arithmetic.REFERENCE.pattern}|(?P<start>[\[,:])"""
+)
 _QUOTED_OR_WORD = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s,:()\[\]{}][^,:()\[\]{}]*""")
 
 
@@ -41,6 +56,23 @@ class Matched(str):
     """An option that a glob matched, rather than one that the user named."""
 
 
+def without_zips(arguments: Iterable[str]) -> tuple[list[str], Zips]:
+    """The other arguments, and the keys of each `--zip KEY,KEY…` among them."""
+    others, zips, words = [], [], iter(arguments)
+    for word in words:
+        if word.partition("=")[0].partition(" ")[0] != ZIP:
+            others.append(word)
+            continue
+        listed = word[len(ZIP) + 1 :] or next(words, "")
+        keys = tuple(dict.fromkeys(key.strip().lstrip("+") for key in listed.split(",")))
+        if len(keys) < 2 or "=" in listed:
+            raise InputError(
+                f"{ZIP} takes two or more keys, as in {ZIP} measure.dim,function.sigma"
+            )
+        zips.append(keys)
+    return others, tuple(zips)
+
+
 def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
     """The values of each key, in the order of the arguments."""
     notice_environment()
@@ -51,6 +83,8 @@ def parse(arguments: Iterable[str], catalog: Catalog) -> Axes:
         notice(key, text.strip().strip("'\""))  # as typed, for a message that it cannot be read
         if key.startswith("~"):
             raise InputError(f"{argument}: a key cannot be deleted; leave it out, or give it null")
+        if key in OF_HYDRA and key.startswith("hydra"):
+            raise InputError(f"in place of {key}, {OF_HYDRA[key]}")
         if not equals or not re.fullmatch(r"\w+(\.\w+)*", key):
             raise InputError(f"'{argument}' is not of the form key=value, such as degree=8,16")
         if len(axes.get(key, ())) > 1:
@@ -166,14 +200,25 @@ def _names(key: str, piece: str) -> Verbatim | list[Verbatim | None] | None:
 def _quoted(text: str) -> str:
     """Quote what Hydra's grammar would refuse, or alter.
 
-    That is the paths and formulas in nested values, as in `{name:density,formula:exp(-x)}`, and
-    any word with a letter beyond ASCII.
+    That is the paths and formulas in nested values, as in `{name:density,formula:exp(-x)}`, any
+    formula for a number, and any word with a letter beyond ASCII.
     """
     for field in reversed(list(_TEXT_FIELD.finditer(text))):
         end = _end_of_value(text, field.end(), ",}")
         quoted = text[field.end() : end].strip().replace("'", r"\'")
         text = f"{text[: field.end()]}'{quoted}'{text[end:]}"
-    return _QUOTED_OR_WORD.sub(_quoted_word, text)
+    return _QUOTED_OR_WORD.sub(_quoted_word, _with_formulas_quoted(text))
+
+
+def _with_formulas_quoted(text: str) -> str:
+    starts = (found.end() for found in _SKIPPED_OR_START.finditer(text) if found["start"])
+    pieces, done = [], 0
+    for start in (0, *starts):
+        end = _end_of_value(text, start, ",]})")
+        if start >= done and arithmetic.is_formula(text[start:end]):
+            pieces += [text[done:start], f'"{text[start:end].strip()}"']
+            done = end
+    return "".join([*pieces, text[done:]])
 
 
 def _quoted_word(match: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from harness.sweep.config.catalog import Catalog, Option
-from harness.sweep.config.overrides import SETTING_KEYS, Axes, Unreadable
+from harness.sweep.config.overrides import OF_HYDRA, SETTING_KEYS, Axes, Unreadable
 from harness.sweep.errors import InputError, nearest
 
 
@@ -48,6 +48,8 @@ def unknown_parameter(key: str, siblings: set[str]) -> InputError:
 
 
 def unknown_key(key: str, catalog: Catalog, known: set[str]) -> InputError:
+    if key in OF_HYDRA:
+        return InputError(f"in place of {key}, {OF_HYDRA[key]}")
     valid = {*_task_keys(catalog), *known, *SETTING_KEYS, "task", "suite"}
     return InputError(f"unknown key '{key}'. {nearest(key, valid)}")
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import yaml
 
 from harness.sweep.config.catalog import Catalog
-from harness.sweep.config.overrides import Axes, parse
+from harness.sweep.config.overrides import ZIP, Axes, Zips, parse, without_zips
+from harness.sweep.config.points import check_zips
 from harness.sweep.errors import InputError, one_line
 from harness.sweep.redaction import redact_argument
 
@@ -16,6 +17,7 @@ from harness.sweep.redaction import redact_argument
 @dataclass(frozen=True)
 class Grid:
     axes: Axes
+    zips: Zips
     given: frozenset[str] = frozenset()
     """The keys that a suite's file gave for this very grid, each of which must find a use."""
     origin: str = ""
@@ -39,13 +41,13 @@ def _file(name: str, catalog: Catalog) -> Path:
 
 
 def grids(
-    axes: Axes, catalog: Catalog, default_task: str, within: tuple[str, ...] = ()
+    axes: Axes, zips: Zips, catalog: Catalog, default_task: str, within: tuple[str, ...] = ()
 ) -> Iterator[Grid]:
     """The grids that `axes` stands for: itself, or those of its suites under its other keys."""
     outer = {key: values for key, values in axes.items() if key != "suite"}
     names = _names(axes)
     if not names:
-        yield Grid(outer)
+        yield Grid(outer, zips)
     for name in names:
         if name in within:
             raise InputError(f"suite '{name}' includes itself")
@@ -54,17 +56,21 @@ def grids(
         for number, arguments in enumerate(catalog.suites[name], 1):
             origin = f"suite '{name}', grid {number}: "
             try:
-                given = parse(arguments, catalog)
+                words, own_zips = without_zips(arguments)
+                given = parse(words, catalog)
+                check_zips(own_zips, given)
             except InputError as error:
                 raise InputError(f"{origin}{error}") from None
-            for grid in grids(given, catalog, default_task, (*within, name)):
+            for grid in grids(given, own_zips, catalog, default_task, (*within, name)):
                 keys = grid.given if "suite" in given else frozenset(given)
                 merged = grid.axes | outer
                 if "task" in outer:  # it picks among a suite's grids
                     tasks = grid.axes.get("task", [default_task])
                     merged["task"] = [task for task in tasks if task in outer["task"]]
                 keys = frozenset(key for key in keys if key.partition(".")[0] not in outer)
-                yield Grid(merged, keys, grid.origin or origin)
+                # A key that is replaced leaves its pairing.
+                kept = (tuple(key for key in paired if key not in outer) for paired in grid.zips)
+                yield Grid(merged, (*kept, *zips), keys, grid.origin or origin)
 
 
 def description(file: Path) -> str:
@@ -88,7 +94,10 @@ def _read(file: Path) -> list[list[str]]:
             raise InputError(f"{shape}. Quote an override that holds ': ' or a bracket")
         arguments: list[str] = []
         for item in items:
-            if arguments and "=" not in item:  # YAML splits [measure=a,b] at the comma
+            if arguments and arguments[-1] == ZIP:
+                arguments[-1] += f"={item}"
+            elif arguments and "=" not in item and not item.startswith(ZIP):
+                # YAML splits [measure=a,b] at the comma.
                 arguments[-1] += f",{item}"
             else:
                 arguments.append(item)

@@ -9,6 +9,7 @@ from sys import float_info
 from typing import Any
 
 from harness.numerics.status import Status
+from harness.sweep import parts
 from harness.sweep.cell import Cell
 from harness.sweep.columns import NUMBER, Column, Integer, Real
 from harness.sweep.declaration import declaration_of
@@ -28,7 +29,9 @@ def compute(cell: Cell, task: Task) -> Attempt:
     """Run a task. A row that breaks the protocol raises, and so fails the cell."""
     outcome = Attempt()
     declared = declaration_of(type(task)).columns
-    rows = list(task.run())
+    with parts.keeping(cell.pieces or {}) as pieces:
+        rows = list(task.run())
+    outcome.pieces = _as_stored(pieces, cell, outcome.artifacts)
     if not rows:
         raise ValueError("the task gave no rows")
     for index, row in enumerate(rows):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import time
 from collections.abc import Iterator
@@ -20,8 +21,13 @@ _ADDED = (REPORT, VERDICT, VERDICT_TEXT, TIMINGS)
 _DRAWINGS = ("reports", "plots")
 """The folders into which users also save files of their own."""
 CONTENTS = (TABLE, CONFIG, RUNS, *_ADDED, *_DRAWINGS, ARTIFACTS, "cells", MANIFEST)
+_PIECES = "cells/pieces"
 _CELL_ID = "c" + "[0-9a-f]" * 15
-_OF_CELLS = (f"{ARTIFACTS}/{_CELL_ID}", f"cells/{_CELL_ID}.json")
+ARTIFACT = re.compile(rf"{ARTIFACTS}/\w+/[^/]+")
+"""The path of a cell's file. A folder may come from anyone, and name any other."""
+_CELL = re.compile(_CELL_ID)
+_OF_CELLS = (f"{ARTIFACTS}/{_CELL_ID}", f"cells/{_CELL_ID}.json", f"{_PIECES}/{_CELL_ID}.json")
+SUPERSEDED = "superseded"
 _DRAWN = ".drawn"
 """It lists what the harness wrote into `_DRAWINGS`."""
 _PARTIAL = ".partial"
@@ -113,9 +119,30 @@ class Folder:
             return str(yaml.safe_load(settings)["tracking"]["experiment"])
         return None
 
-    def store(self, record: Record, artifacts: dict[str, bytes]) -> None:
+    def is_whole(self, record: Record) -> bool:
+        """Whether the cell is finished, and still has its files."""
+        return not record.failed and all((self.path / name).exists() for name in record.artifacts)
+
+    def pieces(self, cell: str) -> dict[str, Any]:
+        """The work of a cell that a larger one can use. What cannot be read is done again."""
+        try:
+            return dict(json.loads((self.path / f"{_PIECES}/{cell}.json").read_bytes())["pieces"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return {}
+
+    def files_of(self, cell: str) -> list[str]:
+        """Those that it has of a cell, with the record last."""
+        names = (f"{ARTIFACTS}/{cell}", f"{_PIECES}/{cell}.json", f"cells/{cell}.json")
+        return [name for name in names if _CELL.fullmatch(cell) and (self.path / name).exists()]
+
+    def store(
+        self, record: Record, artifacts: dict[str, bytes], pieces: dict[str, Any] | None = None
+    ) -> None:
         for name, content in artifacts.items():
             self.write(name, content)
+        if pieces:
+            kept = json.dumps({"format": FORMAT, "pieces": pieces}, separators=(",", ":"))
+            self.write(f"{_PIECES}/{record.cell}.json", kept.encode())
         # Last, since a cell counts as finished once its record is there.
         stored = json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"))
         self.write(f"cells/{record.cell}.json", stored.encode())

@@ -23,6 +23,8 @@ class Attempt:
     host: str = ""
     inputs: list[Input] = field(default_factory=list)
     """What its process has imported and read since it last told."""
+    pieces: dict[str, Any] = field(default_factory=dict)
+    """The work that a larger cell need not do again: see `Task.pieces`."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Record:
     table: list[str] = field(default_factory=list)
     inputs: dict[str, Any] = field(default_factory=dict)
     """Those of the folder's inputs that no earlier record holds."""
+    formulas: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
@@ -58,6 +61,11 @@ class Record:
     @property
     def name(self) -> str:
         return f"{self.task} {label(self.keys, self.named_by)}".strip()
+
+    @property
+    def as_given(self) -> dict[str, Any]:
+        """Its keys, with a formula in place of its value, since that is what cells have in common."""
+        return self.keys | self.formulas[0] if len(self.formulas) == 1 else self.keys
 
     @property
     def statuses(self) -> list[str]:

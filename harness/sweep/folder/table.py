@@ -34,7 +34,7 @@ def write_table(folder: Folder, records: Iterable[Record], header: Iterable[str]
     run_ids = folder.runs()["cells"]
     with folder.replacing(TABLE, "w") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_field, names))
+        writer.writerow(map(spreadsheet_field, names))
         for record in records:
             shared = record.keys | {
                 "cell": record.cell,
@@ -43,9 +43,9 @@ def write_table(folder: Folder, records: Iterable[Record], header: Iterable[str]
                 "run_id": run_ids.get(record.cell),
             }
             columns = [
-                map(_field, record.columns[name])
+                map(spreadsheet_field, record.columns[name])
                 if name in record.columns
-                else [_field(shared.get(name))] * len(record.statuses)
+                else [spreadsheet_field(shared.get(name))] * len(record.statuses)
                 for name in names
             ]
             writer.writerows(zip(*columns, strict=True))
@@ -73,7 +73,7 @@ def text_row(row: Mapping[Any, Any]) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text}
 
 
-def _field(value: Any) -> Any:
+def spreadsheet_field(value: Any) -> Any:
     if value is None or type(value) in (float, int):
         return value
     text = as_text(value)

@@ -28,8 +28,11 @@ _POLL_SECONDS = 0.5
 MOST_BYTES = 100 * 10**6  # the Jobs API refuses a package of 100 MiB
 
 
-def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
-    """Submit the sweep, or find it running, and follow it. The exit code is the sweep's own."""
+def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> tuple[int, Path | None]:
+    """Submit the sweep, or find it running, and follow it.
+
+    Return the sweep's own exit code, and the folder that has its results, if one here does.
+    """
     _require_reachable_store(plan)
     shipping.require_size(plan.fingerprint, MOST_BYTES, "with a job", "cluster=existing")
     quieten_ray()
@@ -53,16 +56,19 @@ def submit(plan: Plan, cluster: Job, fresh: bool, entry_module: str) -> int:
     if cluster.detach:
         print(f"The same command with out={out}, without cluster.detach, follows it and fetches")
         print(f"the results. To stop it: ray job stop --address {redact_uri(address)} {job}")
-        return 0
+        return 0, None
     code, log = _follow(jobs, job, cluster.wait or PATIENCE_SECONDS)
-    if code in (0, 1) and KEPT in log and not _fetch(log, plan, out):
+    if code not in (0, 1):
+        return code, None
+    here = _fetch(log, plan, out) if KEPT in log else out
+    if here is None:
         place = log.partition(KEPT)[2].partition("\n")[0]
         print(
             f"{out} has none of this job's results: they are on {place} With a tracking.uri that "
             "works, the same command fetches them.",
             file=sys.stderr,
         )
-    return code
+    return code, here
 
 
 def _require_reachable_store(plan: Plan) -> None:
@@ -187,18 +193,18 @@ def _exit_code(info: Any) -> int:
     raise SweepError(f"job {info.submission_id} ended early ({cause}); the same command resumes it")
 
 
-def _fetch(log: str, plan: Plan, out: Path) -> bool:
-    """Copy the job's folder into `out`, if the job could leave it in MLflow."""
+def _fetch(log: str, plan: Plan, out: Path) -> Path | None:
+    """Copy the job's folder into `out`, if the job could leave it in MLflow. Say where it is."""
     run_id = log.rpartition(f"{ARCHIVE} of run ")[2][:32] if f"{ARCHIVE} of run " in log else None
     if run_id is None:
-        return False
+        return None
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out) as scratch:
         try:
             client = store.client(plan.settings.tracking.uri)
             archive = client.download_artifacts(run_id, ARCHIVE, scratch)
         except Exception as error:  # from MLflow, HTTP or an artifact store
             print(redact(f"The results were not fetched ({one_line(error, 300)})."))
-            return False
+            return None
         fetched = Folder(Path(scratch, "folder"))
         shutil.unpack_archive(archive, fetched.path)
         theirs = fetched.manifest() or {}
@@ -208,4 +214,4 @@ def _fetch(log: str, plan: Plan, out: Path) -> bool:
             out = out / f"job-{theirs['id'][:8]}"
         shutil.copytree(fetched.path, out, dirs_exist_ok=True)
     print(f"Fetched: {out}")
-    return True
+    return out

@@ -3,6 +3,7 @@
 "use strict";
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const DASHES = ["6 3", "1.5 3", "7 3 1.5 3", "9 3 1.5 3 1.5 3", "14 3"];
+const INSET = 5; // pixels within the frame, so that a line along its edge is whole
 const GREY = "#666";
 const [MOST_PANELS, MOST_LINES, FEW_PLACES, PANEL_HEIGHT] = [12, 10, 5, 270];
 
@@ -44,7 +45,7 @@ function pointsOf(curve, panel) {
   return curve.x.map((x, i) => {
     const [y, low, high] = [curve.y, curve.low, curve.high].map((heights) => heights?.[i] ?? NaN);
     const value = zero.has(i) ? "exactly 0" : (least.has(i) ? "at least " : "") + text(y) + (open.has(i) ? " (unresolved)" : "");
-    const lines = [curve.label, `${panel.x.label}: ${x}`, `${curve.role || panel.y.label}: ${value}`];
+    const lines = [curve.label, `${panel.x.label}: ${panel.x.names[x] ?? x}`, `${curve.role || panel.y.label}: ${value}`];
     if (Number.isFinite(low + high)) lines.push(`interval: ${text(low)} to ${text(high)}`);
     const title = lines.filter(Boolean).join("\n");
     return { x: panel.x.log ? Math.log10(x) : x, y, low, high, title, isOpen: open.has(i), isZero: zero.has(i), isLeast: least.has(i) };
@@ -62,6 +63,8 @@ function drawPanel(panel, key, width, height) {
     x.ticks = panel.x.log ? places.filter((place) => place > 0).map(Math.log10) : places;
     if (x.ticks.length > 1) x.domain = d3.extent(x.ticks);
   }
+  const { names } = panel.x;
+  if (names.length) Object.assign(x, { domain: [-0.5, names.length - 0.5], ticks: d3.range(names.length), tickFormat: (place) => names[place] });
   const heights = [limits[0], ...points.flatMap((point) => [point.y, point.low, point.high])];
   const y = scale(heights.filter(within), panel.y.log, 5);
   for (const point of points) if (point.isZero) point.y = y.domain[0];
@@ -69,7 +72,7 @@ function drawPanel(panel, key, width, height) {
     const colour = key.colour(curve);
     const line = { x: "x", y: (p) => (p.isOpen || p.isZero || p.isLeast ? NaN : p.y), stroke: colour, clip: true };
     const dot = { x: "x", y: "y" };
-    if (curve.role && own.length === 1) return Plot.dot(own, { ...dot, symbol: "plus", stroke: colour });
+    if (curve.role && (own.length === 1 || curve.joined === false)) return Plot.dot(own, { ...dot, symbol: "plus", stroke: colour });
     if (curve.role) return Plot.line(own, { ...line, strokeWidth: 1.1, strokeDasharray: key.dashes(curve) });
     const band = { x: "x", y1: "low", y2: "high", clip: true };
     const isLine = curve.joined && own.length > 1;
@@ -90,8 +93,8 @@ function drawPanel(panel, key, width, height) {
     width, height, marginTop: 26, marginBottom: 38, marginRight: 20,
     marginLeft: 16 + 6.5 * d3.max(y.ticks, (tick) => y.tickFormat(tick).length),
     style: { fontSize: "11px" },
-    x: { ...x, label: panel.x.label, labelAnchor: "center", labelArrow: "none" },
-    y: { ...y, label: panel.y.label, labelArrow: "none" },
+    x: { ...x, inset: INSET, label: panel.x.label, labelAnchor: "center", labelArrow: "none" },
+    y: { ...y, inset: INSET, label: panel.y.label, labelArrow: "none" },
     marks: [
       Plot.ruleX(events, { x: "x", stroke: GREY }),
       Plot.text(events, { x: "x", text: "text", frameAnchor: "top", textAnchor: "end", dx: -3 }),
@@ -101,16 +104,20 @@ function drawPanel(panel, key, width, height) {
   });
 }
 
-// Each label's colour and each role's dashes, and the legend's entries.
-function keyOf(curves) {
-  const labels = [...new Set(curves.map((curve) => curve.label))].filter((label) => label !== null);
-  const roles = [...new Set(curves.map((curve) => curve.role))].filter(Boolean);
+const seriesOf = (curve) => curve.series ?? curve.label;
+const rolesOf = (curves) => [...new Set(curves.map((curve) => curve.role))].filter(Boolean);
+
+// Each series' colour and each role's dashes, and the legend's entries. `series` and `roles` may list
+// those that the filter hides, so that the others keep their looks.
+function keyOf(curves, series = curves.map(seriesOf), roles = rolesOf(curves)) {
+  const places = new Map([...new Set(series)].filter((each) => each !== null).map((each, place) => [each, place]));
   const colours = [...d3.schemeCategory10, ...d3.schemeDark2, ...d3.schemePaired];
-  const colour = ({ label }) => (label === null ? GREY : colours[labels.indexOf(label) % colours.length]);
+  const colour = (curve) => (curve.label === null ? GREY : colours[places.get(seriesOf(curve)) % colours.length]);
   const dashes = ({ role }) => DASHES[roles.indexOf(role) % DASHES.length];
+  const named = new Map(curves.filter(({ label }) => label).map((curve) => [curve.label, colour(curve)]));
   const entries = [
-    ...labels.filter(Boolean).map((label) => ({ text: label, colour: colour({ label }), dashes: "none" })),
-    ...roles.map((role) => ({ text: role, colour: GREY, dashes: dashes({ role }) })),
+    ...[...named].map(([text, its]) => ({ text, colour: its, dashes: "none" })),
+    ...rolesOf(curves).map((role) => ({ text: role, colour: GREY, dashes: dashes({ role }) })),
     curves.some((curve) => curve.open.length) && { text: "○ unresolved (upper estimate)" },
     curves.some((curve) => curve.least?.length) && { text: "△ not surely reached (lower bound)" },
     curves.some((curve) => curve.zero.length) && { text: "▼ exactly 0" },
@@ -141,6 +148,17 @@ function svgFile(drawn, key) {
   return `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(svg.node()))}`;
 }
 
+// One panel in a box of a fixed size, so that a change of it moves nothing, with a link that saves it.
+function drawAlone(element, panel, key, link) {
+  const parent = d3.select(element).html("");
+  link.style.visibility = panel.curves.length ? "" : "hidden";
+  if (!panel.curves.length) return;
+  const drawn = drawPanel(panel, key, Math.min(element.clientWidth, 760), PANEL_HEIGHT);
+  parent.append(() => drawn);
+  addLegend(parent, key);
+  link.href = svgFile(drawn, key);
+}
+
 // Fill `element` with the curves of `panels` that show one of the cells that `isShown` accepts.
 function drawChart(element, panels, isShown = () => true) {
   const kept = panels
@@ -157,7 +175,8 @@ function drawChart(element, panels, isShown = () => true) {
   const parent = d3.select(element).html("");
   const across = Math.max(1, Math.min(shown.length, Math.floor(element.clientWidth / 340)));
   const width = Math.min(Math.floor(element.clientWidth / across) - 1, 720);
-  const key = keyOf(shown.flatMap((panel) => panel.curves));
+  const every = panels.flatMap((panel) => panel.curves);
+  const key = keyOf(shown.flatMap((panel) => panel.curves), every.map(seriesOf), rolesOf(every));
   const boxes = parent.append("div").attr("class", "panels").selectAll("div").data(shown).join("div");
   boxes.style("width", `${width}px`).append("p").attr("class", "title").text((panel) => panel.title);
   boxes.append((panel) => drawPanel(panel, key, width, PANEL_HEIGHT));

@@ -3,8 +3,9 @@
 import contextlib
 import datetime
 import uuid
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 
@@ -12,10 +13,11 @@ from harness.sweep import inputs, provenance
 from harness.sweep.cell import locate
 from harness.sweep.declaration import declaration_of
 from harness.sweep.errors import InputError
-from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, VERDICT, Folder
+from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, SUPERSEDED, VERDICT, Folder
 from harness.sweep.folder.locks import held
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact_uri
+from harness.sweep.resuming.extension import Extension, extension_of
 
 _SETTING_ASIDE = ".setting-aside"
 _MOST_NAMED = 5
@@ -86,12 +88,15 @@ def _refusal(folder: Folder, problem: str) -> InputError:
     )
 
 
-def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
-    """Add the plan's cells and this command to the manifest, and return it."""
+def register(folder: Folder, plan: Plan, fresh: bool) -> tuple[dict[str, Any], Extension]:
+    """Add the plan's cells and this command to the manifest. Return it, and what the cells are."""
     now = datetime.datetime.now(datetime.UTC)
     superseded: list[str] = []
     if fresh or (folder.path / _SETTING_ASIDE).exists():
         superseded = _set_aside(folder, now)
+    give_way(folder)  # the last command may have been killed before it could
+    extension = extension_of(plan.cells, folder)
+    plan = replace(plan, cells=extension.cells)
     manifest = folder.manifest() or {
         "id": uuid.uuid4().hex,
         "supersedes": superseded,
@@ -107,6 +112,8 @@ def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
         manifest["night"] = plan.night
     planned = dict.fromkeys(cell.id for cell in plan.cells)
     manifest["cells"] = [cell for cell in manifest["cells"] if cell not in planned] + [*planned]
+    if extension.replaces:
+        manifest["extending"] = extension.replaces
     manifest["hashes"] |= plan.fingerprint.hashes
     targets = {cell.task.option: cell.task.target for cell in plan.cells}
     declared = {name: declaration_of(locate(target)).to_json() for name, target in targets.items()}
@@ -125,23 +132,52 @@ def register(folder: Folder, plan: Plan, fresh: bool) -> dict[str, Any]:
         }
     )
     folder.write_json(MANIFEST, manifest)
-    _write_config(folder, plan)
-    return manifest
+    with folder.replacing(CONFIG, "w") as file:
+        dump_config(plan, folder.path, file)
+    return manifest, extension
+
+
+def give_way(folder: Folder) -> list[str]:
+    """Set aside the cells whose extensions are finished, and return their ids."""
+    manifest = folder.manifest() or {}
+    if "extending" not in manifest:
+        return []
+    successors: dict[str, str] = {}
+    for cell, replaced in manifest.pop("extending").items():
+        record = folder.record(cell)
+        if record and not record.failed:
+            successors |= dict.fromkeys(replaced, cell)
+    place = folder.path / SUPERSEDED / _stamp(datetime.datetime.now(datetime.UTC))
+    _move(folder, [name for cell in successors for name in folder.files_of(cell)], place)
+    manifest["cells"] = [cell for cell in manifest["cells"] if cell not in successors]
+    manifest["extended"] = manifest.get("extended", {}) | successors
+    folder.write_json(MANIFEST, manifest)
+    return [*successors]
+
+
+def _stamp(now: datetime.datetime) -> str:
+    return now.strftime("%Y-%m-%d_%H-%M-%S.%f")
+
+
+def _move(folder: Folder, names: list[str], place: Path) -> None:
+    for name in names:
+        (place / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder.path / name).rename(place / name)
 
 
 def _set_aside(folder: Folder, now: datetime.datetime) -> list[str]:
-    """Move the folder's sweep away, and return its id. A kill midway is finished next time."""
+    """Move the folder's sweep away, and return its id with those of its forerunners.
+
+    A kill midway is finished next time.
+    """
     ids = []
     with contextlib.suppress(InputError):
         manifest = folder.manifest()
-        ids = [manifest["id"]] if manifest else []
+        ids = [manifest["id"], *manifest["supersedes"]] if manifest else []
     marker = folder.path / _SETTING_ASIDE
     if not marker.exists():
-        folder.write(_SETTING_ASIDE, now.strftime("%Y-%m-%d_%H-%M-%S.%f").encode())
-    place = folder.path / "superseded" / marker.read_text()
-    for name in folder.contents():
-        (place / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder.path / name).rename(place / name)
+        folder.write(_SETTING_ASIDE, _stamp(now).encode())
+    _move(folder, folder.contents(), folder.path / SUPERSEDED / marker.read_text())
     marker.unlink()
     return ids
 
@@ -151,18 +187,18 @@ def _without_password(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {key: redact_uri(settings[key]) for key in addresses}
 
 
-def _write_config(folder: Folder, plan: Plan) -> None:
+def dump_config(plan: Plan, out: Path | None, file: IO[str]) -> None:
+    """The resolved settings and every key of each cell, as YAML."""
     settings = plan.settings
     cluster = {"name": settings.cluster_name, **settings.cluster.model_dump(mode="json")}
     config = {
         "format": FORMAT,
         "command": plan.command,
-        "out": str(folder.path),
+        "out": out and str(out),
         "timeout": settings.timeout,
         "cluster": _without_password(cluster),
         "tracking": _without_password(settings.tracking.model_dump()),
         "cells": [{"cell": cell.id, "task": cell.task.option, **cell.keys} for cell in plan.cells],
     }
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    with folder.replacing(CONFIG, "w") as file:
-        yaml.dump(config, file, dumper, sort_keys=False, allow_unicode=True, width=1000)
+    yaml.dump(config, file, dumper, sort_keys=False, allow_unicode=True, width=1000)

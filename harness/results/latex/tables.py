@@ -1,0 +1,173 @@
+"""Results as LaTeX tables that need no package, and fit an article's page."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from harness.figures.legends import telling_keys
+from harness.results.latex.layout import Table, TableColumn, as_latex
+from harness.results.latex.text import breakable
+from harness.results.latex.values import field, needed_field
+from harness.results.naming import NULL, short_names, shortened
+from harness.results.needed import Needed, needed_in
+from harness.results.selection import Selection
+from harness.results.sheet import Row, is_text
+from harness.results.summary import Summary, merged, note_on, summary_of
+from harness.sweep.columns import NUMBER, Text
+from harness.sweep.declaration import Declaration
+from harness.sweep.folder.table import text_row
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_SYMBOLS = {"epsilon": "ε", "sigma": "σ", "alpha": "α", "omega": "ω", "gamma": "γ", "nu": "ν"}
+_LONGEST_TEXT = 300
+
+
+def to_latex(
+    table: "DataFrame", columns: Sequence[str] | None = None, digits: int | None = None
+) -> str:
+    r"""Any rows of `load_results` as a `tabular`, with at most `digits` significant digits.
+
+    A value with a stated error is right to within one unit of its last digit. A bound is rounded
+    outwards, a mean has its interval, and a value that states no error gets three digits. Keep the
+    error columns in `table`, and choose what is shown with `columns`. A table that would not fit
+    an article's page gets fewer digits, smaller type, or several parts.
+
+    >>> import pandas
+    >>> table = pandas.DataFrame({"width": [0.123456789], "width_error": [1e-4]})
+    >>> print(to_latex(table, ["width"]))
+    \begin{tabular}{r}
+    \hline
+    width \\
+    \hline
+    $0.1235$ \\
+    \hline
+    \end{tabular}
+    """
+    if digits is not None and digits < 1:
+        raise ValueError(f"digits must be at least 1, not {digits}")
+    unknown = {*(columns or ())} - {*table.columns}
+    if unknown:
+        raise ValueError(f"the table has no column {min(unknown)!r}")
+    return as_latex(table_of(_summary_of_frame(table, columns), digits))
+
+
+def cells_as_latex(selection: Selection, digits: int | None = None) -> str:
+    """A table for each task."""
+    summaries = (summary_of(selection, cells) for cells in selection.by_task().values())
+    return "\n\n".join(as_latex(table_of(without_errors(each), digits)) for each in summaries)
+
+
+def without_errors(summary: Summary) -> Summary:
+    """The digits tell the errors."""
+    results = [name for name in summary.results if name not in summary.declared.errors]
+    return replace(summary, results=results)
+
+
+def _summary_of_frame(table: "DataFrame", columns: Sequence[str] | None) -> Summary:
+    records = table.astype(object).where(table.notna(), None).to_dict("records")
+    rows = list(map(text_row, records))
+    present = {row.get("task") for row in rows}
+    stored = table.attrs.get("tasks", {}).items()
+    tasks = {task: Declaration.from_json(each) for task, each in stored if present & {task, None}}
+    roots = tuple(dict.fromkeys(key for each in tasks.values() for key in each.keys))
+    typed = {name: column for each in tasks.values() for name, column in each.columns.items()}
+    declared = Declaration(keys=roots, columns=typed).completed(table.columns)
+    steps = {each.step for each in tasks.values()}
+    names = [name for name in table.columns if name.partition(".")[0] in roots]
+    needed = _needed_of(rows, tasks)
+    notes = merged([note_on(row) for row in rows])
+    if columns is not None:
+        keys = [name for name in columns if name in names and name not in steps]
+        return Summary(declared, rows, keys, [*columns], needed, notes)
+    telling = telling_keys({name: row.get(name) for name in ("task", *names)} for row in rows)
+    keys = [name for name in ("task", *names) if name in telling and name not in steps]
+    chosen = (name for each in tasks.values() for name in (each.step or "", *each.table))
+    filled = set[str]().union(*rows, *needed)
+    results = [name for name in dict.fromkeys(chosen) if name in filled and name not in keys]
+    return without_errors(Summary(declared, rows, keys, results or [*table.columns], needed, notes))
+
+
+def _needed_of(rows: list[Row], tasks: Mapping[str, Declaration]) -> list[dict[str, Needed | None]]:
+    """For each row, what the rows of its cell tell."""
+    curves = defaultdict(list)
+    for row in rows:
+        curves[row.get("cell")].append(row)
+    answers: dict[str | None, dict[str, Needed | None]] = defaultdict(dict)
+    for cell, curve in curves.items():
+        declared = tasks.get(curve[0].get("task", ""))
+        if cell and declared:
+            answers[cell] = {
+                each.name: needed_in(curve, declared, each) for each in declared.reaching
+            }
+    return [answers[row.get("cell")] for row in rows]
+
+
+def table_of(summary: Summary, digits: int | None, slots: Mapping[str, str] | None = None) -> Table:
+    """`slots` stand in place of some columns' or keys' values, for the page to fill."""
+    declared, slots = summary.declared, slots or {}
+    answered = {name: declared.key_answered_by(name) for name in summary.results}
+    asked = [key for key in dict.fromkeys(answered.values()) if key]
+    values = {key: {row[key] for row in summary.rows if key in row} for key in asked}
+    keys = [*summary.keys, *(key for key in asked if len(values[key]) > 1)]
+    shown = [
+        *dict.fromkeys([*(key for key in keys if key not in summary.results), *summary.results])
+    ]
+    stated = [key for key in summary.common if key not in asked]
+    every = [*dict.fromkeys([*keys, *stated, *asked])]
+    names = {key: _SYMBOLS.get(name, name) for key, name in short_names(every).items()}
+    short = shortened([{key: row[key] for key in every if key in row} for row in summary.rows])
+
+    def setting(key: str) -> str:
+        text = next(row[key] for row in short if key in row)
+        return f"{breakable(names[key])}~=~{slots.get(key) or _key_field(key, text)}"
+
+    columns = []
+    for name in shown:
+        heading, key = breakable(names.get(name) or declared.words(name)), answered.get(name)
+        if key and len(values[key]) == 1:
+            heading += f" ({setting(key)})"
+        fields: Callable[[int | None], list[str]]
+        if name in keys:
+            texts = [slots.get(name) or _key_field(name, row.get(name, NULL)) for row in short]
+            fields = functools.partial(_same, texts)
+        else:
+            fields = functools.cache(functools.partial(_results, summary, name, digits, slots))
+        is_words = not all(
+            NUMBER.fullmatch(row.get(name, "0").replace(NULL, "0")) for row in summary.rows
+        )
+        columns.append(TableColumn(heading, fields, is_words, is_key=name in keys))
+    remark = ", ".join(setting(key).replace("~=~", " = ") for key in stated)
+    return Table(columns, [*map(breakable, summary.notes)], remark)
+
+
+def _same(fields: list[str], _digits: int | None) -> list[str]:
+    return fields
+
+
+def _key_field(key: str, text: str) -> str:
+    if text == NULL:
+        return "--"
+    if is_text(key) or not NUMBER.fullmatch(text):
+        return breakable(text)
+    return field({key: text}, key, Declaration(), None)
+
+
+def _results(
+    summary: Summary, name: str, asked: int | None, slots: Mapping[str, str], fitting: int | None
+) -> list[str]:
+    """The digits that were `asked` for are kept, whether or not fewer would fit better."""
+    fields = []
+    for row, answers in zip(summary.rows, summary.needed, strict=True):
+        needed, text = answers.get(name), row.get(name, "")
+        is_words = is_text(name) or isinstance(summary.declared.columns.get(name), Text)
+        if needed:
+            fields.append(slots.get(name) or needed_field(needed))
+        elif text and (is_words or not NUMBER.fullmatch(text)):
+            fields.append(breakable(text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)))
+        else:
+            fields.append(field(row, name, summary.declared, asked or fitting))
+    return fields

@@ -1,0 +1,75 @@
+"""Short forms of keys and their values, for a table's columns or a figure's legend."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+
+from harness.results.stored import GROUPS, StoredCell, StoredSweep
+from harness.sweep.cell import with_bare_keys
+from harness.sweep.columns import NUMBER
+from harness.sweep.folder.table import as_text
+
+Keys = dict[str, str]
+NULL = "null"
+_DIGITS, _LONGEST = range(4, 18), 80
+
+
+def keys_of(sweep: StoredSweep, cell: StoredCell) -> Keys:
+    """As text. One that is absent is one that the cell does not read."""
+    recorded = cell.record.keys if cell.record else {}
+    nulls = {key: None for key, value in recorded.items() if value is None and key != cell.step}
+    keys = {"task": cell.task, **nulls, **sweep.all_keys(cell)}
+    return {key: as_text(keys[key]) or NULL for key in sorted(keys, key=_place)}
+
+
+def _place(key: str) -> tuple[int, str]:
+    order = ("task", *GROUPS)
+    root = key.partition(".")[0]
+    return order.index(root) if root in order else len(order), key
+
+
+def in_order(keys: Iterable[str]) -> list[str]:
+    """Each option before its parameters, and the task's own keys last."""
+    return sorted(keys, key=_place)
+
+
+def short_names(keys: Iterable[str]) -> dict[str, str]:
+    """The last part of each, unless another has the same."""
+    lasts = {key: key.rpartition(".")[2] for key in keys}
+    counts = Counter(lasts.values())
+    return {
+        key: last if counts[last] == 1 and last.isidentifier() else key
+        for key, last in lasts.items()
+    }
+
+
+def shortened(cells: Sequence[Mapping[str, str]]) -> list[Keys]:
+    """With each value as short as leaves it apart from the others of its key."""
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for keys in cells:
+        for key, text in keys.items():
+            values[key][text] = None
+    short = {key: _apart(key, [*texts]) for key, texts in values.items()}
+    return [{key: short[key][text] for key, text in keys.items()} for keys in cells]
+
+
+def _apart(key: str, texts: list[str]) -> dict[str, str]:
+    for detail in range(len(_DIGITS)):
+        forms = {text: _short(key, text, detail) for text in texts}
+        if len({*forms.values()}) == len(texts):
+            return forms
+    return {text: f"{_short(key, text, 0)} #{number}" for number, text in enumerate(texts, 1)}
+
+
+def _short(key: str, text: str, detail: int) -> str:
+    if "${" in text:
+        text = with_bare_keys(text)
+    elif key.endswith("path"):
+        text = str(PurePath(*PurePath(text).parts[-1 - detail :]))
+    elif NUMBER.fullmatch(text) and not text.lstrip("+-").isdigit() and float(text):
+        number = float(text)
+        is_whole = number.is_integer() and abs(number) < 10**9
+        rounded = f"{number:.{_DIGITS[detail]}g}"
+        is_typed = len(text) <= len(rounded) + 4  # as a user would give it
+        text = f"{number:.0f}" if is_whole else text if is_typed else rounded
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 21]}…{text[-20:]}"
