@@ -23,7 +23,8 @@ from network import QUIET, await_, free_port, listens, mlflow_on_loopback
 
 from harness.sweep.clusters import embedded
 from harness.sweep.config.uris import sqlite_uri
-from harness.sweep.tracking import descriptions, store
+from harness.sweep.tracking import store
+from harness.sweep.tracking.views import VIEW, saved_view
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
 UNTRACKED = "tracking.enabled=false"
@@ -157,8 +158,8 @@ def upload_seconds(cells: int, uri: str, views: int = 0) -> float:
     client, name = store.client(uri), secrets.token_hex(4)
     experiment = store.experiment_id(client, uri, name)
     for parent in (secrets.token_hex(16) for _ in range(views)):
-        view = descriptions.saved_view(parent, "earlier", [], set(), is_night=False)
-        client.set_experiment_tag(experiment, descriptions.VIEW + parent, view)
+        view = saved_view(parent, "earlier", [], set(), is_night=False)
+        client.set_experiment_tag(experiment, VIEW + parent, view)
     words = [f"tracking.uri={uri}", f"tracking.experiment={name}"]
     if views:  # as the sweeps that saved them would have left it
         seconds_of(sweep("spin", "cluster=inline", *words))

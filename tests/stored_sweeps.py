@@ -20,6 +20,11 @@ SUITE = """
 - [task=certificate, measure=gaussian, measure.dim=3, "samples=[50,200]"]
 - [task=learning, measure.dim=3, degree=1, noise=0.1, "samples=[300,1000]", test_samples=3000]
 """
+WAVES = """
+- function=cos measure.dim=1,4,9,16 'function.omega=1,sqrt(${measure.dim})' degree=20 epsilon=0.1
+- measure=student_t function=cos degree=20 epsilon=0.1
+- measure=uniform function=abs norm=max degree=2,16 epsilon=0.05
+"""
 GAUGE = """
 import os, time
 from harness.parameters import Added
@@ -45,6 +50,18 @@ def base(common_folder):
             command = [sys.executable, "-m", "harness.cli", "sweep", *words]
             subprocess.run(command, cwd=common_folder, check=True)
     return common_folder / "base"
+
+
+@pytest.fixture(scope="session")
+def waves(common_folder):
+    """Results against the dimension, with a formula, in two norms. No test may change them."""
+    with filelock.FileLock(common_folder / "waves.lock"):
+        if not (common_folder / "waves").exists():
+            (common_folder / "waves.yaml").write_text(WAVES)
+            words = ["suite=waves.yaml", "cluster=inline", "tracking.enabled=false", "out=waves"]
+            command = [sys.executable, "-m", "harness.cli", "sweep", *words]
+            subprocess.run(command, cwd=common_folder, check=True)
+    return common_folder / "waves"
 
 
 @pytest.fixture(scope="session")

@@ -3,13 +3,17 @@
 In a folder of several cells, choose one by its keys, or by its column `cell`:
 
   carleman export OUT measure=laplace function=gelu --degree 8 --basis monomial --interval -5 5
+  carleman export OUT --all --degree needed --output polynomials
 """
 
 import argparse
+import functools
 import json
 import re
 import sys
 import warnings
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
     from harness.results.stored import StoredCell, StoredSweep
 
 Row = dict[str, str]
+Warn = Callable[[str], None]
 
 _CHOSEN_DEGREES = {"needed": "degree_needed", "holdout": "holdout_degree"}
 
@@ -30,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="a results folder")
     add_words(parser, "keys", "KEY=VALUE", "what the cell's row holds")
     parser.add_argument("--cell", help="the cell's identity, as in results.csv")
+    parser.add_argument("--all", action="store_true", help="every cell that the keys leave")
     parser.add_argument("--degree", help="a number, `needed` or `holdout`; default: the highest")
     parser.add_argument(
         "--basis",
@@ -50,37 +56,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar=("LOW", "HIGH"),
         help="default: the guard, the support, or where all but 1e-6 of the mass lies",
     )
-    parser.add_argument("--output", "-o", type=Path, help="write the JSON here, and not to stdout")
+    parser.add_argument(
+        "--output",
+        "-o",
+        type=Path,
+        help="a file in place of stdout; with --all also a folder, for a file per cell",
+    )
     add_config_dir(parser)
     # argparse takes -1e-3 for a flag, though it lets -0.001 pass.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from harness.polynomials.export import EXPORT_FORMAT, EXPORT_VERSION
     from harness.results.output import write_output
     from harness.results.stored import open_sweep
 
     wanted = dict(_pair(word) for word in arguments.keys)
     wanted |= {"cell": arguments.cell} if arguments.cell else {}
-    degree = wanted.pop("degree", arguments.degree)
+    arguments.degree = wanted.pop("degree", arguments.degree)
     sweep = open_sweep(arguments.out)
     if sweep.folder is None:
         raise InputError("export reads a results folder, and not an MLflow run")
-    cell, rows = _one_cell(sweep, wanted)
-    row = _at_degree(rows, degree)
-    reports = {
-        column.removesuffix("_polynomial"): _report(
-            sweep.folder / row[column], cell, row, arguments
-        )
-        for column in _polynomial_columns(row)
-    }
-    report = reports.get("polynomial") or {
-        "format": EXPORT_FORMAT,
-        "version": EXPORT_VERSION,
-        **reports,
-    }
-    text = json.dumps(report, indent=2, default=lambda array: array.tolist())
+    found = _matching_rows(sweep, wanted)
+    if arguments.all:
+        return _export_all(sweep, found, arguments)
+    if len(found) > 1:
+        raise InputError(_choices(sweep, [sweep.cells[cell] for cell in found]))
+    ((cell, rows),) = found.items()
+    text = _as_json(_exported(sweep, sweep.cells[cell], rows, arguments, _warn))
     if arguments.output is None:
         print(text)
     else:
@@ -88,8 +91,83 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _export_all(
+    sweep: "StoredSweep", found: dict[str, list[Row]], arguments: argparse.Namespace
+) -> int:
+    """A cell that has no such polynomial is named, and does not stop the others."""
+    from harness.results.output import file_name, write_output
+
+    exports, output = {}, arguments.output
+    for cell in map(sweep.cells.__getitem__, found):
+        warn = functools.partial(_warn, of=f"{cell.name}: ")
+        try:
+            export = _exported(sweep, cell, found[cell.id], arguments, warn)
+            exports[cell.id] = export | {"keys": sweep.all_keys(cell)}
+        except ValueError as error:
+            warn(f"not exported: {error}")
+    if output is None:
+        print(_as_json([*exports.values()]))
+    elif output.suffix.lower() == ".json":
+        write_output(output, _as_json([*exports.values()]))
+    else:
+        names = _telling_words(sweep, [sweep.cells[cell] for cell in found])
+        for cell_id, export in exports.items():
+            print(write_output(output / f"{file_name(names[cell_id])}.json", _as_json(export)))
+    return 0 if len(exports) == len(found) else 1
+
+
+def _telling_words(sweep: "StoredSweep", cells: list["StoredCell"]) -> dict[str, list[str]]:
+    """For each cell, words that no other has, even on a disk that ignores case."""
+    from harness.figures.legends import telling_keys
+    from harness.results.naming import keys_of, shortened, words_of
+
+    keyed = shortened([keys_of(sweep, cell) for cell in cells])
+    telling = telling_keys(keyed)
+    names = [
+        words_of([pair for pair in keys.items() if pair[0] in telling], telling) for keys in keyed
+    ]
+    counts = Counter(name.lower() for name in names)
+    return {
+        cell.id: name.split() if name and counts[name.lower()] == 1 else [*name.split(), cell.id]
+        for cell, name in zip(cells, names, strict=True)
+    }
+
+
+def _warn(note: str, of: str = "") -> None:
+    print(f"carleman: {of}{note}", file=sys.stderr)
+
+
+def _as_json(exported: Any) -> str:
+    return json.dumps(
+        exported, indent=2, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v)
+    )
+
+
+def _exported(
+    sweep: "StoredSweep",
+    cell: "StoredCell",
+    rows: list[Row],
+    arguments: argparse.Namespace,
+    warn: Warn,
+) -> dict[str, Any]:
+    from harness.polynomials.export import EXPORT_FORMAT, EXPORT_VERSION
+
+    row = _at_degree(rows, arguments.degree)
+    reports = {
+        column.removesuffix("_polynomial"): _report(
+            Path(sweep.folder or "", row[column]), cell, row, arguments, warn
+        )
+        for column in _polynomial_columns(row)
+    }
+    return reports.get("polynomial") or {
+        "format": EXPORT_FORMAT,
+        "version": EXPORT_VERSION,
+        **reports,
+    }
+
+
 def _report(
-    file: Path, cell: "StoredCell", row: Row, arguments: argparse.Namespace
+    file: Path, cell: "StoredCell", row: Row, arguments: argparse.Namespace, warn: Warn
 ) -> dict[str, Any]:
     from harness.polynomials import load_polynomial
     from harness.polynomials.export import (
@@ -108,12 +186,14 @@ def _report(
     if "residual" in row:
         polynomial = replace(polynomial, residual=float(row["residual"]))
     if polynomial.is_on_line and polynomial.target is None:
-        polynomial = replace(polynomial, target=_target(cell, polynomial, arguments.config_dir))
+        polynomial = replace(
+            polynomial, target=_target(cell, polynomial, arguments.config_dir, warn)
+        )
     basis: Any = arguments.basis or ("chebyshev" if polynomial.is_on_line else "monomial")
     with warnings.catch_warnings(action="ignore", category=ExportWarning):
         exported = polynomial.export(basis, arguments.interval, None, arguments.convention)
     for note in exported.warnings:
-        print(f"carleman: {note}", file=sys.stderr)
+        warn(note)
     fields = {key: value for key, value in vars(exported).items() if key != "is_faithful"}
     report = {
         "format": EXPORT_FORMAT,
@@ -133,9 +213,9 @@ def _report(
         try:
             report["sobol"] = vars(polynomial.sobol)
             if polynomial.sobol.message:
-                print(f"carleman: {polynomial.sobol.message}", file=sys.stderr)
+                warn(polynomial.sobol.message)
         except ValueError as error:
-            print(f"carleman: no Sobol indices: {error}", file=sys.stderr)
+            warn(f"no Sobol indices: {error}")
     return report
 
 
@@ -157,10 +237,10 @@ def _as_text(value: Any) -> str:
 def _matches(key: str, text: str, wanted: str) -> bool:
     import yaml
 
-    if key.endswith("path") and text:  # stored whole, and typed from some folder
-        typed = Path(wanted).expanduser()
-        tail = [part for part in typed.parts if part != ".."]
-        return Path(text) == typed.resolve() or list(Path(text).parts[-len(tail) :]) == tail
+    from harness.results.selection import matches
+
+    if key.endswith("path") and text:
+        return matches(key, text, wanted)
     if text.startswith("["):
         return bool(text == wanted or json.loads(text) == yaml.safe_load(wanted))
     try:
@@ -169,10 +249,8 @@ def _matches(key: str, text: str, wanted: str) -> bool:
         return text == wanted
 
 
-def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell", list[Row]]:
-    """The one cell whose rows hold what is wanted, and those rows."""
-    from harness.figures.legends import telling_keys
-
+def _matching_rows(sweep: "StoredSweep", wanted: dict[str, str]) -> dict[str, list[Row]]:
+    """By cell, the rows that hold what is wanted."""
     cells = sweep.cells.values()
     tasks = {cell.task for cell in cells if any(map(_polynomial_columns, cell.rows))} | {"residual"}
     rows = [row for cell in cells if cell.task in tasks for row in cell.rows]
@@ -187,18 +265,24 @@ def _one_cell(sweep: "StoredSweep", wanted: dict[str, str]) -> tuple["StoredCell
         rows = [r for r, t in zip(rows, texts, strict=True) if _matches(key, t, value)]
         if not rows:
             raise InputError(f"no cell has {key}={value}. {nearest(value, sorted(set(texts)))}")
-    found = [sweep.cells[name] for name in dict.fromkeys(row["cell"] for row in rows)]
-    if len(found) > 1:
-        keys = dict.fromkeys(["task", *(key for cell in found for key in cell.keys)])
-        telling = telling_keys({"task": cell.task} | sweep.all_keys(cell) for cell in found)
-        differing = [key for key in keys if key in telling]
-        choices = [
-            " ".join(f"{key}={cell.rows[0][key]}" for key in differing if key in cell.rows[0])
-            + f"  (--cell {cell.id})"
-            for cell in found[:12]
-        ]
-        raise InputError(f"{len(found)} cells match; add one of:\n  " + "\n  ".join(choices))
-    return found[0], rows
+    found: dict[str, list[Row]] = {}
+    for row in rows:
+        found.setdefault(row["cell"], []).append(row)
+    return found
+
+
+def _choices(sweep: "StoredSweep", cells: list["StoredCell"]) -> str:
+    from harness.figures.legends import telling_keys
+
+    keys = dict.fromkeys(["task", *(key for cell in cells for key in cell.keys)])
+    telling = telling_keys({"task": cell.task} | sweep.all_keys(cell) for cell in cells)
+    differing = [key for key in keys if key in telling]
+    choices = [
+        " ".join(f"{key}={cell.rows[0][key]}" for key in differing if key in cell.rows[0])
+        + f"  (--cell {cell.id})"
+        for cell in cells[:12]
+    ]
+    return f"{len(cells)} cells match; add --all, or one of:\n  " + "\n  ".join(choices)
 
 
 def _at_degree(rows: list[Row], degree: str | None) -> Row:
@@ -229,7 +313,9 @@ def _at_degree(rows: list[Row], degree: str | None) -> Row:
     return row
 
 
-def _target(cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str]) -> Any:
+def _target(
+    cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str], warn: Warn
+) -> Any:
     """What the polynomial approximates, where its file does not say: labels, or a plug-in."""
     from harness.functions import Column
     from harness.measures import Source
@@ -256,5 +342,5 @@ def _target(cell: "StoredCell", polynomial: "Polynomial", config_dirs: list[str]
             if config_dirs or not isinstance(error, InputError)
             else " A plug-in needs --config-dir."
         )
-        print(f"carleman: max_error is unknown: {cause}.{hint}", file=sys.stderr)
+        warn(f"max_error is unknown: {cause}.{hint}")
         return None

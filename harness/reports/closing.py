@@ -23,8 +23,8 @@ from harness.sweep.folder.record import Record
 from harness.sweep.labels import headline, printable, short, without_numbers
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact, redact_uri
-from harness.sweep.tracking.descriptions import view_page
 from harness.sweep.tracking.tracker import Tracker
+from harness.sweep.tracking.views import view_page
 
 _MOST_ROWS, _MOST_CAUSES = 24, 8
 _WIDEST = 200
@@ -99,7 +99,8 @@ def _print_warnings(warnings: list[tuple[str, str]]) -> None:
     for message, name in warnings:
         causes[without_numbers(message)].append((message, name))
     for (message, name), *others in list(causes.values())[:_MOST_CAUSES]:
-        more = f" (and {counted(len(others), 'other cell')})" if others else ""
+        differ = ", with other numbers" if any(other != message for other, _ in others) else ""
+        more = f" (and {counted(len(others), 'other cell')}{differ})" if others else ""
         print(printable(f"warning: {name}{more}: {message}"))
 
 

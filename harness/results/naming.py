@@ -1,7 +1,7 @@
 """Short forms of keys and their values, for a table's columns or a figure's legend."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from harness.results.stored import GROUPS, StoredCell, StoredSweep
@@ -11,6 +11,7 @@ from harness.sweep.folder.table import as_text
 
 Keys = dict[str, str]
 NULL = "null"
+OPTIONS = ("task", *GROUPS)
 _DIGITS, _LONGEST = range(4, 18), 80
 
 
@@ -23,9 +24,8 @@ def keys_of(sweep: StoredSweep, cell: StoredCell) -> Keys:
 
 
 def _place(key: str) -> tuple[int, str]:
-    order = ("task", *GROUPS)
     root = key.partition(".")[0]
-    return order.index(root) if root in order else len(order), key
+    return OPTIONS.index(root) if root in OPTIONS else len(OPTIONS), key
 
 
 def in_order(keys: Iterable[str]) -> list[str]:
@@ -73,3 +73,12 @@ def _short(key: str, text: str, detail: int) -> str:
         is_typed = len(text) <= len(rounded) + 4  # as a user would give it
         text = f"{number:.0f}" if is_whole else text if is_typed else rounded
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 21]}…{text[-20:]}"
+
+
+def words_of(name: Sequence[tuple[str, str]], among: Collection[str]) -> str:
+    """As in `laplace relu sigma=0.5`. `among` are the keys of all the names."""
+    short = short_names(among)
+    is_bare = {key: key in OPTIONS or key.endswith("path") for key, _ in name}
+    return " ".join(
+        text if is_bare[key] and text != NULL else f"{short[key]}={text}" for key, text in name
+    )

@@ -1,14 +1,21 @@
 """The report and the comparison, as a reader uses them in a browser."""
 
+import csv
+import io
 from decimal import Decimal
-from math import log10
+from math import isfinite, log10
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from selenium.webdriver import ActionChains, Keys
 
+from harness.cli import main
+from harness.reports.plotting.chart import Wish, chart_of
 from harness.results.needed import Bounds
+from harness.results.selection import select
+from harness.results.stored import open_sweep
 
 pytestmark = pytest.mark.xdist_group("pages")
 NAMES = "#task-1 .cells tbody td:first-child"
@@ -159,3 +166,131 @@ def test_the_page_reads_on_a_phone(page, reported):
     ticks = page.find("[aria-label='x-axis tick label'] text")
     assert min(tick.size["height"] for tick in ticks[:8]) >= 11
     assert page.find(".panels > div > svg")[0].size["width"] > 340
+
+
+@pytest.fixture(scope="module")
+def report_of_waves(waves, tmp_path_factory):
+    file = tmp_path_factory.mktemp("waves") / "report.html"
+    assert main(["report", str(waves), "--output", str(file)]) == 0
+    return file
+
+
+@pytest.fixture
+def waves_page(browser, report_of_waves):
+    browser.errors()
+    browser.open(report_of_waves)
+    yield browser
+    assert browser.errors() == []
+
+
+def saved(page, selector):
+    """The content of a link that is filled when it is clicked."""
+    link = page.find(selector)[0]
+    page.script("arguments[0].addEventListener('click', (e) => e.preventDefault())", link)
+    page.centre(link).click()
+    return unquote(link.get_attribute("href").partition(",")[2])
+
+
+def test_typing_a_filter_neither_blanks_the_page_nor_moves_the_reader(page):
+    heading = page.centre(page.find("#task-1 .charts")[0])
+    top = "return arguments[0].getBoundingClientRect().top"
+    before, field = page.script(top, heading), page.find("#filter")[0]
+    page.script("arguments[0].focus({preventScroll: true})", field)
+    for letter in "measure=laplace":
+        ActionChains(page.driver).send_keys(letter).perform()
+        assert page.texts(NAMES), letter
+        assert page.script(top, heading) == pytest.approx(before, abs=1), letter
+    assert len(page.texts(NAMES)) == 1
+    field.send_keys("x")
+    assert page.texts("output") == ["no cell has measure=laplacex"]
+
+
+def test_a_status_finds_the_cells_that_have_such_a_row(page):
+    page.find("#filter")[0].send_keys("status=undefined")
+    assert [name[:9] for name in page.texts(NAMES)] == ["student_t"]
+
+
+def test_the_filter_keeps_colours_and_ticked_curves(page):
+    def colour_of(name):
+        entries = page.find("#task-1 figure .legend li:has(path)")
+        (entry,) = (each for each in entries if each.text.startswith(name))
+        return entry.find_element("css selector", "path").get_attribute("stroke")
+
+    before = colour_of("laplace")
+    page.centre(page.find(".cells input")[0]).click()
+    page.find("#filter")[0].send_keys("measure=laplace")
+    assert colour_of("laplace") == before
+    assert "gaussian%20cos" in page.find(".save")[0].get_attribute("href")
+
+
+def test_no_line_touches_the_edge_that_clips_it(waves_page):
+    room = waves_page.script("""
+        return [...document.querySelectorAll("[aria-label=line]")].map((lines) => {
+          const [drawn, svg] = [lines.getBBox(), lines.ownerSVGElement];
+          return svg.height.baseVal.value - 38 - drawn.y - drawn.height;
+        })""")
+    assert min(room) > 1
+
+
+def test_the_table_its_files_and_the_map_follow_the_readers_epsilon(waves_page):
+    page = waves_page
+    page.find("#filter")[0].send_keys("measure=gaussian")
+    page.centre(page.find(".degrees input")[0]).send_keys(Keys.CONTROL + "a" + Keys.NULL, "0.01")
+    # cos(x) needs degree 6, cos(2x) 12, and cos(3x) more than 20: see test_plot.py.
+    needed = ["6", "6", "12", "6", "> 20", "6", "> 20"]
+    assert page.texts("[data-slot=degree_needed]") == needed
+    rows = list(csv.DictReader(io.StringIO(saved(page, ".as-csv"))))
+    assert [(row["epsilon"], row["degree_needed"]) for row in rows] == [("0.01", n) for n in needed]
+    body = saved(page, ".as-latex").split("\\hline")[-2]
+    answers = [line.rpartition("& ")[2] for line in body.strip().splitlines()]
+    assert answers == [rf"${n}$ \\" for n in needed]
+
+
+def test_the_map_of_the_maximum_keeps_what_its_search_found(waves_page):
+    waves_page.find("#filter")[0].send_keys("norm=max")
+    (field,) = (each for each in waves_page.find(".degrees input") if each.is_displayed())
+    waves_page.centre(field).send_keys(Keys.CONTROL + "a" + Keys.NULL, "0.06")
+    assert waves_page.texts("td[data-cell]") == ["3–6"]
+
+
+@pytest.mark.parametrize(
+    "wish",
+    [
+        {"x": "measure.dim", "y": "degree_needed", "bounds": True},
+        {"x": "measure.dim", "y": "residual", "by": ["degree"]},
+        {"x": "measure.dim", "y": "residual", "fit": True},
+        {"x": "function.omega", "y": "residual"},
+        {"x": "measure", "y": "bound"},
+        {"x": "degree", "y": "residual", "bounds": True},
+    ],
+    ids=str,
+)
+def test_the_page_plots_what_the_command_plots(browser, report_of_waves, waves, wish):
+    (panel,) = chart_of(select(open_sweep(waves), {}, by_rows=True), Wish(**wish))[0].panels
+    if not browser.driver.current_url.endswith(str(report_of_waves)):
+        browser.open(report_of_waves)
+    script = "return composed(document.querySelector('.task'), {by: [], at: '', ...arguments[0]})"
+    theirs = browser.script(script, wish)
+    assert [theirs[side]["label"] for side in "xy"] == [panel.x.label, panel.y.label]
+    assert [theirs[side]["log"] for side in "xy"] == [panel.x.log, panel.y.log]
+    ours = {
+        (curve.label, curve.role): curve for curve in panel.curves if any(curve.y) or not curve.role
+    }
+    named = {(c["label"].removesuffix(": no exponent"), c["role"]): c for c in theirs["curves"]}
+    assert named.keys() == ours.keys()
+    for name, curve in ours.items():
+        heights = [h if isfinite(h) else None for h in curve.heights(curve.y, panel.y.log)]
+        assert named[name]["x"] == curve.x
+        assert named[name]["y"] == pytest.approx(heights, abs=1e-6)
+
+
+def test_the_reader_composes_a_plot_and_back_undoes_it(waves_page):
+    page = waves_page
+    assert page.texts(".composed [aria-label='x-axis label']") == ["dimension"]
+    page.centre(page.find("[name=fit]")[0]).click()
+    assert "gaussian cos omega=1 epsilon=0.1 norm=l2: exponent 0.00" in "".join(
+        page.texts(".composed")
+    )
+    assert "--y degree_needed --logx --logy --fit" in page.texts(".composer code")[0]
+    page.driver.back()
+    assert not page.find("[name=fit]")[0].is_selected()

@@ -36,7 +36,8 @@ def test_a_report_of_some_cells_leaves_the_full_one_alone(edited, run, tmp_path)
     looks = ("--figures", "svg", "--size", "5x2", "--style", "dark_background")
     assert run("report", folder, "measure=laplace", "--output", tmp_path / "a.html", *looks)[0] == 0
     assert "laplace relu" in (tmp_path / "a.html").read_text()
-    figure = (folder / "plots/residual.svg").read_text()
+    assert not (folder / "plots/residual.svg").exists()
+    figure = (folder / "plots/residual_measure=laplace.svg").read_text()
     assert 'width="360pt" height="144pt"' in figure
     assert "fill: #ffffff" in figure.partition("<!-- degree -->")[2][:100]
     assert (folder / "report.html").read_text() == "the full one"
@@ -54,7 +55,7 @@ def test_without_its_table_a_folder_is_read_from_its_records(base, edited, run):
     (folder / "results.csv").unlink()
     pandas.testing.assert_frame_equal(load_results(folder), load_results(base), check_like=True)
     assert run("compare", base, folder)[0] == run("compare", folder, base)[0] == 0
-    assert "laplace relu" in run("report", folder, "--format", "latex")[1]
+    assert "laplace & relu" in run("report", folder, "--format", "latex")[1]
 
 
 def test_rows_stay_deleted_only_from_a_table_that_is_known_to_have_been_complete(base, edited):

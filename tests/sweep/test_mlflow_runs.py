@@ -11,8 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.cli import main
+from harness.sweep.declaration import declaration_of
+from harness.sweep.folder.files import Folder
 from harness.sweep.tracking import store
-from harness.sweep.tracking.descriptions import Named, distinct_names
+from harness.sweep.tracking.descriptions import Named, description, distinct_names
+from harness.tasks.learning import Learning
 
 pytestmark = pytest.mark.xdist_group("pages")
 SUITE = """
@@ -51,6 +54,9 @@ def test_final_values_are_those_of_the_last_step(runs, uri):
     assert LOG10_TINY < tiny["final_log10_bound"] < LOG10_TINY + 5
     assert not {"final_residual", "final_bound"} & tiny.keys()
     assert not [name for name in undefined if name.startswith("final_")]
+    for name in ("residual", "bound"):  # they left the floats at other degrees
+        assert math.isnan(tiny[name])
+        assert math.isnan(undefined[name])
     assert tiny["degree"] == undefined["degree"] == 400
     history = store.client(uri).get_metric_history
     axis, curve = (history(runs[1].info.run_id, name) for name in ("degree", "log10_residual"))
@@ -62,12 +68,20 @@ def test_final_values_are_those_of_the_last_step(runs, uri):
 def test_a_run_explains_itself(runs):
     _, tiny, _, _, undefined = (run.data.tags["mlflow.note.content"] for run in runs)
     assert "at degree 400 is 5.96983e-438, with a relative error of 1e-12" in tiny
+    assert "(method: proved)" in tiny
+    assert runs[1].data.tags["carleman.method"] == "proved"
+    assert runs[4].data.tags["carleman.message"].startswith("at degree 400: ")
     assert "Theorem" in tiny
     assert "measure=gaussian" in tiny
     assert "at degree 400 is undefined: " in undefined
     starts = {run.info.run_name[:22] for run in runs}
     assert len(starts) == 5
     assert not any(start.startswith("#") for start in starts)
+
+
+def test_an_interval_states_its_level(base):
+    record = next(each for each in Folder(base).records() if each.task == "learning")
+    assert "with the 95% interval \\[" in description(record, declaration_of(Learning))
 
 
 @settings(derandomize=True, max_examples=50, deadline=None, database=None)
@@ -100,6 +114,17 @@ def test_the_ui_opens_on_the_final_values_and_a_run_in_the_same_view(
             assert float(cells[0].text) < -1e308
             assert float(cells[1].text) == pytest.approx(LOG10_TINY)
             assert cells[0].size["width"] >= 200
+            browser.driver.refresh()
+            wait_until(lambda: len(browser.texts(column)) == 5, 60)
+            next(link for link in browser.find(".ag-cell a") if "cos" in link.text).click()
+            wait_until(lambda: not browser.texts(column), 60)
+            browser.driver.back()
+            wait_until(lambda: len(browser.texts(column)) == 5, 60)
+            assert "suite=" in browser.texts("body")[0]
+            browser.driver.get(f"{browser.driver.current_url}&compareRunsMode=CHART")
+            wait_until(lambda: browser.find(".js-plotly-plot"), 60)
+            assert len(browser.find(".js-plotly-plot")) == 1
+            assert "log10_residual" in browser.texts("h4")
         finally:
             browser.open("about:blank")
             browser.errors()

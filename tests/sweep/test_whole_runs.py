@@ -8,7 +8,7 @@ import pytest
 
 from harness.sweep.config.uris import sqlite_uri
 from harness.sweep.folder.files import Folder
-from harness.sweep.tracking import descriptions, store
+from harness.sweep.tracking import store, views
 
 
 def rows_by_cell(file):
@@ -60,10 +60,10 @@ def test_a_server_keeps_the_newest_views_of_sweeps_and_all_of_its_users(desk, se
     experiment = client.create_experiment("views")
     parents = [f"{number:032x}" for number in range(103)]
     for parent in parents:
-        view = descriptions.saved_view(parent, "old", [], set(), is_night=False)
-        client.set_experiment_tag(experiment, descriptions.VIEW + parent, view)
-    client.set_experiment_tag(experiment, descriptions.VIEW + "mine", view)
+        view = views.saved_view(parent, "old", [], set(), is_night=False)
+        client.set_experiment_tag(experiment, views.VIEW + parent, view)
+    client.set_experiment_tag(experiment, views.VIEW + "mine", view)
     words = ("tracking.enabled=true", f"tracking.uri={server.uri}", "tracking.experiment=views")
     desk.sweep("task=trouble", *words)
-    kept = {key.removeprefix(descriptions.VIEW) for key in client.get_experiment(experiment).tags}
+    kept = {key.removeprefix(views.VIEW) for key in client.get_experiment(experiment).tags}
     assert kept == {*parents[3:], "mine", Folder(desk.out).runs()["parent"]}

@@ -16,7 +16,7 @@ from harness.sweep.errors import InputError, SweepError
 from harness.sweep.folder.files import VERDICT
 from harness.sweep.folder.locks import held
 from harness.sweep.redaction import redact, redact_uri
-from harness.sweep.tracking import descriptions, store
+from harness.sweep.tracking import descriptions, store, views
 from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
 
 if TYPE_CHECKING:
@@ -135,10 +135,8 @@ class Series:
             if night.is_bad:
                 self._fail(night.run_id)
             with store.if_permitted():
-                view = descriptions.VIEW + descriptions.NIGHTS
-                self._client.set_experiment_tag(
-                    self._experiment(), view, descriptions.nights_view()
-                )
+                view = views.VIEW + views.NIGHTS
+                self._client.set_experiment_tag(self._experiment(), view, views.nights_view())
 
     def _fail(self, run_id: str) -> None:
         self._client.set_terminated(run_id, "FAILED", self._client.get_run(run_id).info.end_time)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from harness.figures import Axis, Chart, Curve, Panel
 from harness.figures.power_laws import PowerLaw, power_law
 from harness.figures.values import log10, number
-from harness.reports.plotting.lines import Mark, lines_of, ways_of, words_of
+from harness.reports.plotting.lines import Mark, lines_of, ways_of
 from harness.reports.plotting.points import Point, column_of, is_sampled, log_deviation, point_of
-from harness.results.naming import keys_of, short_names, shortened
+from harness.results.naming import keys_of, short_names, shortened, words_of
 from harness.results.selection import Selection
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell
@@ -269,5 +269,5 @@ class _Drawing:
 def exponent_in_words(law: PowerLaw) -> str:
     """To the first digit of its standard error, which is rounded up, and at least two decimals."""
     decimals = min(max(2, -math.floor(math.log10(law.standard_error or 1e-9))), 4)
-    error = math.ceil(law.standard_error * 10**decimals) / 10**decimals
-    return f"{law.exponent:.{decimals}f} ± {error:.{decimals}f}"
+    error = max(math.ceil(law.standard_error * 10**decimals), 1) / 10**decimals
+    return f"{law.exponent:z.{decimals}f} ± {error:.{decimals}f}"

@@ -5,12 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from harness.figures.legends import telling_keys
-from harness.results.naming import NULL, Keys, in_order, keys_of, short_names, shortened
+from harness.results.naming import OPTIONS, Keys, in_order, keys_of, shortened
 from harness.results.sheet import Row
-from harness.results.stored import GROUPS, StoredCell, StoredSweep
+from harness.results.stored import StoredCell, StoredSweep
 
-_OPTIONS = ("task", *GROUPS)
-"""Points that differ in one of these are never joined, unless it is on the horizontal axis."""
 _Name = tuple[tuple[str, str], ...]
 
 
@@ -48,9 +46,9 @@ def ways_of(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[list[Keys]]
 
 
 def lines_of(marks: Sequence[Mark], by: Collection[str], joins_cells: bool) -> Lines:
-    """Beyond `by`, lines are split by whatever else would put two values at one place."""
+    """Lines are split by `by`, by the options, and by what would put two values at one place."""
     telling = telling_keys(mark.keys for mark in marks)
-    fixed = {*by, *telling.intersection(_OPTIONS)}
+    fixed = {*by, *telling.intersection(OPTIONS)}
     followers = {key for key in telling - fixed if joins_cells and _follows(key, marks, fixed)}
     naming = in_order((fixed | telling) - followers)
     lines: dict[_Name, list[Mark]] = defaultdict(list)
@@ -89,12 +87,3 @@ def _share_out(lines: dict[_Name, list[Mark]]) -> None:
             for other in wider:
                 lines[other] += lines[name]
             del lines[name]
-
-
-def words_of(name: _Name, among: Collection[str]) -> str:
-    """As in `laplace relu sigma=0.5`. `among` are the keys of all the names."""
-    short = short_names(among)
-    is_bare = {key: key in _OPTIONS or key.endswith("path") for key, _ in name}
-    return " ".join(
-        text if is_bare[key] and text != NULL else f"{short[key]}={text}" for key, text in name
-    )

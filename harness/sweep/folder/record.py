@@ -64,7 +64,7 @@ class Record:
 
     @property
     def as_given(self) -> dict[str, Any]:
-        """Its keys, with a formula in place of its value, since that is what cells have in common."""
+        """Its keys, with a formula in place of its value: that is what cells have in common."""
         return self.keys | self.formulas[0] if len(self.formulas) == 1 else self.keys
 
     @property

@@ -1,11 +1,11 @@
-"""What people read of a run in MLflow: its name, its description, and the view that lists it."""
+"""What people read of a run in MLflow: its name and its description."""
 
 import functools
-import json
+import itertools
 import re
-import time
+import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from harness.sweep.cell import brief, label
@@ -14,25 +14,17 @@ from harness.sweep.declaration import Declaration
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import escaped, headline, short
-from harness.sweep.tracking.metrics import final_columns
-from harness.sweep.tracking.store import cells_of
 
 VISIBLE = 22
 """The characters of a run's name that the table shows."""
-VIEW = "mlflow.sharedViewState."
-"""With a key after it, the experiment's tag that holds a saved view."""
 DESCRIPTION = "mlflow.note.content"
-NIGHTS = "nights"
-"""The key of the view that lists the nights."""
+SUPERSEDED = "superseded"
+"""The `carleman.status` of a run whose results others have replaced."""
 REASON = "carleman.reason"
 """The tag that says in a few words why a night has its verdict, or what went wrong in a cell."""
 LONGEST_TAG = 6000
 _WIDTHS = ((30, 30), (30, 3), (30, 1), (5, 1), (3, 1))
 """The letters that are kept of an option's name and of a key's, in the order they are tried."""
-_MOST_COLUMNS = 12
-_COLUMN_PIXELS = 200
-"""Enough for a float with its exponent, which a narrower column would hide."""
-_REASON_PIXELS = 760
 
 
 class Named(NamedTuple):
@@ -51,6 +43,26 @@ def tag_key(name: str) -> str:
 def run_name(record: Record) -> str:
     """The task comes last, since the UI shows only the start of a name."""
     return f"{label(record.keys, record.named_by)[:200]} ({record.task})".strip()
+
+
+def sweep_name(command: str, folder: str) -> str:
+    """Its grid, without the keys that say where and how it runs."""
+    words = shlex.split(command)[2:]
+    paths = {path for flag, path in itertools.pairwise(words) if flag == "--config-dir"}
+    settings = ("out=", "tracking.", "cluster", "timeout=", "--")
+    grid = " ".join(word for word in words if not word.startswith(settings) and word not in paths)
+    return f"{grid[:200]} (sweep {folder})".strip()
+
+
+def last_message(record: Record) -> str:
+    """That of its last row, or else of the last that has one, with the step that it is about."""
+    rows = [row for row in record.rows() if row.get("message")]
+    if not rows:
+        return ""
+    place = None if record.failed or len(record.statuses) == 1 else rows[-1].get(record.step or "")
+    return (
+        rows[-1]["message"] if place is None else f"at {record.step} {place}: {rows[-1]['message']}"
+    )
 
 
 def night_mark(night: int | None) -> str:
@@ -154,75 +166,16 @@ def _value(row: dict[str, Any], column: Real, declared: Declaration) -> str:
         return ""
     if column.interval and column.name not in column.interval:
         ends = [*map(field, column.interval)]
-        text += f", in [{', '.join(ends)}]" if all(ends) else ""
-    for name, words in ((column.error, "a relative error"), (column.absolute_error, "an error")):
+        level = f", with the {100 * column.level:g}% interval" if column.level else ", in"
+        text += f"{level} [{', '.join(ends)}]" if all(ends) else ""
+    errors = {"a relative error": column.error, "an error": column.absolute_error}
+    errors |= {} if column.interval else {"a standard error": column.standard_error}
+    for words, name in errors.items():
         error = field(name)
         text += f", with {words} of {error}" if error else ""
     origin = as_text(row.get(column.source or ""))
     if origin:
         source = declared.columns.get(str(column.source))
-        text += f", from {source.explained(origin) if isinstance(source, Text) else origin}"
+        origin = source.explained(origin) if isinstance(source, Text) else origin
+        text += f" (method: {origin})" if column.source == "method" else f", from {origin}"
     return text
-
-
-def view_page(server: str, experiment: str, key: str) -> str:
-    """The address of a saved view. A sweep's has its parent run's id for a key."""
-    page = f"{server.rstrip('/')}/#/experiments/{experiment}/runs"
-    return f"{page}?workflowType=machine_learning&viewStateShareKey={key}"
-
-
-def saved_view(
-    parent: str, name: str, tasks: Iterable[Declaration], logged: set[str], is_night: bool
-) -> str:
-    """A view of a sweep's cells, with those of their final values that were `logged`."""
-    tasks = list(tasks)
-    finals = [final for declared in tasks for final in final_columns(declared)]
-    wanted = [*finals, *(name for declared in tasks for name in declared.scalars)]
-    shown = [name for name in dict.fromkeys(wanted) if name in logged][:_MOST_COLUMNS]
-    main = tasks[0].main if len(tasks) == 1 else None
-    is_ranked = main and main.better and finals[0] in logged
-    columns = [*(f"metrics.`{name}`" for name in shown), "tags.`carleman.status`"]
-    # In any order but by date, the UI does not fold the cells under their parent.
-    order = f"metrics.`{finals[0]}`" if is_ranked else "tags.`mlflow.runName`"
-    if is_night:  # the cells at fault come first, since only they have this tag
-        order = f"tags.`{REASON}`"
-        columns.insert(0, order)
-    state = {
-        "searchFilter": cells_of(parent),
-        "orderByKey": order,
-        "orderByAsc": not (is_ranked and main and main.better == "more"),
-        "selectedColumns": columns,
-        "columnOrder": columns,
-        "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS),
-    }
-    return _view(name, state)
-
-
-def views_of_sweeps(tags: Mapping[str, str]) -> list[str]:
-    """The keys of an experiment's tags that `saved_view` filled, the newest first.
-
-    The UI compresses a view that a user saves, so none of theirs is among them.
-    """
-    times = {}
-    for key, text in tags.items():
-        if key.startswith(VIEW) and cells_of(key.removeprefix(VIEW)) in text:
-            times[key] = json.loads(text)["createdAt"]
-    return sorted(times, key=times.__getitem__, reverse=True)
-
-
-def nights_view() -> str:
-    """A view of the nights alone, the latest first, each with the reason for its verdict."""
-    reason = f"tags.`{REASON}`"
-    columns = [reason, "tags.`host`"]
-    state = {
-        "searchFilter": "tags.carleman.nightly != ''",
-        "selectedColumns": columns,
-        "columnOrder": columns,
-        "columnWidths": {reason: _REASON_PIXELS},
-    }
-    return _view(NIGHTS, state)
-
-
-def _view(name: str, state: dict[str, Any]) -> str:
-    now = round(1000 * time.time())
-    return json.dumps({"name": name[:100], "createdAt": now, "state": json.dumps(state)})

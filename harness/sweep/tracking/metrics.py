@@ -22,7 +22,6 @@ def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, 
     yield "seconds", record.seconds, 0
     places = record.columns.get(record.step or "") or range(len(record.statuses))
     steps = [int(_as_float(place) or 0) for place in places]
-    # The table of runs shows a metric's last point, which need not be the cell's last step.
     suffix = _SUFFIXES.get(record.statuses[-1])
     if suffix is not None:
         for name, values in _curves(record, declared, _finals(record.metrics, declared)).items():
@@ -41,6 +40,9 @@ def metric_points(record: Record, declared: Declaration) -> Iterator[tuple[str, 
             for number, step in thinned(curve, MOST_POINTS):
                 used.add(step)
                 yield name + _SUFFIXES[status], number, step
+            if curve and curve[-1][1] < steps[-1]:
+                # A run's page shows each metric's last point, as if all were of the same step.
+                yield name + _SUFFIXES[status], math.nan, steps[-1]
     for name in record.scalars:
         numbers = map(_as_float, reversed(record.columns.get(name, ())))
         number = next((n for n in numbers if n is not None), None)
@@ -59,6 +61,14 @@ def final_columns(declared: Declaration) -> list[str]:
         if not (isinstance(column, Real) and column.log) or column == declared.main:
             names.append(name)
     return [f"final_{name}" for name in dict.fromkeys(names)]
+
+
+def main_curve(declared: Declaration) -> str | None:
+    """The metric to chart: the task's answer, by its logarithm if it spans many powers of ten."""
+    main = declared.main
+    if main is None:
+        return None
+    return _logarithm(main) if main.log else main.name
 
 
 def _finals(metrics: Sequence[str], declared: Declaration) -> list[str]:

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 import uuid
 from collections.abc import Callable, Mapping
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -204,11 +205,14 @@ def _rows(run: WholeRun) -> dict[str, list[dict[str, Any]]]:
     from mlflow.entities import Metric, Param, RunTag
     from mlflow.utils.validation import _validate_batch_log_data
 
-    # The store has no −∞, and keeps a point that is given twice once.
-    points = {(key, max(value, -sys.float_info.max), step) for key, value, step in run.points}
+    # The store has no −∞, marks a NaN beside a 0, and keeps a point that is given twice once.
+    points = {
+        (key, step, 0.0 if isnan(value) else max(value, -sys.float_info.max), isnan(value))
+        for key, value, step in run.points
+    }
     history: list[dict[str, Any]] = [
-        {"key": key, "value": value, "step": step, "timestamp": run.end, "is_nan": False}
-        for key, value, step in sorted(points, key=lambda point: (point[0], point[2], point[1]))
+        {"key": key, "value": value, "step": step, "timestamp": run.end, "is_nan": is_nan}
+        for key, step, value, is_nan in sorted(points)
     ]
     latest = [*{row["key"]: row for row in history}.values()]
     _, parameters, tags = _validate_batch_log_data(

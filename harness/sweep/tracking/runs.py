@@ -20,14 +20,15 @@ from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, TABLE, Folder
 from harness.sweep.folder.record import Record
 from harness.sweep.folder.table import as_text
 from harness.sweep.labels import escaped
-from harness.sweep.tracking import descriptions, store
-from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
+from harness.sweep.tracking import descriptions, store, views
+from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, SUPERSEDED, tag_key
 from harness.sweep.tracking.metrics import metric_points
 from harness.sweep.tracking.mlflow_private import Tables, WholeRun
 
 _PARENT = "mlflow.parentRunId"
-_OUR_NAME = "carleman.name"
+_OUR_NAME, _STATUS = "carleman.name", "carleman.status"
 _MOST_VIEWS = 100
+_LONGEST_MESSAGE = 1000
 
 
 class _Child(NamedTuple):
@@ -58,8 +59,7 @@ class Runs:
         self._declarations = Declarations(self._manifest)
         self._declared: dict[str, Declaration] = {}
         for old in self._manifest["supersedes"]:
-            for run in self._search(f"tags.carleman.sweep = '{old}' and status = 'RUNNING'"):
-                self._client.set_terminated(run.info.run_id, "KILLED")
+            self._mark_sweep(old)
         self.parent_id = self._open_parent()
         self._find_children()
 
@@ -125,7 +125,7 @@ class Runs:
         """A server reads all of an experiment's views for each run that it creates."""
         with store.if_permitted():
             tags = self._client.get_experiment(self.experiment_id).tags
-            for key in descriptions.views_of_sweeps(tags)[_MOST_VIEWS:]:
+            for key in views.views_of_sweeps(tags)[_MOST_VIEWS:]:
                 self._client.delete_experiment_tag(self.experiment_id, key)
 
     def _note(self, record: Record) -> Declaration:
@@ -156,19 +156,20 @@ class Runs:
                 self._client.log_batch(child.run_id, tags=tags)
                 self._children[cell] = child._replace(name=name, our_name=name)
         logged = set[str]().union(*(child.metrics for child in self._children.values()))
-        view = descriptions.saved_view(
+        view = views.saved_view(
             self.parent_id,
-            self._folder.path.name,
+            self._mark + self._names()[-1],
             self._declared.values(),
             logged,
             bool(self._night),
         )
         with store.if_permitted():
-            key = descriptions.VIEW + self.parent_id
+            key = views.VIEW + self.parent_id
             self._client.set_experiment_tag(self.experiment_id, key, view)
 
     def close(self, state: str, counts: dict[str, int], is_cut_short: bool) -> None:
         """End the parent, with the folder's files unless this command was cut short."""
+        self._mark_extended()
         for cell, child in self._children.items():
             if child.state == "RUNNING":
                 self._client.set_terminated(child.run_id, "KILLED")
@@ -201,6 +202,36 @@ class Runs:
                 return self._client.get_experiment(number).name
         return experiment
 
+    def _names(self) -> list[str]:
+        """The sweep's, after each of its commands."""
+        commands = (invocation["command"] for invocation in self._manifest["invocations"])
+        return [descriptions.sweep_name(each, self._folder.path.name) for each in commands]
+
+    def _mark_sweep(self, sweep: str) -> None:
+        """The runs of one that `--fresh` set aside. Its parent is last, and so marks the end."""
+        of_sweep = f"tags.carleman.sweep = '{sweep}'"
+        parents = self._search(f"{of_sweep} and tags.carleman.kind = 'sweep'")
+        if any(run.data.tags.get(_STATUS) != SUPERSEDED for run in parents):
+            runs = sorted(self._search(of_sweep), key=lambda run: _PARENT not in run.data.tags)
+            for run in (run for run in runs if run.data.tags.get(_STATUS) != SUPERSEDED):
+                if run.info.status == "RUNNING":
+                    self._client.set_terminated(run.info.run_id, "KILLED")
+                self._mark_superseded(run.info.run_id, run.info.run_name, self._manifest["id"])
+
+    def _mark_superseded(self, run_id: str, name: str, successor: str) -> None:
+        tags = {_STATUS: SUPERSEDED, "carleman.superseded_by": successor}
+        tags["mlflow.runName"] = f"{SUPERSEDED}: {name}"
+        with store.if_permitted():
+            self._client.log_batch(run_id, tags=[RunTag(*pair) for pair in tags.items()])
+
+    def _mark_extended(self) -> None:
+        """The runs of the cells that have given way to larger ones since the parent was opened."""
+        self._manifest = self._folder.manifest() or self._manifest
+        extended = self._manifest.get("extended", {})
+        for cell in (extended.keys() & self._children.keys()) - {*self._manifest["cells"]}:
+            child = self._children.pop(cell)
+            self._mark_superseded(child.run_id, child.name, extended[cell])
+
     def _open_parent(self) -> str:
         last = self._manifest["invocations"][-1]
         tags = self._provenance(last) | {
@@ -210,19 +241,17 @@ class Runs:
         }
         parents = self._parents()
         if not parents:
-            words = last["command"].removeprefix("carleman sweep").split()
-            settings = ("out=", "tracking.", "cluster", "timeout=", "--", "/")
-            grid = " ".join(word for word in words if not word.lstrip("'").startswith(settings))
-            name = f"{grid[:200]} (sweep {self._folder.path.name})".strip()
             tags[DESCRIPTION] = escaped(f"{last['command']} wrote {self._folder.path}")[
                 :LONGEST_TAG
             ]
             return self._client.create_run(
-                self.experiment_id, self._start(), tags, name
+                self.experiment_id, self._start(), tags, self._names()[-1]
             ).info.run_id
         parent = parents[0].info.run_id
         for twin in parents[1:]:
             self._discard(twin.info.run_id)
+        if parents[0].info.run_name in self._names():  # else the user has chosen it
+            tags["mlflow.runName"] = self._names()[-1]
         self._client.update_run(parent, "RUNNING")
         self._client.log_batch(parent, tags=[RunTag(key, value) for key, value in tags.items()])
         return parent
@@ -243,7 +272,7 @@ class Runs:
 
     def _find_children(self) -> None:
         """Those of a parent that is gone for good are adopted, and twins are discarded."""
-        found = self._search(self._of_kind("cell"))
+        found = self._search(f"{self._of_kind('cell')} and tags.{_STATUS} != '{SUPERSEDED}'")
         for run in sorted(found, key=lambda run: run.data.tags.get(_PARENT) != self.parent_id):
             tags, info = run.data.tags, run.info
             if tags["carleman.cell"] in self._children:
@@ -255,7 +284,7 @@ class Runs:
                 info.run_id,
                 info.status,
                 tags.get("carleman.attempt"),
-                tags.get("carleman.status"),
+                tags.get(_STATUS),
                 info.run_name,
                 tags.get(_OUR_NAME),
                 frozenset(run.data.metrics),
@@ -296,18 +325,20 @@ class Runs:
     def _cell_tags(self, record: Record) -> dict[str, str]:
         worst = next(s for s in ("failed", "undefined", "unresolved", "ok") if s in record.statuses)
         of_night = {"carleman.night": str(self._night)} if self._night else {}
+        method = record.columns.get("method", [None])[-1]
+        of_method = {"carleman.method": str(method)[:_LONGEST_MESSAGE]} if method else {}
+        message = " ".join([*record.violations[:1], descriptions.last_message(record)])
         return (
             self._provenance(self._manifest["invocations"][record.invocation])
             | of_night
+            | of_method
             | {
                 _PARENT: self.parent_id,
                 "host": record.host,
                 "carleman.kind": "cell",
                 "carleman.cell": record.cell,
                 "carleman.attempt": repr(record.finished),
-                "carleman.status": worst,
-                "carleman.message": " ".join([*record.violations[:1], record.message]).strip()[
-                    :1000
-                ],
+                _STATUS: worst,
+                "carleman.message": message.strip()[:_LONGEST_MESSAGE],
             }
         )

@@ -17,7 +17,7 @@ from harness.sweep.errors import InputError, SweepError, nearest, one_line
 from harness.sweep.execution.processes import PYTHON, Tethered, interrupt_on_signals
 from harness.sweep.redaction import redact_uri
 from harness.sweep.tracking import sqlite_store, store
-from harness.sweep.tracking.descriptions import NIGHTS, VIEW, view_page
+from harness.sweep.tracking.views import NIGHTS, VIEW, view_page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
 _START_SECONDS = 180

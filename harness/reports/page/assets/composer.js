@@ -52,7 +52,8 @@ const groupsOf = (marks, of) => [...d3.group(marks, (mark) => JSON.stringify(of(
 
 // As `lines_of` in lines.py.
 function linesOf(marks, by, joinsCells) {
-  const keys = [...new Set(marks.flatMap((mark) => Object.keys(mark.keys)))];
+  const rank = (key) => [...OPTIONS, key.split(".")[0]].indexOf(key.split(".")[0]);
+  const keys = d3.sort(new Set(marks.flatMap((mark) => Object.keys(mark.keys))), rank, (key) => key);
   const option = (key) => (mark) => mark.keys[key.split(".").slice(0, -1).join(".")];
   const telling = keys.filter((key) => groupsOf(marks, option(key)).some((alike) => valuesOf(alike, key).size > 1));
   const fixed = keys.filter((key) => by.includes(key) || (OPTIONS.includes(key) && telling.includes(key)));
@@ -96,7 +97,7 @@ function powerLaw(places, points, column) {
   const scatter = sum((i) => (y[i] - intercept - exponent * x[i]) ** 2) / Math.max(x.length - 2, 1);
   const error = Math.sqrt(Math.max(sum((i) => weights[i] * (((x[i] - middle) * spread[i]) / leverage) ** 2), scatter / leverage));
   const decimals = Math.min(Math.max(2, -Math.floor(Math.log10(error || 1e-9))), 4);
-  const words = `exponent ${exponent.toFixed(decimals)} ± ${(Math.ceil(error * 10 ** decimals) / 10 ** decimals).toFixed(decimals)}`;
+  const words = `exponent ${Number(exponent.toFixed(decimals)).toFixed(decimals)} ± ${(Math.max(Math.ceil(error * 10 ** decimals), 1) / 10 ** decimals).toFixed(decimals)}`;
   return { words, heights: x.map((each) => intercept + exponent * each) };
 }
 
@@ -117,7 +118,7 @@ function composed(section, wish) {
   const [column, marks, joinsCells] = [task.columns[wish.y], marksOf(section, wish), wish.x !== task.step];
   const places = [...new Set(marks.map(({ x }) => x))];
   const names = places.every(isNumber) ? [] : places;
-  const fits = wish.fit && !names.length;
+  const fits = Boolean(wish.fit) && !names.length;
   const [least, most] = d3.extent(places, Number);
   const logX = !names.length && (wish.logx ?? (fits || wish.x === "samples" || (joinsCells && least > 0 && WIDE_RATIO * least <= most)));
   const logY = wish.logy ?? (column.log || fits);
