@@ -2,7 +2,6 @@
 
 Usage: python scripts/benchmark_sweep.py [start] [plan] [parallel] [tracked] [scaling]
 
-`start` and `plan` also run the `carleman` that CARLEMAN_PEER names, such as an earlier release's.
 CPU times are of every process that a command starts, and mean something on a busy machine too.
 """
 
@@ -23,7 +22,6 @@ from harness.sweep.folder.files import Folder
 from harness.sweep.tracking import store
 
 CARLEMAN = str(Path(sys.executable).with_name("carleman"))
-PEER = os.environ.get("CARLEMAN_PEER")
 UNTRACKED, TWO_CORES = "tracking.enabled=false", "cluster.cpus=2"
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -42,16 +40,16 @@ class Cost(NamedTuple):
         return f"{self.wall / other.wall:.2f} ({self.cpu / other.cpu:.2f} in CPU)"
 
 
-def launch(*words: str, program: str = CARLEMAN) -> psutil.Popen:
+def launch(*words: str) -> psutil.Popen:
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return psutil.Popen([program, *words], **quiet)
+    return psutil.Popen([CARLEMAN, *words], **quiet)
 
 
-def timed(*commands: tuple[str, ...], program: str = CARLEMAN, code: int = 0) -> Cost:
+def timed(*commands: tuple[str, ...], code: int = 0) -> Cost:
     """Of commands that run side by side."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     started, cpu, peak = time.perf_counter(), 0.0, 0
-    first, *_ = running = [launch(*words, program=program) for words in commands]
+    first, *_ = running = [launch(*words) for words in commands]
     while any(each.poll() is None for each in running):
         if first.returncode is None:
             cpu, peak = sum(first.cpu_times()[:2]), max(peak, first.memory_info().rss)
@@ -65,31 +63,28 @@ def timed(*commands: tuple[str, ...], program: str = CARLEMAN, code: int = 0) ->
     return Cost(wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, cpu, peak)
 
 
-def beside_peer(title: str, *words: str, code: int = 0) -> None:
-    """Each in a new folder, and so with a new store."""
+def tell(title: str, *words: str, code: int = 0) -> None:
+    """The least of three runs, each in a new folder, and so with a new store."""
     costs = []
-    for program in filter(None, (CARLEMAN, PEER)):
+    for _ in range(3):
         with contextlib.chdir(tempfile.mkdtemp(dir=".")):
-            costs.append(timed(words, program=program, code=code))
-    ours, *peers = costs
-    print(f"{title}: {ours}, {ours.peak / 1e6:.0f} MB", flush=True)
-    for peer in peers:
-        print(f"  the peer: {peer}, {peer.peak / 1e6:.0f} MB; times as fast: {peer.over(ours)}")
+            costs.append(timed(words, code=code))
+    print(f"{title}: {min(costs)}, {min(costs).peak / 1e6:.0f} MB", flush=True)
 
 
 def start() -> None:
     grid = ("sweep", "measure=gaussian,laplace,freud", "function=relu,sigmoid,cos", "degree=64")
-    beside_peer("the README's sweep", *grid)
-    beside_peer("the same, inline and untracked", *grid, "cluster=inline", UNTRACKED)
-    beside_peer("list", "list")
-    beside_peer("a misspelt name", "sweep", "measure=gausian", code=2)
+    tell("the README's sweep", *grid)
+    tell("the same, inline and untracked", *grid, "cluster=inline", UNTRACKED)
+    tell("list", "list")
+    tell("a misspelt name", "sweep", "measure=gausian", code=2)
 
 
 def plan() -> None:
     grid = ("sweep", "--dry-run", "measure=gaussian,laplace", "function=cos")
     grid += ("measure.scale=range(1,101)",)
-    beside_peer("--dry-run of 10,000 cells", *grid, "function.omega=range(1,51)")
-    beside_peer("--dry-run of 100,000 cells (target 15 s)", *grid, "function.omega=range(1,501)")
+    tell("--dry-run of 10,000 cells", *grid, "function.omega=range(1,51)")
+    tell("--dry-run of 100,000 cells", *grid, "function.omega=range(1,501)")
 
 
 def cheap(cells: int) -> tuple[str, ...]:
