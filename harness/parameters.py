@@ -49,9 +49,9 @@ class _WithSignature(ModelMetaclass):
     def __signature__(cls) -> inspect.Signature:
         fields = cls.model_fields  # type: ignore[attr-defined]
         subclass_first = (name for base in cls.__mro__ for name in inspect.get_annotations(base))
-        by_position = cls.by_position or fields  # type: ignore[attr-defined]
+        by_position = cls.by_position  # type: ignore[attr-defined]
         parameters = [
-            _parameter(name, fields[name], name in by_position)
+            _parameter(name, fields[name], by_position is None or name in by_position)
             for name in dict.fromkeys(subclass_first)
             if name in fields
         ]

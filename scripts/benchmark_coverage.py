@@ -35,7 +35,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     for measure, function, learner, n, pooled in CASES:
         problem = LearningProblem(measure, function, learner.is_classifier, NOISE)
-        references = References(problem, learner.degree, sigma=1.0)
+        references = References(problem, sigma=1.0, degree=learner.degree)
         [pool] = Runner(problem, learner, TESTED).run([n], pooled)
         truth = np.mean(pool.risks)
         if function.polynomial_degree() == 1:

@@ -5,6 +5,7 @@ Usage: python scripts/run_manual.py [--quick] [PAGE...]
 A block whose first line is `# some/file.ext` is written to that file. Other `sh` and `python`
 blocks are run. One opened by ```sh slow is left out by --quick, which the tests use, and which also
 sweeps without Ray. One opened by ```sh elsewhere needs a cluster or a person, and never runs.
+Ray and MLflow are kept to this machine, also where a page starts them itself.
 """
 
 import argparse
@@ -26,6 +27,10 @@ _WITHOUT_RAY = """carleman() {
   command carleman "$@"
 }
 """
+# A block sees what earlier ones exported.
+_IN_ONE_SHELL = """[ ! -e .exports ] || . ./.exports
+trap 'export -p > .exports' EXIT
+"""
 
 
 class Block(NamedTuple):
@@ -42,9 +47,7 @@ def blocks(page: Path) -> list[Block]:
 
 def run_page(page: Path, folder: Path, quick: bool) -> int:
     """Raises `CalledProcessError` if a block fails. Returns how many ran."""
-    (folder / "scripts").symlink_to(ROOT / "scripts")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    options = {"cwd": folder, "env": os.environ | {"PATH": path, "MPLBACKEND": "agg"}}
+    options = {"cwd": folder, "env": _environment(folder, quick)}
     python, count = [], 0
     for language, mark, code in blocks(page):
         if named := re.match(r"# ([\w./-]+\.\w+)\n", code):
@@ -57,10 +60,20 @@ def run_page(page: Path, folder: Path, quick: bool) -> int:
                 continue
             # Python blocks share their names, up to a command that may need their files.
             _run_python(python, options)
-            script = quick * _WITHOUT_RAY + code
+            script = _IN_ONE_SHELL + quick * _WITHOUT_RAY + code
             subprocess.run(["bash", "-euo", "pipefail", "-c", script], check=True, **options)
     _run_python(python, options)
     return count
+
+
+def _environment(folder: Path, quick: bool) -> dict[str, str]:
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = {"PATH": path, "MPLBACKEND": "agg", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    settings |= {"RAY_USAGE_STATS_REPORT_URL": "off", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    if not quick:  # a Ray head that finds this file asks no cloud metadata address
+        (folder / "ray_bootstrap_config.yaml").write_text("{}")
+        settings["HOME"] = str(folder)
+    return os.environ | settings
 
 
 def _run_python(pending: list[str], options: dict) -> None:

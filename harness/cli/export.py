@@ -105,6 +105,8 @@ def _export_all(
             exports[cell.id] = export | {"keys": sweep.all_keys(cell)}
         except ValueError as error:
             warn(f"not exported: {error}")
+    if not exports:
+        return 1
     if output is None:
         print(_as_json([*exports.values()]))
     elif output.suffix.lower() == ".json":

@@ -5,7 +5,7 @@ examples:
   carleman plot OUT function=relu --x degree --y residual --bounds --output relu.pdf
   carleman plot OUT degree=8,16 --x function.sigma --y residual --panels measure
 
-Against a key, a curve gives its last row, or those that a condition such as degree=8 lists.
+Against a key, the curves give the highest step that they share, or those of degree=8,16.
 epsilon=1e-3 reads the degree needed off the stored curves.
 """
 

@@ -14,6 +14,7 @@ from harness.figures.content import Axis
 _WIDEST_EXPONENT = 200
 """Past it, the margins and ticks of matplotlib's logarithmic scale leave the range of floats."""
 _FEW_PLACES = 7
+_MARGIN = 0.03
 _LEAST_GAP = 0.08
 """Between two labels, as a share of the axis."""
 _LETTERS_ACROSS = 36
@@ -73,6 +74,10 @@ def dress(axes: Axes, x: Axis, y: Axis, places: set[float]) -> None:
         limits = (limits[0] and math.log10(limits[0]), limits[1] and math.log10(limits[1]))
     axes.set_xlim(*x.limits, auto=None)
     axes.set_ylim(*limits, auto=None)
+    if limits[0] is not None and axes.get_yscale() == "linear":
+        # The margins were for the curves' own range, and a marker at either edge needs room.
+        low, high = axes.get_ylim()
+        axes.set_ylim(low - _MARGIN * (high - low), high + _MARGIN * (high - low), auto=None)
     are_whole = all(place.is_integer() for place in places)
     if x.names:
         slanted: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}

@@ -16,6 +16,8 @@ Style = Any
 
 @dataclass(frozen=True)
 class Axis:
+    """One side of a panel."""
+
     label: str
     """In words, such as "certified bound"."""
     log: bool = False
@@ -26,6 +28,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Curve:
+    """Points and their line. The values are numbers or decimal text of any size."""
+
     x: Values
     y: Values
     label: str | None = ""

@@ -26,7 +26,7 @@ MOST_PANELS, MOST_LABELS = 24, 30
 UNRESOLVED, ZERO, AT_LEAST = (
     "unresolved (upper estimate)",
     "exactly 0",
-    "not surely reached (lower bound)",
+    "not surely reached (no upper limit)",
 )
 _DPI = 130
 _FEW_POINTS, _MANY_POINTS = 20, 150

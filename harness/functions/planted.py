@@ -1,4 +1,15 @@
-"""The paper's learning targets. Each is the label's mean given x, before any noise is added."""
+"""The paper's learning targets. Each is the label's mean given x, before any noise is added.
+
+In learning, the points of an intersection are moved until each negative one is `margin` outside a
+halfspace:
+
+- `sphere`, `ball`: points keep their labels and stay in the ball, and both classes get the same
+  norms. The k forms are first stretched to a deviation of about `margin` or more. Left at 1/√d,
+  they would let one halfspace separate the classes.
+- Any other with a density: each negative point moves by `margin`.
+- With atoms: only the points in the margin move, since leaving the atoms would show the label.
+  They are reflected to the positive side.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,10 @@
-"""L1 regression on a user's arrays."""
+"""L1 regression on a user's arrays.
+
+The solver is an interior-point method on the dual linear program (Frisch–Newton). On a tall matrix
+it first makes a rough fit in single precision, sets aside the rows far from it, and checks at the
+end that they stayed on their side (Portnoy and Koenker, 1997). It warns if the gap stays above 1e-6
+of the objective, as it does for features that are nearly dependent.
+"""
 
 import warnings
 

@@ -1,4 +1,14 @@
-"""From the trials at one sample size to a mean risk, its interval, and any reason to doubt it."""
+"""From the trials at one sample size to a mean risk, its interval, and any reason to doubt it.
+
+The label noise is averaged exactly, so only the test points are random. A fitted polynomial makes
+most of its squared loss in tails that no plain sample reaches. Under independent coordinates, up
+to degree 64, half the test points of an unbounded regressor are therefore drawn where the basis
+is large, and reweighted.
+
+Risks are skewed to the right, so the interval is Student's with its upper end raised, also for
+skewness that few trials hide. Where most trials find the best predictor exactly, it allows for
+failures that no trial showed.
+"""
 
 import inspect
 from dataclasses import dataclass, replace

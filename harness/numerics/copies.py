@@ -1,4 +1,20 @@
-"""Which equal rows of a table are copies of one observation, and which tie by chance."""
+"""Which equal rows of a table are copies of one observation, and which tie by chance.
+
+Rows that are equal, label included, are copies if the table has more than twice as many as chance
+would give to columns of its coarseness (at the level 1e-4), among all rows or among the unlikely
+ones, or if every row occurs a multiple of k times. They are ties if the table has few distinct
+rows (at most 20, and at most √n), and where equal points often have unequal labels, only the
+label's coarseness counts.
+
+- Real columns, with one, some or all rows repeated, or resampled by the bootstrap: copies.
+- Coarse columns, with real labels that repeat exactly among others that differ: copies.
+- Three binary columns, one-hot codes, one integer column, replicates whose labels differ, or
+  iris: ties.
+
+Copies that chance could have made pass as ties: some rows of a full grid or of a few coarse
+columns, or one row that is over a quarter of the table. Ties among coarse columns that nearly
+determine each other and the label can be taken for copies, which makes the risk pessimistic.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,7 +60,7 @@ class Copies:
 
     @classmethod
     def of(cls, points: Floats, labels: Floats | None = None) -> Self:
-        """The rule of docs/learning.md. The copies of a row always share their point."""
+        """By the rule above. The copies of a row always share their point."""
         count = len(points)
         at_point = _numbered(points)
         if at_point.max() + 1 == count:

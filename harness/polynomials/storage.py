@@ -1,4 +1,4 @@
-"""Polynomials as JSON files. docs/polynomials.md describes the format."""
+"""Polynomials as JSON files. docs/formats.md describes the format."""
 
 import json
 from dataclasses import fields, is_dataclass

@@ -1,4 +1,11 @@
-"""Whether a stored polynomial moved, whatever its basis, and without its measure."""
+"""Whether a stored polynomial moved, whatever its basis, and without its measure.
+
+A residual does not see f's sign or an added constant, so the stored polynomials are compared too.
+Their difference at 64 points in the measure's bulk, over the length of the basis there, is a
+lower bound on their distance. Each may be r·√(2ε + ε²) from the best one, for a residual r with
+the relative error ε, plus 1e-10 of its own length. A sandwich's polynomials need not be unique,
+so a move by less than its width counts as not compared.
+"""
 
 import math
 from pathlib import Path

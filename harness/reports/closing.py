@@ -12,14 +12,16 @@ from rich.console import Console
 from rich.table import Table
 
 from harness.figures.legends import telling_keys
+from harness.results.needed import needed_in
 from harness.sweep.cell import Choice, label, locate
 from harness.sweep.config.settings import DEFAULT_EXPERIMENT, DEFAULT_STORE, Tracking, store_uri
-from harness.sweep.declaration import declaration_of, draws_its_own
+from harness.sweep.declaration import Declaration, declaration_of, draws_its_own
 from harness.sweep.driver import SweepResult, run_plan
 from harness.sweep.errors import counted
 from harness.sweep.folder.declared import with_defaults
 from harness.sweep.folder.files import TABLE, Folder
 from harness.sweep.folder.record import Record
+from harness.sweep.folder.table import text_rows
 from harness.sweep.labels import headline, printable, short, without_numbers
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact, redact_uri
@@ -71,17 +73,22 @@ def _print_tables(folder: Folder, plan: Plan, result: SweepResult) -> None:
         names = telling_keys(keyed) - {step}
         tabled = (name for record in records for name in record.table)
         columns = list(dict.fromkeys(filter(None, [step, *tabled])))
-        columns = [name for name in columns if any(_has(record, name) for record in records)]
+        answers = {record.cell: _answers(record, declared) for record in records}
+        answered = {name for of_cell in answers.values() for name in of_cell}
+        columns = [n for n in columns if n in answered or any(_has(each, n) for each in records)]
         options = {key for key, value in cells[0].task.values.items() if isinstance(value, Choice)}
         table = Table(box=None, pad_edge=False)
         for name in (task, *columns, "status", "seconds"):
             is_text = name in (task, "status")
             table.add_column(name, justify="left" if is_text else "right", overflow="fold")
-        warnings = []
+        warnings, seen = [], set()
         for record in records:
             row, status = headline(list(record.rows()), record.step)
+            row |= answers[record.cell]
             given = {key for key in record.named_by if key.partition(".")[0] in options}
             name = label(record.keys, (names | given) - {*columns}) or task
+            name += f" [{record.cell}]" if name in seen else ""  # as for two files of one name
+            seen.add(name)
             values = (printable(short(row.get(column)))[:_WIDEST] for column in columns)
             table.add_row(name, *values, status, f"{record.seconds:.2f}")
             if row.get("message"):
@@ -91,6 +98,13 @@ def _print_tables(folder: Folder, plan: Plan, result: SweepResult) -> None:
         if len(cells) > _MOST_ROWS:
             print(f"... and {len(cells) - _MOST_ROWS:,} more in {TABLE}")
         _print_warnings(warnings)
+
+
+def _answers(record: Record, declared: Declaration) -> dict[str, str]:
+    """Such as "> 64", where the column of the degree needed is empty."""
+    rows = text_rows(record, None) if declared.reaching else []
+    found = {column.name: needed_in(rows, declared, column) for column in declared.reaching}
+    return {name: needed.text for name, needed in found.items() if needed}
 
 
 def _print_warnings(warnings: list[tuple[str, str]]) -> None:

@@ -2,7 +2,7 @@
 
 import fnmatch
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
@@ -40,6 +40,12 @@ def select(sweep: StoredSweep, conditions: Axes, by_rows: bool = False) -> Selec
     One on the step, such as `degree=8`, asks for the curves that end there, or `by_rows` for those
     that have such a row.
     """
+    names = (
+        {key for cell in sweep.cells.values() for key in sweep.conditions(cell)}
+        if conditions
+        else set()
+    )
+    conditions = {spelt_out(key, names): values for key, values in conditions.items()}
     selection = Selection(sweep, list(sweep.cells.values()), conditions)
     if not selection.cells:
         raise InputError(f"{sweep.source} has no rows yet")
@@ -62,6 +68,12 @@ def select(sweep: StoredSweep, conditions: Axes, by_rows: bool = False) -> Selec
             raise InputError(f"no cell has {key}={values[0]}. {nearest(str(values[0]), present)}")
         selection = replace(selection, cells=cells)
     return selection
+
+
+def spelt_out(name: str, keys: Collection[str]) -> str:
+    """A key may be given by its last part, as `dim` is, if no other has that."""
+    longer = [key for key in keys if key.endswith(f".{name}")]
+    return longer[0] if name not in keys and len(longer) == 1 else name
 
 
 def matches(key: str, stored: Any, wanted: Any) -> bool:

@@ -105,10 +105,10 @@ def _problems(rows: DataFrame, settings: tuple[str, ...]) -> list[str]:
     names = []
     for index, measure in rows["measure"].items():
         telling = [k for k in keys if varies.at[index, k] and texts.at[index, k]]
-        parameters = ", ".join(
-            f"{k.removeprefix('measure.')}={texts.at[index, k]}" for k in telling
-        )
-        names.append(f"{measure}({parameters})" if parameters else str(measure))
+        given = {k: f"{k.removeprefix('measure.')}={texts.at[index, k]}" for k in telling}
+        parameters = ", ".join(word for k, word in given.items() if k not in settings)
+        name = f"{measure}({parameters})" if parameters else str(measure)
+        names.append(" ".join([name, *(word for k, word in given.items() if k in settings)]))
     return names
 
 

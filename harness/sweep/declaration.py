@@ -100,6 +100,12 @@ class Declaration:
         """The columns between which its true value lies."""
         return column.interval or next((p.band for p in self._plots_of(column) if p.band), None)
 
+    def bracket_of(self, column: Real) -> tuple[str, str] | None:
+        """Those ends, if they are bounds in their own right, as those of a class's residual are."""
+        ends = None if column.interval else self.ends_of(column)
+        sides = [getattr(self.columns.get(end), "bound", None) for end in ends or ()]
+        return ends if sides == ["lower", "upper"] else None
+
     def references_of(self, column: Real) -> tuple[str, ...]:
         """The columns that it is read against."""
         return column.beside or next((plot.dashed for plot in self._plots_of(column)), ())

@@ -5,7 +5,7 @@ import errno
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -204,7 +204,10 @@ class _Sweep(_Collector):
         if self.tracker:
             self.tracker.open(self.plan.settings.tracking, self.folder)
         leaving = {cell for cells in self._extension.replaces.values() for cell in cells}
+        formulas = {cell.id: [*cell.formulas] for cell in self.result.planned if cell.formulas}
         for record in self.folder.records():
+            if formulas.get(record.cell, record.formulas) != record.formulas:
+                self.folder.store(replace(record, formulas=formulas[record.cell]), {})
             is_missing = record.cell in self._planned and not self.folder.is_whole(record)
             if is_missing or record.cell in leaving:
                 self.table.note(record)

@@ -172,3 +172,10 @@ def test_a_proof_comes_first_only_where_the_residual_is_beyond_doubles(name):
     assert set(proved.methods) == {"proved"}
     assert proved.residuals == pytest.approx(doubles.residuals, rel=0, abs=1e-13)
     assert proved.polynomial().interval == doubles.polynomial().interval
+
+
+@pytest.mark.slow
+def test_a_basis_that_overflows_on_the_sample_leaves_the_rows_unresolved():
+    ridge = functions.Abs(direction="diagonal")
+    curve = residual_curve(measures.Lognormal(dim=6), ridge, 150, "double")
+    assert (curve.statuses[150], "overflow" in curve.messages[150]) == ("unresolved", True)

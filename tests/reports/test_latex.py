@@ -59,6 +59,16 @@ def test_rows_from_python_keep_a_degree_that_was_not_reached(waves):
     assert r"$\varepsilon$~=~$0.1$" in table
 
 
+def test_a_class_has_its_bracket_and_each_part_of_a_table_its_step(waves):
+    rows = load_results(waves).query("measure == 'gaussian' and degree in (2, 4)")
+    ends = {"residual": 0.3372, "residual_low": 0.3372, "residual_high": 0.3541}
+    rows = rows.assign(**ends, residual_error=0.05)
+    assert r"$[0.337,\,0.355]$" in to_latex(rows)
+    parts = to_latex(rows.iloc[:2], ["degree", *rows.columns[-12:]]).split("\n\n")
+    assert len(parts) > 1
+    assert all("\n$4$ & " in part for part in parts)
+
+
 @needs_latex
 def test_every_tasks_table_fits_the_page(reported, waves, run, faults_of):
     tables = [run("report", folder, "--format", "latex")[1] for folder in (reported, waves)]

@@ -294,3 +294,12 @@ def test_the_reader_composes_a_plot_and_back_undoes_it(waves_page):
     assert "--y degree_needed --logx --logy --fit" in page.texts(".composer code")[0]
     page.driver.back()
     assert not page.find("[name=fit]")[0].is_selected()
+
+
+@pytest.mark.parametrize(
+    ("typed", "start"),
+    [("dim=1,4 measure=none", "measure.dim=1,4 --x"), ("student", "cell=c"), ("", "--x")],
+)
+def test_the_plots_command_chooses_the_cells_that_the_filter_does(waves_page, typed, start):
+    waves_page.find("#filter")[0].send_keys(typed)
+    assert waves_page.texts(".composer code")[0].startswith(f"carleman plot OUT {start}")

@@ -5,6 +5,7 @@ import math
 import shutil
 
 import numpy as np
+import pandas
 import pytest
 
 from harness.reports.plotting.chart import Wish, chart_of
@@ -23,6 +24,16 @@ def residual(omega, degree):
 
 def degree_needed(omega, epsilon):
     return next(degree for degree in range(99) if residual(omega, degree) <= epsilon)
+
+
+@pytest.fixture
+def edited_waves(waves, tmp_path):
+    def edit(change):
+        table = shutil.copytree(waves, tmp_path / "edited") / "results.csv"
+        change(pandas.read_csv(table, dtype=str)).to_csv(table, index=False)
+        return table.parent
+
+    return edit
 
 
 def drawn(folder, conditions, **wish):
@@ -57,7 +68,7 @@ def test_an_exponent_is_fitted_only_where_every_point_is_known(waves):
     assert f"omega=sqrt(dim): exponent {slope:.2f} ± {error:.2f}" in notes
 
 
-def test_a_curve_gives_its_last_row_or_those_that_are_listed(waves):
+def test_curves_give_a_step_that_they_share_or_those_that_are_listed(waves):
     curves, panel, _ = drawn(waves, GAUSSIAN, x="measure.dim", y="residual", bounds=True)
     expected = [residual(math.sqrt(dim), 20) for dim in DIMENSIONS]
     assert [*map(float, curves["omega=sqrt(dim)", ""].y)] == pytest.approx(expected, rel=1e-10)
@@ -66,6 +77,37 @@ def test_a_curve_gives_its_last_row_or_those_that_are_listed(waves):
     curves = drawn(waves, GAUSSIAN | {"degree": [2, 4]}, x="measure.dim", y="residual")[0]
     assert float(curves["omega=1 degree=4", ""].y[0]) == pytest.approx(residual(1, 4), rel=1e-10)
     assert len(curves) == 4
+    assert drawn(waves, {}, x="measure.dim", y="residual")[1].y.label == "residual at degree 16"
+
+
+def test_a_key_that_changes_at_some_places_alone_splits_the_line(edited_waves):
+    folder = edited_waves(
+        lambda rows: rows.assign(epsilon=rows.epsilon.mask(rows["measure.dim"] == "16", "0.5"))
+    )
+    curves = drawn(folder, GAUSSIAN | {"omega": [1]}, x="dim", y="degree_needed")[0]
+    assert curves["omega=1 epsilon=0.1", ""].x == [1, 4, 9]
+
+
+def test_a_failed_cell_is_a_gap_unless_a_finished_one_stands_there(edited_waves):
+    def with_failures(rows):
+        failed = rows.iloc[[0, 0], :].assign(cell=["c1", "c2"], status="failed", degree="99")
+        return pandas.concat(
+            [rows, failed.assign(**{"measure.dim": ["1", "25"], "degree_needed": ""})]
+        )
+
+    curves = drawn(edited_waves(with_failures), GAUSSIAN, x="dim", y="degree_needed")[0]
+    assert len(curves) == 2
+    assert (curves["omega=1", ""].x, curves["omega=1", ""].y[3:]) == (
+        [*DIMENSIONS, 25],
+        ["4", None],
+    )
+
+
+def test_a_count_that_was_found_is_drawn_though_it_has_no_upper_limit(edited):
+    found = {"samples_needed": "1000", "samples_needed_low": "301", "samples_needed_high": ""}
+    folder = edited({"task": "learning"}, found)
+    (curve,) = drawn(folder, {}, x="learner", y="samples_needed")[0].values()
+    assert (curve.y, curve.band, curve.at_least) == (["1000"], (["301"], ["1000"]), [True])
 
 
 def test_what_is_left_out_is_said_and_what_changes_along_a_line_is_named(waves):
@@ -116,6 +158,9 @@ def test_export_all_writes_each_cell_and_names_those_without_the_degree(waves, r
     words = ("measure=gaussian", "--all", "--degree", "needed", "--output", tmp_path / "all")
     code, output = run("export", waves, *words)
     assert (code, output.count("not exported")) == (1, 1)
+    (tmp_path / "kept.json").write_text("earlier")
+    assert run("export", waves, "--all", "--degree", "99", "-o", tmp_path / "kept.json")[0] == 1
+    assert (tmp_path / "kept.json").read_text() == "earlier"
     exports = [json.loads(file.read_text()) for file in (tmp_path / "all").iterdir()]
     assert len(exports) == 6
     for export in exports:

@@ -146,3 +146,11 @@ def test_run_sweep_raises_bad_input_and_warns_of_a_failed_cell(desk):
     with pytest.warns(UserWarning, match="a cell failed"):
         table = run_sweep("task=trouble", "act=raise,behave", *here, config_dir=desk.plugins)
     assert table["status"].tolist() == ["failed", "ok"]
+
+
+def test_a_cell_keeps_the_formulas_of_every_grid_that_reached_it(desk):
+    desk.sweep("task=powers", "degree=2", "shape.scale=4")
+    desk.sweep("task=powers", "degree=2", "shape.scale=2*${degree}")
+    desk.sweep("task=powers", "degree=3", "shape.scale=4")
+    (record,) = Folder(desk.out).records()
+    assert (record.keys["degree"], record.formulas) == (3, [{}, {"shape.scale": "2*${degree}"}])

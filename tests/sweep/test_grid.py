@@ -50,7 +50,7 @@ def test_a_list_along_the_axis_is_one_curve_however_it_is_written(plan):
 
 def test_identity_is_fixed_and_leaves_out_where_the_sweep_runs(cells):
     elsewhere = cells("cluster=inline", "timeout=5", "out=there", "tracking.enabled=false")
-    # The first 15 digits of the SHA-256 of the text that docs/results.md describes.
+    # The first 15 digits of the SHA-256 of the text that docs/formats.md describes.
     assert cells()[0].id == elsewhere[0].id == "cb56878e37f62ff5"
 
 

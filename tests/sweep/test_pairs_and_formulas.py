@@ -99,6 +99,10 @@ def test_decimals_are_exact_until_the_end(tenths, count):
     assert arithmetic.value_of("_0*_1", tenths / 10, count) == float(exact)
 
 
+def test_rounding_does_not_cost_a_whole_number():
+    assert arithmetic.value_of("floor(log(_0, 10)) + ceil(_0^(1/3)) + floor(_0^(1/3))", 1000) == 23
+
+
 def test_a_glob_gives_its_files_by_their_numbers(plan, tmp_path):
     for name in ("layer10.csv", "layer2.csv", "other.csv", "[l]ayer2.csv"):
         (tmp_path / name).write_text("x\n1\n2\n3\n")

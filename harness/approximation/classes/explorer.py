@@ -1,6 +1,10 @@
 """A search over directions, which gives the low end alone.
 
 Its members are proposed under the law of ⟨u,X⟩, or one like it, and then solved under μ.
+
+It tries the widest axes, the diagonals of m coordinates and the principal axes, and then turns
+the best direction for as long as that helps. It stops at a fixed budget, of 10 s to about a
+minute.
 """
 
 from collections.abc import Collection, Iterator

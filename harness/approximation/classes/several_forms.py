@@ -1,4 +1,11 @@
-"""The worst case over a g of k forms: by the relaxation for two, and by products for any k."""
+"""The worst case over a g of k forms: by the relaxation for two, and by products for any k.
+
+For k = 2 the relaxation is on a grid of (72 + 2·D)² cells, up to degree 64. It gives both ends
+under any Gaussian, and under a product in two dimensions or along given axes. Under another
+product it gives the low end, on the two widest axes. For more forms the low end is the best of k
+= 1 and 2, of products of members, and of intersections with far sides. The high end is then the
+bound, and where k = 2 has one, also √k times that of the line at degree D/k.
+"""
 
 from collections.abc import Iterator, Sequence
 from math import inf

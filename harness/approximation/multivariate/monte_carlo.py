@@ -6,6 +6,10 @@ The interval runs from under the first to over the second, each by 3.3 standard 
 
 No sample speaks for a region that it is not expected to meet. So such regions are sought out, and
 the loss in them raises the interval's upper end.
+
+Under a product, points are drawn where the basis is large and then reweighted, which keeps heavy
+tails from being missed. If one point carries 5% of the loss, or f is constant on the sample, the
+row is `unresolved`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -113,6 +117,8 @@ def solve_by_monte_carlo(
     for values, labels in sample(training):
         gram += values @ values.T
         right += values @ labels
+    if not np.isfinite(gram).all():
+        raise OutOfReachError("the polynomials of this degree overflow at the sampled points")
     try:
         factor = linalg.cholesky(gram)
     except linalg.LinAlgError:

@@ -4,6 +4,8 @@ On a window that holds the mass of S = ⟨u,X⟩, g is its Fourier series, and e
 product. A wave's part of degree up to D falls with ω as fast as Π_j E exp(iω·u_j·X_j) does, so few
 waves matter even if g jumps. If S lies on a lattice, the series is finite. The residual is E g(S)²
 less those parts' energy, and E g(S)² comes from the series of g².
+
+That loses half of the digits: the error is about 1e-14·(‖f‖/residual)².
 """
 
 from dataclasses import dataclass, replace

@@ -3,6 +3,10 @@
 An interior-point method spreads the dual over every place where the polynomial touches f, and over
 its neighbours. Non-negative least squares keeps at most one point for each equation (Carathéodory),
 and the two that it then leaves around a point of contact become one.
+
+The laws have μ's moments to about 1e-8 (a last one of odd order, 1e-6), and attain the bounds to
+1e-6 of the width. A bound may be only a limit, and its law then has a point just beside a jump,
+or a very light one far out.
 """
 
 from collections.abc import Callable

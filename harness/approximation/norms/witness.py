@@ -1,6 +1,11 @@
 """The dual of a fit in L¹, as a function: |s| ≤ 1, orthogonal to the polynomials, with E f·s high.
 
 No polynomial changes E f·s, and none can raise it above E|f - p|. So s proves a lower bound.
+
+Mostly s is the sign of f − p, and Newton's method then gets the sign changes and p to about
+1e-12. Where f − p vanishes on an interval or at an atom, s takes values between −1 and 1 there,
+and is one witness of many. It is still orthogonal to 1e-9, but the polynomial's coefficients may
+have only five digits. Where μ has almost no mass, s is arbitrary.
 """
 
 from functools import cached_property

@@ -1,4 +1,10 @@
-"""The constants of ⟨u,X⟩ in any dimension, from the structure that a measure states."""
+"""The constants of ⟨u,X⟩ in any dimension, from the structure that a measure states.
+
+- Rotation-invariant, data, or a mixture of those: from its own law.
+- Independent coordinates, of up to 64 shapes: log M is at most t²·Σ u_j²·sup log M_j(s)/s² over s
+  ≤ t·max|u_j|, which has no factor of the dimension.
+- A·Y: those of ⟨Aᵀu,Y⟩.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -8,6 +8,10 @@ That tends to exp(⟨z,z'⟩/d), so a higher degree D adds terms and barely chan
 others. With F features and n samples, the smaller of the F by F and n by n systems is solved. Both
 give the same polynomial. scikit-learn's `KernelRidge` holds several copies of the n by n matrix,
 and its `SVR` has no F by F form.
+
+`auto` chooses among nine penalties by five-fold cross-validation on at most 2,000 of the training
+rows, and holds n·penalty fixed for the rest. The L1 fit is by ADMM, to a duality gap of 1e-3 per
+sample.
 """
 
 from collections.abc import Callable

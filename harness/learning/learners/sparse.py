@@ -1,4 +1,11 @@
-"""Sparse polynomial regression: a few terms of an orthonormal product basis."""
+"""Sparse polynomial regression: a few terms of an orthonormal product basis.
+
+The pursuit of `sparse` takes at most `max_terms` terms, and at most one for every two samples.
+Where the sample determines all the terms, least squares on all of them is fitted too. If its
+leave-one-out error is clearly smaller, it is taken whatever `max_terms` is, less any terms that
+it does as well without. With exactly as many samples as terms there are no such errors, so the
+choice rests on the fit's variance and can be wrong.
+"""
 
 import warnings
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,13 @@
-"""The least risk among the classifiers along one direction that are no wavier than the planted."""
+"""The least risk among the classifiers along one direction that are no wavier than the planted.
+
+For a function's labels with random noise, the class is that of all predictors. For a classifier's
+target of one direction, under any noise, it is the thresholds along that direction, in either
+sense. A target with k jumps, or a real base with k monotone stretches, gets all ±1 functions of the
+direction with at most k jumps. Other labels have no known optimum.
+
+Under a Gaussian, or along an axis of a product, no tilted halfspace does better than the best
+threshold, since it is a mixture of them. Under other measures one may.
+"""
 
 from dataclasses import dataclass
 

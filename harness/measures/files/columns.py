@@ -1,4 +1,23 @@
-"""The names of a table's columns, and which of them make up x."""
+"""The names of a table's columns, and which of them make up x.
+
+- Row names: an unnamed first column, as pandas and R write it, or `Unnamed: 0`: they are no part
+  of x.
+- Whole numbers named `id`, `index`, `sample_id`, `PassengerId` or the like: they are no part of
+  x.
+- Another column that counts four or more rows from 0 or 1, beside other features: it is refused,
+  naming `columns`.
+- Two columns of one name: they are refused, and go by `column 2`, `column 4`.
+- Text, dates, percentages or currency: they are no part of x, and an error if named.
+- `true` and `false`: 1 and 0.
+- A column of words: if named, two words are 0 and 1 in alphabetical order. A classifier's labels
+  may have up to 1,000.
+- An empty or absent cell, `NA`, `NaN`, `null`, `-`, `?`, or an error such as `#DIV/0!`: it is
+  missing.
+- A customary sentinel, such as ±99, ±999.9, −9999, −32768 or ±1e30: it is refused, naming
+  `missing_values`, if it lies beyond the column's other values by more than their range, or is
+  negative where they are not. This holds for Parquet and npy too.
+- Any other cell that is no finite number: an error names its column and its row.
+"""
 
 import difflib
 import re

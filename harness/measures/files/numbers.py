@@ -1,4 +1,17 @@
-"""The numbers in a table's columns. Only those in use are read, so no other can refuse them."""
+"""The numbers in a table's columns. Only those in use are read, so no other can refuse them.
+
+`1.250` is 1.25 or 1,250. Any cell such as `0,5` or `12.75` settles its own column, and the other
+columns in use that settle nothing. Failing that:
+
+- `1.250`, `2.375`… in every row: between commas, 1.25; between semicolons, 1.25, and said;
+  otherwise, 1.25.
+- `1,250`, `2,375`… in every row: between commas, refused; between semicolons, 1.25, and said;
+  otherwise, refused.
+- `1.250` beside `980`: between commas, 1.25; between semicolons, refused; otherwise, refused.
+- `1,250` beside `980`: between commas, refused; between semicolons, refused; otherwise, refused.
+
+Rows like `1,5` under no header of two names are refused too.
+"""
 
 from collections.abc import Sequence
 from itertools import islice

@@ -2,6 +2,10 @@
 
 On the coefficients in those polynomials, multiplying by a coordinate is its Jacobi matrix. So a
 basis's own recurrence, run with the matrices in place of the variables, gives its expansion.
+
+It refuses if the variance is infinite, if the terms cancel, past degree 300, or past 2^25
+numbers: the terms of the expansion times the dimension, or for an `arnoldi` basis or a
+`direction`, times the polynomial's own terms if they are more.
 """
 
 from collections.abc import Iterator, Sequence

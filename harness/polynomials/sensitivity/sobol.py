@@ -1,4 +1,14 @@
-"""The mean, variance and Sobol indices of a polynomial in independent coordinates."""
+"""The mean, variance and Sobol indices of a polynomial in independent coordinates.
+
+The interval for an index Vᵢ/V of the function, from a polynomial of variance V:
+
+- The best in L², with the residual r: vᵢ/(V + r²) to (Vᵢ + r²)/(V + r²), widened for the
+  residual's own error.
+- A sparse fit to a sample of the measure: sin²(θ ± arcsin(δ/√V)), where sin²θ is the index. δ
+  estimates ‖f − p‖ from above: it is `holdout_residual`, raised by three standard errors and for
+  the choice of terms. Noise widens it. It cannot show what f does where no sample fell, which
+  `message` says: for exp(x1 + x2/2) on 40 Gaussian points it missed in 8 fits of 60.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

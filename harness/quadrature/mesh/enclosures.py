@@ -3,6 +3,22 @@
 Two rules agree whenever both miss the same feature, so no comparison of rules can rule one out. A
 bound can: if g is analytic on the box around a panel, with |g| ≤ M, its Chebyshev coefficients on
 the panel are at most 2M·2^(-k). A narrower feature makes M infinite, or vast beside g's own size.
+
+What they can miss:
+
+- A feature shorter than any box: under 1e-12 of μ's width, or under about 1e-9 of its distance
+  from 0. Beside a pole of the density the second figure is 2e-6.
+- A feature where the mass is negligible. That is outside the window, where f²·μ is below e^-80 of
+  its peak at every probe, if the feature is at no root or extremum of a part of the formula that
+  has at most 16 of them. It is also on a panel that is proved to hold under e^-45 of ‖f‖².
+
+A kink within 1e-15·|x| of an end of the support, or of a breakpoint of the density, is taken to
+lie on it. So `sqrt(x - 0.4)` fits a uniform law of 0.7 ± 0.3, though in doubles 0.7 − 0.3 is
+under 0.4.
+
+Where ball arithmetic cannot isolate a formula's kinks, as for `floor(100*x)`, they are scanned
+for at 40,001 uneven points and at every extremum between them, so that a pulse between two points
+is found too.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,9 @@
-"""Which series a night belongs to. Two suites may have one name, and a suite may move."""
+"""Which series a night belongs to. Two suites may have one name, and a suite may move.
+
+A suite is known by its path in its git clone, or from the SQLite store's folder, or else by its
+whole path. A second suite of the same name gets a name such as `mine-3f9a61c2`. If it could also
+be the first one, moved and edited or copied, the night exits 2 and asks for `--name`.
+"""
 
 import hashlib
 import re

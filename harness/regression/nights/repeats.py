@@ -1,4 +1,17 @@
-"""A night's timings: rounds over all its cells, and more rounds of those that look slower."""
+"""A night's timings: rounds over all its cells, and more rounds of those that look slower.
+
+A cell that looks slower gets up to three times as many timings, as does one that the baseline has
+not timed.
+
+Each timing is cold: it builds and runs the cell in a fork of a process that has done the cell's
+imports and run no cell. So work behind a cache counts, and work at import does not. The fork adds
+some 10 ms, and a cache on disk stays warm.
+
+A timing lies between two runs of `task=calibration`, a fixed piece of work. The CPU time of all
+its threads and subprocesses is scaled to a machine on which that takes 20 ms. Time in which all
+of them sleep is added unscaled, and the wait for a free core is left out (on Linux). So a busy
+machine raises no alarm, and a cell that merely uses fewer cores is not `slower`.
+"""
 
 import sys
 from collections import defaultdict

@@ -85,7 +85,7 @@ def render(
         sweep=sweep,
         cells=cells,
         lead=lead,
-        data=data | {"charts": charts},
+        data=data | {"charts": charts, "conditions": values.get("chosen", ())},
         style=(_ASSETS / "report.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -11,7 +11,7 @@ from harness.figures.values import log10, number
 from harness.reports.plotting.lines import Mark, lines_of, ways_of
 from harness.reports.plotting.points import Point, column_of, is_sampled, log_deviation, point_of
 from harness.results.naming import keys_of, short_names, shortened, words_of
-from harness.results.selection import Selection
+from harness.results.selection import Selection, spelt_out
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell
 from harness.sweep.columns import NUMBER, Real
@@ -48,18 +48,17 @@ def chart_of(selection: Selection, wish: Wish) -> tuple[Chart, list[str]]:
 
 
 def _spelt_out(selection: Selection, wish: Wish) -> Wish:
-    """A key may be given by its last part, as `dim` is."""
+    """With its names in full."""
     sweep = selection.sweep
     keys = {key for cell in selection.cells for key in keys_of(sweep, cell)}
     keys |= {cell.step for cell in selection.cells if cell.step}
 
     def known(name: str, flag: str, names: set[str]) -> str:
-        longer = [key for key in names if key.endswith(f".{name}")]
-        if name not in names and len(longer) != 1:
+        if spelt_out(name, names) not in names:
             raise InputError(
                 f"{flag} {name}: these results have no such name. {nearest(name, names)}"
             )
-        return name if name in names else longer[0]
+        return spelt_out(name, names)
 
     return replace(
         wish,
@@ -83,6 +82,7 @@ class _Drawing:
         self.y, across = (column_of(self.declared, name) for name in (wish.y, wish.x))
         is_key = wish.x == "task" or any(wish.x in cell.keys for cell in cells)
         self.joins_cells = (across.per_cell or is_key) and wish.x != self.declared.step
+        self.common_step = _common_step(cells)
         self.marks = self._marks(cells)
         places = [*dict.fromkeys(mark.x for mark in self.marks)]
         is_scale = all(NUMBER.fullmatch(place) for place in places)
@@ -123,8 +123,13 @@ class _Drawing:
             keys, before = keys_of(sweep, cell), len(marks)
             for row in self._rows(cell):
                 place = row.get(x, keys.get(x))
-                has_step = self.joins_cells and not self.y.per_cell and cell.step in row
-                at_step = {str(cell.step): row[str(cell.step)]} if has_step else {}
+                step = self.common_step if cell.failed else row.get(cell.step or "")
+                has_step = (
+                    self.joins_cells
+                    and not self.y.per_cell
+                    and not (cell.failed and self._lists(cell))
+                )
+                at_step = {str(cell.step): step} if has_step and step else {}
                 for way in ways if place is not None else ():
                     others = {key: text for key, text in way.items() if key != x}
                     marks.append(Mark(cell, row, str(place), others | at_step))
@@ -138,14 +143,20 @@ class _Drawing:
         return marks
 
     def _rows(self, cell: StoredCell) -> list[Row]:
-        """Against a key, a curve gives its last row, unless the user asks for other steps."""
+        """Against a key, all curves give the same step, unless the user asks for others."""
         listed = self.selection.listed_rows(cell)
         if not self.joins_cells:
             return [] if cell.failed else listed or cell.rows
         if self.y.per_cell:
             return cell.rows[-1:]
-        is_by_step = cell.step in (*self.wish.by, *self.wish.panels)
-        return listed or (cell.rows if is_by_step else cell.rows[-1:])
+        if self._lists(cell):
+            return listed or cell.rows
+        common = [row for row in cell.rows if row.get(cell.step or "") == self.common_step]
+        return common or cell.rows[-1:]
+
+    def _lists(self, cell: StoredCell) -> bool:
+        """Whether the user chose the steps."""
+        return cell.step in (*self.wish.by, *self.wish.panels, *self.selection.conditions)
 
     def _is_wide(self, across: Real, places: list[str]) -> bool:
         if self.categories or self.wish.fit or across.log:
@@ -157,10 +168,7 @@ class _Drawing:
         wish = self.wish
         lines = lines_of(self.marks, [*wish.by, *wish.panels], self.joins_cells)
         among = {key for name in lines.marks for key, _ in name}
-        roots = tuple(f"{key}." for key in wish.panels)
-        in_title = {
-            key for key in among - {*wish.by} if key in wish.panels or key.startswith(roots)
-        }
+        in_title = {*wish.panels}
         panels: dict[str, list[Curve]] = defaultdict(list)
         for name, marks in lines.marks.items():
             title = words_of(tuple(pair for pair in name if pair[0] in in_title), among)
@@ -172,6 +180,9 @@ class _Drawing:
         self.notes += [
             f"Left out: {counted(n, 'point')}, as {why}." for why, n in self.left_out.items()
         ]
+        references = (c for each in panels.values() for c in each if c.role not in ("", FITTED))
+        if wish.bounds and not any(value for curve in references for value in curve.y):
+            self.notes.append(f"These rows hold no bound on {self._y_axis().label}.")
         across, up = self._x_axis(lines.followers), self._y_axis()
         return Chart([Panel(curves, across, up, title) for title, curves in panels.items()])
 
@@ -264,6 +275,13 @@ class _Drawing:
             span = f"{self.wish.x} from {x[0]:g} to {x[-1]:g}"
             self.notes.append(f"{start}exponent {exponent_in_words(law)}, for {span}.")
         return law
+
+
+def _common_step(cells: list[StoredCell]) -> str | None:
+    """The highest that every finished curve has."""
+    steps = [{row.get(cell.step or "") for row in cell.rows} for cell in cells if not cell.failed]
+    shared = set.intersection(*steps) if steps else set()
+    return max(filter(None, shared), key=number, default=None)
 
 
 def exponent_in_words(law: PowerLaw) -> str:

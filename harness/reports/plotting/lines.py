@@ -58,23 +58,26 @@ def lines_of(marks: Sequence[Mark], by: Collection[str], joins_cells: bool) -> L
         _share_out(lines)
     apart: dict[_Name, list[Mark]] = defaultdict(list)
     for name, line in lines.items():
-        cells = {(mark.cell.id, mark.x) for mark in line}
-        has_twins = len({mark.x for mark in line}) < len(cells)
-        for mark in line:
+        finished = {mark.x for mark in line if not mark.cell.failed}
+        kept = (mark for mark in line if not (mark.cell.failed and mark.x in finished))
+        once = {(mark.cell.id, id(mark.row)): mark for mark in kept}.values()
+        has_twins = len({mark.x for mark in once}) < len({(m.cell.id, m.x) for m in once})
+        for mark in once:
             apart[(*name, ("cell", mark.cell.id)) if has_twins else name].append(mark)
     return Lines(apart, in_order(followers))
 
 
 def _follows(key: str, marks: Sequence[Mark], fixed: set[str]) -> bool:
-    """Whether it has one value at each place, and several along the line."""
-    at_place, along = defaultdict(set), defaultdict(set)
+    """Whether along each line it has one value at each place, and another at every other place."""
+    pairs = defaultdict(set)
     for mark in marks:
         if key in mark.keys:
             line = tuple(mark.keys.get(each) for each in sorted(fixed))
-            at_place[line, mark.x].add(mark.keys[key])
-            along[line].add(mark.keys[key])
-    is_single = all(len(values) == 1 for values in at_place.values())
-    return is_single and any(len(values) > 1 for values in along.values())
+            pairs[line].add((mark.x, mark.keys[key]))
+    is_paired = all(
+        len({*side}) == len(line) for line in pairs.values() for side in zip(*line, strict=True)
+    )
+    return is_paired and any(len(line) > 1 for line in pairs.values())
 
 
 def _share_out(lines: dict[_Name, list[Mark]]) -> None:

@@ -27,7 +27,7 @@ class Point(NamedTuple):
     high: str | None = None
     is_resolved: bool = True
     is_least: bool = False
-    """The value is only a lower bound."""
+    """No upper limit is known. Without an interval, the value is a lower bound."""
 
 
 def column_of(declared: Declaration, name: str) -> Real:
@@ -67,7 +67,11 @@ def _finite(text: str | None) -> str | None:
 
 def _count(found: str | None, least: int, enough: int | None) -> Point:
     if enough is None:
-        return Point(str(least), is_least=True)
+        return (
+            Point(found, str(least), found, is_least=True)
+            if found
+            else Point(str(least), is_least=True)
+        )
     ends = (str(least), str(enough)) if least < enough else (None, None)
     return Point(found or str(enough), *ends)
 

@@ -62,8 +62,11 @@ def cells_as_latex(selection: Selection, digits: int | None = None) -> str:
 
 
 def without_errors(summary: Summary) -> Summary:
-    """The digits tell the errors."""
-    results = [name for name in summary.results if name not in summary.declared.errors]
+    """The digits tell the errors, and a value has its bracket."""
+    declared = summary.declared
+    shown = (each for each in declared.values if each.name in summary.results)
+    ends = {end for column in shown for end in declared.bracket_of(column) or ()}
+    results = [name for name in summary.results if name not in declared.errors | ends]
     return replace(summary, results=results)
 
 
@@ -75,8 +78,12 @@ def _summary_of_frame(table: "DataFrame", columns: Sequence[str] | None) -> Summ
     tasks = {task: Declaration.from_json(each) for task, each in stored if present & {task, None}}
     roots = tuple(dict.fromkeys(key for each in tasks.values() for key in each.keys))
     typed = {name: column for each in tasks.values() for name, column in each.columns.items()}
-    declared = Declaration(keys=roots, columns=typed).completed(table.columns)
     steps = {each.step for each in tasks.values()}
+    plots = tuple(plot for each in tasks.values() for plot in each.plots)
+    step = next(iter(steps)) if len(steps) == 1 else None
+    declared = Declaration(keys=roots, step=step, columns=typed, plots=plots).completed(
+        table.columns
+    )
     names = [name for name in table.columns if name.partition(".")[0] in roots]
     needed = _needed_of(rows, tasks)
     notes = merged([note_on(row) for row in rows])
@@ -139,7 +146,9 @@ def table_of(summary: Summary, digits: int | None, slots: Mapping[str, str] | No
         is_words = not all(
             NUMBER.fullmatch(row.get(name, "0").replace(NULL, "0")) for row in summary.rows
         )
-        columns.append(TableColumn(heading, fields, is_words, is_key=name in keys))
+        columns.append(
+            TableColumn(heading, fields, is_words, is_key=name in (*keys, declared.step))
+        )
     remark = ", ".join(setting(key).replace("~=~", " = ") for key in stated)
     return Table(columns, [*map(breakable, summary.notes)], remark)
 

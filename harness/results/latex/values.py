@@ -3,12 +3,15 @@
 import decimal
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
+from harness.figures.values import number
 from harness.results.needed import Needed
 from harness.results.sheet import Row
 from harness.sweep.columns import NUMBER, Integer, Real
 from harness.sweep.declaration import Declaration
 
 _DIGITS_WITHOUT_ERROR, _DIGITS_OF_A_FLOAT = 3, 15
+_NARROW_BRACKET = 1e-3
+"""Its relative width, under which its ends would have the same digits."""
 _WIDE = decimal.Context(prec=60, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 
 
@@ -22,6 +25,9 @@ def field(row: Row, name: str, declared: Declaration, digits: int | None) -> str
     """Of a column that holds numbers."""
     column, text, status = declared.columns.get(name), row.get(name), row.get("status", "ok")
     is_result = isinstance(column, Real) and name != declared.step and not column.per_cell
+    bracket = _bracket(row, column, declared, digits) if isinstance(column, Real) else None
+    if bracket:
+        return bracket
     if status != "ok" and is_result and not isinstance(column, Integer):
         return status
     if isinstance(column, Integer) and column.interval:
@@ -42,6 +48,15 @@ def field(row: Row, name: str, declared: Declaration, digits: int | None) -> str
         return f"${_value(value, row, column, digits)}$"
 
 
+def _bracket(row: Row, column: Real, declared: Declaration, digits: int | None) -> str | None:
+    """For a value that is itself one end of a wide bracket, as a class's residual is."""
+    ends = declared.bracket_of(column)
+    if ends is None or ends[0] not in row or number(row.get(column.error or "")) < _NARROW_BRACKET:
+        return None
+    low, high = (field(row | {"status": "ok"}, end, declared, digits).strip("$") for end in ends)
+    return rf"$[{low},\,{high}]$" if ends[1] in row else rf"$\ge {low}$"
+
+
 def _count_within(text: str | None, low: str, high: str | None) -> str:
     """A count that was not found still has the end that it lies beyond."""
     least = int(Decimal(low))
@@ -53,7 +68,7 @@ def _count_within(text: str | None, low: str, high: str | None) -> str:
 
 
 def _value(value: Decimal, row: Row, column: Real, digits: int | None) -> str:
-    def number(name: str | None) -> Decimal | None:
+    def stated(name: str | None) -> Decimal | None:
         text = row.get(name or "", "")
         return Decimal(text) if NUMBER.fullmatch(text) and Decimal(text).is_finite() else None
 
@@ -62,13 +77,13 @@ def _value(value: Decimal, row: Row, column: Real, digits: int | None) -> str:
         return _written(each.quantize(Decimal(1).scaleb(place), direction))
 
     low_name, high_name = column.interval or (None, None)
-    low, high, relative = number(low_name), number(high_name), number(column.error)
-    error = number(column.absolute_error) if relative is None else abs(relative * value)
+    low, high, relative = stated(low_name), stated(high_name), stated(column.error)
+    error = stated(column.absolute_error) if relative is None else abs(relative * value)
     if error is None and low is not None and high is not None and high > low:
         place = ((high - low) / 2).adjusted()
         ends = rounded(low, place, ROUND_FLOOR), rounded(high, place, ROUND_CEILING)
         return rf"{rounded(value, place)}\;[{ends[0]},\,{ends[1]}]"
-    deviation = number(column.standard_error) if error is None else None
+    deviation = stated(column.standard_error) if error is None else None
     if deviation:
         error = 2 * deviation
     if not value:

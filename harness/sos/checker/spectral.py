@@ -12,6 +12,11 @@ C is 1.
 
 That matrix has the same top eigenvalue as that of the ⟨Φ(y), Φ(y')⟩/n. The smaller one is formed.
 The points at hand are within some e of the true ones, which adds e to the bound's m-th root.
+
+Before Cholesky's method, the check subtracts the most that rounding could have done, in centring,
+whitening, lifting, forming and factoring. Those bounds hold for IEEE doubles in any order of
+summation. They assume that BLAS multiplies matrices in the usual way, and not by Strassen's
+method.
 """
 
 from typing import Any

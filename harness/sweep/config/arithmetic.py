@@ -22,13 +22,23 @@ _SIGNS = re.compile(r"[\w .+\-*/^%(),]{1,1000}", re.ASCII)
 _MOST_BITS = 10_000
 """Of an exact power."""
 _CONSTANTS = {"pi": math.pi, "e": math.e}
+_ROUNDING = 1e-14
+"""A float that is relatively so near to a whole number is taken for it, as log(1000, 10) is."""
+
+
+def _whole(value: Number) -> Number:
+    is_near = isinstance(value, float) and math.isclose(value, round(value), rel_tol=_ROUNDING)
+    return round(value) if is_near else value
+
+
 _FUNCTIONS: dict[str, Callable[..., Number]] = {
     each.__name__: each
     for each in (
         *(math.sqrt, math.exp, math.log, math.log2, math.log10, math.sin, math.cos, math.tanh),
-        *(math.floor, math.ceil, math.comb, round, abs, min, max),
+        *(math.comb, round, abs, min, max),
     )
 }
+_FUNCTIONS |= {"floor": lambda x: math.floor(_whole(x)), "ceil": lambda x: math.ceil(_whole(x))}
 
 
 def _power(base: Any, exponent: Any) -> Number:

@@ -29,7 +29,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Record:
-    """A finished or failed cell, as in `OUT/cells/<cell>.json`: see docs/results.md."""
+    """A finished or failed cell, as in `OUT/cells/<cell>.json`: see docs/formats.md."""
 
     cell: str
     task: str

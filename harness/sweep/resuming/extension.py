@@ -16,6 +16,9 @@ from harness.sweep.folder.files import ARTIFACT, ARTIFACTS, Folder
 from harness.sweep.folder.record import Attempt, Record
 from harness.sweep.protocol import Task
 
+_AS_TYPED: list[dict[str, str]] = [{}]
+"""The one way of a cell that no formula gave."""
+
 
 class _Extent(NamedTuple):
     """A cell's values of `axis` and `repeats`."""
@@ -54,16 +57,16 @@ def extension_of(planned: list[Cell], folder: Folder) -> Extension:
         return Extension(planned)
     stored = _Stored(folder, planned)
     merged = {cell.id: cell for cell in map(stored.merged, planned)}
-    extension = Extension([*merged.values()])
-    for cell in extension.cells:
-        if cell.id in stored.finished:
-            continue
-        relatives = dict(stored.relatives(cell))
+    extension = Extension([])
+    for cell in merged.values():
+        relatives = {} if cell.id in stored.finished else dict(stored.relatives(cell))
         covered = (other for other, extent in relatives.items() if _covers(cell, extent))
         replaced = [other for other in covered if other not in merged]
         if replaced:
             extension.replaces[cell.id] = replaced
-        extension.lenders[cell.id] = [other for other in relatives if other in stored.finished]
+        if relatives:
+            extension.lenders[cell.id] = [other for other in relatives if other in stored.finished]
+        extension.cells.append(stored.with_formulas_of(cell, [cell.id, *replaced]))
     return extension
 
 
@@ -74,8 +77,10 @@ class _Stored:
         tasks = {cell.task.option: _task_of(cell) for cell in planned}
         self._listed = set((folder.manifest() or {})["cells"])
         self._extents: dict[str, dict[str, _Extent]] = defaultdict(dict)
+        self._formulas: dict[str, list[dict[str, str]]] = {}
         self.finished: set[str] = set()
         for record in folder.records():
+            self._formulas[record.cell] = record.formulas or _AS_TYPED
             if record.task in tasks:
                 extent = _Extent.of(tasks[record.task], record.keys)
                 self._extents[record.task][repr(extent)] = extent
@@ -90,6 +95,12 @@ class _Stored:
                 other = _resized(cell, extent).id
                 if other in self._listed:
                     yield other, extent
+
+    def with_formulas_of(self, cell: Cell, others: list[str]) -> Cell:
+        """With the ways in which earlier grids reached these cells, to stay on their lines."""
+        earlier = [way for other in others for way in self._formulas.get(other, ())]
+        ways = {repr(way): way for way in (*earlier, *(cell.formulas or _AS_TYPED))}
+        return replace(cell, formulas=[*ways.values()]) if any(ways.values()) else cell
 
     def merged(self, cell: Cell) -> Cell:
         """With the values along the axis of its finished relatives that repeat as often."""

@@ -44,7 +44,7 @@ function pointsOf(curve, panel) {
   const text = (height) => (panel.y.log ? power(height) : `${height}`);
   return curve.x.map((x, i) => {
     const [y, low, high] = [curve.y, curve.low, curve.high].map((heights) => heights?.[i] ?? NaN);
-    const value = zero.has(i) ? "exactly 0" : (least.has(i) ? "at least " : "") + text(y) + (open.has(i) ? " (unresolved)" : "");
+    const value = zero.has(i) ? "exactly 0" : (least.has(i) && Number.isNaN(low) ? "at least " : "") + text(y) + (open.has(i) ? " (unresolved)" : "");
     const lines = [curve.label, `${panel.x.label}: ${panel.x.names[x] ?? x}`, `${curve.role || panel.y.label}: ${value}`];
     if (Number.isFinite(low + high)) lines.push(`interval: ${text(low)} to ${text(high)}`);
     const title = lines.filter(Boolean).join("\n");
@@ -119,7 +119,7 @@ function keyOf(curves, series = curves.map(seriesOf), roles = rolesOf(curves)) {
     ...[...named].map(([text, its]) => ({ text, colour: its, dashes: "none" })),
     ...rolesOf(curves).map((role) => ({ text: role, colour: GREY, dashes: dashes({ role }) })),
     curves.some((curve) => curve.open.length) && { text: "○ unresolved (upper estimate)" },
-    curves.some((curve) => curve.least?.length) && { text: "△ not surely reached (lower bound)" },
+    curves.some((curve) => curve.least?.length) && { text: "△ not surely reached (no upper limit)" },
     curves.some((curve) => curve.zero.length) && { text: "▼ exactly 0" },
   ].filter(Boolean);
   return { colour, dashes, entries };

@@ -33,16 +33,22 @@ function marksOf(section, wish) {
   const [joinsCells, column] = [wish.x !== task.step, task.columns[wish.y]];
   const listed = wish.at.split(/[ ,]+/).filter(Boolean);
   const asked = Object.values(task.columns).filter(({ reaches }) => reaches).map(({ answers }) => answers);
+  const isFailed = (id) => DATA.cells[id].statuses.includes("failed");
+  const curves = Object.entries(task.cells).filter(([id]) => !isFailed(id)).map(([, { steps }]) => steps);
+  const common = d3.greatest([...d3.intersection(curves[0] ?? [], ...curves)].filter(Boolean), Number);
+  const lists = listed.length > 0 || wish.by.includes(task.step);
   return Object.entries(task.cells).flatMap(([id, { steps, ways }]) => {
-    let rows = d3.range(steps.length);
-    if (listed.length && !(joinsCells && column.perCell)) rows = rows.filter((i) => listed.includes(steps[i]));
-    else if (joinsCells && (column.perCell || !wish.by.includes(task.step))) rows = rows.slice(-1);
+    let rows = joinsCells || !isFailed(id) ? d3.range(steps.length) : [];
+    if (joinsCells && column.perCell) rows = rows.slice(-1);
+    else if (listed.length && !isFailed(id)) rows = rows.filter((i) => listed.includes(steps[i]));
+    else if (joinsCells && !lists) rows = steps.includes(common) ? [steps.indexOf(common)] : rows.slice(-1);
     const set = Object.fromEntries(asked.filter((key) => !isAsComputed(section, key, id)).map((key) => [key, epsilonOf(section, key, id)]));
     return d3.cross(rows, ways, (index, way) => {
       const { [wish.x]: short, ...keys } = { ...way, ...set };
-      if (joinsCells && !column.perCell && steps[index]) keys[task.step] = steps[index];
+      const step = isFailed(id) ? !lists && common : steps[index];
+      if (joinsCells && !column.perCell && step) keys[task.step] = step;
       const full = set[wish.x] ?? DATA.cells[id].keys[wish.x];
-      return { id, index, keys, x: joinsCells ? (isNumber(full ?? "") ? full : short) : steps[index] };
+      return { id, index, keys, isFailed: isFailed(id), x: joinsCells ? (isNumber(full ?? "") ? full : short) : steps[index] };
     }).filter(({ x }) => x !== undefined && x !== null);
   });
 }
@@ -58,8 +64,8 @@ function linesOf(marks, by, joinsCells) {
   const telling = keys.filter((key) => groupsOf(marks, option(key)).some((alike) => valuesOf(alike, key).size > 1));
   const fixed = keys.filter((key) => by.includes(key) || (OPTIONS.includes(key) && telling.includes(key)));
   const along = groupsOf(marks, (mark) => fixed.map((key) => mark.keys[key]));
-  const atPlace = along.flatMap((line) => groupsOf(line, (mark) => mark.x));
-  const follows = (key) => atPlace.every((some) => valuesOf(some, key).size <= 1) && along.some((line) => valuesOf(line, key).size > 1);
+  const isPaired = (line, key) => [({ x }) => x, ({ x, keys: its }) => [x, its[key]]].every((of) => groupsOf(line, of).length === valuesOf(line, key).size);
+  const follows = (key) => along.every((line) => isPaired(line.filter((mark) => key in mark.keys), key)) && along.some((line) => valuesOf(line, key).size > 1);
   const followers = telling.filter((key) => joinsCells && !fixed.includes(key) && follows(key));
   const naming = keys.filter((key) => fixed.includes(key) || (telling.includes(key) && !followers.includes(key)));
   const nameOf = (mark) => naming.filter((key) => key in mark.keys).map((key) => [key, mark.keys[key]]);
@@ -72,7 +78,9 @@ function linesOf(marks, by, joinsCells) {
   }
   const short = (key) => (naming.filter((other) => lastPart(other) === lastPart(key)).length > 1 ? key : lastPart(key));
   const word = ([key, text]) => ((OPTIONS.includes(key) || key.endsWith("path")) && text !== "null" ? text : `${short(key)}=${text}`);
-  const named = lines.flatMap(({ name, marks: own }) => {
+  const named = lines.flatMap(({ name, marks: given }) => {
+    const finished = new Set(given.filter(({ isFailed }) => !isFailed).map(({ x }) => x));
+    const own = groupsOf(given.filter(({ isFailed, x }) => !(isFailed && finished.has(x))), ({ id, index }) => [id, index]).map(([mark]) => mark);
     const hasTwins = groupsOf(own, ({ x }) => x).length < groupsOf(own, ({ id, x }) => [id, x]).length;
     const label = name.map(word).join(" ");
     return hasTwins ? groupsOf(own, ({ id }) => id).map((some) => [`${label} cell=${some[0].id}`, some]) : [[label, own]];
@@ -157,14 +165,25 @@ function wishOf(section, form) {
   return { x, y: chosen("y"), by, at: given("at") ?? "", logx: flag("logx"), logy: flag("logy"), bounds: flag("bounds"), fit: flag("fit") };
 }
 
+// The command reads a step or an epsilon in its own way, and knows no status or part of a name.
+function filterAsConditions(task) {
+  const special = ["status", task.step, ...Object.values(task.columns).map(({ answers }) => answers)];
+  const keys = applied.map((word) => (word.includes("=") ? keysMeantBy(word.split("=")[0]) : []));
+  if (keys.every((meant) => meant.length === 1 && !special.includes(meant[0])) && new Set(keys.flat()).size === keys.length) {
+    return applied.map((word, i) => word.replace(/^[^=]*/, keys[i][0]));
+  }
+  return [`cell=${[...new Set(Object.keys(task.cells).filter((id) => shown.has(id)).map((id) => id.split("@")[0]))]}`];
+}
+
 function commandOf(section, wish, panel) {
   const quoted = (word) => (/^[\w.,=\/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   const task = taskOf(section);
   const steps = wish.at.split(/[ ,]+/).filter(Boolean);
   const [id, key] = [Object.keys(task.cells).find((each) => shown.has(each)), task.columns[wish.y].answers];
   const conditions = [
+    ...DATA.conditions,
     DATA.tasks.length > 1 && `task=${task.task}`,
-    ...(view.get("filter") ?? "").split(" ").filter((word) => KEYS.includes(word.split("=")[0]) && /^(?!status=).+=./.test(word)),
+    ...filterAsConditions(task),
     steps.length && `${task.step}=${steps}`,
     key && !isAsComputed(section, key, id) && `${key}=${epsilonOf(section, key, id)}`,
   ];

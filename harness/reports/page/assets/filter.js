@@ -2,6 +2,8 @@
 "use strict";
 const filter = document.querySelector("[type=search]");
 const KEYS = [...new Set([...Object.values(DATA.cells).flatMap((cell) => Object.keys(cell.keys)), "status"])];
+const keysMeantBy = (key) => (KEYS.includes(key) ? [key] : KEYS.filter((each) => each.endsWith(`.${key}`)));
+let applied = []; // the words that chose the cells
 const unquoted = (text) => text.replace(/^(['"])(.*)\1$/, "$2");
 const isEqual = (text, value) => text === value || (text !== "" && value !== "" && Number(text) === Number(value));
 
@@ -9,7 +11,7 @@ const isEqual = (text, value) => text === value || (text !== "" && value !== "" 
 function testOf(word) {
   const [, key, wanted] = word.match(/^([\w.]+)=(.*)$/) ?? [];
   if (!key) return (cell) => cell.words.includes(word.toLowerCase());
-  const meant = KEYS.includes(key) ? [key] : KEYS.filter((each) => each.endsWith(`.${key}`));
+  const meant = keysMeantBy(key);
   if (!meant.length) return null;
   const values = [unquoted(wanted), ...wanted.split(",").map(unquoted)];
   const holds = (each, text) => values.some((v) => isEqual(v, text) || (each.endsWith("path") && text.endsWith(`/${v}`)));
@@ -28,10 +30,11 @@ function chosenCells() {
   let cells = Object.entries(DATA.cells);
   const [every, faults] = [cells.map(([, cell]) => cell), []];
   const words = (view.get("filter") ?? "").match(/(?:[^\s'"]|'[^']*'|"[^"]*")+/g) ?? [];
+  applied = [];
   for (const word of words.map(unquoted).filter((each) => !isUnfinished(each, every))) {
     const test = testOf(word);
     const left = test ? cells.filter(([, cell]) => test(cell)) : [];
-    if (left.length) cells = left;
+    if (left.length) [cells, applied] = [left, [...applied, word]];
     else faults.push(test ? `no cell has ${word}` : `no key ${word.split("=")[0]}`);
   }
   filter.nextElementSibling.value = faults[0] ?? `${cells.length} of ${every.length} cell${every.length === 1 ? "" : "s"}`;
