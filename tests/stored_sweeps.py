@@ -40,28 +40,31 @@ class Gauge(Task):
 """
 
 
+def swept_once(folder, name, suite):
+    """A results folder for all of pytest's workers, which no test may change."""
+    with filelock.FileLock(folder / f"{name}.lock"):
+        if not (folder / name).exists():
+            (folder / f"{name}.yaml").write_text(suite)
+            words = [
+                f"suite={name}.yaml",
+                "cluster=inline",
+                "tracking.enabled=false",
+                f"out={name}",
+            ]
+            command = [sys.executable, "-m", "harness.cli", "sweep", *words]
+            subprocess.run(command, cwd=folder, check=True)
+    return folder / name
+
+
 @pytest.fixture(scope="session")
 def base(common_folder):
-    """Its results folder, which no test may change."""
-    with filelock.FileLock(common_folder / "base.lock"):
-        if not (common_folder / "base").exists():
-            (common_folder / "all.yaml").write_text(SUITE)
-            words = ["suite=all.yaml", "cluster=inline", "tracking.enabled=false", "out=base"]
-            command = [sys.executable, "-m", "harness.cli", "sweep", *words]
-            subprocess.run(command, cwd=common_folder, check=True)
-    return common_folder / "base"
+    return swept_once(common_folder, "base", SUITE)
 
 
 @pytest.fixture(scope="session")
 def waves(common_folder):
-    """Results against the dimension, with a formula, in two norms. No test may change them."""
-    with filelock.FileLock(common_folder / "waves.lock"):
-        if not (common_folder / "waves").exists():
-            (common_folder / "waves.yaml").write_text(WAVES)
-            words = ["suite=waves.yaml", "cluster=inline", "tracking.enabled=false", "out=waves"]
-            command = [sys.executable, "-m", "harness.cli", "sweep", *words]
-            subprocess.run(command, cwd=common_folder, check=True)
-    return common_folder / "waves"
+    """Results against the dimension, with a formula, in two norms."""
+    return swept_once(common_folder, "waves", WAVES)
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     if suffix not in _SUFFIXES:
         raise InputError(f"--output {arguments.output} must end in .png, .pdf or .svg")
     from harness.figures.drawing import MOST_LABELS, MOST_PANELS, saved
-    from harness.reports.plotting.chart import Wish, chart_of
+    from harness.reports.plotting.chart import chart_of
+    from harness.reports.plotting.wish import Wish
     from harness.results.output import file_name, write_in_folder, write_output
     from harness.results.selection import select
     from harness.results.stored import open_sweep

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from selenium.webdriver import ActionChains, Keys
 
 from harness.cli import main
-from harness.reports.plotting.chart import Wish, chart_of
+from harness.reports.plotting.chart import chart_of
+from harness.reports.plotting.wish import Wish
 from harness.results.needed import Bounds
 from harness.results.selection import select
 from harness.results.stored import open_sweep

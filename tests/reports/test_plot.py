@@ -8,7 +8,8 @@ import numpy as np
 import pandas
 import pytest
 
-from harness.reports.plotting.chart import Wish, chart_of
+from harness.reports.plotting.chart import chart_of
+from harness.reports.plotting.wish import Wish
 from harness.results.selection import select
 from harness.results.stored import open_sweep
 

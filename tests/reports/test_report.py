@@ -23,7 +23,7 @@ def test_the_page_is_whole_and_names_no_other_file(reported):
     assert {"residual", "degree_needed", "certificate_samples", "learning"} <= figures.keys()
     for name, content in figures.items():
         assert base64.b64decode(content) == (folder / f"plots/{name}.pdf").read_bytes()
-    assert "carleman sweep suite=all.yaml" in page
+    assert "carleman sweep suite=base.yaml" in page
     assert "incomplete" not in page
     assert "<img src=x" not in page
 

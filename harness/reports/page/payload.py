@@ -7,7 +7,7 @@ from typing import Any
 from harness.figures.legends import telling_keys
 from harness.figures.values import number
 from harness.reports.plotting.chart import WORDS
-from harness.reports.plotting.lines import ways_of
+from harness.reports.plotting.marks import ways_of
 from harness.reports.plotting.points import Point, column_of, is_sampled, point_of
 from harness.results.latex.layout import parts_of
 from harness.results.latex.tables import table_of, without_errors

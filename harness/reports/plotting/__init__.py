@@ -1,1 +1,5 @@
-"""Any column against any key: `points` from rows, `lines` from points, and the `chart`."""
+"""Any column against any key.
+
+A `wish` picks the rows, which are `marks`. Those make `lines` of `points`, with `exponents`, in a
+`chart`.
+"""

@@ -5,22 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from harness.figures.legends import telling_keys
-from harness.results.naming import OPTIONS, Keys, in_order, keys_of, shortened
-from harness.results.sheet import Row
-from harness.results.stored import StoredCell, StoredSweep
+from harness.reports.plotting.marks import Mark
+from harness.results.naming import OPTIONS, in_order
 
 _Name = tuple[tuple[str, str], ...]
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A row at its place on the horizontal axis."""
-
-    cell: StoredCell
-    row: Row
-    x: str
-    keys: Keys
-    """What could tell it from other marks at that place."""
 
 
 @dataclass(frozen=True)
@@ -29,20 +17,6 @@ class Lines:
     """By the keys and values that name each line."""
     followers: list[str]
     """The keys that change along the lines, as those do that are paired with the horizontal one."""
-
-
-def ways_of(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[list[Keys]]:
-    """Each cell's keys in short, once for each formula by which a grid reached it.
-
-    A key that was given as a formula has that for its value, since it is what the cells of one line
-    have in common.
-    """
-    ways = [
-        [keys_of(sweep, cell) | way for way in (cell.record and cell.record.formulas) or [{}]]
-        for cell in cells
-    ]
-    short = iter(shortened([keys for of_cell in ways for keys in of_cell]))
-    return [[next(short) for _ in of_cell] for of_cell in ways]
 
 
 def lines_of(marks: Sequence[Mark], by: Collection[str], joins_cells: bool) -> Lines:

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -115,46 +115,64 @@ def _needed_of(rows: list[Row], tasks: Mapping[str, Declaration]) -> list[dict[s
 
 def table_of(summary: Summary, digits: int | None, slots: Mapping[str, str] | None = None) -> Table:
     """`slots` stand in place of some columns' or keys' values, for the page to fill."""
-    declared, slots = summary.declared, slots or {}
-    answered = {name: declared.key_answered_by(name) for name in summary.results}
-    asked = [key for key in dict.fromkeys(answered.values()) if key]
-    values = {key: {row[key] for row in summary.rows if key in row} for key in asked}
-    keys = [*summary.keys, *(key for key in asked if len(values[key]) > 1)]
-    shown = [
-        *dict.fromkeys([*(key for key in keys if key not in summary.results), *summary.results])
-    ]
-    stated = [key for key in summary.common if key not in asked]
-    every = [*dict.fromkeys([*keys, *stated, *asked])]
-    names = {key: _SYMBOLS.get(name, name) for key, name in short_names(every).items()}
-    short = shortened([{key: row[key] for key in every if key in row} for row in summary.rows])
+    return _Setter(summary, digits, slots or {}).table()
 
-    def setting(key: str) -> str:
-        text = next(row[key] for row in short if key in row)
-        return f"{breakable(names[key])}~=~{slots.get(key) or _key_field(key, text)}"
 
-    columns = []
-    for name in shown:
-        heading, key = breakable(names.get(name) or declared.words(name)), answered.get(name)
-        if key and len(values[key]) == 1:
-            heading += f" ({setting(key)})"
-        fields: Callable[[int | None], list[str]]
-        if name in keys:
-            texts = [slots.get(name) or _key_field(name, row.get(name, NULL)) for row in short]
-            fields = functools.partial(_same, texts)
-        else:
-            fields = functools.cache(functools.partial(_results, summary, name, digits, slots))
-        is_words = not all(
-            NUMBER.fullmatch(row.get(name, "0").replace(NULL, "0")) for row in summary.rows
+class _Setter:
+    def __init__(self, summary: Summary, digits: int | None, slots: Mapping[str, str]) -> None:
+        self._summary, self._digits, self._slots = summary, digits, slots
+        answered = map(summary.declared.key_answered_by, summary.results)
+        asked = [*dict.fromkeys(filter(None, answered))]
+        counts = {key: len({row[key] for row in summary.rows if key in row}) for key in asked}
+        self._in_headings = {key for key in asked if counts[key] == 1}
+        self._keys = [*dict.fromkeys([*summary.keys, *(key for key in asked if counts[key] > 1)])]
+        self._in_remark = [key for key in summary.common if key not in asked]
+        every = {*self._keys, *self._in_remark, *asked}
+        self._names = {key: _SYMBOLS.get(name, name) for key, name in short_names(every).items()}
+        self._short = shortened([{k: row[k] for k in every if k in row} for row in summary.rows])
+
+    def table(self) -> Table:
+        summary = self._summary
+        names = [*(key for key in self._keys if key not in summary.results), *summary.results]
+        remark = ", ".join(self._setting(key, " = ") for key in self._in_remark)
+        return Table([*map(self._column, names)], [*map(breakable, summary.notes)], remark)
+
+    def _column(self, name: str) -> TableColumn:
+        declared = self._summary.declared
+        heading = breakable(self._names.get(name) or declared.words(name))
+        key = declared.key_answered_by(name)
+        if key and key in self._in_headings:
+            heading += f" ({self._setting(key, '~=~')})"
+        texts = {row.get(name, NULL) for row in self._summary.rows} - {NULL}
+        is_words = not all(map(NUMBER.fullmatch, texts))
+        fields = self._key_fields if name in self._keys else self._result_fields
+        is_key = name in (*self._keys, declared.step)
+        return TableColumn(
+            heading, functools.cache(functools.partial(fields, name)), is_words, is_key
         )
-        columns.append(
-            TableColumn(heading, fields, is_words, is_key=name in (*keys, declared.step))
+
+    def _setting(self, key: str, equals: str) -> str:
+        text = next(row[key] for row in self._short if key in row)
+        return (
+            breakable(self._names[key]) + equals + (self._slots.get(key) or _key_field(key, text))
         )
-    remark = ", ".join(setting(key).replace("~=~", " = ") for key in stated)
-    return Table(columns, [*map(breakable, summary.notes)], remark)
 
+    def _key_fields(self, key: str, _digits: int | None) -> list[str]:
+        return [self._slots.get(key) or _key_field(key, row.get(key, NULL)) for row in self._short]
 
-def _same(fields: list[str], _digits: int | None) -> list[str]:
-    return fields
+    def _result_fields(self, name: str, digits: int | None) -> list[str]:
+        """The digits that the user asked for are kept, whether or not fewer would fit better."""
+        summary, fields = self._summary, []
+        is_words = is_text(name) or isinstance(summary.declared.columns.get(name), Text)
+        for row, answers in zip(summary.rows, summary.needed, strict=True):
+            needed, text = answers.get(name), row.get(name, "")
+            if needed:
+                fields.append(self._slots.get(name) or needed_field(needed))
+            elif text and (is_words or not NUMBER.fullmatch(text)):
+                fields.append(breakable(text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)))
+            else:
+                fields.append(field(row, name, summary.declared, self._digits or digits))
+        return fields
 
 
 def _key_field(key: str, text: str) -> str:
@@ -163,20 +181,3 @@ def _key_field(key: str, text: str) -> str:
     if is_text(key) or not NUMBER.fullmatch(text):
         return breakable(text)
     return field({key: text}, key, Declaration(), None)
-
-
-def _results(
-    summary: Summary, name: str, asked: int | None, slots: Mapping[str, str], fitting: int | None
-) -> list[str]:
-    """The digits that were `asked` for are kept, whether or not fewer would fit better."""
-    fields = []
-    for row, answers in zip(summary.rows, summary.needed, strict=True):
-        needed, text = answers.get(name), row.get(name, "")
-        is_words = is_text(name) or isinstance(summary.declared.columns.get(name), Text)
-        if needed:
-            fields.append(slots.get(name) or needed_field(needed))
-        elif text and (is_words or not NUMBER.fullmatch(text)):
-            fields.append(breakable(text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)))
-        else:
-            fields.append(field(row, name, summary.declared, asked or fitting))
-    return fields

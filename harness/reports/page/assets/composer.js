@@ -104,8 +104,9 @@ function powerLaw(places, points, column) {
   const intercept = sum((i) => y[i] - exponent * x[i]) / sum(() => 1);
   const scatter = sum((i) => (y[i] - intercept - exponent * x[i]) ** 2) / Math.max(x.length - 2, 1);
   const error = Math.sqrt(Math.max(sum((i) => weights[i] * (((x[i] - middle) * spread[i]) / leverage) ** 2), scatter / leverage));
-  const decimals = Math.min(Math.max(2, -Math.floor(Math.log10(error || 1e-9))), 4);
-  const words = `exponent ${Number(exponent.toFixed(decimals)).toFixed(decimals)} ± ${(Math.max(Math.ceil(error * 10 ** decimals), 1) / 10 ** decimals).toFixed(decimals)}`;
+  const decimals = Math.max(2, -Math.floor(Math.log10(Math.max(error, 1e-4))));
+  const rounded = Math.ceil(Math.max(error, 1e-4) * 10 ** decimals) / 10 ** decimals;
+  const words = `exponent ${Number(exponent.toFixed(decimals)).toFixed(decimals)} ± ${rounded.toFixed(decimals)}`;
   return { words, heights: x.map((each) => intercept + exponent * each) };
 }
 
