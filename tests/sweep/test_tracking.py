@@ -36,8 +36,10 @@ def test_an_untracked_folder_is_uploaded_later_with_curves_files_and_provenance(
     assert (child.data.params["shape.sides"], child.data.params["degree"]) == ("3", "500")
     power = history(desk, child, "power")
     assert (len(power), power[0], power[-1]) == (320, (0, 1), (500, 3.0**500))
-    assert history(desk, child, "power_unresolved") == [(6, 729)]
-    assert history(desk, child, "tiny") == [(0, 1), (1, 1e-100), (2, 1e-200), (3, 1e-300)]
+    no_value = (500, pytest.approx(float("nan"), nan_ok=True))
+    assert history(desk, child, "power_unresolved") == [(6, 729), no_value]
+    tiny = [(0, 1), (1, 1e-100), (2, 1e-200), (3, 1e-300)]
+    assert history(desk, child, "tiny") == [*tiny, no_value]
     assert {row["run_id"] for row in desk.rows()} == {child.info.run_id}
     client = store.client(desk.uri)
     assert [file.path for file in client.list_artifacts(child.info.run_id)] == ["size.txt"]
