@@ -110,7 +110,7 @@ def evaluate_accurately(node: Node, x: Points, lost: float = -np.inf) -> LogValu
     shape = np.broadcast_shapes(*map(np.shape, arrays.values()))
     flat = {j: np.broadcast_to(each, shape).ravel() for j, each in arrays.items()}
     with np.errstate(all="ignore"):
-        result, nudged = _with_and_without_errors(node, flat)
+        result, nudged = _with_and_for_print(node, flat)
         pending = _inaccurate(node, flat, result, nudged)
     for bits in _BITS if pending else ():
         with working_precision(bits):
@@ -170,7 +170,7 @@ def _directions(node: Node) -> Floats:
     return np.array([[1.0], [-1.0]] if has_jump else [[1.0]])
 
 
-def _with_and_without_errors(node: Node, x: dict[int, Floats]) -> tuple[LogValue, LogValue]:
+def _with_and_for_print(node: Node, x: dict[int, Floats]) -> tuple[LogValue, LogValue]:
     """The second has a row for each direction of the errors."""
     directions = np.vstack([[0], _directions(node)])
     # Alternating and unequal, so that the errors of two operations do not cancel each other.

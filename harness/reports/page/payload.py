@@ -10,7 +10,7 @@ from harness.reports.plotting.chart import WORDS
 from harness.reports.plotting.marks import ways_of
 from harness.reports.plotting.points import Point, column_of, is_sampled, point_of
 from harness.results.latex.layout import parts_of
-from harness.results.latex.tables import table_of, without_errors
+from harness.results.latex.tables import for_print, table_of
 from harness.results.naming import NULL, Keys, in_order, keys_of
 from harness.results.selection import Selection
 from harness.results.stored import StoredCell
@@ -137,7 +137,7 @@ def _tables(summary: Summary) -> dict[str, Any]:
     answers = [column.name for column in declared.reaching]
     asked = [str(declared.key_answered_by(name)) for name in answers]
     slots = {name: _SLOT.format(place) for place, name in enumerate(answers + asked)}
-    parts = parts_of(table_of(without_errors(summary), None, slots))
+    parts = parts_of(table_of(for_print(summary), None, slots))
     names = [*dict.fromkeys(["cell", *summary.keys, *summary.common, *asked, *summary.results])]
     lines = []
     for row, note in zip(summary.rows, summary.notes, strict=True):

@@ -58,15 +58,16 @@ def to_latex(
 def cells_as_latex(selection: Selection, digits: int | None = None) -> str:
     """A table for each task."""
     summaries = (summary_of(selection, cells) for cells in selection.by_task().values())
-    return "\n\n".join(as_latex(table_of(without_errors(each), digits)) for each in summaries)
+    return "\n\n".join(as_latex(table_of(for_print(each), digits)) for each in summaries)
 
 
-def without_errors(summary: Summary) -> Summary:
-    """The digits tell the errors, and a value has its bracket."""
+def for_print(summary: Summary) -> Summary:
+    """The digits tell the errors, a value has its bracket, and informative text is left out."""
     declared = summary.declared
     shown = (each for each in declared.values if each.name in summary.results)
     ends = {end for column in shown for end in declared.bracket_of(column) or ()}
-    results = [name for name in summary.results if name not in declared.errors | ends]
+    asides = {c.name for c in declared.columns.values() if isinstance(c, Text) and c.advisory}
+    results = [name for name in summary.results if name not in declared.errors | ends | asides]
     return replace(summary, results=results)
 
 
@@ -95,7 +96,7 @@ def _summary_of_frame(table: "DataFrame", columns: Sequence[str] | None) -> Summ
     chosen = (name for each in tasks.values() for name in (each.step or "", *each.table))
     filled = set[str]().union(*rows, *needed)
     results = [name for name in dict.fromkeys(chosen) if name in filled and name not in keys]
-    return without_errors(Summary(declared, rows, keys, results or [*table.columns], needed, notes))
+    return for_print(Summary(declared, rows, keys, results or [*table.columns], needed, notes))
 
 
 def _needed_of(rows: list[Row], tasks: Mapping[str, Declaration]) -> list[dict[str, Needed | None]]:
