@@ -220,6 +220,9 @@ class _Sweep(_Collector):
         staying = leaving.difference(resume.give_way(self.folder))
         for record in filter(None, map(self.folder.record, sorted(staying))):
             self.collect(record)
+        if staying:
+            kept = counted(len(staying), "smaller cell")
+            self.progress.note(f"Keeping {kept}, with values that the larger ones do not have.")
         resume.settle(self.folder, self._ledger.at_the_end())
         self._await_store()
         with forks_end_here():

@@ -37,7 +37,8 @@ class Ladder(Task):
                     print(rung, file=diary)
                 file = Artifact(f"{rung}.txt", b"x" * rung)
                 done[str(rung)] = {"inverse": 1 / rung, "file": file}
-            yield {"rungs": rung, **done[str(rung)]}
+            status = "unresolved" if 9 in self.rungs else "ok"
+            yield {"rungs": rung, "status": status, **done[str(rung)]}
 """
 
 
@@ -83,15 +84,16 @@ def test_finished_pieces_and_their_files_are_taken_over_and_the_old_run_is_marke
     assert sorted(run.info.run_name.startswith("superseded: ") for run in runs) == [0, 0, 1, 1, 1]
 
 
-def test_a_cell_stays_until_its_extension_is_finished(ladder):
+def test_a_cell_stays_until_its_extension_has_all_its_answers(ladder):
     ladder.sweep("task=ladder", "rungs=2")
     ladder.sweep("task=ladder", "rungs=0", code=1)
-    assert [row["status"] for row in ladder.rows()] == ["ok", "failed"]
+    assert "Keeping 1 smaller cell" in ladder.sweep("task=ladder", "rungs=9")
+    assert [row["status"] for row in ladder.rows()] == ["ok", "failed", "unresolved", "unresolved"]
     # As if the driver had been killed between storing the new cell and setting the old one aside.
-    folder, (old, failed) = Folder(ladder.out), (row["cell"] for row in ladder.rows())
+    folder, (old, failed, rough, _) = Folder(ladder.out), (row["cell"] for row in ladder.rows())
     folder.write_json("sweep.json", folder.manifest() | {"extending": {old: [failed]}})
     assert resume.give_way(folder) == [failed]
-    assert [record.cell for record in folder.records()] == [old]
+    assert [record.cell for record in folder.records()] == [old, rough]
 
 
 def test_more_samples_and_trials_fit_only_what_is_new(desk):

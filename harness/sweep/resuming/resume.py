@@ -15,6 +15,7 @@ from harness.sweep.declaration import declaration_of
 from harness.sweep.errors import InputError
 from harness.sweep.folder.files import CONFIG, FORMAT, MANIFEST, SUPERSEDED, VERDICT, Folder
 from harness.sweep.folder.locks import held
+from harness.sweep.folder.record import Record
 from harness.sweep.plan import Plan
 from harness.sweep.redaction import redact_uri
 from harness.sweep.resuming.extension import Extension, extension_of
@@ -138,7 +139,11 @@ def register(folder: Folder, plan: Plan, fresh: bool) -> tuple[dict[str, Any], E
 
 
 def give_way(folder: Folder) -> list[str]:
-    """Set aside the cells whose extensions are finished, and return their ids."""
+    """Set aside the cells whose extensions are finished, and return their ids.
+
+    One stays if it has an answer that its extension lacks, as when a higher degree needs a rougher
+    method.
+    """
     manifest = folder.manifest() or {}
     if "extending" not in manifest:
         return []
@@ -146,13 +151,20 @@ def give_way(folder: Folder) -> list[str]:
     for cell, replaced in manifest.pop("extending").items():
         record = folder.record(cell)
         if record and not record.failed:
-            successors |= dict.fromkeys(replaced, cell)
+            known = _ok_steps(record)
+            successors |= {old: cell for old in replaced if _ok_steps(folder.record(old)) <= known}
     place = folder.path / SUPERSEDED / _stamp(datetime.datetime.now(datetime.UTC))
     _move(folder, [name for cell in successors for name in folder.files_of(cell)], place)
     manifest["cells"] = [cell for cell in manifest["cells"] if cell not in successors]
     manifest["extended"] = manifest.get("extended", {}) | successors
     folder.write_json(MANIFEST, manifest)
     return [*successors]
+
+
+def _ok_steps(record: Record | None) -> set[Any]:
+    if record is None:
+        return set()
+    return {row.get(record.step or "") for row in record.rows() if row["status"] == "ok"}
 
 
 def _stamp(now: datetime.datetime) -> str:
