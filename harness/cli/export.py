@@ -279,11 +279,11 @@ def _choices(sweep: "StoredSweep", cells: list["StoredCell"]) -> str:
     keys = dict.fromkeys(["task", *(key for cell in cells for key in cell.keys)])
     telling = telling_keys({"task": cell.task} | sweep.all_keys(cell) for cell in cells)
     differing = [key for key in keys if key in telling]
-    choices = [
-        " ".join(f"{key}={cell.rows[0][key]}" for key in differing if key in cell.rows[0])
-        + f"  (--cell {cell.id})"
-        for cell in cells[:12]
-    ]
+    choices = []
+    for cell in cells[:12]:
+        known = {"task": cell.task} | sweep.all_keys(cell) | cell.rows[0]
+        words = (f"{key}={_as_text(known[key])}" for key in differing if key in known)
+        choices.append(f"{' '.join(words)}  (--cell {cell.id})")
     return f"{len(cells)} cells match; add --all, or one of:\n  " + "\n  ".join(choices)
 
 

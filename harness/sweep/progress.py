@@ -13,6 +13,8 @@ from harness.sweep.redaction import redact
 
 _LINE_EVERY = 10.0
 _LONGEST = 1e9
+_LEAST_SHARE = 0.1
+"""Of the work. Long cells start first, so a short one that ends among them says little."""
 
 
 class Progress:
@@ -64,7 +66,7 @@ class TimeLeft:
         self._done += work
 
     def __str__(self) -> str:
-        if not self._done:
+        if self._done < _LEAST_SHARE * self._work or not self._done:
             return "time left unknown"
         seconds = (time.monotonic() - self._started) * max(self._work / self._done - 1, 0)
         return f"{datetime.timedelta(seconds=round(min(seconds, _LONGEST)))} left"

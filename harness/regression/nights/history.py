@@ -98,7 +98,8 @@ def history_text(nights: Sequence[Night], names: dict[str, str], baseline: str |
     for cell, name in names.items():
         seconds = [night.seconds[cell] for night in _timed(nights, cell)]
         if seconds:
-            lines += ["", name, "  latest: " + " ".join(f"{each:.3g}" for each in seconds[-10:])]
+            latest = " ".join(f"{each:.3g}" for each in seconds[-10:])
+            lines += ["", name, f"  latest seconds: {latest}"]
             lines += [f"  {step}" for step in steps(nights, cell)]
     return "\n".join(lines)
 

@@ -65,7 +65,9 @@ class _Drawing:
             raise InputError(f"there is no point to draw: {next(iter(self._left_out))}")
         across, up = self._x_axis(lines.followers), self._y_axis()
         if wish.bounds and roles <= {"", FITTED}:
-            self._said.append(f"These rows hold no bound on the {up.label}.")
+            is_reread = any(cell.computed for cell in self.marks.cells)
+            advice = " A sweep with that epsilon computes them." if is_reread else ""
+            self._said.append(f"These rows hold no bounds on the {up.label}.{advice}")
         return Chart([Panel(each, across, up, title) for title, each in panels.items()])
 
     def notes(self) -> list[str]:

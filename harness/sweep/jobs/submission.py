@@ -178,7 +178,7 @@ def _follow(jobs: Any, job: str, patience: float) -> tuple[int, str]:
             time.sleep(_POLL_SECONDS)
     except KeyboardInterrupt:
         jobs.stop_job(job)
-        print(f"\nInterrupted: job {job} is stopped. With cluster.detach=true it would go on.")
+        print(f"\nInterrupted: job {job} is stopped. The same command resumes it.")
         return 130, ""
 
 
