@@ -10,7 +10,7 @@ from harness import load_results
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 MANUAL = runpy.run_path(str(SCRIPTS / "run_manual.py"))
-SLOW = ("bounds.md", "engineer.md", "learning.md", "norms.md")
+SLOW = ("bounds.md", "engineer.md", "learning.md", "norms.md", "theorist.md")
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,7 @@ def test_quadrature_finds_a_narrow_bump_beside_a_smooth_function(bump):
     assert_honest(curve, sqrt(1e-6 / 3 + area / 2 - area**2))
 
 
+@pytest.mark.slow
 def test_a_scatter_of_specks_is_not_passed_over():
     formula = "x1+1000*(sin(20*x1)**2+sin(20*x2)**2<1e-5)"
     mass = 13**2 * pi * 1e-5 * (1 + 1e-5 / 4) / 400 / 4  # to second order in the level

@@ -29,6 +29,7 @@ def set_suite(desk, text):
     (desk.plugins / "suite/gauge.yaml").write_text(text)
 
 
+@pytest.mark.slow
 def test_what_the_baseline_lacks_joins_it_on_a_good_night_and_then_stays(night, tracked_desk):
     night(NO_TIMES)
     set_suite(tracked_desk, "- [task=gauge]\n- [task=gauge, dial=SECOND]")
@@ -40,6 +41,7 @@ def test_what_the_baseline_lacks_joins_it_on_a_good_night_and_then_stays(night, 
     assert (kinds(broken), broken["uncompared"], broken["added"]) == (["moved"] * 4, {}, {})
 
 
+@pytest.mark.slow
 def test_a_task_may_gain_a_parameter(night, tracked_desk):
     night(NO_TIMES)
     (tracked_desk.plugins / "task/gauge.yaml").write_text("_target_: gauge.Wider")
@@ -49,6 +51,7 @@ def test_a_task_may_gain_a_parameter(night, tracked_desk):
     assert kinds(night(NO_TIMES, code=1, LEVEL="2")) == ["moved"]
 
 
+@pytest.mark.slow
 def test_a_night_that_joined_the_baseline_cannot_be_lost_in_silence(night, tracked_desk):
     night(NO_TIMES)
     second = night(NO_TIMES, EXTRA="1")["run_id"]
@@ -61,6 +64,7 @@ def test_a_night_that_joined_the_baseline_cannot_be_lost_in_silence(night, track
     assert "night 2 had joined it" in tracked_desk.output
 
 
+@pytest.mark.slow
 def test_a_renamed_experiment_or_a_lost_store_asks_before_it_pins(night, tracked_desk):
     desk = tracked_desk
     night(NO_TIMES)

@@ -91,6 +91,7 @@ def test_refusals_name_their_cause(desk, cluster, free_port):
         assert cause in desk.sweep("task=trouble", *words, code=2, **environment)
 
 
+@pytest.mark.slow
 def test_a_night_runs_on_a_cluster_and_keeps_its_baseline_on_a_server(desk, cluster, server):
     (desk.plugins / "function").mkdir(exist_ok=True)
     (desk.plugins / "function/own.yaml").write_text("_target_: own.f")
