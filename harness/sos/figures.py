@@ -1,16 +1,18 @@
 """The certified constant against the sample size, the dimension, the degree and the lift."""
 
 from collections.abc import Iterator
-from math import inf, isnan
+from math import inf
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame, to_numeric
+from pandas import DataFrame, isna, to_numeric
 
 from harness.figures import Axis, Chart, Curve, Panel
 
 _AXES = ("samples", "dimension", "degree")
-_SETTINGS = ("centered", "whiten", "solver")
+_SWITCHES = ("centered", "whiten")
+"""Named only where they are on."""
+_SETTINGS = (*_SWITCHES, "solver")
 _ITSELF = "the measure itself"
 # Along each axis: the column that is drawn, its name, and the axis that tells the lines apart.
 _VIEWS = {
@@ -28,7 +30,7 @@ def certificate_charts(rows: DataFrame) -> Iterator[tuple[str, Chart]]:
     """One chart for each axis along which the rows vary. A measure itself has samples = ∞."""
     rows = rows.reset_index(drop=True)
     numbers = [*_AXES, "lift", "upper", "lower", "subgaussian_scale"]
-    table = rows.reindex(columns=numbers).apply(to_numeric, errors="coerce")
+    table = rows.reindex(columns=numbers).apply(to_numeric, errors="coerce").astype(float)
     table = table.fillna({"samples": inf}).assign(cell=rows["cell"])
     is_lifted, has_bound = table["lift"].notna(), table["upper"] > 0
     problems = table.assign(problem=_problems(rows, (*_SETTINGS, "lift")))[has_bound]
@@ -101,6 +103,7 @@ def _problems(rows: DataFrame, settings: tuple[str, ...]) -> list[str]:
     """Each row's measure, with the parameters and settings in which it differs from its like."""
     keys = [k for k in rows if k.startswith("measure.") or k in settings if k != "measure.dim"]
     texts = rows[keys].map(_text)
+    texts = texts.replace({switch: {"false": ""} for switch in _SWITCHES})
     varies = texts.groupby(rows["measure"]).transform("nunique") > 1
     names = []
     for index, measure in rows["measure"].items():
@@ -113,8 +116,9 @@ def _problems(rows: DataFrame, settings: tuple[str, ...]) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    absent = value is None or (isinstance(value, float) and isnan(value))
-    return "" if absent else str(value).removesuffix(".0")
+    if isna(value) is True:
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
 
 
 def _name(axis: str, value: float) -> str:

@@ -7,8 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from harness import certify, measures
+from harness import certify, load_results, measures
 from harness.cli import main
+from harness.sos.figures import certificate_charts
 
 UNTRACKED = ("cluster=inline", "tracking.enabled=false")
 
@@ -99,6 +100,14 @@ def test_a_sweep_over_the_lift(tmp_path):
     assert [row["status"] for row in rows] == ["ok", "ok", "ok", "undefined"]
     assert [float(row["upper"]) for row in rows[:3]] == pytest.approx([3, 15, 5], rel=1e-7)
     assert "certificate_lift" in {path.stem for path in (tmp_path / "plots").iterdir()}
+
+
+def test_a_title_names_only_the_switches_that_are_on(tmp_path):
+    for overrides in (["centered=false,true", "samples=[20,40]"], ["lift=2"]):
+        sweep(tmp_path, "task=certificate", "measure.dim=2", *overrides, *UNTRACKED)
+    chart = dict(certificate_charts(load_results(tmp_path)))["certificate_samples"]
+    titles = {panel.title for panel in chart.panels}
+    assert titles == {"gaussian, degree 4", "gaussian centered=true, degree 4"}
 
 
 def test_a_spectral_row_states_its_gap_and_its_arithmetic(tmp_path, capsys):
