@@ -91,6 +91,9 @@ class Certificate(Task):
         ignored = [] if self.samples else ["seed"]
         return [*ignored, "centered", "whiten"] if self.lift else ignored
 
+    def implied(self) -> dict[str, int]:
+        return {"measure.dim": self.measure.dimension}
+
     def check(self) -> list[str]:
         for count in self.samples or (None,):
             self._method(count)

@@ -131,6 +131,9 @@ class CurveTask(Task):
         is_exact = measure.dimension == 1 or (measure.radial() and function.direction != "random")
         return [*ignored, "seed"] if is_exact else ignored
 
+    def implied(self) -> dict[str, int]:
+        return {"measure.dim": source_for(self.measure, self.function).measure.dimension}
+
     def check(self) -> list[str]:
         notes = [source_for(self.measure, self.function).describe()]
         seconds = self._seconds_and_randomness[0]

@@ -46,6 +46,9 @@ class Diagnosis(Task):
     table = ("degree", "carleman_sum", "tail_class", "growth_r", "growth_k", "k1", "reach")
     plots = (Plot("carleman_sums", y="carleman_sum", log_y=True),)
 
+    def implied(self) -> dict[str, int]:
+        return {"measure.dim": self.measure.dimension}
+
     def check(self) -> list[str]:
         note = self.measure.describe()
         return [note] if note else []

@@ -11,6 +11,7 @@ from harness.bounds.curve import VIOLATION_SLACK
 from harness.bounds.envelopes import ENVELOPES
 from harness.figures import Axis, Chart, Curve, Panel
 from harness.functions import Target
+from harness.functions.target import source_for
 from harness.measures import GivenMeasure
 from harness.numerics.decimal_text import decimal_text
 from harness.sweep.protocol import Integer, Real, Row, Task, Text, Truth
@@ -72,6 +73,9 @@ class Fourier(Task):
     def ignores(self) -> Collection[str]:
         is_random = self.function.is_random or self.function.direction == "random"
         return () if is_random else ("seed",)
+
+    def implied(self) -> dict[str, int]:
+        return {"measure.dim": source_for(self.measure, self.function).measure.dimension}
 
     def check(self) -> None:
         check_transform(self.measure, self.function, self.degree, self.seed)

@@ -192,6 +192,9 @@ class Learning(Task):
             ignored.append("function.direction")
         return ignored
 
+    def implied(self) -> dict[str, int]:
+        return {"measure.dim": source_for(self.measure, self.function).measure.dimension}
+
     def check(self) -> list[str]:
         return self._experiment.check()
 

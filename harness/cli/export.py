@@ -112,17 +112,18 @@ def _export_all(
     elif output.suffix.lower() == ".json":
         write_output(output, _as_json([*exports.values()]))
     else:
-        names = _telling_words(sweep, [sweep.cells[cell] for cell in found])
+        names = _telling_words(sweep)
         for cell_id, export in exports.items():
             print(write_output(output / f"{file_name(names[cell_id])}.json", _as_json(export)))
     return 0 if len(exports) == len(found) else 1
 
 
-def _telling_words(sweep: "StoredSweep", cells: list["StoredCell"]) -> dict[str, list[str]]:
-    """For each cell, words that no other has, even on a disk that ignores case."""
+def _telling_words(sweep: "StoredSweep") -> dict[str, list[str]]:
+    """For each cell, words that no other in the folder has, even on a disk that ignores case."""
     from harness.figures.legends import telling_keys
     from harness.results.naming import keys_of, shortened, words_of
 
+    cells = [*sweep.cells.values()]
     keyed = shortened([keys_of(sweep, cell) for cell in cells])
     telling = telling_keys(keyed)
     names = [

@@ -11,14 +11,15 @@ import pandas
 from pandas import DataFrame, Series
 
 from harness.figures import Axis, Chart, Curve, Panel
-from harness.figures.legends import telling_keys
+from harness.figures.legends import end_of_path, telling_keys, told_apart
 from harness.learning.intervals import SAME_RISK
 from harness.learning.search import fit_exponent
 
 # A chart with more panels is also drawn in parts, unless the parts would be too many.
 _FEW_PANELS, _MOST_PARTS = 3, 8
 _GROUPS = ("measure", "function", "learner")
-_SETTINGS = ("degree", "noise", "noise_kind", "sigma", "trials", "test_samples", "seed")
+_SETTINGS = ("degree", "noise", "noise_kind", "sigma", "seed")
+_SIZES = ("trials", "test_samples", "max_samples")
 _TABLES = ("measure.path", "measure.table")
 _TARGETS = ("epsilon", "target")
 _REFERENCES = {
@@ -83,9 +84,10 @@ _VIEWS = (
 def learning_charts(rows: DataFrame) -> Iterator[tuple[str, Chart]]:
     """Along the degree or the dimension, each cell shows its largest sample."""
     rows = rows.reset_index(drop=True)
-    keys = [key for key in rows if key in _SETTINGS + _TARGETS or key.partition(".")[0] in _GROUPS]
+    roots = {*_GROUPS, *_SETTINGS, *_SIZES, *_TARGETS}
+    keys = [key for key in rows if key.partition(".")[0] in roots]
     table = _numbers(rows)
-    names = rows.reindex(columns=list({"measure.dim", *keys})).map(_text)
+    names = rows.reindex(columns=list({"measure.dim", *keys})).map(_text).apply(_shortened)
     names = names.assign(samples=table["samples"].map(_text))
     is_table = rows.reindex(columns=list(_TABLES)).map(_text).ne("").any(axis=1)
     names.loc[is_table & (table["measure.dim"] == 1), "measure.dim"] = ""  # its columns set it
@@ -240,11 +242,17 @@ def _named(names: DataFrame, keys: Collection[str]) -> Series:
 
 
 def _text(value: Any) -> str:
-    """A user's text, shortened."""
     if value is None or value is pandas.NA or value != value:
         return ""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    text = f"{value:.12g}" if isinstance(value, float) else str(value)
-    text = PurePath(text).name if PurePath(text).is_absolute() else text
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _shortened(texts: Series) -> Series:
+    return texts.map(told_apart([*texts[texts != ""].unique()], _short) | {"": ""})
+
+
+def _short(text: str, detail: int) -> str:
+    text = end_of_path(text, detail) if PurePath(text).is_absolute() else text
     return text if len(text) <= 48 else f"{text[:30]}…{text[-17:]}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.figures import Axis, Chart, Curve, Panel
-from harness.figures.legends import telling_keys
+from harness.figures.legends import telling_keys, with_short_paths
 from harness.figures.values import log10, number
 from harness.sweep.cell import label
 from harness.sweep.declaration import Declaration, defines
@@ -41,9 +41,9 @@ def task_figures(
         cells = cells[:MOST_CELLS]
         names = _telling(declared, cells, manifest) - {declared.axis}
         labelled: Rows = []
-        for cell in cells:
-            name = label(cell.as_given, names) or label(cell.as_given, cell.named_by)
-            labelled += [row | {"label": name} for row in cell.rows()]
+        for cell, keys in zip(cells, _given(cells), strict=True):
+            name = label(keys, names) or label(keys, cell.named_by)
+            labelled += [row | cell.implied | {"label": name} for row in cell.rows()]
         rows = pandas.DataFrame(labelled)
         rows.attrs["out"] = out
         yield from task.figures(rows) if defines(task, "figures") else task.charts(rows)
@@ -79,6 +79,10 @@ def chart(
     return Chart(panels)
 
 
+def _given(cells: Sequence[Record]) -> list[dict[str, Any]]:
+    return with_short_paths(cell.as_given for cell in cells)
+
+
 def _telling(
     declared: Declaration, cells: Sequence[Record], manifest: Mapping[str, Any]
 ) -> set[str]:
@@ -93,8 +97,8 @@ def _lines_by_panel(
     height = log10 if plot.log_y and not plot.y_is_log10 else number
     panels: dict[str, dict[str, Rows]] = defaultdict(lambda: defaultdict(list))
     names = [
-        (label(cell.as_given, (telling | chosen) - in_title), label(cell.as_given, in_title))
-        for cell in cells
+        (label(keys, (telling | chosen) - in_title), label(keys, in_title))
+        for keys in _given(cells)
     ]
     counts = Counter(names)
     for cell, (name, title) in zip(cells, names, strict=True):

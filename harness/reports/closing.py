@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from harness.figures.legends import telling_keys
+from harness.figures.legends import telling_keys, with_short_paths
 from harness.results.needed import needed_in
 from harness.sweep.cell import Choice, label, locate
 from harness.sweep.config.settings import DEFAULT_EXPERIMENT, DEFAULT_STORE, Tracking, store_uri
@@ -69,7 +69,7 @@ def _print_tables(folder: Folder, plan: Plan, result: SweepResult) -> None:
         step = records[0].step
         declared = declaration_of(locate(cells[0].task.target))
         defaults = {"defaults": plan.omitted_defaults}
-        keyed = (with_defaults(cell.keys, declared, defaults) for cell in cells)
+        keyed = (with_defaults(cell.keys | cell.implied, declared, defaults) for cell in cells)
         names = telling_keys(keyed) - {step}
         tabled = (name for record in records for name in record.table)
         columns = list(dict.fromkeys(filter(None, [step, *tabled])))
@@ -82,12 +82,13 @@ def _print_tables(folder: Folder, plan: Plan, result: SweepResult) -> None:
             is_text = name in (task, "status")
             table.add_column(name, justify="left" if is_text else "right", overflow="fold")
         warnings, seen = [], set()
-        for record in records:
+        named = with_short_paths(record.keys | record.implied for record in records)
+        for record, keys in zip(records, named, strict=True):
             row, status = headline(list(record.rows()), record.step)
             row |= answers[record.cell]
             given = {key for key in record.named_by if key.partition(".")[0] in options}
-            name = label(record.keys, (names | given) - {*columns}) or task
-            name += f" [{record.cell}]" if name in seen else ""  # as for two files of one name
+            name = label(keys, (names | given) - {*columns}) or task
+            name += f" [{record.cell}]" if name in seen else ""
             seen.add(name)
             values = (printable(short(row.get(column)))[:_WIDEST] for column in columns)
             table.add_row(name, *values, status, f"{record.seconds:.2f}")

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from pathlib import PurePath
+from functools import partial
 
+from harness.figures.legends import end_of_path, told_apart
 from harness.results.stored import GROUPS, StoredCell, StoredSweep
 from harness.sweep.cell import with_bare_keys
 from harness.sweep.columns import NUMBER
@@ -12,7 +13,7 @@ from harness.sweep.folder.table import as_text
 Keys = dict[str, str]
 NULL = "null"
 OPTIONS = ("task", *GROUPS)
-_DIGITS, _LONGEST = range(4, 18), 80
+_LEAST_DIGITS, _LONGEST = 4, 80
 
 
 def keys_of(sweep: StoredSweep, cell: StoredCell) -> Keys:
@@ -49,27 +50,19 @@ def shortened(cells: Sequence[Mapping[str, str]]) -> list[Keys]:
     for keys in cells:
         for key, text in keys.items():
             values[key][text] = None
-    short = {key: _apart(key, [*texts]) for key, texts in values.items()}
+    short = {key: told_apart(texts, partial(_short, key)) for key, texts in values.items()}
     return [{key: short[key][text] for key, text in keys.items()} for keys in cells]
-
-
-def _apart(key: str, texts: list[str]) -> dict[str, str]:
-    for detail in range(len(_DIGITS)):
-        forms = {text: _short(key, text, detail) for text in texts}
-        if len({*forms.values()}) == len(texts):
-            return forms
-    return {text: f"{_short(key, text, 0)} #{number}" for number, text in enumerate(texts, 1)}
 
 
 def _short(key: str, text: str, detail: int) -> str:
     if "${" in text:
         text = with_bare_keys(text)
     elif key.endswith("path"):
-        text = str(PurePath(*PurePath(text).parts[-1 - detail :]))
+        text = end_of_path(text, detail)
     elif NUMBER.fullmatch(text) and not text.lstrip("+-").isdigit() and float(text):
         number = float(text)
         is_whole = number.is_integer() and abs(number) < 10**9
-        rounded = f"{number:.{_DIGITS[detail]}g}"
+        rounded = f"{number:.{_LEAST_DIGITS + detail}g}"
         is_typed = len(text) <= len(rounded) + 4  # as a user would give it
         text = f"{number:.0f}" if is_whole else text if is_typed else rounded
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 21]}…{text[-20:]}"

@@ -13,7 +13,7 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.figures.legends import telling_keys
+from harness.figures.legends import telling_keys, with_short_paths
 from harness.results.needed import Bounds, Needed, needed_in
 from harness.results.sheet import Row, Sheet, is_text, read_sheet
 from harness.results.timings import Timing, read_timings
@@ -64,6 +64,11 @@ class StoredCell:
     @property
     def cold_timings(self) -> list[Timing]:
         return [timing for timing in self.timings if timing.is_cold]
+
+    @property
+    def true_keys(self) -> dict[str, Any]:
+        """With the values that they stand for: see `Task.implied`."""
+        return self.keys | self.record.implied if self.record else self.keys
 
     @property
     def failed(self) -> bool:
@@ -151,7 +156,7 @@ class StoredSweep:
         return cells
 
     def all_keys(self, cell: StoredCell) -> dict[str, Any]:
-        return with_defaults(cell.keys, cell.declared, self.manifest)
+        return with_defaults(cell.true_keys, cell.declared, self.manifest)
 
     def conditions(self, cell: StoredCell) -> dict[str, Any]:
         """What a cell can be chosen by: its task, its id, its keys and its last step."""
@@ -341,9 +346,9 @@ def name_cells(sweep: StoredSweep, cells: list[StoredCell]) -> None:
     """They are of one task."""
     shown = {*GROUPS, *telling_keys(map(sweep.all_keys, cells))}
     by_name = defaultdict(list)
-    for cell in cells:
+    for cell, keys in zip(cells, with_short_paths(cell.true_keys for cell in cells), strict=True):
         given = cell.record.named_by if cell.record else ()
-        keys = {key: str(v) if isinstance(v, Decimal) else v for key, v in cell.keys.items()}
+        keys = {key: str(v) if isinstance(v, Decimal) else v for key, v in keys.items()}
         cell.name = f"{cell.task} {label(keys, {*shown, *given})}".strip()
         by_name[cell.name].append(cell)
     for twins in by_name.values():

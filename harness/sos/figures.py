@@ -65,22 +65,29 @@ def _along_the_lift(table: DataFrame) -> Iterator[Panel]:
 
 
 def _needed(table: DataFrame) -> Iterator[Panel]:
-    """The measure's own bound is that in the most dimensions where it was certified."""
     for (problem, degree), group in table.groupby(["problem", "degree"], sort=False):
         itself, drawn = group[group["samples"] == inf], group[group["samples"] < inf]
         if len(itself) and drawn["dimension"].nunique() > 1 and drawn["samples"].nunique() > 1:
-            limit = itself.loc[itself["dimension"].idxmax(), "upper"]
-            crossings = (_crossings(drawn, factor, limit) for factor in _FACTORS)
+            own = _own_bounds(itself, {*drawn["dimension"]})
+            crossings = (_crossings(drawn, factor, own) for factor in _FACTORS)
             curves = [curve for curve in crossings if curve.x]
             if curves:
                 axes = Axis("dimension", log=True), Axis("samples needed", log=True)
                 yield Panel(curves, *axes, f"{problem}, {_name('degree', degree)}")
 
 
-def _crossings(drawn: DataFrame, factor: int, limit: float) -> Curve:
+def _own_bounds(itself: DataFrame, dimensions: set[float]) -> dict[float, float]:
+    """By dimension. One that is the same in several, as the Gaussian's is, stands for the rest."""
+    bounds = itself.groupby("dimension")["upper"].min()
+    is_constant = len(bounds) > 1 and bounds.min() > (1 - _VISIBLE_GAP) * bounds.max()
+    return dict.fromkeys(dimensions if is_constant else (), bounds.max()) | dict(bounds)
+
+
+def _crossings(drawn: DataFrame, factor: int, own: dict[float, float]) -> Curve:
     """Where the bound falls below a level for good: interpolated, in a band between two sizes."""
-    level, dimensions, needed, fewer, enough = factor * limit, [], [], [], []
-    for dimension, line in drawn.groupby("dimension"):
+    dimensions, needed, fewer, enough = [], [], [], []
+    for dimension, line in drawn[drawn["dimension"].isin(own)].groupby("dimension"):
+        level = factor * own[dimension]
         bounds = line.groupby("samples")["upper"].median()
         too_few = bounds.index[bounds > level]
         if len(too_few):  # otherwise the fewest samples tried were already enough

@@ -120,6 +120,8 @@ class Cell:
     """Those among its values, for other processes to mask."""
     formulas: Sequence[dict[str, str]] = field(default=(), compare=False, repr=False)
     """For each way in which the grid reached it, the keys that were given in terms of others."""
+    implied: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """The keys that stand for other values than they have: see `Task.implied`."""
     pieces: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     """The work that stored cells have done for it: see `Task.pieces`."""
 
@@ -247,5 +249,6 @@ def brief(key: str, value: Any) -> str:
             text = f"{start[:36]}…{hashlib.sha256(text.encode()).hexdigest()[:4]}"
         return f"[{text}]"
     if isinstance(value, str):
-        return Path(value).name if key.endswith("path") else with_bare_keys(value)
+        is_whole_path = key.endswith("path") and Path(value).is_absolute()
+        return Path(value).name if is_whole_path else with_bare_keys(value)
     return json.dumps(value).removesuffix(".0").replace("Infinity", "inf")

@@ -329,6 +329,7 @@ class _Sweep(_Collector):
             table=table_of(factory, columns if outcome.failure is None else ()),
             inputs={} if outcome.failure else self._ledger.for_next_record(),
             formulas=[*cell.formulas],
+            implied=cell.implied,
         )
 
 

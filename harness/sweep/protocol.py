@@ -156,6 +156,13 @@ class Task(Parameters):
         """
         return ()
 
+    def implied(self) -> dict[str, Any]:
+        """The values that keys stand for, as `measure.dim` does for a data file's columns.
+
+        `${...}`, figures and tables use them. The cell's identity and `results.csv` do not.
+        """
+        return {}
+
     def check(self) -> Iterable[str] | None:
         """Raise `ValueError` if the cell is bad input; return any notes for the user.
 
@@ -177,8 +184,9 @@ class Task(Parameters):
         """Named charts, saved as `OUT/plots/<name>.png`, and drawn live on the report's page.
 
         `rows` has this task's rows with the columns of `results.csv`, failed cells aside, and
-        `label`, a short name of each cell. Decimal text stays text, a column that no cell gave is
-        absent, and an artifact's column holds a path under `rows.attrs["out"]`.
+        `label`, a short name of each cell. Keys have their `implied` values, decimal text stays
+        text, a column that no cell gave is absent, and an artifact's column holds a path under
+        `rows.attrs["out"]`.
         """
         return ()
 

@@ -65,3 +65,18 @@ def test_an_open_interval_is_a_lower_bound_and_its_lone_neighbour_keeps_its_bar(
     assert (curve.y, curve.at_least) == ([100, 360], [False, True])
     [bar] = chart.figure().axes[0].collections[-1].get_segments()
     assert bar.ravel() == pytest.approx([4, 90, 4, 110])
+
+
+@pytest.mark.parametrize(
+    ("key", "values"),
+    [
+        ("measure.path", ["/a/train.csv", "/b/train.csv"]),
+        ("function.formula", [f"{'x+' * 20}{n}{'+x' * 20}" for n in (1, 2)]),
+        *((key, [1, 2]) for key in sorted(Learning.model_fields.keys() - {"samples", "epsilon"})),
+    ],
+)
+def test_problems_that_differ_in_any_key_are_not_joined(key, values):
+    rows = searches("measure.dim", [4, 8], [100, 400])
+    both = pandas.concat(rows.assign(**{key: v}, cell=rows["cell"] + str(v)) for v in values)
+    chart = dict(learning_charts(both))["learning_needed"]
+    assert [curve.x for panel in chart.panels for curve in panel.curves] == [[4, 8]] * 2

@@ -108,6 +108,24 @@ def test_more_samples_and_trials_fit_only_what_is_new(desk):
     assert numbers(desk.rows()) == numbers(desk.rows("once"))
 
 
+def test_a_search_with_more_trials_replaces_one_that_visited_other_sizes(desk):
+    search = ("task=learning", "measure.dim=2", "degree=1", "noise=0.1", "test_samples=500")
+    sizes = []
+    for trials in (4, 7):
+        desk.sweep(*search, "samples=auto", "max_samples=500", f"trials={trials}")
+        sizes.append({row["samples"] for row in desk.rows()})
+    assert sizes[0] - sizes[1]
+    assert {row["trials"] for row in desk.rows()} == {"7"}
+
+
+def test_counts_of_trials_that_were_listed_together_stay_side_by_side(desk):
+    problem = ("task=learning", "degree=1", "test_samples=100")
+    desk.sweep(*problem, "samples=20", "trials=2,4")
+    desk.sweep(*problem, "samples=40", "trials=4")
+    rows = [(row["trials"], row["samples"]) for row in desk.rows()]
+    assert rows == [("2", "20"), ("4", "20"), ("4", "40")]
+
+
 @pytest.mark.parametrize("samples", [[30, 60], "auto"])
 def test_a_curve_from_stored_trials_is_that_of_one_run(samples):
     from harness.learning import L1

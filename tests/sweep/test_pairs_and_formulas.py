@@ -101,6 +101,23 @@ def test_decimals_are_exact_until_the_end(tenths, count):
 
 def test_rounding_does_not_cost_a_whole_number():
     assert arithmetic.value_of("floor(log(_0, 10)) + ceil(_0^(1/3)) + floor(_0^(1/3))", 1000) == 23
+    assert arithmetic.value_of("log(_0, 10)//1 + _0^(1/3)//2 + log(_0, 10)%1", 1000) == 8
+    assert arithmetic.value_of("-7//2 + -7%4 + 7.5%2", 0) == -4 + 1 + 1.5
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        ("measure=product", "measure.components=[gaussian,laplace,gaussian,laplace]"),
+        ("measure=linear", "measure.matrix=[[1,0],[0,1],[1,1],[1,2]]"),
+        ("measure=gaussian", "measure.scale=[1,2,3,4]"),
+    ],
+    ids=lambda words: words[0],
+)
+def test_the_dimension_in_a_formula_is_the_true_one(plan, measure):
+    (cell,) = plan(*measure, "function=cos", "function.omega=1/sqrt(${measure.dim})").cells
+    (typed,) = plan(*measure, "function=cos", "function.omega=0.5").cells
+    assert cell.id == typed.id
 
 
 def test_a_glob_gives_its_files_by_their_numbers(plan, tmp_path):

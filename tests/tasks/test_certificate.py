@@ -110,6 +110,18 @@ def test_a_title_names_only_the_switches_that_are_on(tmp_path):
     assert titles == {"gaussian, degree 4", "gaussian centered=true, degree 4"}
 
 
+def test_the_samples_needed_are_for_each_dimensions_own_bound(tmp_path):
+    """On the ball it is 3/((d + 2)(d + 4)), so it falls with the dimension."""
+    grid = ("task=certificate", "measure=ball", "measure.dim=4,8", "samples=null,10,30,100,1000")
+    rows = sweep(tmp_path, *grid, *UNTRACKED)
+    (panel,) = dict(certificate_charts(load_results(tmp_path)))["certificate_needed"].panels
+    twice = panel.curves[0]
+    assert twice.x == [4, 8]
+    upper = {(int(row["dimension"]), int(row["samples"] or 0)): float(row["upper"]) for row in rows}
+    for d, fewer, enough in zip(twice.x, *twice.band, strict=True):
+        assert upper[d, enough] <= 2 * 3 / ((d + 2) * (d + 4)) < upper[d, fewer]
+
+
 def test_a_spectral_row_states_its_gap_and_its_arithmetic(tmp_path, capsys):
     (row,) = sweep(tmp_path, "task=certificate", "measure.dim=100", "samples=200", *UNTRACKED)
     assert (row["method"], row["status"], row["verified"]) == ("spectral", "unresolved", "true")

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib import colormaps, colors
 from matplotlib.figure import Figure
 
-from harness.figures.legends import telling_keys
+from harness.figures.legends import telling_keys, with_short_paths
 from harness.figures.values import number
 from harness.results.stored import StoredCell, StoredSweep
 from harness.sweep.cell import label
@@ -88,6 +88,8 @@ def degree_maps(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[DegreeM
         return []
     telling = telling_keys(map(sweep.all_keys, cells))
     telling |= {key for cell in cells for key in getattr(cell.record, "named_by", ()) if "." in key}
+    short = with_short_paths(map(_as_given, cells))
+    named = {cell.id: keys for cell, keys in zip(cells, short, strict=True)}
     maps: dict[tuple[str, ...], DegreeMap] = {}
     for column in declared.reaching:
         assert column.reaches
@@ -97,10 +99,7 @@ def degree_maps(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[DegreeM
         question = f"{column.words.capitalize()} for a {declared.words(name)} within"
         for cell in (cell for cell in cells if number(sweep.all_keys(cell).get(key)) > 0):
             epsilon = sweep.all_keys(cell)[key]
-            keys = {
-                k: v if isinstance(v, int | float | list) else str(v) for k, v in cell.keys.items()
-            }
-            keys |= cell.record.as_given if cell.record and cell.record.formulas else {}
+            keys = named[cell.id]
             down, across = (
                 label(keys, {side, *(each for each in telling if each.startswith(f"{side}."))})
                 for side in sides
@@ -111,6 +110,14 @@ def degree_maps(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[DegreeM
             if known is None or known.step is None:  # of two lengths of one curve
                 found.entries[down, across] = _entry(cell, column)
     return list(maps.values())
+
+
+def _as_given(cell: StoredCell) -> dict[str, Any]:
+    keys = {
+        k: v if isinstance(v, int | float | list) else str(v) for k, v in cell.true_keys.items()
+    }
+    formulas = cell.record.formulas if cell.record else []
+    return keys | formulas[0] if len(formulas) == 1 else keys
 
 
 def _entry(cell: StoredCell, column: Integer) -> Entry:

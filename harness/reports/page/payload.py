@@ -7,7 +7,7 @@ from typing import Any
 from harness.figures.legends import telling_keys
 from harness.figures.values import number
 from harness.reports.plotting.chart import WORDS
-from harness.reports.plotting.marks import ways_of
+from harness.reports.plotting.marks import formula_keys, ways_of
 from harness.reports.plotting.points import Point, column_of, is_sampled, point_of
 from harness.results.latex.layout import parts_of
 from harness.results.latex.tables import for_print, table_of
@@ -40,6 +40,7 @@ def payload_of(selection: Selection, cells: list[StoredCell]) -> dict[str, Any]:
         "step": declared.step,
         "isWhole": is_whole,
         "words": WORDS,
+        "formulas": formula_keys(cells),
         "usual": _first_plot(cells[0].declared, keyed, keys, columns, is_whole),
         "columns": {column.name: _column(cells[0], column) for column in columns},
         "cells": {

@@ -8,10 +8,10 @@ from harness.figures import Axis, Chart, Curve, Panel
 from harness.figures.values import log10, number
 from harness.reports.plotting import exponents
 from harness.reports.plotting.lines import lines_of
-from harness.reports.plotting.marks import Mark, Marks
+from harness.reports.plotting.marks import Mark, Marks, formula_keys
 from harness.reports.plotting.points import Point, column_of, point_of
 from harness.reports.plotting.wish import Wish
-from harness.results.naming import short_names, shortened, words_of
+from harness.results.naming import NULL, short_names, shortened, words_of
 from harness.results.selection import Selection
 from harness.sweep.columns import NUMBER
 from harness.sweep.errors import InputError, counted
@@ -52,7 +52,8 @@ class _Drawing:
 
     def chart(self) -> Chart:
         wish = self.wish
-        lines = lines_of(self.marks.all, [*wish.by, *wish.panels], self.marks.joins_cells)
+        by = [*wish.by, *wish.panels, *formula_keys(self.marks.cells)]
+        lines = lines_of(self.marks.all, by, self.marks.joins_cells)
         among = {key for name in lines.marks for key, _ in name}
         panels: dict[str, list[Curve]] = defaultdict(list)
         for name, marks in lines.marks.items():
@@ -98,7 +99,7 @@ class _Drawing:
         declared = self.marks.declared
         for key in filter(None, [declared.step, declared.key_answered_by(self.wish.y)]):
             values = {mark.keys.get(key) for mark in self.marks.all} - {None}
-            if len(values) == 1:
+            if len(values) == 1 and values != {NULL}:
                 words += f" at {key} {values.pop()}"
         return Axis(self.wish.y_label or words, self.log_y)
 

@@ -7,7 +7,7 @@ from itertools import islice
 from harness.figures.values import number
 from harness.reports.plotting.points import column_of
 from harness.reports.plotting.wish import Wish
-from harness.results.naming import Keys, keys_of, shortened
+from harness.results.naming import NULL, Keys, keys_of, shortened
 from harness.results.selection import Selection
 from harness.results.sheet import Row
 from harness.results.stored import StoredCell, StoredSweep
@@ -48,8 +48,9 @@ class Marks:
         sweep, x = self._selection.sweep, self._wish.x
         for cell, ways in zip(self.cells, ways_of(sweep, self.cells), strict=True):
             keys = keys_of(sweep, cell)
+            is_implied = cell.record is not None and x in cell.record.implied
             for row in self._rows(cell):
-                place = row.get(x, keys.get(x))
+                place = keys[x] if is_implied else row.get(x, keys.get(x))
                 for way in ways if place is not None else ():
                     others = {key: text for key, text in way.items() if key != x}
                     yield Mark(cell, row, str(place), others | self._step_as_key(cell, row))
@@ -69,7 +70,7 @@ class Marks:
     def _step_as_key(self, cell: StoredCell, row: Row) -> Keys:
         if not self.joins_cells or self.y.per_cell or cell.step is None:
             return {}
-        step = row.get(cell.step)
+        step: str | None = row.get(cell.step, NULL)
         if cell.failed:  # it is a gap in the line of every step
             step = None if self._has_chosen_steps(cell) else self._common_step
         return {cell.step: step} if step else {}
@@ -100,8 +101,15 @@ def _cells_with(name: str, selection: Selection) -> list[StoredCell]:
 def _common_step(cells: list[StoredCell]) -> str | None:
     """The highest that every finished curve has."""
     steps = [{row.get(cell.step or "") for row in cell.rows} for cell in cells if not cell.failed]
-    shared = set.intersection(*steps) if steps else set()
+    curves = [each for each in steps if any(each)]
+    shared = set.intersection(*curves) if curves else set()
     return max(filter(None, shared), key=number, default=None)
+
+
+def formula_keys(cells: Sequence[StoredCell]) -> list[str]:
+    """A line names these even where all have one formula, since their values change along it."""
+    ways = (way for cell in cells if cell.record for way in cell.record.formulas)
+    return sorted(set[str]().union(*ways))
 
 
 def ways_of(sweep: StoredSweep, cells: Sequence[StoredCell]) -> list[list[Keys]]:

@@ -91,9 +91,15 @@ def _within_error(text: str, row: Row, column: Real) -> tuple[str | None, str | 
 
 
 def log_deviation(point: Point, column: Real) -> float:
-    """The standard deviation of the value's base-10 logarithm, as its interval implies it."""
+    """The standard deviation of the value's base-10 logarithm, as its interval implies it.
+
+    In a bracket the truth may well lie at the far end, so that whole distance counts.
+    """
     if point.low is None or point.high is None:
         return 0.0
-    is_count = isinstance(column, Integer) and is_sampled(column)
+    if not is_sampled(column):
+        height = log10(point.value)
+        return max(height - log10(point.low), log10(point.high) - height)
+    is_count = isinstance(column, Integer)
     low = number(point.low) - 0.5 if is_count else point.low  # so that no count is certain
     return (log10(point.high) - log10(low)) / (2 * Z)

@@ -104,5 +104,5 @@ def _written(value: Decimal) -> str:
     """With every digit that it has, and no zero that only fills a place."""
     exponent = int(value.as_tuple().exponent)
     if not value or (exponent <= 0 and -4 < value.adjusted() < 15):
-        return f"{value:f}"
+        return f"{value:zf}"
     return rf"{value.scaleb(-value.adjusted()):f} \times 10^{{{value.adjusted()}}}"

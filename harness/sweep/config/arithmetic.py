@@ -31,6 +31,15 @@ def _whole(value: Number) -> Number:
     return round(value) if is_near else value
 
 
+def _floor(value: Number) -> int:
+    return math.floor(_whole(value))
+
+
+def _remainder(top: Number, bottom: Number) -> Number:
+    quotient = _whole(Fraction(1) * top / bottom)
+    return 0 if isinstance(quotient, int) else top % bottom
+
+
 _FUNCTIONS: dict[str, Callable[..., Number]] = {
     each.__name__: each
     for each in (
@@ -38,7 +47,7 @@ _FUNCTIONS: dict[str, Callable[..., Number]] = {
         *(math.comb, round, abs, min, max),
     )
 }
-_FUNCTIONS |= {"floor": lambda x: math.floor(_whole(x)), "ceil": lambda x: math.ceil(_whole(x))}
+_FUNCTIONS |= {"floor": _floor, "ceil": lambda x: math.ceil(_whole(x))}
 
 
 def _power(base: Any, exponent: Any) -> Number:
@@ -58,8 +67,8 @@ _OPERATORS: dict[type, Callable[..., Number]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: lambda top, bottom: Fraction(1) * top / bottom,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
+    ast.FloorDiv: lambda top, bottom: _floor(Fraction(1) * top / bottom),
+    ast.Mod: _remainder,
     ast.Pow: _power,
 }
 

@@ -138,8 +138,18 @@ class _GridExpansion:
 
     def _point(self, option: Option, given: dict[str, Any]) -> tuple[Choice, Task]:
         draft = self.resolver.draft(option, {}, given, "")
-        if self.resolver.has_formulas or (self.resolver.interpolates and "${" in repr(draft)):
-            draft = interpolated(draft, self.catalog, self.resolver.typed)
+        refers = self.resolver.interpolates and "${" in repr(draft)
+        if not (refers or self.resolver.has_formulas):
+            return self._validated(option, draft)
+        filled = functools.partial(interpolated, draft, self.catalog, self.resolver.typed)
+        choice, task = self._validated(option, filled({}))
+        try:
+            implied = _implied(task, choice.flat()) if refers else {}
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        return self._validated(option, filled(implied)) if implied else (choice, task)
+
+    def _validated(self, option: Option, draft: Choice) -> tuple[Choice, Task]:
         axis = option.factory.axis
         if _needs_list(option, draft.values.get(axis)):
             draft.values[axis] = [draft.values[axis]]
@@ -182,16 +192,18 @@ class _GridExpansion:
         try:
             notes = task.check() or ()
             self.notes |= dict.fromkeys([notes] if isinstance(notes, str) else notes)
-            cost = float(task.cost())
+            cost, implied = float(task.cost()), _implied(task, read)
         except Exception as error:  # a plug-in may raise anything
             cause = str(error) if isinstance(error, ValueError) else one_line(error)
             name = Cell(cell_id, choice, keys, named_by).name
             raise InputError(f"{group.origin}{name}: {cause}") from error
         cost = min(cost, _MOST_COST) if cost > _LEAST_COST else _LEAST_COST
-        cell = Cell(
-            cell_id, choice, keys, named_by, cost, group.timeout, secrets=known_within(read)
+        return Cell(
+            *(cell_id, choice, keys, named_by, cost, group.timeout),
+            secrets=known_within(read),
+            formulas=group.formulas if any(group.formulas) else (),
+            implied=implied,
         )
-        return replace(cell, formulas=group.formulas) if any(group.formulas) else cell
 
     def _telling_within(self, choice: Choice, at: str) -> list[str]:
         """A task's options, and their parameters that differ from the default.
@@ -226,6 +238,10 @@ class _GridExpansion:
             if not spelling.is_of_some_task(key, self.catalog):
                 raise spelling.unknown_key(key, self.catalog, known)
             self.notes[f"{key} is left out, since no task in this grid reads it."] = None
+
+
+def _implied(task: Task, keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in task.implied().items() if keys.get(key, value) != value}
 
 
 def _needs_list(task: Option, value: Any) -> bool:

@@ -1,5 +1,7 @@
 """`${key}`, `${oc.env:NAME}` and formulas within a cell's values."""
 
+import functools
+import operator
 import os
 import re
 from pathlib import Path
@@ -25,8 +27,11 @@ _FORMULA = "carleman.formula"
 OmegaConf.register_new_resolver(_FORMULA, arithmetic.value_of, replace=True)
 
 
-def interpolated(draft: Choice, catalog: Catalog, typed: str) -> Choice:
-    """The draft with each `${...}` replaced, as OmegaConf does it. `typed` is its grid's `repr`."""
+def interpolated(draft: Choice, catalog: Catalog, typed: str, implied: dict[str, Any]) -> Choice:
+    """The draft with each `${...}` replaced, as OmegaConf does it. `typed` is its grid's `repr`.
+
+    A reference to a key of `implied` gives the value there, and the key keeps its own.
+    """
 
     def tree(value: Any, annotation: Any) -> Any:
         if isinstance(value, Choice):
@@ -57,11 +62,23 @@ def interpolated(draft: Choice, catalog: Catalog, typed: str) -> Choice:
         return value if isinstance(value, Verbatim) else resolved
 
     try:
-        resolved = OmegaConf.to_container(OmegaConf.create(tree(draft, None)), resolve=True)
+        resolved = _resolved(tree(draft, None), implied)
     except OmegaConfBaseException as error:
         cause = str(error).splitlines()[0].rpartition("while resolving interpolation: ")[2]
         raise InputError(f"{error.full_key}: {cause}") from None
     return filled(draft, resolved, None)
+
+
+def _resolved(tree: dict[str, Any], implied: dict[str, Any]) -> Any:
+    config = OmegaConf.create(tree)
+    own = {key: OmegaConf.select(config, key) for key in implied}
+    for key, value in implied.items():
+        OmegaConf.update(config, key, value)
+    resolved: Any = OmegaConf.to_container(config, resolve=True)
+    for key, value in own.items():
+        *groups, name = key.split(".")
+        functools.reduce(operator.getitem, groups, resolved)[name] = value
+    return resolved
 
 
 def _stands_for_a_number(text: str, annotation: Any) -> bool:

@@ -51,6 +51,7 @@ class Record:
     inputs: dict[str, Any] = field(default_factory=dict)
     """Those of the folder's inputs that no earlier record holds."""
     formulas: list[dict[str, str]] = field(default_factory=list)
+    implied: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
@@ -65,7 +66,7 @@ class Record:
     @property
     def as_given(self) -> dict[str, Any]:
         """Its keys, with a formula in place of its value: that is what cells have in common."""
-        return self.keys | self.formulas[0] if len(self.formulas) == 1 else self.keys
+        return self.keys | self.implied | (self.formulas[0] if len(self.formulas) == 1 else {})
 
     @property
     def statuses(self) -> list[str]:

@@ -6,7 +6,7 @@ the merged one is finished.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -60,12 +60,17 @@ def extension_of(planned: list[Cell], folder: Folder) -> Extension:
     extension = Extension([])
     for cell in merged.values():
         relatives = {} if cell.id in stored.finished else dict(stored.relatives(cell))
-        covered = (other for other, extent in relatives.items() if _covers(cell, extent))
-        replaced = [other for other in covered if other not in merged]
+        finished = {other: relatives[other] for other in relatives if other in stored.finished}
+        replaced = [
+            other
+            for other, extent in relatives.items()
+            if _covers(cell, extent) and other not in merged
+            if not _stands_beside(cell, extent, finished.values())
+        ]
         if replaced:
             extension.replaces[cell.id] = replaced
         if relatives:
-            extension.lenders[cell.id] = [other for other in relatives if other in stored.finished]
+            extension.lenders[cell.id] = [*finished]
         extension.cells.append(stored.with_formulas_of(cell, [cell.id, *replaced]))
     return extension
 
@@ -123,6 +128,12 @@ def _covers(cell: Cell, other: _Extent) -> bool:
     is_as_long = other.along == own.along
     is_as_long = is_as_long or _task_of(cell).merge([own.along, other.along]) == own.along
     return is_as_long and (other.repeats or 0) <= (own.repeats or 0)
+
+
+def _stands_beside(cell: Cell, other: _Extent, finished: Iterable[_Extent]) -> bool:
+    """Whether it has fewer repeats than the cell, and was kept beside one that has as many."""
+    repeats = _Extent.of(_task_of(cell), cell.keys).repeats
+    return other.repeats != repeats and other._replace(repeats=repeats) in finished
 
 
 def _resized(cell: Cell, extent: _Extent) -> Cell:

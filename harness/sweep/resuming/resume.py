@@ -162,7 +162,8 @@ def give_way(folder: Folder) -> list[str]:
 
 
 def _ok_steps(record: Record | None) -> set[Any]:
-    if record is None:
+    """It is empty where a word such as `auto` gave the steps: another search visits other ones."""
+    if record is None or isinstance(record.keys.get(record.step or ""), str):
         return set()
     return {row.get(record.step or "") for row in record.rows() if row["status"] == "ok"}
 

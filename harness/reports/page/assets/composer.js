@@ -34,7 +34,7 @@ function marksOf(section, wish) {
   const listed = wish.at.split(/[ ,]+/).filter(Boolean);
   const asked = Object.values(task.columns).filter(({ reaches }) => reaches).map(({ answers }) => answers);
   const isFailed = (id) => DATA.cells[id].statuses.includes("failed");
-  const curves = Object.entries(task.cells).filter(([id]) => !isFailed(id)).map(([, { steps }]) => steps);
+  const curves = Object.entries(task.cells).filter(([id]) => !isFailed(id)).map(([, { steps }]) => steps).filter((steps) => steps.some(Boolean));
   const common = d3.greatest([...d3.intersection(curves[0] ?? [], ...curves)].filter(Boolean), Number);
   const lists = listed.length > 0 || wish.by.includes(task.step);
   return Object.entries(task.cells).flatMap(([id, { steps, ways }]) => {
@@ -45,8 +45,8 @@ function marksOf(section, wish) {
     const set = Object.fromEntries(asked.filter((key) => !isAsComputed(section, key, id)).map((key) => [key, epsilonOf(section, key, id)]));
     return d3.cross(rows, ways, (index, way) => {
       const { [wish.x]: short, ...keys } = { ...way, ...set };
-      const step = isFailed(id) ? !lists && common : steps[index];
-      if (joinsCells && !column.perCell && step) keys[task.step] = step;
+      const step = isFailed(id) ? !lists && common : steps[index] ?? "null";
+      if (joinsCells && !column.perCell && task.step && step) keys[task.step] = step;
       const full = set[wish.x] ?? DATA.cells[id].keys[wish.x];
       return { id, index, keys, isFailed: isFailed(id), x: joinsCells ? (isNumber(full ?? "") ? full : short) : steps[index] };
     }).filter(({ x }) => x !== undefined && x !== null);
@@ -92,8 +92,11 @@ function linesOf(marks, by, joinsCells) {
 function powerLaw(places, points, column) {
   const x = places.map(Math.log10);
   const y = points.map(({ value, isOpen, isLeast }) => (isOpen || isLeast ? NaN : logOf(value)));
-  const allowance = column.isCount && column.isSampled ? 0.5 : 0;
-  const spread = points.map(({ low, high }) => ((low ?? null) === null ? 0 : (logOf(high) - logOf(allowance ? low - allowance : low)) / (2 * Z)));
+  const spread = points.map(({ low, high }, i) => {
+    if ((low ?? null) === null) return 0;
+    if (!column.isSampled) return Math.max(y[i] - logOf(low), logOf(high) - y[i]);
+    return (logOf(high) - logOf(column.isCount ? low - 0.5 : low)) / (2 * Z);
+  });
   const isWeighted = column.isSampled && spread.every(Boolean);
   if (![...y, ...spread].every(Number.isFinite) || new Set(x).size < (isWeighted ? 2 : 3)) return null;
   const weights = spread.map((each) => (isWeighted ? each ** -2 : 1));
@@ -132,7 +135,7 @@ function composed(section, wish) {
   const logX = !names.length && (wish.logx ?? (fits || wish.x === "samples" || (joinsCells && least > 0 && WIDE_RATIO * least <= most)));
   const logY = wish.logy ?? (column.log || fits);
   const place = (mark) => (names.length ? names.indexOf(mark.x) : Number(mark.x));
-  const { named, followers } = linesOf(marks, wish.by, joinsCells);
+  const { named, followers } = linesOf(marks, [...wish.by, ...task.formulas], joinsCells);
   let missing = 0;
   const curves = named.flatMap(([series, all]) => {
     const own = d3.sort(all.filter((mark) => shown.has(mark.id) && (place(mark) > 0 || !(logX || fits))), place);
@@ -148,7 +151,7 @@ function composed(section, wish) {
       .map((name) => curveOf(series, x, pointsOf(name).map(({ value }) => ({ value })), logY, { label, joined, role: task.columns[name].words }));
     return [line, fitted, ...bounds.filter(({ y }) => y.some((each) => each !== null))].filter(Boolean);
   });
-  const settings = [task.step, column.answers].filter((key) => key && valuesOf(marks, key).size === 1);
+  const settings = [task.step, column.answers].filter((key) => key && valuesOf(marks, key).size === 1 && !valuesOf(marks, key).has("null"));
   const along = followers.length ? ` (and with it ${followers.map(lastPart).join(", ")})` : "";
   return {
     title: "", marks: {}, curves, missing, series: named.map(([series]) => series),
