@@ -24,6 +24,7 @@ from harness.sweep.errors import InputError
 from harness.sweep.folder.files import Folder
 from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking import store
+from harness.sweep.tracking.descriptions import NIGHTLY
 
 _MOST_OVERLAYS = 500
 _Pair = tuple[StoredCell, StoredCell]
@@ -91,9 +92,9 @@ def _again(stored: dict[str, Any], night: Night, name: str, uri: str | None) -> 
 def _series_of(night: Night, uri: str) -> list[Night]:
     client = existing_store(uri)
     run = client.get_run(night.run_id)
-    if "carleman.nightly" not in run.data.tags:
+    if NIGHTLY not in run.data.tags:
         raise InputError("its run is not recorded as a night")
-    return nights_of(client, run.info.experiment_id, run.data.tags["carleman.nightly"])
+    return nights_of(client, run.info.experiment_id, run.data.tags[NIGHTLY])
 
 
 def _with_history(lead: Lead, sweep: StoredSweep, this: Night, nights: Sequence[Night]) -> Lead:

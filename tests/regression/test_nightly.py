@@ -64,6 +64,15 @@ def test_a_regressed_nights_report_leads_with_its_verdict(night, tracked_desk, b
     assert browser.texts("#reproduce pre")[0].endswith("--again 2")
 
 
+def test_a_night_is_not_superseded_by_what_follows_in_its_folder(night, tracked_desk):
+    for _ in range(2):
+        night("--repeats=0")
+    tracked_desk.sweep("task=gauge", "tracking.enabled=true", "--fresh")
+    names = [run.info.run_name for runs in tracked_desk.runs() for run in runs]
+    assert {"N1 (gauge)", "N2 (gauge)", "night 2: pass (gauge)"} <= {*names}
+    assert not [name for name in names if "superseded" in name]
+
+
 def test_a_pin_that_the_store_refuses_is_not_claimed(night, tracked_desk):
     with closing(sqlite3.connect(tracked_desk.path / "mlflow.db")) as store:
         store.execute(

@@ -17,7 +17,7 @@ from harness.sweep.folder.files import VERDICT
 from harness.sweep.folder.locks import held
 from harness.sweep.redaction import redact, redact_uri
 from harness.sweep.tracking import descriptions, store, views
-from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, tag_key
+from harness.sweep.tracking.descriptions import DESCRIPTION, LONGEST_TAG, NIGHTLY, tag_key
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -94,7 +94,7 @@ class Series:
         with self._using(SweepError):
             self._log(night.run_id, files)
             self._client.log_batch(night.run_id, metrics)
-            self._tag(night.run_id, night.tags() | {"carleman.nightly": self._key})
+            self._tag(night.run_id, night.tags() | {NIGHTLY: self._key})
             if night.number > self.last_number(()):
                 with store.if_permitted():
                     self._client.set_experiment_tag(self._experiment(), self._counter, night.number)

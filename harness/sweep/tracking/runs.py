@@ -208,14 +208,20 @@ class Runs:
         return [descriptions.sweep_name(each, self._folder.path.name) for each in commands]
 
     def _mark_sweep(self, sweep: str) -> None:
-        """The runs of one that `--fresh` set aside. Its parent is last, and so marks the end."""
+        """The runs of one that was set aside. Its parent is last, and so marks the end.
+
+        A night is never superseded: it stays part of the history, and may be the baseline.
+        """
         of_sweep = f"tags.carleman.sweep = '{sweep}'"
+        for run in self._search(f"{of_sweep} and status = 'RUNNING'"):
+            self._client.set_terminated(run.info.run_id, "KILLED")
+        if self._night:
+            return
         parents = self._search(f"{of_sweep} and tags.carleman.kind = 'sweep'")
-        if any(run.data.tags.get(_STATUS) != SUPERSEDED for run in parents):
+        sweeps = (run for run in parents if descriptions.NIGHTLY not in run.data.tags)
+        if any(run.data.tags.get(_STATUS) != SUPERSEDED for run in sweeps):
             runs = sorted(self._search(of_sweep), key=lambda run: _PARENT not in run.data.tags)
             for run in (run for run in runs if run.data.tags.get(_STATUS) != SUPERSEDED):
-                if run.info.status == "RUNNING":
-                    self._client.set_terminated(run.info.run_id, "KILLED")
                 self._mark_superseded(run.info.run_id, run.info.run_name, self._manifest["id"])
 
     def _mark_superseded(self, run_id: str, name: str, successor: str) -> None:

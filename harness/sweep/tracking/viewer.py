@@ -17,6 +17,7 @@ from harness.sweep.errors import InputError, SweepError, nearest, one_line
 from harness.sweep.execution.processes import PYTHON, Tethered, interrupt_on_signals
 from harness.sweep.redaction import redact_uri
 from harness.sweep.tracking import sqlite_store, store
+from harness.sweep.tracking.descriptions import NIGHTLY
 from harness.sweep.tracking.views import NIGHTS, VIEW, view_page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
@@ -89,7 +90,7 @@ def _page(address: str, tracking: Tracking, exact: bool) -> str:
     experiment = ids.get(tracking.experiment) or [*others, "0"][0]
     cells = client.search_runs([experiment], "tags.carleman.kind = 'cell'", max_results=1)
     newest = cells[0].data.tags.get("mlflow.parentRunId") if cells else None
-    is_night = newest and "carleman.nightly" in client.get_run(newest).data.tags
+    is_night = newest and NIGHTLY in client.get_run(newest).data.tags
     saved = client.get_experiment(experiment).tags
     for key in [NIGHTS, newest] if is_night else [newest]:
         if f"{VIEW}{key}" in saved:
