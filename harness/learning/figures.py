@@ -18,8 +18,10 @@ from harness.learning.search import fit_exponent
 # A chart with more panels is also drawn in parts, unless the parts would be too many.
 _FEW_PANELS, _MOST_PARTS = 3, 8
 _GROUPS = ("measure", "function", "learner")
-_SETTINGS = ("degree", "noise", "noise_kind", "sigma", "seed")
-_SIZES = ("trials", "test_samples", "max_samples")
+_SETTINGS = (
+    *("degree", "noise", "noise_kind", "sigma", "seed"),
+    *("trials", "test_samples", "max_samples"),
+)
 _TABLES = ("measure.path", "measure.table")
 _TARGETS = ("epsilon", "target")
 _REFERENCES = {
@@ -84,7 +86,7 @@ _VIEWS = (
 def learning_charts(rows: DataFrame) -> Iterator[tuple[str, Chart]]:
     """Along the degree or the dimension, each cell shows its largest sample."""
     rows = rows.reset_index(drop=True)
-    roots = {*_GROUPS, *_SETTINGS, *_SIZES, *_TARGETS}
+    roots = {*_GROUPS, *_SETTINGS, *_TARGETS}
     keys = [key for key in rows if key.partition(".")[0] in roots]
     table = _numbers(rows)
     names = rows.reindex(columns=list({"measure.dim", *keys})).map(_text).apply(_shortened)

@@ -81,6 +81,7 @@ def test_a_parameter_that_differs_between_options_is_shown(tmp_path, run):
     ]
 
 
+@pytest.mark.xdist_group("pages")
 def test_a_measure_itself_is_not_joined_with_its_samples(tmp_path, browser):
     sweep(tmp_path, "task=certificate", "measure.dim=2,3")
     assert plotted(tmp_path, x="measure.dim", y="upper")[1].y.label == "certified bound"

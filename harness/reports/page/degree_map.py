@@ -116,8 +116,7 @@ def _as_given(cell: StoredCell) -> dict[str, Any]:
     keys = {
         k: v if isinstance(v, int | float | list) else str(v) for k, v in cell.true_keys.items()
     }
-    formulas = cell.record.formulas if cell.record else []
-    return keys | formulas[0] if len(formulas) == 1 else keys
+    return keys | cell.record.sole_formulas if cell.record else keys
 
 
 def _entry(cell: StoredCell, column: Integer) -> Entry:

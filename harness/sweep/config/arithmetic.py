@@ -35,9 +35,12 @@ def _floor(value: Number) -> int:
     return math.floor(_whole(value))
 
 
+def _quotient(top: Number, bottom: Number) -> Number:
+    return Fraction(1) * top / bottom
+
+
 def _remainder(top: Number, bottom: Number) -> Number:
-    quotient = _whole(Fraction(1) * top / bottom)
-    return 0 if isinstance(quotient, int) else top % bottom
+    return 0 if isinstance(_whole(_quotient(top, bottom)), int) else top % bottom
 
 
 _FUNCTIONS: dict[str, Callable[..., Number]] = {
@@ -66,8 +69,8 @@ _OPERATORS: dict[type, Callable[..., Number]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.Div: lambda top, bottom: Fraction(1) * top / bottom,
-    ast.FloorDiv: lambda top, bottom: _floor(Fraction(1) * top / bottom),
+    ast.Div: _quotient,
+    ast.FloorDiv: lambda top, bottom: _floor(_quotient(top, bottom)),
     ast.Mod: _remainder,
     ast.Pow: _power,
 }

@@ -64,9 +64,14 @@ class Record:
         return f"{self.task} {label(self.keys, self.named_by)}".strip()
 
     @property
+    def sole_formulas(self) -> dict[str, str]:
+        """By key, unless grids reached it in several ways."""
+        return self.formulas[0] if len(self.formulas) == 1 else {}
+
+    @property
     def as_given(self) -> dict[str, Any]:
         """Its keys, with a formula in place of its value: that is what cells have in common."""
-        return self.keys | self.implied | (self.formulas[0] if len(self.formulas) == 1 else {})
+        return self.keys | self.implied | self.sole_formulas
 
     @property
     def statuses(self) -> list[str]:

@@ -19,9 +19,9 @@ VISIBLE = 22
 """The characters of a run's name that the table shows."""
 DESCRIPTION = "mlflow.note.content"
 SUPERSEDED = "superseded"
+"""The `carleman.status` of a run whose results others have replaced."""
 NIGHTLY = "carleman.nightly"
 """The tag of a night's parent run, which names its series."""
-"""The `carleman.status` of a run whose results others have replaced."""
 REASON = "carleman.reason"
 """The tag that says in a few words why a night has its verdict, or what went wrong in a cell."""
 LONGEST_TAG = 6000
